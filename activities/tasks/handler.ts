@@ -1,0 +1,71 @@
+import type { Services } from '../../src/adapters/services.js';
+import type { Models } from '../../src/engine/model.js';
+import type { Json, JsonObject } from '../../src/plan/json.js';
+import type { Constraints, Plan, Task, TaskStatus, TaskType } from '../../src/plan/schema.js';
+import type { TaskInputs } from '../../src/plan/task-inputs.js';
+
+export interface ChildResult {
+  status: TaskStatus;
+  output: Json;
+  /** Why it failed, or was skipped or cancelled. */
+  reason?: string;
+}
+
+export interface TaskContext<T extends TaskType = TaskType> {
+  /** The full id, such as `deploy/build` or `refund[3]`. */
+  id: string;
+  runId: string;
+  task: Task;
+  /** Evaluated and checked. Secrets are resolved in them; the caller redacts whatever comes back. */
+  inputs: TaskInputs<T>;
+  constraints: Constraints;
+  services: Services;
+  /** Metered against the task's allowance. Let its errors pass. */
+  models: Models;
+  /** Aborted at the task's timeout, on cancellation and at shutdown. Return only once the work has really stopped. */
+  signal: AbortSignal;
+  idempotencyKey: string;
+  attempt: number;
+  /** What the task's last step left for this one. */
+  memo?: Json;
+  /** The results of the tasks that the last step expanded into, by their own short ids. */
+  children?: Record<string, ChildResult>;
+  /** The answer to what the last step asked. */
+  approval?: { by: string[]; comment?: string; data: Json };
+}
+
+export interface Question {
+  reason: 'review' | 'approval' | 'decision';
+  prompt: string;
+  data?: Json;
+  options?: string[];
+  approvers?: string[];
+  quorum?: number;
+  expiresIn?: number;
+  editable?: true;
+}
+
+export interface Children {
+  /** Ids must differ from those of the task's earlier expansions. The engine validates the plan before it runs. */
+  plan: Plan;
+  /** The tasks' inputs are data, not templates. Set it whenever a model or a tool supplied any of them. */
+  literal?: true;
+  /** The handler sees failed and invalid children in `children`, where otherwise one would fail the task. */
+  tolerateFailures?: true;
+}
+
+export interface ExternalWorkflow {
+  workflowType: string;
+  taskQueue?: string;
+  args: Json[];
+}
+
+/** After `ask` and `expand` the handler is called again, with `memo` and the answer or the children's results. */
+export type TaskResult =
+  | { output: Json }
+  | { ask: Question; memo?: JsonObject }
+  | { expand: Children; memo?: JsonObject }
+  | { external: ExternalWorkflow };
+
+/** Fails by throwing a `PlanwrightError`. Any other error counts as retryable, with an unknown effect. */
+export type TaskHandler<T extends TaskType> = (context: TaskContext<T>) => Promise<TaskResult> | TaskResult;

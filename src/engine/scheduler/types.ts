@@ -1,0 +1,202 @@
+import type { Json } from '../../plan/json.js';
+import type { Effect } from '../../plan/failure.js';
+import type { OnFailure, Retry, TaskType } from '../../plan/schema.js';
+import type { GateAnswer, Resolution } from '../../run/messages.js';
+import type { AnswerReceipt, Counts, TaskError } from '../../run/status.js';
+import type { Stored } from '../../run/stored.js';
+import type { Trigger } from '../planner/planner.js';
+
+export type RetryPolicy = Required<Retry> & {
+  /** The plan asked for retries itself, which allows one after a write that failed part of the way. */
+  declared?: true;
+};
+
+/** All that the scheduler knows of a task. Absent fields have their plainest meaning, to keep history small. */
+export interface NodeSpec {
+  id: string;
+  type: TaskType | 'batch';
+  /** A few words for the Web UI. */
+  label?: string;
+  /** Position in the start order. */
+  rank: number;
+  priority?: number;
+  /** Dependencies that are admitted with it, or before it. */
+  deps?: string[];
+  /** The dependencies whose results its expressions read. */
+  reads?: string[];
+  /** The conditionals that must choose it, and the result with which each does. */
+  branches?: Record<string, boolean>;
+  /** What became of the dependencies that had ended before it was admitted. */
+  upstream?: Upstream;
+  uses?: Record<string, number>;
+  files?: string[];
+  /** The most that one attempt can cost, as far as is known before it starts. */
+  reserveUsd?: number;
+  /** An interrupted attempt must not be repeated without a person. */
+  unsafe?: true;
+  /** It begins with a free step that holds nothing: `when`, `forEach` or a gate. */
+  prepare?: true;
+  /** It may outlast a roll-over, so it runs in a workflow of its own. */
+  long?: true;
+  timeout?: number;
+  retry?: RetryPolicy;
+  /** Its `compensate` step. */
+  undo?: StepSpec;
+  /** How many tasks a batch holds. */
+  size?: number;
+  /** An earlier execution got this far with it. */
+  memo?: Stored;
+}
+
+export type StepSpec = Pick<NodeSpec, 'type' | 'reserveUsd' | 'unsafe' | 'long' | 'timeout' | 'retry'>;
+
+export interface Upstream {
+  ran?: true;
+  skipped?: true;
+  /** The conditional that chose the other branch. */
+  unchosenBy?: string;
+  /** The dependency that failed or was cancelled. */
+  blockedBy?: string;
+}
+
+/** Where an activity finds a task's definition and its results. The scheduler only passes it along. */
+export interface Origin {
+  source: string;
+  page: number;
+}
+
+export interface GateRequest {
+  reason: 'review' | 'approval' | 'decision';
+  prompt: string;
+  data?: Stored;
+  /** A hash of `data`, to tell an edit from a repeat. */
+  digest?: string;
+  options?: string[];
+  approvers?: string[];
+  quorum?: number;
+  expiresIn?: number;
+  /** Whether an approver may replace `data`. */
+  editable?: true;
+}
+
+export interface Approval {
+  by: string[];
+  comment?: string;
+  data?: Stored;
+}
+
+export type Expansion = {
+  /** How many children may fail without failing the parent. */
+  tolerate: number;
+  /** Resources of its own, already named apart from the run's. */
+  resources?: Record<string, number>;
+} & (
+  | { nodes: NodeSpec[]; source: string }
+  /** A for-each: the index ranges `[from, to)` that are still to do. Items are made as there is room for them. */
+  | { items: [number, number][]; prepare?: true }
+);
+
+/** How one step of a task ended. A task takes steps until one succeeds, skips or fails for good. */
+export type Outcome = {
+  costUsd?: number;
+  inputs?: Stored;
+  /** Attempts that Temporal made within this step, and why the earlier ones failed. */
+  attempts?: number;
+  errors?: TaskError[];
+  /** Handed back to the task's next step. */
+  memo?: Stored;
+} & (
+  | { kind: 'succeeded'; output: Stored; branch?: boolean; counts?: Counts; failure?: TaskError & { taskId: string } }
+  | { kind: 'skipped'; reason: string }
+  | { kind: 'proceed' }
+  /** Nothing was sent, because the call could cost more than was reserved. */
+  | { kind: 'needs'; reserveUsd: number }
+  | { kind: 'gate'; gate: GateRequest }
+  | { kind: 'expand'; expansion: Expansion }
+  | { kind: 'failed'; error: TaskError; retryable: boolean; effect: Effect; retryAfterSeconds?: number }
+  /** The worker was lost: what the step did, and what it cost, are not known. */
+  | { kind: 'interrupted' }
+  /** It was stopped on the scheduler's command. */
+  | { kind: 'aborted' }
+);
+
+export interface Policy {
+  maxParallel: number;
+  onFailure: OnFailure;
+  maxReplans: number;
+  resources: Record<string, number>;
+  retry: RetryPolicy;
+  timeLimit?: number;
+  /** Resources that are taken strictly in rank order; `*` is the slots. */
+  lanes?: string[];
+}
+
+export interface Admission extends Origin {
+  nodes: NodeSpec[];
+}
+
+/** An answer whose data, if large, has been moved to the store. */
+export type Vote = Omit<GateAnswer, 'data'> & { approve: boolean; data?: Stored; digest?: string };
+
+export type Event =
+  /** Begins, or after a revision resumes, execution. `kept` gives the new places of the started tasks that stay. */
+  | { type: 'begin'; policy: Policy; kept?: Record<string, Origin> }
+  /** `remaining` counts the tasks that are still to be admitted, and `more` says whether any of them can be yet. */
+  | { type: 'admit'; pages: Admission[]; remaining: number; more: boolean }
+  | { type: 'outcome'; id: string; ticket: number; outcome: Outcome }
+  /** These ended tasks are in the store now. */
+  | { type: 'retire'; ids: string[] }
+  | { type: 'tick' }
+  | { type: 'vote'; vote: Vote }
+  | { type: 'resolve'; resolution: Omit<Resolution, 'output'> & { output?: Stored } }
+  | { type: 'budget'; budgetUsd: number; answerId?: string }
+  | { type: 'pause' | 'resume'; answerId?: string }
+  | { type: 'replan'; cause: ReplanCause; answerId?: string }
+  /** The revision was refused or could not be made. */
+  | { type: 'keep-plan'; error: TaskError }
+  | { type: 'review'; gate: GateRequest }
+  /** Planning asks for an allowance, and later says what it spent of it. */
+  | { type: 'reserve'; usd: number }
+  | { type: 'charge'; usd: number }
+  | { type: 'receipt'; receipt: AnswerReceipt }
+  /** While draining, nothing new starts. */
+  | { type: 'drain'; on: boolean }
+  | { type: 'fail'; error: TaskError }
+  | { type: 'cancel' };
+
+export interface ReplanCause {
+  trigger: Trigger;
+  reason: string;
+  taskId?: string;
+  /** The rest of a `replan` message. */
+  change?: Stored<Json>;
+}
+
+/** `prepare` is free and holds nothing; `run` does the work; `join` follows a for-each's items. */
+export type Phase = 'prepare' | 'run' | 'join';
+
+export interface Start {
+  type: 'start';
+  id: string;
+  /** Tells this step's outcome from a late one of an earlier step. */
+  ticket: number;
+  phase: Phase;
+  spec: NodeSpec;
+  origin: Origin;
+  retry: RetryPolicy;
+  attemptsBefore: number;
+  allowanceUsd: number;
+  memo?: Stored;
+  approval?: Approval;
+  /** For an item of a for-each: its index, and the parent's memo, which holds the list. */
+  item?: { index: number; list?: Stored };
+  /** For a compensation: the task that it undoes. */
+  undoes?: string;
+}
+
+export type Command =
+  | Start
+  | { type: 'abort'; id: string; ticket: number }
+  | { type: 'gate-opened'; id: string }
+  | { type: 'replan'; causes: ReplanCause[] }
+  | { type: 'finish'; state: 'succeeded' | 'failed' | 'cancelled' };

@@ -1,0 +1,167 @@
+import { z } from 'zod';
+import type { Json } from './json.js';
+import { LIMITS } from './limits.js';
+import { analysisSchema, metadataSchema, planEstimateSchema, scheduleSchema } from './published.js';
+import { duration, usd } from './units.js';
+
+export const PLAN_FORMAT = 1;
+
+/** The plan review is the gate of this reserved task id. */
+export const REVIEW_ID = 'plan';
+
+export const TASK_TYPES = [
+  'llm',
+  'tool',
+  'script',
+  'http',
+  'sql',
+  'workflow',
+  'approval',
+  'agent',
+  'decision',
+  'conditional',
+] as const;
+
+export const TASK_STATUSES = [
+  'pending',
+  'running',
+  'waiting',
+  'succeeded',
+  'failed',
+  'skipped',
+  'unknown',
+  'cancelled',
+] as const;
+
+// Values come from a JSON or YAML parser, so walking them again would prove nothing.
+export const json = z.any() as z.ZodType<Json, Json>;
+export const jsonObject = z.record(z.string(), json);
+
+const names = z.array(z.string());
+const count = z.number().int().positive();
+const amount = z.number().nonnegative();
+
+// `/` and `[` are left out because expansions use them: `deploy/build`, `review[17]`.
+export const taskId = z
+  .string()
+  .max(LIMITS.taskIdLength)
+  .regex(/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:-]*$/u, 'an id is made of letters, digits, "_", "-", "." and ":"');
+
+export const retrySchema = z.strictObject({
+  strategy: z.enum(['immediate', 'fixed', 'exponential', 'fibonacci', 'manual']).optional(),
+  maxAttempts: count.optional().describe('Attempts in all, the first included. Default 3.'),
+  delay: duration.optional().describe('The first wait. Default 1s.'),
+  maxDelay: duration.optional().describe('The longest wait. Default 1h.'),
+});
+
+export const taskEstimateSchema = z.strictObject({
+  duration: duration.optional(),
+  costUsd: usd.optional(),
+  tokens: amount.optional(),
+  cpu: amount.optional().describe('Cores.'),
+  memory: amount.optional().describe('Megabytes.'),
+  network: amount.optional().describe('Megabytes.'),
+  storage: amount.optional().describe('Megabytes.'),
+});
+
+/** What a task and its `compensate` step have in common. */
+export const stepSchema = z.strictObject({
+  type: z.enum(TASK_TYPES),
+  tool: z.string().optional().describe('The tool that a `tool` task calls.'),
+  agent: z.string().optional().describe('The configured agent that an `agent` task goes to.'),
+  inputs: jsonObject.optional(),
+  timeout: duration.optional().describe('The limit on one attempt.'),
+  retry: retrySchema.optional(),
+  idempotent: z.boolean().optional().describe('Safe to repeat after an interruption.'),
+  estimate: taskEstimateSchema.optional(),
+});
+
+export const taskSchema = z.strictObject({
+  taskId,
+  name: z.string().optional(),
+  description: z.string().optional(),
+  ...stepSchema.shape,
+  dependsOn: names.optional(),
+  when: z.union([z.string(), z.boolean()]).optional().describe('An expression; the task is skipped when it is false.'),
+  forEach: z
+    .union([z.string(), z.array(json)])
+    .optional()
+    .describe('A list, or an expression that gives one.'),
+  maxItems: count.max(LIMITS.forEachItems).optional().describe('The most items `forEach` may have. Default 10,000.'),
+  tolerateFailures: z.number().int().nonnegative().optional().describe('Items that may fail; their output is null.'),
+  outputs: jsonObject
+    .optional()
+    .describe("Reshapes the result: expressions over `output` that become the task's output."),
+  priority: z.number().optional().describe('Higher starts first. Default 0.'),
+  uses: z.record(z.string(), amount).optional().describe("Units of the plan's resources held while the task runs."),
+  files: names.optional().describe('Files and folders that it changes. Tasks that overlap never run together.'),
+  complexity: z.enum(['simple', 'medium', 'complex']).optional().describe('Selects the model tier.'),
+  compensate: stepSchema.optional().describe('Undoes the task if the run fails or is cancelled.'),
+  parent: z.string().optional().describe('The sub-goal that the task belongs to.'),
+  status: z.enum(TASK_STATUSES).optional().describe('For display only: the run holds the real status.'),
+});
+
+export const constraintsSchema = z.strictObject({
+  budgetUsd: usd.optional().describe('A hard cap on spend. Default 5.'),
+  timeLimit: duration.optional(),
+  allowTools: names.optional().describe('Only these tools; `*` is a wildcard.'),
+  denyTools: names.optional().describe('None of these tools; `*` is a wildcard.'),
+  regions: names.optional().describe('Tools and models must run in one of these.'),
+  compliance: names.optional().describe('Tools and models must carry all of these tags.'),
+  security: z.array(z.enum(['no-scripts', 'no-network', 'no-writes', 'no-secrets'])).optional(),
+  requireApproval: names.optional().describe('Task ids, tools or task types that wait for a person, or `writes`.'),
+});
+
+export const inputSchema = z.strictObject({
+  type: z.enum(['string', 'number', 'boolean', 'array', 'object', 'any']).optional(),
+  description: z.string().optional(),
+  default: json.optional(),
+});
+
+export const executionSchema = z.strictObject({
+  maxParallel: count.optional().describe('Default 16.'),
+  onFailure: z.enum(['stop', 'continue', 'replan']).optional().describe('Default stop.'),
+  maxReplans: z.number().int().nonnegative().optional().describe('Default 3.'),
+});
+
+/** The settings that a plan file and a domain file share. */
+export const planSettings = {
+  $schema: z.string().optional(),
+  format: z
+    .number()
+    .int()
+    .max(PLAN_FORMAT, `this file has a newer format than ${PLAN_FORMAT}; upgrade Planwright to read it`)
+    .optional(),
+  inputs: z.record(z.string(), inputSchema).optional(),
+  constraints: constraintsSchema.optional(),
+  resources: z.record(z.string(), z.number().positive()).optional().describe('Capacities, by name.'),
+  execution: executionSchema.optional(),
+  retry: retrySchema.optional(),
+};
+
+export const planSchema = z.strictObject({
+  goal: z.string().optional(),
+  ...planSettings,
+  tasks: z.array(taskSchema).max(LIMITS.tasks),
+  dependencies: z
+    .array(z.strictObject({ from: z.string(), to: z.string() }))
+    .optional()
+    .describe('Edges, as an alternative to `dependsOn`: `to` waits for `from`.'),
+  subGoals: z.array(z.strictObject({ id: z.string(), goal: z.string(), parent: z.string().optional() })).optional(),
+  outputs: jsonObject.optional(),
+  metadata: metadataSchema.optional(),
+  analysis: analysisSchema.optional(),
+  schedule: scheduleSchema.optional(),
+  estimate: planEstimateSchema.optional(),
+});
+
+export type Plan = z.output<typeof planSchema>;
+/** A plan as it may be written, with durations and amounts still in words. */
+export type PlanFile = z.input<typeof planSchema>;
+export type Task = z.output<typeof taskSchema>;
+export type Step = z.output<typeof stepSchema>;
+export type TaskType = Task['type'];
+export type TaskStatus = (typeof TASK_STATUSES)[number];
+export type Constraints = z.output<typeof constraintsSchema>;
+export type Retry = z.output<typeof retrySchema>;
+export type OnFailure = NonNullable<z.output<typeof executionSchema>['onFailure']>;

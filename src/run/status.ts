@@ -1,0 +1,134 @@
+import type { Diagnostic } from '../plan/diagnostics.js';
+import type { JsonObject } from '../plan/json.js';
+import type { TaskStatus } from '../plan/schema.js';
+import type { BlobRef, Stored } from './stored.js';
+
+export type RunState =
+  | 'planning'
+  | 'running'
+  | 'waiting'
+  | 'paused'
+  | 'cancelling'
+  | 'succeeded'
+  | 'failed'
+  | 'cancelled';
+
+export type Counts = Record<TaskStatus, number>;
+
+export interface TaskError {
+  code: string;
+  message: string;
+  hint?: string;
+}
+
+export interface TaskSummary {
+  taskId: string;
+  status: TaskStatus;
+  attempts: number;
+  /** Why it was skipped, cancelled or failed. */
+  reason?: string;
+}
+
+/** All that is known of a task. Times are milliseconds since the epoch. */
+export interface TaskRecord extends TaskSummary {
+  /** As evaluated, with secrets redacted. */
+  inputs?: Stored;
+  output?: Stored;
+  errors?: TaskError[];
+  costUsd?: number;
+  startedAt?: number;
+  endedAt?: number;
+  /** Where an unfinished expansion had got to, so that a retry goes on from there. */
+  memo?: Stored;
+}
+
+/** Every reason but `retry-at` needs a person. */
+export type WaitReason =
+  | 'review'
+  | 'approval'
+  | 'decision'
+  | 'unknown-outcome'
+  | 'manual-retry'
+  | 'budget'
+  | 'retry-at';
+
+export interface Waiting {
+  taskId: string;
+  reason: WaitReason;
+  /** The question, or what went wrong. */
+  message?: string;
+  /** The token of this opening of the gate. */
+  gate?: string;
+  /** What is being approved. */
+  data?: Stored;
+  /** A decision is answered by approving with one of these as `data`. */
+  options?: string[];
+  approvers?: string[];
+  quorum?: number;
+  votes?: string[];
+  /** ISO time of a gate's expiry or of the next attempt. */
+  until?: string;
+  /** The lowest budget with which the task can start. */
+  budgetUsd?: number;
+}
+
+export type Verdict = 'accepted' | 'not-open' | 'stale' | 'unknown' | 'ambiguous' | 'already-decided' | 'not-allowed';
+
+export interface AnswerReceipt {
+  answerId?: string;
+  taskId?: string;
+  verdict: Verdict;
+  message?: string;
+}
+
+export interface PlanVersion {
+  version: number;
+  planId: string;
+  /** The stored plan. */
+  blob: string;
+  reason?: string;
+}
+
+export interface RunStatus {
+  id: string;
+  /** `waiting` means that nothing more can happen without a person. */
+  state: RunState;
+  goal: string;
+  /** The plan version being run or reviewed; 0 before the first is published. */
+  version: number;
+  spentUsd: number;
+  budgetUsd: number;
+  counts: Counts;
+  /** One page: every task of a small run, else those under way and the latest to end. */
+  tasks: TaskSummary[];
+  waiting: Waiting[];
+  answers: AnswerReceipt[];
+  outputs: JsonObject;
+  /** Stands in for `outputs` when they are too large for Temporal. */
+  outputsRef?: BlobRef;
+  plans: PlanVersion[];
+  /** The stored results of ended tasks. */
+  results?: string;
+  /** Warnings about the plan, or the errors that stopped it from being published. */
+  diagnostics: Diagnostic[];
+  error?: TaskError & { taskId?: string };
+  /** What the run is doing that no task shows, such as a planning stage. */
+  activity?: string;
+  estimated?: { costUsd: number; seconds: number };
+  /** From the start of execution until now, or until the end. */
+  seconds?: number;
+}
+
+export const ENDED_STATES: ReadonlySet<RunState> = new Set(['succeeded', 'failed', 'cancelled']);
+
+/** What `list` reads, under the memo key `planwright`. */
+export interface RunMemo {
+  goal: string;
+  state: RunState;
+  spentUsd: number;
+  waiting: number;
+}
+
+export function emptyCounts(): Counts {
+  return { pending: 0, running: 0, waiting: 0, succeeded: 0, failed: 0, skipped: 0, unknown: 0, cancelled: 0 };
+}

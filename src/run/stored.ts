@@ -1,0 +1,25 @@
+import type { Json } from '../plan/json.js';
+
+export interface BlobRef {
+  blob: string;
+  bytes: number;
+}
+
+/** A small value stays inline, where the Web UI shows it; a large one is in the store. */
+export type Stored<T = Json> = { value: T } | BlobRef;
+
+export const INLINE_BYTES = 2048;
+
+/** Immutable JSON values, named by their hash. Readers must not change what `get` returns: it is cached. */
+export interface Store {
+  put(value: unknown): Promise<BlobRef>;
+  get<T>(blob: string): Promise<T>;
+}
+
+export async function keep<T>(store: Store, value: T, inlineBytes = INLINE_BYTES): Promise<Stored<T>> {
+  return Buffer.byteLength(JSON.stringify(value)) <= inlineBytes ? { value } : store.put(value);
+}
+
+export async function load<T>(store: Store, stored: Stored<T>): Promise<T> {
+  return 'value' in stored ? stored.value : store.get<T>(stored.blob);
+}
