@@ -1,0 +1,130 @@
+// What one attempt is reserved and charged. Light to import: the task runner and the skeleton use it.
+import { DEFAULTS } from '../../plan/defaults.js';
+import { PlanwrightError } from '../../plan/failure.js';
+import { isObject, type Json, own } from '../../plan/json.js';
+import type { Plan, Step, Task } from '../../plan/schema.js';
+import { type Catalog, findModel, type ModelInfo, type Price } from '../catalog.js';
+import type { ModelReply, ModelRequest } from '../model.js';
+import { agentOf, isUnmetered, textInput, toolOf } from '../traits.js';
+
+export type TieredStep = Step & Pick<Task, 'complexity'>;
+
+/** Tokens that providers add: a chat template, role markers, and instructions for tools or a reply schema. */
+const FRAMING = { request: 128, message: 16, structured: 1024 };
+/** A provider may print a schema with indentation, or show it twice. */
+const SCHEMA_GROWTH = 2;
+/** Assumed for a value that only the run will know. A call that turns out larger asks for more before it is sent. */
+export const RUN_TIME_BYTES = 4096;
+
+const EXPRESSION = /\$\{\{\s*(?:inputs\.(\w+)\s*\}\})?/g;
+
+function priceOf(model: ModelInfo): Price {
+  if (model.price) return model.price;
+  throw new PlanwrightError('unknown-price', unknownPriceMessage(model), { hint: unknownPriceHint(model) });
+}
+
+export function unknownPriceMessage(model: ModelInfo): string {
+  return `The price of the model "${model.id}" is not known, so the budget cannot cover it.`;
+}
+
+export function unknownPriceHint(model: ModelInfo): string {
+  return `Give models.${model.name} a "price: { input: ..., output: ... }" in the configuration, in USD per million tokens.`;
+}
+
+export function usageCost(usage: ModelReply['usage'] & { cachedInputTokens?: number }, model: ModelInfo): number {
+  const { input, output, cachedInput = input } = priceOf(model);
+  const cached = Math.min(usage.cachedInputTokens ?? 0, usage.inputTokens);
+  return ((usage.inputTokens - cached) * input + cached * cachedInput + usage.outputTokens * output) / 1e6;
+}
+
+/** No token is shorter than a byte. Some tokenizers normalise first, which can lengthen the text. */
+function mostTokens(value: unknown): number {
+  if (value === undefined) return 0;
+  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  const bytes = Buffer.byteLength(text);
+  return bytes === text.length ? bytes : Math.max(bytes, Buffer.byteLength(text.normalize('NFKC')));
+}
+
+/** The most that a request can be billed. */
+export function requestCeiling(request: ModelRequest, model: ModelInfo): number {
+  let inputTokens = FRAMING.request + mostTokens(request.system);
+  for (const message of request.messages) {
+    inputTokens += FRAMING.message + mostTokens(message.role === 'user' ? message.content : message);
+  }
+  if (request.schema || request.tools?.length) {
+    inputTokens += FRAMING.structured + SCHEMA_GROWTH * (mostTokens(request.schema) + mostTokens(request.tools));
+  }
+  return usageCost({ inputTokens, outputTokens: request.maxTokens }, model);
+}
+
+/** Whether the step itself sends a request to a model. An agent does not: its turns do. */
+export function callsModel(step: Step): boolean {
+  if (step.type !== 'decision') return step.type === 'llm';
+  const { by, options, model } = step.inputs ?? {};
+  if (by !== undefined) return by === 'model';
+  const hasRule = Array.isArray(options) && options.some((option) => isObject(option) && 'if' in option);
+  return !hasRule && model !== undefined;
+}
+
+/** The model that a step calls. One that an expression chooses is taken to be the default. */
+export function modelOf(step: TieredStep, catalog: Catalog): ModelInfo | undefined {
+  const named = textInput(step, 'model');
+  return findModel(catalog, named?.includes('${{') ? undefined : (named ?? step.complexity));
+}
+
+export function maxTokensOf(step: Step): number {
+  const given = step.inputs?.['maxTokens'];
+  return typeof given === 'number' ? given : DEFAULTS.maxTokens;
+}
+
+const inputBytes = new WeakMap<object, number>();
+
+function planInputBytes(plan: Pick<Plan, 'inputs'>, name: string | undefined): number {
+  const input = name === undefined ? undefined : own(plan.inputs, name);
+  if (input?.default === undefined) return RUN_TIME_BYTES;
+  const bytes = inputBytes.get(input) ?? mostTokens(input.default);
+  inputBytes.set(input, bytes);
+  return bytes;
+}
+
+/** The size of a template once it is evaluated, as far as the plan shows it. */
+export function templateBytes(template: Json | undefined, plan: Pick<Plan, 'inputs'>): number {
+  if (template === undefined) return 0;
+  const text = typeof template === 'string' ? template : JSON.stringify(template);
+  let bytes = mostTokens(text);
+  if (text.includes('${{')) for (const [, name] of text.matchAll(EXPRESSION)) bytes += planInputBytes(plan, name);
+  return bytes;
+}
+
+/** What a model step sends: the bytes of its text and schemas, and an upper bound on their tokens. */
+export function promptSize(step: Step, plan: Pick<Plan, 'inputs'>, catalog: Catalog): { bytes: number; most: number } {
+  const { prompt, system, messages, schema, tools, question, options, context } = step.inputs ?? {};
+  let text = 0;
+  for (const part of [prompt, system, messages, question, options, context]) text += templateBytes(part, plan);
+  let schemas = templateBytes(schema, plan);
+  for (const name of Array.isArray(tools) ? tools : []) {
+    const tool = typeof name === 'string' ? own(catalog.tools, name) : undefined;
+    if (tool) schemas += mostTokens({ name, description: tool.description, inputSchema: tool.inputSchema }) + 2;
+  }
+  const structured = schemas > 0 || step.type === 'decision' ? FRAMING.structured + SCHEMA_GROWTH * schemas : 0;
+  const turns = 1 + (Array.isArray(messages) ? messages.length : 0);
+  return { bytes: text + schemas, most: FRAMING.request + FRAMING.message * turns + text + structured };
+}
+
+/** Charged for one attempt of a step that calls no model. A plan can raise what the worker declares, never lower it. */
+export function declaredCost(step: Step, catalog: Catalog): number {
+  const works = step.type === 'tool' || step.type === 'http' || step.type === 'sql' || isUnmetered(step, catalog);
+  if (!works) return 0;
+  return Math.max(step.estimate?.costUsd ?? 0, (toolOf(step, catalog) ?? agentOf(step, catalog))?.costUsd ?? 0);
+}
+
+/**
+ * What to reserve for one attempt of one item of a step. What it expands into reserves for itself. Nothing is reserved
+ * for a model with no known price, because `requestCeiling` refuses the call.
+ */
+export function ceilingOf(step: TieredStep, plan: Pick<Plan, 'inputs'>, catalog: Catalog): number {
+  if (!callsModel(step)) return declaredCost(step, catalog);
+  const model = modelOf(step, catalog);
+  if (!model?.price) return 0;
+  return usageCost({ inputTokens: promptSize(step, plan, catalog).most, outputTokens: maxTokensOf(step) }, model);
+}

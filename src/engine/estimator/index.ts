@@ -1,0 +1,1 @@
+export { ceilingOf, declaredCost, requestCeiling, usageCost } from './cost.js';
