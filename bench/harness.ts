@@ -1,0 +1,65 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+
+export interface BenchContext {
+  /** The folder that holds psplib/, wfinstances/ and hddl/. */
+  corpus?: string;
+  /** An empty folder, removed afterwards. */
+  scratch: string;
+}
+
+export interface Row {
+  work: string;
+  result: string;
+  target?: string;
+  met?: boolean;
+}
+
+export function corpusFolder({ corpus = '.' }: BenchContext, name: string): string {
+  const folder = join(corpus, name);
+  if (!existsSync(folder)) throw new Error(`${folder} does not exist. --corpus names the folder that holds ${name}/.`);
+  return folder;
+}
+
+export function median(values: number[]): number {
+  const sorted = values.toSorted((a, b) => a - b);
+  const middle = (sorted.length - 1) / 2;
+  return ((sorted[Math.floor(middle)] ?? NaN) + (sorted[Math.ceil(middle)] ?? NaN)) / 2;
+}
+
+export function mean(values: number[]): number {
+  return values.reduce((sum, value) => sum + value, 0) / values.length;
+}
+
+export async function timed<T>(work: () => Promise<T> | T): Promise<{ value: T; ms: number }> {
+  const start = performance.now();
+  const value = await work();
+  return { value, ms: performance.now() - start };
+}
+
+/** The median of `runs` calls, after two that warm the compiler up. */
+export async function medianMs(work: () => unknown, runs = 11): Promise<number> {
+  const times: number[] = [];
+  for (let run = 0; run < runs + 2; run++) times.push((await timed(work)).ms);
+  return median(times.slice(2));
+}
+
+export function figure(value: number, unit = ''): string {
+  const digits = value.toLocaleString(
+    'en-US',
+    value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 },
+  );
+  return /^[%x]?$/.test(unit) ? digits + unit : `${digits} ${unit}`;
+}
+
+export function under(work: string, value: number, limit: number, unit: string, detail?: string): Row {
+  return { work, result: resultText(value, unit, detail), target: `≤ ${figure(limit, unit)}`, met: value <= limit };
+}
+
+export function atLeast(work: string, value: number, limit: number, unit: string, detail?: string): Row {
+  return { work, result: resultText(value, unit, detail), target: `≥ ${figure(limit, unit)}`, met: value >= limit };
+}
+
+function resultText(value: number, unit: string, detail?: string): string {
+  return figure(value, unit) + (detail === undefined ? '' : ` (${detail})`);
+}
