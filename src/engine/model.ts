@@ -29,3 +29,6 @@ export interface Model {
 
 /** Gives a model by its configured name or role, or throws an error that says how to configure one. */
 export type Models = (name?: string) => Model;
+
+export const HOW_TO_CONFIGURE =
+  'Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY for the worker, or add "models: { default: provider/model }" to planwright.config.yaml.';

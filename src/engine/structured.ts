@@ -1,0 +1,70 @@
+// Getting JSON from a model.
+import { z } from 'zod';
+import { type Checked, error } from '../plan/diagnostics.js';
+import type { Json, JsonObject } from '../plan/json.js';
+import type { ChatMessage } from '../plan/task-inputs.js';
+import type { Model } from './model.js';
+import { extractJson } from './structured/extract.js';
+import { strictSchema } from './structured/strict.js';
+
+export { extractJson };
+
+export interface Question<Schema> {
+  system?: string;
+  /** Earlier turns, which come before `prompt`. */
+  messages?: ChatMessage[];
+  prompt?: string;
+  schema: Schema;
+  maxTokens: number;
+  /** How often a reply that was cut off is asked for again, each time with twice the room. Default 2. */
+  growth?: number;
+  temperature?: number;
+  /** The prompt already explains the reply's shape. Otherwise the schema is added, as local servers do not show it. */
+  explained?: boolean;
+}
+
+export type Answer<T> = Checked<T> & { text: string };
+
+/** Asks for JSON that fits a JSON Schema. The caller checks the value: not every provider keeps to the schema. */
+export async function askForJson(model: Model, question: Question<JsonObject>): Promise<Answer<Json>> {
+  const strict = strictSchema(question.schema);
+  const shape = question.explained ? '' : `Reply with JSON that fits this schema: ${JSON.stringify(strict.schema)}`;
+  const asked: ChatMessage[] = question.prompt === undefined ? [] : [{ role: 'user', content: question.prompt }];
+  const request = {
+    system: `${question.system ?? ''}\n\n${shape}`.trim(),
+    messages: [...(question.messages ?? []), ...asked],
+    schema: strict.schema,
+    temperature: question.temperature,
+  };
+  for (let maxTokens = question.maxTokens, left = question.growth ?? 2; ; maxTokens *= 2, left--) {
+    const { text, truncated, usage } = await model.generate({ ...request, maxTokens });
+    if (!truncated) {
+      const value = extractJson(text);
+      if (value !== undefined) return { value: strict.restore(value), text, diagnostics: [] };
+      const hint = 'Reply with one complete JSON value.';
+      return { text, diagnostics: [error('bad-json', `The reply of ${model.info.id} is not valid JSON.`, { hint })] };
+    }
+    if (left === 0 || usage.inputTokens + maxTokens * 2 > (model.info.contextWindow ?? Infinity)) {
+      const message = `The reply of ${model.info.id} was cut off at its limit of ${maxTokens} output tokens.`;
+      const hint = 'Ask for less at a time, raise maxTokens, or choose a model that can write more.';
+      return { text, diagnostics: [error('output-limit', message, { hint })] };
+    }
+  }
+}
+
+export function checkAnswer<T>(answer: Answer<Json>, schema: z.ZodType<T>): Answer<T> {
+  const { text, diagnostics } = answer;
+  if (answer.value === undefined) return { text, diagnostics };
+  const parsed = schema.safeParse(answer.value);
+  if (parsed.success) return { value: parsed.data, text, diagnostics };
+  const problems = parsed.error.issues.map(({ path, message }) =>
+    error('bad-reply', `In the model's reply, ${z.core.toDotPath(path) || 'the whole value'}: ${message}`),
+  );
+  return { text, diagnostics: problems };
+}
+
+/** Asks for a value of a zod schema. Faults of the reply are diagnostics; faults of the call are thrown. */
+export async function askFor<T>(model: Model, question: Question<z.ZodType<T>>): Promise<Answer<T>> {
+  const schema = z.toJSONSchema(question.schema, { io: 'input', unrepresentable: 'any' }) as JsonObject;
+  return checkAnswer(await askForJson(model, { ...question, schema }), question.schema);
+}
