@@ -1,0 +1,19 @@
+import { chmod, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
+import { execa } from 'execa';
+
+export const ROOT = fileURLToPath(new URL('..', import.meta.url));
+
+/** Compiles the package into `outDir`, with the workflow bundle that saves every worker from running webpack. */
+export async function compile(outDir: string, tscFlags: string[] = []): Promise<void> {
+  await rm(outDir, { recursive: true, force: true });
+  await execa('tsc', ['--outDir', outDir, ...tscFlags], { cwd: ROOT, preferLocal: true, stdio: 'inherit' });
+  await chmod(join(outDir, 'cli/main.js'), 0o755);
+  const { code } = await bundleWorkflowCode({
+    workflowsPath: join(outDir, 'workflows/index.js'),
+    logger: new DefaultLogger('WARN'),
+  });
+  await writeFile(join(outDir, 'workflow-bundle.js'), code);
+}

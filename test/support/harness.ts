@@ -1,0 +1,164 @@
+// A project of its own for a test: a folder, a task queue on the shared dev server, a client and workers.
+import { randomUUID } from 'node:crypto';
+import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { dirname, join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { inject } from 'vitest';
+import { connect, type Run } from '../../client.js';
+import type { ConfigFile } from '../../src/adapters/config/index.js';
+import type { RunRequest } from '../../src/run/messages.js';
+import type { createWorker } from '../../worker.js';
+import { cleanEnv, type CliOptions, runCli, spawnCli } from './cli.js';
+
+type WorkerOptions = NonNullable<Parameters<typeof createWorker>[0]>;
+
+export interface HarnessOptions extends Pick<WorkerOptions, 'tools' | 'planners'> {
+  /** Written to planwright.config.yaml. Scripts are allowed unless it says otherwise. */
+  config?: ConfigFile;
+  files?: Record<string, string | Uint8Array>;
+  /** For the workers, the client and the CLI. */
+  env?: NodeJS.ProcessEnv;
+  /** Default `in-process`. A `subprocess` can be killed. */
+  worker?: 'in-process' | 'subprocess' | 'none';
+}
+
+export type Harness = Awaited<ReturnType<typeof createHarness>>;
+
+export async function until<T>(condition: () => T | Promise<T>, timeoutMs = 90_000) {
+  const deadline = Date.now() + timeoutMs;
+  for (let pause = 10; Date.now() < deadline; pause = Math.min(pause * 1.5, 200)) {
+    const value = await condition();
+    if (value) return value;
+    await sleep(pause);
+  }
+  throw new Error(`Still false after ${timeoutMs} ms: ${condition.toString()}`);
+}
+
+export async function createWorkspace(files: HarnessOptions['files'] = {}) {
+  const dir = await realpath(await mkdtemp(join(tmpdir(), 'planwright-test-')));
+  const path = (name: string) => join(dir, name);
+  async function write(name: string, content: string | Uint8Array) {
+    await mkdir(dirname(path(name)), { recursive: true });
+    await writeFile(path(name), content);
+  }
+  for (const [name, content] of Object.entries(files)) await write(name, content);
+  const read = (name: string) => readFile(path(name), 'utf8');
+  return { dir, path, write, read, remove: () => rm(dir, { recursive: true, force: true, maxRetries: 3 }) };
+}
+
+export async function createHarness({ config, files, worker = 'in-process', ...options }: HarnessOptions = {}) {
+  const configText = JSON.stringify({ ...config, allow: { scripts: true, ...config?.allow } }, null, 2);
+  const workspace = await createWorkspace({ 'planwright.config.yaml': configText, ...files });
+  const address = inject('temporalAddress');
+  const taskQueue = `test-${randomUUID()}`;
+  const env = {
+    ...cleanEnv(),
+    TEMPORAL_ADDRESS: address,
+    PLANWRIGHT_TASK_QUEUE: taskQueue,
+    // A busy test machine is not a missing worker.
+    PLANWRIGHT_WORKER_TIMEOUT: '100',
+    ...options.env,
+  };
+  const client = await connect({ workspace: workspace.dir, env });
+  const inProject = (more: CliOptions = {}) => ({ cwd: workspace.dir, ...more, env: { ...env, ...more.env } });
+  const stops: (() => Promise<void>)[] = [];
+  const subprocesses: ReturnType<typeof spawnWorker>[] = [];
+
+  const harness = {
+    ...workspace,
+    address,
+    taskQueue,
+    env,
+    client,
+    start: (request: RunRequest, id?: string) => client.start(request, { id }),
+    /** Starts a run and gives its status once it has ended or needs a person. */
+    run: async (request: RunRequest, id?: string) => (await client.start(request, { id })).wait(),
+    /** Waits until the task is among those that wait, even while others still run. */
+    gate: (run: Run, taskId: string) =>
+      until(async () => (await run.status()).waiting.find((waiting) => waiting.taskId === taskId)),
+    cli: (args: string[], more?: CliOptions) => runCli(args, inProject(more)),
+    spawnCli: (args: string[], more?: CliOptions) => spawnCli(args, inProject(more)),
+
+    async startWorker(more: WorkerOptions = {}) {
+      const { tools, planners } = options;
+      const stop = await startInProcess(address, {
+        taskQueue,
+        workspace: workspace.dir,
+        env,
+        tools,
+        planners,
+        ...more,
+      });
+      stops.push(stop);
+      return { stop };
+    },
+
+    async spawnWorker(more?: CliOptions) {
+      const subprocess = spawnWorker(inProject(more));
+      subprocesses.push(subprocess);
+      await subprocess.ready();
+      return subprocess;
+    },
+
+    /** Sends SIGKILL to every worker subprocess. */
+    async killWorker() {
+      await Promise.all(subprocesses.map((subprocess) => subprocess.kill()));
+    },
+
+    async restartWorker() {
+      await harness.killWorker();
+      return harness.spawnWorker();
+    },
+
+    /** Everything that the worker subprocesses have printed. */
+    workerLog: () => subprocesses.map((subprocess) => subprocess.log()).join(''),
+
+    async close() {
+      await Promise.all([harness.killWorker(), ...stops.map((stop) => stop())]);
+      await client.close();
+      await workspace.remove();
+    },
+  };
+  if (worker === 'in-process') await harness.startWorker();
+  if (worker === 'subprocess') await harness.spawnWorker();
+  return harness;
+}
+
+async function startInProcess(address: string, options: WorkerOptions) {
+  const [{ NativeConnection }, planwright] = await Promise.all([
+    import('@temporalio/worker'),
+    import('../../worker.js'),
+  ]);
+  const workflowBundle = join(inject('build'), 'workflow-bundle.js');
+  const connection = await NativeConnection.connect({ address });
+  const worker = await planwright.createWorker({ connection, workflowBundle, graceSeconds: 0, ...options });
+  const running = worker.run();
+  let stopped: Promise<void> | undefined;
+  return () => {
+    if (!stopped) worker.shutdown();
+    return (stopped ??= running.finally(() => connection.close()));
+  };
+}
+
+function spawnWorker(options: CliOptions) {
+  const child = spawnCli(['worker'], options);
+  let log = '';
+  child.stdout.on('data', (chunk) => (log += chunk));
+  child.stderr.on('data', (chunk) => (log += chunk));
+  return {
+    pid: child.pid,
+    log: () => log,
+    ready: () =>
+      until(() => {
+        if (child.exitCode !== null) throw new Error(`The worker ended:\n${log}`);
+        return log.includes('Worker ready');
+      }),
+    /** Gives the exit code. It does not wait for the output to close, which orphaned scripts can hold open. */
+    async kill(signal: NodeJS.Signals = 'SIGKILL') {
+      child.kill(signal);
+      await until(() => child.exitCode !== null || child.signalCode !== null);
+      return child.exitCode;
+    },
+  };
+}
