@@ -1,0 +1,88 @@
+import { diffPlans } from '../plan/diff.js';
+import { canonical } from '../plan/hash.js';
+import { isObject, type Json, type JsonObject, own } from '../plan/json.js';
+import type { Plan, Task } from '../plan/schema.js';
+import { asText, describeStep } from './describe.js';
+import { fit, painter, paragraphs, type ViewOptions, widthOf } from './style.js';
+import { oneLine, seconds, thousands, usd } from './text.js';
+
+export interface FieldChange {
+  /** Such as `inputs.url`. */
+  field: string;
+  before?: Json;
+  after?: Json;
+}
+
+const SETTINGS = ['goal', 'inputs', 'constraints', 'resources', 'execution', 'retry', 'outputs'] as const;
+const MOST_SHOWN = 60;
+
+export function changedFields(before: object, after: object, prefix = ''): FieldChange[] {
+  return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) => {
+    const [was, is] = [own(before as JsonObject, key), own(after as JsonObject, key)];
+    if (canonical(was) === canonical(is) || prefix + key === 'status') return [];
+    if (isObject(was) && isObject(is)) return changedFields(was, is, `${prefix}${key}.`);
+    return [{ field: prefix + key, before: was, after: is }];
+  });
+}
+
+/** Long values are shown from just before the point where they part. */
+function changeLine({ field, before, after }: FieldChange, room: number): string {
+  const [was = '', is = ''] = [before, after].map((value) => (value === undefined ? '(none)' : asText(value)));
+  let shared = 0;
+  while (shared < was.length && was[shared] === is[shared]) shared++;
+  const from = Math.max(was.length, is.length) > room && shared > 16 ? shared - 12 : 0;
+  const part = (text: string): string => (from > 0 ? '…' : '') + fit(text.slice(from), room);
+  return `${fit(field, 60)}: ${part(was)} → ${part(is)}`;
+}
+
+function movement(before: number, after: number, format: (value: number) => string): string {
+  if (format(before) === format(after)) return `${format(after)} (no change)`;
+  return `${format(before)} → ${format(after)} (${after > before ? '+' : '-'}${format(Math.abs(after - before))})`;
+}
+
+/** Empty unless both plans carry an estimate. */
+export function estimateChanges({ estimate: before }: Plan, { estimate: after }: Plan): string[] {
+  if (!before || !after) return [];
+  const cost = (key: 'expected' | 'max'): string => movement(before.costUsd[key], after.costUsd[key], usd);
+  return [
+    `Cost: ${cost('expected')} expected, ${cost('max')} at most.`,
+    `Time: ${movement(before.seconds.expected, after.seconds.expected, seconds)} expected.`,
+  ];
+}
+
+export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {}): string {
+  const paint = painter(options);
+  const width = widthOf(options);
+  const { kept, added, changed, removed } = diffPlans(before, after);
+  const [was, is] = [before, after].map((plan) => new Map(plan.tasks.map((task) => [task.taskId, task])));
+  const summary = (task: Task): string =>
+    `  ${paint.dim(oneLine(task.type))}  ${fit(describeStep(task), width - 20 - task.taskId.length)}`;
+  const change = (one: FieldChange): string => changeLine(one, Math.floor((width - 24) / 2));
+  const listed = (ids: string[], lines: (id: string) => string[]): string[] => [
+    ...ids.slice(0, MOST_SHOWN).flatMap(lines),
+    ...(ids.length > MOST_SHOWN ? [`    … and ${thousands(ids.length - MOST_SHOWN)} more`] : []),
+  ];
+  const [settingsBefore, settingsAfter] = [before, after].map((plan) =>
+    Object.fromEntries(SETTINGS.map((key) => [key, plan[key]])),
+  );
+  const [from, to] = [before.metadata?.version, after.metadata?.version];
+  const counts = Object.entries({ kept, added, changed, removed }).map(
+    ([name, ids]) => `${thousands(ids.length)} ${name}`,
+  );
+  return paragraphs(
+    [
+      ...(from !== to && from && to ? [paint.bold(`Version ${from} → version ${to}`)] : []),
+      ...(after.metadata?.reason ? [`Revised because: ${fit(after.metadata.reason, 500)}`] : []),
+    ],
+    [
+      ...listed(removed, (id) => [paint.red(`  - ${oneLine(id)}`) + summary(was!.get(id)!)]),
+      ...listed(added, (id) => [paint.green(`  + ${oneLine(id)}`) + summary(is!.get(id)!)]),
+      ...listed(changed, (id) => [
+        paint.yellow(`  ~ ${oneLine(id)}`),
+        ...changedFields(was!.get(id)!, is!.get(id)!).map((one) => `      ${change(one)}`),
+      ]),
+    ],
+    changedFields(settingsBefore!, settingsAfter!).map((one) => `  ${paint.yellow('~')} plan ${change(one)}`),
+    [paint.bold(`${counts.join(', ')}.`), ...estimateChanges(before, after)],
+  );
+}

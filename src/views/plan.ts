@@ -1,0 +1,164 @@
+import type { Catalog } from '../engine/catalog.js';
+import { isRepeatable, writes } from '../engine/traits.js';
+import { DEFAULTS } from '../plan/defaults.js';
+import type { Plan, Step, Task } from '../plan/schema.js';
+import { asText, describeGate, describeOpenWrites, describeStep, subTasksOf } from './describe.js';
+import { fit, painter, paragraphs, quoted, section, table, type ViewOptions, widthOf } from './style.js';
+import { oneLine, plural, seconds, thousands, usd } from './text.js';
+
+export interface PlanOptions extends ViewOptions {
+  /** The most lines in each list. Default 60. */
+  maxTasks?: number;
+}
+
+interface Write {
+  id: string;
+  step: Step;
+  task: Task;
+  /** Set when the writing is left to tasks that only the run will know. */
+  open?: string;
+}
+
+/** Inputs that `describeStep` leaves out, though they decide what a write does. */
+const PAYLOAD = ['cwd', 'env', 'stdin', 'body', 'params', 'args'];
+
+function withSubTasks(tasks: Task[]): Task[] {
+  if (!tasks.some((task) => task.type === 'workflow')) return tasks;
+  return tasks.flatMap((task) => {
+    const inner = withSubTasks(subTasksOf(task));
+    return [task, ...inner.map((sub) => ({ ...sub, taskId: `${task.taskId}/${sub.taskId}` }))];
+  });
+}
+
+function writesOf(task: Task, catalog: Catalog): Write[] {
+  const open = describeOpenWrites(task, catalog);
+  const found: Write[] = writes(task, catalog) || open ? [{ id: task.taskId, step: task, task, open }] : [];
+  const undo = task.compensate;
+  return undo && writes(undo, catalog) ? [...found, { id: `${task.taskId} (to undo)`, step: undo, task }] : found;
+}
+
+function more(count: number, shown: number): string[] {
+  return count > shown ? [`  … and ${thousands(count - shown)} more`] : [];
+}
+
+function heading({ goal, metadata = {} }: Plan, options: ViewOptions): string[] {
+  const paint = painter(options);
+  const { version, strategy, agentId, planId, reason } = metadata;
+  const facts = [
+    version && `version ${version}`,
+    strategy && `strategy ${strategy}`,
+    agentId && `from ${agentId}`,
+    planId && `id ${planId.slice(0, 12)}`,
+  ].filter(Boolean);
+  return [
+    paint.bold(goal ? `Plan: ${fit(goal, 300)}` : 'Plan'),
+    ...(facts.length > 0 ? [paint.dim(oneLine(facts.join(' · ')))] : []),
+    ...(reason ? [`Revised because: ${fit(reason, 500)}`] : []),
+  ];
+}
+
+function taskLines(tasks: Task[], mark: (task: Task) => string, options: ViewOptions): string[] {
+  const paint = painter(options);
+  const idWidth = tasks.reduce((most, task) => Math.max(most, Math.min(task.taskId.length, 40)), 0);
+  const room = widthOf(options) - idWidth - 20;
+  const rows = tasks.flatMap((task) => {
+    const order = [
+      task.dependsOn?.length && `after ${listOf(task.dependsOn)}`,
+      task.forEach !== undefined && `for each of ${asText(task.forEach)}`,
+      task.when !== undefined && `when ${task.when}`,
+    ].filter(Boolean);
+    const what = fit(task.name ?? task.description ?? describeStep(task), room);
+    const row = [`${mark(task)} ${fit(task.taskId, 40)}`, paint.dim(oneLine(task.type)), what];
+    return order.length === 0 ? [row] : [row, ['', '', paint.dim(fit(`↳ ${order.join('; ')}`, room))]];
+  });
+  return table(rows);
+}
+
+function listOf(ids: string[]): string {
+  return ids.slice(0, 6).join(', ') + (ids.length > 6 ? ` and ${thousands(ids.length - 6)} more` : '');
+}
+
+/** A reviewer approves these, so they are shown in full and never by the name that the plan gives them. */
+function writeLines({ id, step, task, open }: Write, catalog: Catalog, options: ViewOptions): string[] {
+  const paint = painter(options);
+  const notes = [
+    open ?? (isRepeatable(step, catalog) ? 'safe to repeat' : 'never repeated without asking'),
+    task.forEach !== undefined && 'once for each item',
+  ].filter(Boolean);
+  const payload = step.type === 'tool' ? [] : PAYLOAD.filter((key) => step.inputs?.[key] !== undefined);
+  const text = [describeStep(step), ...payload.map((key) => `${key}: ${asText(step.inputs?.[key])}`)].join('\n');
+  return [`  ${paint.yellow('!')} ${oneLine(id)}  ${paint.dim(fit(notes.join(', '), 200))}`, ...quoted(text, '    ')];
+}
+
+/** What a plan is expected to cost and take, against its limits. */
+export function totalLines({ estimate, constraints }: Pick<Plan, 'estimate' | 'constraints'>): string[] {
+  if (!estimate) return [];
+  const { costUsd, seconds: time, unmetered } = estimate;
+  const declared = unmetered > 0 ? ` ${plural(unmetered, 'task is', 'tasks are')} unmetered.` : '';
+  const limit = constraints?.timeLimit === undefined ? '' : `; the limit is ${seconds(constraints.timeLimit)}`;
+  const budget = usd(constraints?.budgetUsd ?? DEFAULTS.budgetUsd);
+  return [
+    `Cost: ${usd(costUsd.expected)} expected, ${usd(costUsd.max)} at most; the budget is ${budget}.${declared}`,
+    `Time: ${seconds(time.expected)} expected, ${seconds(time.p90)} at the 90th percentile${limit}.`,
+  ];
+}
+
+function choices({ metadata }: Plan, options: ViewOptions): string[][] {
+  const paint = painter(options);
+  const notes = metadata?.notes ?? [];
+  const alternatives = (metadata?.alternatives ?? []).map((other) => [
+    fit(other.summary, widthOf(options) - 40),
+    plural(other.tasks, 'task'),
+    usd(other.costUsd),
+    seconds(other.seconds),
+    other.errors > 0 ? plural(other.errors, 'error') : '',
+  ]);
+  return [
+    section(paint.bold('Notes'), [
+      ...notes.slice(0, 20).map((note) => `  ${fit(note, 400)}`),
+      ...more(notes.length, 20),
+    ]),
+    section(paint.bold('Not chosen'), table(alternatives)),
+  ];
+}
+
+/** The plan as a reviewer needs it: tasks, what writes outside, gates, cost and time. */
+export function renderPlan(plan: Plan, catalog: Catalog, options: PlanOptions = {}): string {
+  const { maxTasks = 60 } = options;
+  const paint = painter(options);
+  const tasks = withSubTasks(plan.tasks);
+  const written = tasks.flatMap((task) => writesOf(task, catalog));
+  const gates = tasks.filter((task) => describeGate(task, plan, catalog) !== undefined);
+  const mark = (task: Task): string => {
+    if (writesOf(task, catalog).length > 0) return paint.yellow('!');
+    return describeGate(task, plan, catalog) === undefined ? paint.green('+') : paint.cyan('?');
+  };
+  const gateRow = (task: Task): string[] => [
+    `${paint.cyan('?')} ${oneLine(task.taskId)}`,
+    fit(describeStep(task), widthOf(options) - 45),
+    paint.dim(fit(describeGate(task, plan, catalog) ?? '', 200)),
+  ];
+  const listed = <T>(items: T[], lines: (shown: T[]) => string[]): string[] => [
+    ...lines(items.slice(0, maxTasks)),
+    ...more(items.length, maxTasks),
+  ];
+  const counts = [
+    plural(tasks.length, 'task'),
+    written.length === 0 ? 'no writes outside' : `${plural(written.length, 'write')} outside`,
+    gates.length === 0 ? 'no gates' : plural(gates.length, 'gate'),
+  ];
+  return paragraphs(
+    heading(plan, options),
+    listed(tasks, (shown) => taskLines(shown, mark, options)),
+    section(
+      paint.bold('Writes outside'),
+      listed(written, (shown) => shown.flatMap((write) => writeLines(write, catalog, options))),
+    ),
+    section(
+      paint.bold('Gates'),
+      listed(gates, (shown) => table(shown.map(gateRow))),
+    ),
+    ...choices(plan, options),
+    [paint.bold(`${counts.join(', ')}.`), ...totalLines(plan)],
+  );
+}
