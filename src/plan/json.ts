@@ -13,3 +13,27 @@ export function own<T>(record: Readonly<Record<string, T>> | undefined, key: str
 export function clip(text: string, length: number): string {
   return text.length <= length ? text : `${text.slice(0, length - 1)}…`;
 }
+
+/** Sets a user-chosen name, so that `__proto__` is a key like any other. */
+export function put<T>(record: Record<string, T>, key: string, value: T): void {
+  if (key !== '__proto__') record[key] = value;
+  else Object.defineProperty(record, key, { value, enumerable: true, writable: true, configurable: true });
+}
+
+export function valueAt(value: unknown, path: readonly PropertyKey[]): unknown {
+  let found = value;
+  for (const key of path) {
+    if (typeof found !== 'object' || found === null || !Object.hasOwn(found, key)) return undefined;
+    found = (found as Record<PropertyKey, unknown>)[key];
+  }
+  return found;
+}
+
+/** What a value is, for a message: `a list`, `the text "x"`, `the number 3`. */
+export function describe(value: unknown): string {
+  if (typeof value === 'string') return `the text ${JSON.stringify(clip(value, 40))}`;
+  if (typeof value === 'number' || typeof value === 'bigint') return `the number ${value}`;
+  if (typeof value === 'boolean') return String(value);
+  if (value === null || value === undefined) return 'null';
+  return Array.isArray(value) ? 'a list' : 'a map';
+}

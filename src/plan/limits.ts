@@ -1,13 +1,24 @@
+import { PlanwrightError } from './failure.js';
+
 const KiB = 1024;
 const MiB = 1024 * KiB;
 
 /** Each is set above real use. Past one comes a refusal that names it. */
 export const LIMITS = {
   fileBytes: 400 * MiB,
+  /** YAML that needs the full parser, which takes about a hundred times the text's size in memory. */
+  fullYamlBytes: 8 * MiB,
+  /** Values in one document. */
+  values: 40_000_000,
+  /** Values that aliases add to a document. */
+  aliasValues: 1_000_000,
+  diagnostics: 100,
   tasks: 2_000_000,
   taskIdLength: 128,
   nesting: 64,
   expressionLength: 4 * KiB,
+  /** One step is one operation, one element, or 16 characters of text. */
+  expressionSteps: 20_000_000,
   subPlanTasks: 1000,
   expansionDepth: 8,
   forEachItems: 100_000,
@@ -16,3 +27,11 @@ export const LIMITS = {
   signalBytes: 256 * KiB,
   inFlight: 200,
 } as const;
+
+export function tooLarge(
+  what: string,
+  bytes: number,
+  hint = 'Split it, or keep bulk data in files that tasks read.',
+): PlanwrightError {
+  return new PlanwrightError('too-large', `${what} is larger than the limit of ${bytes / MiB} MiB.`, { hint });
+}

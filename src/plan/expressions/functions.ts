@@ -1,0 +1,175 @@
+// CEL's operators and functions come from cel-js. Those here make them fit JSON, or add what plans need.
+import { EvaluationError, type ParseResult, TypeError as CelTypeError } from '@marcbachmann/cel-js';
+import { messageOf } from '../diagnostics.js';
+import { canonical } from '../hash.js';
+import { describe, own } from '../json.js';
+import { didYouMean } from '../suggest.js';
+import { type Call, cel, LOOPS } from './syntax.js';
+import { equal, fail, Fault, isMap, isNumeric, keysOf, type Meter, toJson, toText } from './values.js';
+
+type Extension = (meter: Meter, ...args: unknown[]) => unknown;
+
+const list = (value: unknown): unknown[] =>
+  Array.isArray(value) ? value : fail(`expected a list, but found ${describe(value)}`);
+const text = (value: unknown): string =>
+  typeof value === 'string' ? value : fail(`expected text, but found ${describe(value)}`);
+const number = (value: unknown): number =>
+  isNumeric(value) ? Number(value) : fail(`expected a number, but found ${describe(value)}`);
+
+function sorted(meter: Meter, values: unknown): unknown[] {
+  return list(values).toSorted((a, b) => {
+    meter.charge(1);
+    meter.chargeSize(a);
+    return typeof a === 'string' ? Number(a > text(b)) - Number(a < text(b)) : number(a) - number(b);
+  });
+}
+
+function join(meter: Meter, values: unknown, separator: unknown = ''): string {
+  meter.chargeText(list(values).length * text(separator).length);
+  return list(values)
+    .map((value) => toText(value, meter))
+    .join(text(separator));
+}
+
+function split(meter: Meter, whole: unknown, separator: unknown): string[] {
+  const [string, mark] = [text(whole), text(separator)];
+  if (mark === '') meter.charge(string.length);
+  else for (let at = string.indexOf(mark); at >= 0; at = string.indexOf(mark, at + mark.length)) meter.charge(1);
+  return string.split(mark);
+}
+
+function size(meter: Meter, value: unknown): unknown {
+  if (Array.isArray(value)) return BigInt(value.length);
+  return isMap(value) ? BigInt(keysOf(value, meter).length) : delegate('size(a)', 'size()', [value], meter);
+}
+
+function fromJson(meter: Meter, json: unknown): unknown {
+  meter.chargeText(text(json).length * 4);
+  try {
+    return JSON.parse(text(json));
+  } catch (thrown) {
+    return fail(`fromJson was given text that is not JSON (${messageOf(thrown)})`);
+  }
+}
+
+/** By signature: a leading dot marks a method, and the digit is the number of arguments. */
+const EXTENSIONS: Record<string, Extension> = {
+  size1: size,
+  '.size0': size,
+  toJson1: (meter, value) => JSON.stringify(toJson(value, meter)),
+  fromJson1: fromJson,
+  string1: (meter, value) => (value instanceof Uint8Array ? Buffer.from(value).toString() : toText(value, meter)),
+  urlEncode1: (meter, value) => encodeURIComponent(Buffer.from(toText(value, meter)).toString()),
+  '.split1': split,
+  '.replace2': (meter, whole, from, to) => join(meter, split(meter, whole, from), to),
+  '.join0': join,
+  '.join1': join,
+  '.sum0': (_, values) => list(values).reduce((sum: number, value) => sum + number(value), 0),
+  '.min0': (meter, values) => sorted(meter, values)[0] ?? fail('an empty list has no minimum'),
+  '.max0': (meter, values) => sorted(meter, values).at(-1) ?? fail('an empty list has no maximum'),
+  '.sort0': sorted,
+  '.reverse0': (_, values) => list(values).toReversed(),
+  '.slice2': (_, values, start, end) => list(values).slice(number(start), number(end)),
+  '.distinct0': (meter, values) => [...new Map(list(values).map((x) => [canonical(toJson(x, meter)), x])).values()],
+  '.flatten0': (meter, values) => {
+    for (const value of list(values)) meter.chargeSize(value);
+    return list(values).flat();
+  },
+  '.orValue1': (_, value, otherwise) => value ?? otherwise,
+  '.hasValue0': (_, value) => value !== undefined && value !== null,
+};
+
+/** Functions whose numbers are positions, which JSON gives as doubles and CEL wants as integers. */
+const POSITIONAL = new Set(['substring', 'indexOf', 'lastIndexOf', 'split', 'at', 'timestamp']);
+const OPERANDS = ['a', 'b', 'c'];
+const compiled = new Map<string, ParseResult>();
+let standard: Set<string> | undefined;
+
+function signatureOf({ name, method, arity }: Call): string {
+  return `${method ? '.' : ''}${name}${arity}`;
+}
+
+/** Why a call is refused, if it is. */
+export function callFault(call: Call): Fault | undefined {
+  const { name, method, arity } = call;
+  if (name === 'matches') {
+    const hint = 'Use contains(), startsWith(), endsWith() or split().';
+    return new Fault('matches() is not available, because a pattern can take unbounded time', hint);
+  }
+  if (/^get[A-Z]/.test(name) && arity > 0) {
+    return new Fault('time zones are not available, because workers may disagree on them', `Use ${name}(), in UTC.`);
+  }
+  standard ??= new Set(
+    cel
+      .getDefinitions()
+      .functions.filter((known) => !LOOPS.has(known.name) && !/optional/i.test(known.receiverType ?? ''))
+      .map((known) => signatureOf({ name: known.name, method: !!known.receiverType, arity: known.params.length })),
+  );
+  const signature = signatureOf(call);
+  if (name !== 'bind' && (own(EXTENSIONS, signature) || standard.has(signature))) return undefined;
+  const names = [...standard, ...Object.keys(EXTENSIONS)]
+    .map((known) => known.replace(/^\.|\d$/g, ''))
+    .concat(...LOOPS);
+  if (!names.includes(name)) return new Fault(`there is no function "${name}"`, didYouMean(name, names));
+  const form = `${method ? 'x.' : ''}${name}(${Array<string>(arity).fill('…').join(', ')})`;
+  return new Fault(`"${name}" cannot be called as ${form}`, 'The functions are listed in docs/expressions.md.');
+}
+
+function delegate(source: string, label: string, args: unknown[], meter: Meter): unknown {
+  const program = compiled.get(source) ?? cel.parse(source);
+  compiled.set(source, program);
+  meter.charge(4);
+  for (const arg of args) meter.chargeSize(arg);
+  // No operator or function that is left to cel-js looks inside a map, and it mistakes one with a `constructor` key.
+  const [a, b, c] = args.map((arg) => (isMap(arg) ? {} : (arg ?? null)));
+  try {
+    return program({ a, b, c });
+  } catch (thrown) {
+    if (!(thrown instanceof EvaluationError || thrown instanceof CelTypeError)) throw thrown;
+    meter.charge(200);
+    if (!thrown.code.includes('overload')) return fail(thrown.summary);
+    const hint = args.includes(null)
+      ? 'A skipped task has a null output.'
+      : 'Convert with string(), int() or double().';
+    return fail(`${label} cannot be applied to ${args.map(describe).join(' and ')}`, hint);
+  }
+}
+
+/** A method's receiver is the first of `args`. */
+export function callFunction(call: Call, args: unknown[], meter: Meter): unknown {
+  const { name, method } = call;
+  const extension = own(EXTENSIONS, signatureOf(call));
+  if (extension) {
+    if (name !== 'size' && name !== 'orValue') meter.chargeSize(args[0]);
+    return extension(meter, ...args);
+  }
+  const fault = callFault(call);
+  if (fault) fail(fault.problem, fault.hint);
+  // cel-js reads a duration with a pattern that is slow on long runs of digits.
+  if (name === 'duration' && text(args[0]).length > 64) fail('the text is too long to be a duration');
+  if (name === 'split') split(meter, args[0], args[1]);
+  const operands = OPERANDS.slice(method ? 1 : 0, args.length).join(', ');
+  const whole = (arg: unknown): unknown => (typeof arg === 'number' && Number.isInteger(arg) ? BigInt(arg) : arg);
+  const source = `${method ? 'a.' : ''}${name}(${operands})`;
+  return delegate(source, `${name}()`, POSITIONAL.has(name) ? args.map(whole) : args, meter);
+}
+
+export function applyOperator(operator: string, a: unknown, b: unknown, meter: Meter): unknown {
+  if (operator === '==' || operator === '!=') return equal(a ?? null, b ?? null, meter) === (operator === '==');
+  if (operator === 'in' && Array.isArray(b)) return b.some((element) => equal(a, element, meter));
+  if (operator === 'in' && isMap(b)) return Object.hasOwn(b, toText(a, meter));
+  if (operator === '+' && Array.isArray(a) && Array.isArray(b)) {
+    meter.charge(a.length + b.length);
+    return a.concat(b) as unknown[];
+  }
+  // JSON has one kind of number, so an integer that meets a double becomes one.
+  if (isNumeric(a) && isNumeric(b) && (typeof a === 'number' || typeof b === 'number')) {
+    if (operator === '%') return Number(a) % Number(b);
+    return delegate(`a ${operator} b`, `"${operator}"`, [Number(a), Number(b)], meter);
+  }
+  return delegate(`a ${operator} b`, `"${operator}"`, [a, b], meter);
+}
+
+export function negate(value: unknown, meter: Meter): unknown {
+  return delegate('-a', '"-"', [value], meter);
+}

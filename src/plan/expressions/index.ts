@@ -1,0 +1,128 @@
+import { PlanwrightError } from '../failure.js';
+import { describe, type Json, type JsonObject } from '../json.js';
+import type { Step, Task, TaskStatus } from '../schema.js';
+import { interpret } from './interpreter.js';
+import { type Expression, member, OPEN, parseTemplate, soleExpression } from './syntax.js';
+import { braced, mapInputs, mapTask, mapTemplates, partsOrText, type Rewrite } from './templates.js';
+import { Meter, toJson, toText } from './values.js';
+
+export { hasExpression } from './templates.js';
+
+export interface Scope {
+  inputs?: JsonObject;
+  tasks?: Record<string, { status: TaskStatus; output: Json }>;
+  item?: Json;
+  index?: number;
+  output?: Json;
+  secrets?: Record<string, string>;
+}
+
+/** The names that are read from each variable. `facts` and `args` belong to domain files. */
+export type References = Record<'tasks' | 'inputs' | 'secrets' | 'facts' | 'args', string[]>;
+
+/** Gives the CEL text that replaces `root.name`, or nothing to leave it. */
+export type Rename = (root: string, name: string) => string | undefined;
+
+function evaluator(scope: Scope): Rewrite {
+  const meter = new Meter();
+  const { inputs = {}, tasks = {}, secrets = {}, item, output, index } = scope;
+  const variables = { inputs, tasks, secrets, item, output, index: index === undefined ? undefined : BigInt(index) };
+  return (template) => {
+    const parts = parseTemplate(template);
+    const sole = soleExpression(parts);
+    if (sole) return interpret(sole, variables, meter, toJson);
+    return parts.map((part) => (typeof part === 'string' ? part : interpret(part, variables, meter, toText))).join('');
+  };
+}
+
+/** Fills in every `${{ }}`, once: what an expression gives is data, and is never evaluated again. */
+export function evaluate(template: Json, scope: Scope): Json {
+  return mapTemplates(template, evaluator(scope));
+}
+
+export function evaluateInputs(step: Step, scope: Scope): JsonObject {
+  return mapInputs(step, evaluator(scope));
+}
+
+export function evaluateCondition(when: string | boolean, scope: Scope): boolean {
+  const value = evaluate(braced(when), scope);
+  if (typeof value === 'boolean') return value;
+  throw new PlanwrightError('bad-expression', `The condition ${when} gave ${describe(value)}, not true or false.`, {
+    hint: "Compare it with something, as in x != '' or size(x) > 0.",
+  });
+}
+
+export function evaluateList(forEach: string | Json[], scope: Scope): Json[] {
+  const value = evaluate(braced(forEach), scope);
+  if (Array.isArray(value)) return value;
+  throw new PlanwrightError('bad-expression', `forEach needs a list, but its expression gave ${describe(value)}.`, {
+    hint: "For lines of text use x.trim().split('\\n'), for JSON text fromJson(x), and for a map's keys x.map(k, k).",
+  });
+}
+
+function gather(visit: (rewrite: Rewrite) => unknown): References {
+  const found: References = { tasks: [], inputs: [], secrets: [], facts: [], args: [] };
+  visit((template) => {
+    for (const part of partsOrText(template)) {
+      if (typeof part === 'string') continue;
+      for (const { root, path } of part.references) {
+        if (path.length > 0 && Object.hasOwn(found, root)) found[root as keyof References].push(String(path[0]));
+      }
+    }
+    return template;
+  });
+  for (const root of Object.keys(found) as (keyof References)[]) {
+    if (found[root].length > 1) found[root] = [...new Set(found[root])];
+  }
+  return found;
+}
+
+export function referencesIn(template: Json | undefined): References {
+  return gather((rewrite) => mapTemplates(template ?? null, rewrite));
+}
+
+/** What a whole task refers to: its inputs, `when`, `forEach`, `outputs` and `compensate`. */
+export function referencesOf(task: Task): References {
+  return gather((rewrite) => mapTask(task, rewrite));
+}
+
+function renamed({ source, references }: Expression, rename: Rename): string {
+  let text = source;
+  for (const { root, path, start, end } of references.toSorted((a, b) => b.start - a.start)) {
+    const replacement = path.length > 0 ? rename(root, String(path[0])) : undefined;
+    if (replacement !== undefined) text = text.slice(0, start) + replacement + text.slice(end);
+  }
+  return text;
+}
+
+function renamer(rename: Rename): Rewrite {
+  return (template) => {
+    let changed = false;
+    const parts = partsOrText(template).map((part) => {
+      if (typeof part === 'string') return part;
+      const source = renamed(part, rename);
+      changed ||= source !== part.source;
+      return `${OPEN} ${source} }}`;
+    });
+    return changed ? parts.join('') : template;
+  };
+}
+
+export function renameReferences<T extends Json>(template: T, rename: Rename): T {
+  return mapTemplates(template, renamer(rename)) as T;
+}
+
+/** Renames within expressions only: `dependsOn`, `then` and `else` are left to the caller. */
+export function renameInTask<T extends Task>(task: T, rename: Rename): T {
+  return mapTask(task, renamer(rename));
+}
+
+/** `tasks.build` or `tasks["sign-off"]`. */
+export function taskReference(id: string): string {
+  return member('tasks', id);
+}
+
+/** A template that evaluates to exactly this value. */
+export function literal<T extends Json>(value: T): T {
+  return mapTemplates(value, (text) => text.replaceAll(OPEN, () => `${OPEN} '${OPEN}' }}`)) as T;
+}

@@ -1,0 +1,83 @@
+// Where a task holds templates, and how to visit or rewrite them.
+import type { Path } from '../diagnostics.js';
+import { PlanwrightError } from '../failure.js';
+import { isObject, type Json, type JsonObject, put } from '../json.js';
+import type { Step, Task, TaskType } from '../schema.js';
+import { OPEN, type Part, parseTemplate } from './syntax.js';
+
+/** Inputs that are never evaluated: code, where a value could inject more, and a sub-plan, which has its own scope. */
+export const VERBATIM: Partial<Record<TaskType, string>> = { script: 'run', sql: 'query', workflow: 'plan' };
+
+/** Gives the text's replacement. `path` is reused, so copy it to keep it. */
+export type Rewrite = (template: string, path: Path) => Json;
+
+/** Rewrites each string that holds an expression. What does not change is shared, not copied. */
+export function mapTemplates(value: Json, rewrite: Rewrite, path: Path = [], skip?: string): Json {
+  if (typeof value === 'string') return value.includes(OPEN) ? rewrite(value, path) : value;
+  if (typeof value !== 'object' || value === null) return value;
+  const isList = Array.isArray(value);
+  const members = value as JsonObject;
+  let copy: JsonObject | undefined;
+  for (const key of isList ? value.keys() : Object.keys(value)) {
+    if (key === skip) continue;
+    const before = members[key] as Json;
+    path.push(key);
+    const after = mapTemplates(before, rewrite, path);
+    path.pop();
+    if (after !== before)
+      put((copy ??= isList ? (value.slice() as unknown as JsonObject) : { ...value }), `${key}`, after);
+  }
+  return copy ?? value;
+}
+
+export function hasExpression(value: Json | undefined): boolean {
+  if (typeof value === 'string') return value.includes(OPEN);
+  return typeof value === 'object' && value !== null && Object.values(value).some(hasExpression);
+}
+
+/** A condition or a `forEach` may be written without the braces. */
+export function braced<T>(value: T): T | string {
+  if (typeof value !== 'string') return value;
+  return value.includes(OPEN) ? value.trim() : `${OPEN} ${value} }}`;
+}
+
+/** The step's inputs, with braces round its conditions. */
+export function inputsOf({ type, inputs = {} }: Step): JsonObject {
+  const withBraces = <T extends Json>(holder: T): T =>
+    isObject(holder) && typeof holder['if'] === 'string'
+      ? ({ ...(holder as JsonObject), if: braced(holder['if']) } as JsonObject as T)
+      : holder;
+  if (type === 'conditional') return withBraces(inputs);
+  const options = type === 'decision' ? inputs['options'] : undefined;
+  return Array.isArray(options) ? { ...inputs, options: options.map(withBraces) } : inputs;
+}
+
+export function mapInputs(step: Step, rewrite: Rewrite, path: Path = []): JsonObject {
+  return mapTemplates(inputsOf(step), rewrite, [...path, 'inputs'], VERBATIM[step.type]) as JsonObject;
+}
+
+/** Rewrites every template of a task. Paths start at the task. */
+export function mapTask<T extends Task>(task: T, rewrite: Rewrite): T {
+  const { inputs, when, forEach, outputs, compensate } = task;
+  let result = task;
+  const update = (key: keyof Task, value: unknown): void => {
+    if (value !== task[key]) result = { ...result, [key]: value };
+  };
+  if (when !== undefined) update('when', mapTemplates(braced(when), rewrite, ['when']));
+  if (forEach !== undefined) update('forEach', mapTemplates(braced(forEach), rewrite, ['forEach']));
+  if (inputs) update('inputs', mapInputs(task, rewrite));
+  if (outputs) update('outputs', mapTemplates(outputs, rewrite, ['outputs']));
+  if (compensate?.inputs)
+    update('compensate', { ...compensate, inputs: mapInputs(compensate, rewrite, ['compensate']) });
+  return result;
+}
+
+/** For callers that only look for references. The validator reports a template that does not parse. */
+export function partsOrText(template: string): Part[] {
+  try {
+    return parseTemplate(template);
+  } catch (thrown) {
+    if (thrown instanceof PlanwrightError) return [template];
+    throw thrown;
+  }
+}

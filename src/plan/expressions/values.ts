@@ -1,0 +1,103 @@
+// Values while an expression runs: JSON, and CEL's integers (`bigint`), timestamps, durations, bytes and types.
+import { PlanwrightError } from '../failure.js';
+import { type Json, type JsonObject, put } from '../json.js';
+import { LIMITS } from '../limits.js';
+
+/** A mistake in an expression. As CEL requires, `&&`, `||`, `all` and `exists` pass over one that cannot matter. */
+export class Fault {
+  constructor(
+    readonly problem: string,
+    readonly hint?: string,
+    readonly code = 'bad-expression',
+  ) {}
+}
+
+export function fail(problem: string, hint?: string, code?: string): never {
+  // oxlint-disable-next-line typescript/only-throw-error -- a loop may pass over millions, and stack traces are slow
+  throw new Fault(problem, hint, code);
+}
+
+/** Counts work, so that no expression can hold a worker or exhaust its memory. */
+export class Meter {
+  #steps = 0;
+
+  charge(steps: number): void {
+    if ((this.#steps += steps) <= LIMITS.expressionSteps) return;
+    const limit = LIMITS.expressionSteps.toLocaleString('en-US');
+    throw new PlanwrightError('too-costly', `An expression took more than the limit of ${limit} steps.`, {
+      hint: 'Avoid a loop within a loop over large lists, or move the work into a script or a tool.',
+    });
+  }
+
+  chargeText(length: number): void {
+    this.charge(length / 16);
+  }
+
+  /** For one pass over a string or a list. */
+  chargeSize(value: unknown): void {
+    if (typeof value === 'string' || value instanceof Uint8Array) this.chargeText(value.length);
+    else if (Array.isArray(value)) this.charge(value.length);
+  }
+}
+
+export function isMap(value: unknown): value is Record<string, unknown> {
+  if (typeof value !== 'object' || value === null) return false;
+  const prototype: unknown = Object.getPrototypeOf(value);
+  return prototype === Object.prototype || prototype === null;
+}
+
+export function isNumeric(value: unknown): value is number | bigint {
+  return typeof value === 'number' || typeof value === 'bigint';
+}
+
+export function toJson(value: unknown, meter: Meter, depth = 0): Json {
+  meter.charge(1);
+  if (depth > LIMITS.nesting * 16) fail('the value is nested too deeply');
+  if (value === null || value === undefined) return null;
+  if (typeof value === 'boolean') return value;
+  if (typeof value === 'number') return Number.isFinite(value) ? value : fail(`the result is ${value}`);
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (Array.isArray(value)) return value.map((element) => toJson(element, meter, depth + 1));
+  if (isMap(value)) {
+    const copy: JsonObject = {};
+    for (const key of Object.keys(value)) {
+      meter.chargeSize(key);
+      put(copy, key, toJson(value[key], meter, depth + 1));
+    }
+    return copy;
+  }
+  meter.chargeSize(value);
+  if (typeof value === 'string') return value;
+  if (value instanceof Date) return value.toISOString();
+  if (value instanceof Uint8Array) return Buffer.from(value).toString('base64');
+  const other = value as { valueOf(): unknown; toString(): string };
+  return typeof other.valueOf() === 'bigint' ? toJson(other.valueOf(), meter) : other.toString();
+}
+
+/** A value within text: a string as it is, nothing for null, and JSON for the rest. */
+export function toText(value: unknown, meter: Meter): string {
+  const json = toJson(value, meter);
+  if (json === null) return '';
+  return typeof json === 'string' ? json : JSON.stringify(json);
+}
+
+export function equal(a: unknown, b: unknown, meter: Meter): boolean {
+  meter.charge(1);
+  if (typeof a === 'string' && typeof b === 'string' && a.length === b.length) meter.chargeSize(a);
+  if (a === b) return true;
+  if (isNumeric(a) && isNumeric(b)) return a <= b && a >= b;
+  if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return false;
+  if (Array.isArray(a) || Array.isArray(b)) {
+    return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((x, i) => equal(x, b[i], meter));
+  }
+  if (!isMap(a) || !isMap(b)) return toText(a, meter) === toText(b, meter);
+  const keys = keysOf(a, meter);
+  if (keys.length !== keysOf(b, meter).length) return false;
+  return keys.every((key) => Object.hasOwn(b, key) && equal(a[key], b[key], meter));
+}
+
+export function keysOf(map: object, meter: Meter): string[] {
+  const keys = Object.keys(map);
+  meter.charge(keys.length * 4);
+  return keys;
+}
