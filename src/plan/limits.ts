@@ -9,7 +9,8 @@ export const LIMITS = {
   /** YAML that needs the full parser, which takes about a hundred times the text's size in memory. */
   fullYamlBytes: 8 * MiB,
   /** Values in one document. */
-  values: 40_000_000,
+  values: 25_000_000,
+  mapKeys: 2_000_000,
   /** Values that aliases add to a document. */
   aliasValues: 1_000_000,
   diagnostics: 100,

@@ -1,0 +1,100 @@
+import { type Checked, type Diagnostic, error, hasErrors } from '../plan/diagnostics.js';
+import { PlanwrightError } from '../plan/failure.js';
+import { describe, type Json, type JsonObject, own, put } from '../plan/json.js';
+import { kindOf } from '../plan/reading/guide.js';
+import { booleanIn, numberIn, Spelled } from '../plan/reading/scalars.js';
+import { json, type Plan, planSchema } from '../plan/schema.js';
+import { suggest } from '../plan/suggest.js';
+import { decodeText, type Document, readDocument, readValue } from './document/index.js';
+
+type Input = NonNullable<Plan['inputs']>[string];
+type HasInputs = Pick<Plan, 'inputs'>;
+
+const HOW_TO_WRITE: Record<string, string> = {
+  number: 'Write it with no thousands separator, and "." only for decimals.',
+  boolean: 'Write true or false.',
+  array: 'Write it as JSON, such as ["a", "b"], or give a file with @.',
+  object: 'Write it as JSON, such as {"a": 1}, or give a file with @.',
+};
+
+export function readPlanFile(content: string | Uint8Array, file?: string): Document<Plan> {
+  return readDocument(content, planSchema, file);
+}
+
+export function readPlanValue(value: unknown): Checked<Plan> {
+  return readValue(value, planSchema);
+}
+
+/** The value of `--input key=@file`: data for a JSON or YAML file, unless `type` is `string`, and otherwise its text. */
+export function readInputFile(content: Uint8Array, file: string, type?: Input['type']): Checked<Json> {
+  if (type === 'array' || type === 'object' || (type !== 'string' && /\.(jsonc?|ya?ml)$/i.test(file))) {
+    const { value, diagnostics } = readDocument(content, json, file);
+    return { value, diagnostics };
+  }
+  try {
+    return { value: decodeText(content).replace(/\r\n?/g, '\n'), diagnostics: [] };
+  } catch (thrown) {
+    if (!(thrown instanceof PlanwrightError)) throw thrown;
+    return { diagnostics: thrown.diagnostics.map((diagnostic) => ({ ...diagnostic, file })) };
+  }
+}
+
+/** With no `type`, an input takes that of its default. */
+function typeOf({ type, default: fallback }: Input): string {
+  return type ?? (fallback === undefined || fallback === null ? 'any' : kindOf(fallback));
+}
+
+function converted(value: Json, type: string): Json {
+  if (type === 'string') return typeof value === 'number' || typeof value === 'boolean' ? String(value) : value;
+  if (typeof value !== 'string' || type === 'any') return value;
+  if (type === 'boolean') return booleanIn(value) ?? value;
+  if (type === 'number') {
+    const number = numberIn(value);
+    return number === undefined || new Spelled(value.replace(/^0+/, ''), number).lossy ? value : number;
+  }
+  const read = readDocument(value, json).value ?? value;
+  // One plain word stands for a list of one. With a comma or a bracket, what was meant is not clear.
+  return type === 'array' && typeof read !== 'object' && /^[^,[\n]+$/.test(value) ? [read] : read;
+}
+
+/** Writes the given values into the plan as its inputs' defaults. Text is converted to the input's type. */
+export function bindInputs<T extends HasInputs>(plan: T, given: JsonObject = {}): Checked<T> {
+  const inputs = { ...plan.inputs };
+  const diagnostics: Diagnostic[] = [];
+  for (const [name, raw] of Object.entries(given)) {
+    const input = own(inputs, name);
+    if (!input) {
+      const hint = suggest(name, Object.keys(inputs)) ?? `Declare it in the plan: inputs: { ${name}: {} }`;
+      diagnostics.push(error('unknown-input', `The plan has no input "${name}".`, { hint }));
+      continue;
+    }
+    const type = typeOf(input);
+    const value = converted(raw, type);
+    if (input.type === undefined || type === 'any' || kindOf(value) === type) {
+      put(inputs, name, { ...input, default: kindOf(value) === type ? value : raw });
+      continue;
+    }
+    const message = `The input "${name}" must be of type ${type}, but was given ${describe(raw)}.`;
+    diagnostics.push(error('invalid-input', message, { hint: HOW_TO_WRITE[type], path: ['inputs', name] }));
+  }
+  if (hasErrors(diagnostics)) return { diagnostics };
+  return { value: Object.keys(given).length === 0 ? plan : { ...plan, inputs }, diagnostics };
+}
+
+/** A plan with an input that has no value is valid, but cannot run. */
+export function missingInputs({ inputs = {} }: HasInputs): Diagnostic[] {
+  return Object.entries(inputs)
+    .filter(([, input]) => input.default === undefined)
+    .map(([name, { description }]) =>
+      error('missing-input', `The input "${name}" has no value${description ? ` (${description})` : ''}.`, {
+        hint: `Give it with --input ${name}=VALUE, or add a default.`,
+        path: ['inputs', name],
+      }),
+    );
+}
+
+export function inputValues({ inputs = {} }: HasInputs): JsonObject {
+  return Object.fromEntries(
+    Object.entries(inputs).flatMap(([name, { default: value }]) => (value === undefined ? [] : [[name, value]])),
+  );
+}
