@@ -1,0 +1,192 @@
+// The tags in a plan only look like XML: `&`, `<`, generics and quoted tags stand bare among them.
+import { PlanwrightError } from '../../plan/failure.js';
+
+export interface Element {
+  tag: string;
+  attributes: Record<string, string>;
+  content: string;
+  start: number;
+  end: number;
+  closed: boolean;
+}
+
+const ATTRIBUTES = String.raw`(?:\s(?:"[^"\n]*"|[^<>"]){0,2000})?`;
+const TASK_TAG = new RegExp(
+  String.raw`^[ \t]*(?:<tasks>[ \t]*)?(<task${ATTRIBUTES}>)|(?<!\x60)</task>(?=[ \t]*(?:$|<))`,
+  'gm',
+);
+const STRUCTURE =
+  'tasks?|name|files|action|verify|done|automated|manual|covers|read_first|acceptance_criteria|objective|feature|' +
+  'what-built|how-to-verify|what-needed|how-to-do|resume-signal|decisions?|deferred|context|options?';
+const NEXT_CHILD = new RegExp(String.raw`^[ \t]*<(?:${STRUCTURE})>`, 'gm');
+const MAX_FENCES = 5000;
+
+const blank = (text: string): string => text.replace(/[^\n]/g, ' ');
+
+/**
+ * The text with its fenced code blanked out, at the same offsets. A fence that was never closed would pair with a
+ * later one and hide real tasks, so a pair that cuts across a task's boundary is not believed.
+ */
+export function maskFences(text: string): string {
+  const fences = [...text.matchAll(/^[ \t]*(`{3,}|~{3,})([^`\n]*)$/gm)];
+  if (fences.length > MAX_FENCES) {
+    throw new PlanwrightError('too-large', `The file has more than ${MAX_FENCES} code fences.`, { hint: 'Split it.' });
+  }
+  const tags = [...text.matchAll(TASK_TAG)].map((match) => ({ at: match.index, opens: match[1] !== undefined }));
+  let masked = '';
+  let inTask = false;
+  for (const [index, opener] of fences.entries()) {
+    if (opener.index < masked.length) continue;
+    const closer = fences.slice(index + 1).find((fence) => fence[1]?.startsWith(opener[1] ?? ''));
+    if (!closer || closer[2]?.trim()) continue;
+    const end = closer.index + closer[0].length;
+    inTask = tags.findLast(({ at }) => at >= masked.length && at < opener.index)?.opens ?? inTask;
+    const inside = tags.filter(({ at }) => at > opener.index && at < end);
+    const leaves = inTask && inside[0]?.opens === false;
+    const enters = !inTask && inside.at(-1)?.opens && tags.find(({ at }) => at >= end)?.opens === false;
+    if (leaves || enters || (inTask && cutsElement(text.slice(opener.index, end)))) continue;
+    masked += text.slice(masked.length, opener.index) + blank(text.slice(opener.index, end));
+  }
+  return masked + text.slice(masked.length);
+}
+
+function cutsElement(fenced: string): boolean {
+  return /^[ \t]*<(\/?)(?:action|verify)>/m.exec(fenced)?.[1] === '/';
+}
+
+function attributesOf(tag: string): Record<string, string> {
+  const pairs = tag.matchAll(/\s([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))/g);
+  return Object.fromEntries([...pairs].map(([, name, double, single, bare]) => [name, double ?? single ?? bare ?? '']));
+}
+
+export function taskElements(body: string): Element[] {
+  const scan = (text: string): RegExpExecArray[] => [...text.matchAll(TASK_TAG)];
+  const visible = maskFences(body);
+  // With an odd fence left over and every task hidden, it was the first fence that had no partner.
+  const tags = scan(visible).length === 0 && /^[ \t]*```/m.test(visible) ? scan(body) : scan(visible);
+  return tags.flatMap((match, index) => {
+    const opening = match[1];
+    if (opening === undefined) return [];
+    const from = match.index + match[0].length;
+    const next = tags[index + 1];
+    const closed = next !== undefined && next[1] === undefined;
+    const to = next?.index ?? from + body.slice(from).search(/^<\/tasks>|^## Summary|(?![^])/m);
+    const end = closed ? to + next[0].length : to;
+    const attributes = attributesOf(opening);
+    return [{ tag: 'task', attributes, content: body.slice(from, to), start: from - opening.length, end, closed }];
+  });
+}
+
+/** The outermost elements. One opens at the start of a line or right after another; tags in prose are prose. */
+export function childElements(text: string, only = String.raw`[a-z][\w-]*`): Element[] {
+  const visible = maskFences(text);
+  const opening = new RegExp(String.raw`(?:^|(?<=</[\w-]{1,40}>))[ \t]*(<(${only})${ATTRIBUTES}>)`, 'gm');
+  const elements: Element[] = [];
+  for (let match = opening.exec(visible); match; match = opening.exec(visible)) {
+    const [, whole = '', tag = ''] = match;
+    const from = opening.lastIndex;
+    const empty = whole.endsWith('/>');
+    const close = empty
+      ? undefined
+      : search(new RegExp(String.raw`(?<!\x60)</${tag}>(?=[ \t]*(?:$|<))`, 'gm'), visible, from);
+    if (!close && !empty && !new RegExp(`^(?:${STRUCTURE})$`).test(tag)) continue;
+    const to = empty ? from : ((close ?? search(NEXT_CHILD, visible, from))?.index ?? text.length);
+    const end = to + (close?.[0].length ?? 0);
+    const content = dedent(text.slice(from, to));
+    elements.push({
+      tag,
+      attributes: attributesOf(whole),
+      content,
+      start: from - whole.length,
+      end,
+      closed: empty || !!close,
+    });
+    opening.lastIndex = end;
+  }
+  return elements;
+}
+
+export function elementIn(text: string, tag: string): string | undefined {
+  return childElements(text, tag)[0]?.content;
+}
+
+function search(pattern: RegExp, text: string, from: number): RegExpExecArray | undefined {
+  pattern.lastIndex = from;
+  return pattern.exec(text) ?? undefined;
+}
+
+function dedent(text: string): string {
+  const [first = '', ...rest] = text.split('\n');
+  if (first.trim() !== '') return text.trim();
+  const indent = rest.reduce((least, line) => (line.trim() ? Math.min(least, line.search(/\S/)) : least), Infinity);
+  return rest
+    .map((line) => line.slice(indent))
+    .join('\n')
+    .trim();
+}
+
+/** Keeps text from closing or opening an element. Nothing else is escaped, since no tool would decode it. */
+export function escapeTags(text: string): string {
+  return text.replace(new RegExp(String.raw`<(?=/?(?:${STRUCTURE})[\s>])`, 'g'), '&lt;');
+}
+
+export function unescapeTags(text: string): string {
+  return text.replace(new RegExp(String.raw`&lt;(?=/?(?:${STRUCTURE})[\s>])`, 'g'), '<');
+}
+
+export interface Section {
+  level: number;
+  title: string;
+  /** Down to the next heading of the same or a higher level. */
+  content: string;
+  start: number;
+  end: number;
+}
+
+export function sectionsOf(text: string): Section[] {
+  const headings = [...maskFences(text).matchAll(/^(#{1,6})[ \t]+(.*)$/gm)];
+  const sections: Section[] = [];
+  const open: { section: Section; from: number }[] = [];
+  const closeDownTo = (level: number, end: number): void => {
+    for (let last = open.at(-1); last && last.section.level >= level; open.pop(), last = open.at(-1)) {
+      Object.assign(last.section, { end, content: text.slice(last.from, end) });
+    }
+  };
+  for (const { 0: line, 1: marks = '', 2: title = '', index } of headings) {
+    closeDownTo(marks.length, index);
+    const section = { level: marks.length, title: title.trim(), content: '', start: index, end: index };
+    sections.push(section);
+    open.push({ section, from: index + line.length });
+  }
+  closeDownTo(0, text.length);
+  return sections;
+}
+
+export function cellsOf(row: string): string[] {
+  const inner = row.trim().replace(/^\||(?<!\\)\|$/g, '');
+  return inner.split(/(?<!\\)\|/).map((cell) => cell.trim().replaceAll('\\|', '|'));
+}
+
+export function singleLine(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
+}
+
+export function tableRow(cells: (string | number)[]): string {
+  return `| ${cells.map((cell) => singleLine(String(cell)).replaceAll('|', '\\|')).join(' | ')} |`;
+}
+
+export function table(head: string[], rows: (string | number)[][]): string {
+  return [tableRow(head), `|${head.map(() => '---').join('|')}|`, ...rows.map(tableRow)].join('\n');
+}
+
+export function bullets(items: readonly string[], empty = 'None.'): string {
+  return items.map((item) => `- ${singleLine(item)}`).join('\n') || empty;
+}
+
+export function paragraphs(...parts: (string | false | undefined)[]): string {
+  return `${parts.flatMap((part) => (part ? [part.trim()] : [])).join('\n\n')}\n`;
+}
+
+export function lineAt(text: string, offset: number): number {
+  return text.slice(0, offset).split('\n').length;
+}
