@@ -8,7 +8,9 @@ export class MinHeap<T> {
     return this.items.length;
   }
 
-  peek(): T | undefined {
+  /** Items are never searched for: those that `valid` refuses leave when they come to the top. */
+  peek(valid?: (item: T) => boolean): T | undefined {
+    while (valid && this.items.length > 0 && !valid(this.items[0]!)) this.pop();
     return this.items[0];
   }
 

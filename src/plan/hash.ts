@@ -1,20 +1,11 @@
 import { createHash } from 'node:crypto';
-import { isObject } from './json.js';
+import { canonical } from './json.js';
 import type { Plan, Task } from './schema.js';
+
+export { canonical };
 
 export function sha256(content: string | Uint8Array): string {
   return createHash('sha256').update(content).digest('hex');
-}
-
-/** JSON with sorted keys, so that equal values have equal text. */
-export function canonical(value: unknown): string {
-  if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;
-  if (!isObject(value)) return JSON.stringify(value ?? null);
-  let members = '';
-  for (const key of Object.keys(value).toSorted()) {
-    if (value[key] !== undefined) members += `${members && ','}${JSON.stringify(key)}:${canonical(value[key])}`;
-  }
-  return `{${members}}`;
 }
 
 /** Equal for two versions of a task exactly when they are defined alike. */

@@ -37,3 +37,14 @@ export function describe(value: unknown): string {
   if (value === null || value === undefined) return 'null';
   return Array.isArray(value) ? 'a list' : 'a map';
 }
+
+/** JSON with sorted keys, so that equal values have equal text. */
+export function canonical(value: unknown): string {
+  if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;
+  if (!isObject(value)) return JSON.stringify(value ?? null);
+  let members = '';
+  for (const key of Object.keys(value).toSorted()) {
+    if (value[key] !== undefined) members += `${members && ','}${JSON.stringify(key)}:${canonical(value[key])}`;
+  }
+  return `{${members}}`;
+}

@@ -2,12 +2,12 @@ import { z } from 'zod';
 import type { Json } from './json.js';
 import { LIMITS } from './limits.js';
 import { analysisSchema, metadataSchema, planEstimateSchema, scheduleSchema } from './published.js';
+import { TASK_STATUSES } from './statuses.js';
 import { duration, usd } from './units.js';
 
-export const PLAN_FORMAT = 1;
+export { REVIEW_ID, TASK_STATUSES, type TaskStatus } from './statuses.js';
 
-/** The plan review is the gate of this reserved task id. */
-export const REVIEW_ID = 'plan';
+export const PLAN_FORMAT = 1;
 
 export const TASK_TYPES = [
   'llm',
@@ -20,17 +20,6 @@ export const TASK_TYPES = [
   'agent',
   'decision',
   'conditional',
-] as const;
-
-export const TASK_STATUSES = [
-  'pending',
-  'running',
-  'waiting',
-  'succeeded',
-  'failed',
-  'skipped',
-  'unknown',
-  'cancelled',
 ] as const;
 
 // Values come from a JSON or YAML parser, so walking them again would prove nothing.
@@ -161,7 +150,6 @@ export type PlanFile = z.input<typeof planSchema>;
 export type Task = z.output<typeof taskSchema>;
 export type Step = z.output<typeof stepSchema>;
 export type TaskType = Task['type'];
-export type TaskStatus = (typeof TASK_STATUSES)[number];
 export type Constraints = z.output<typeof constraintsSchema>;
 export type Retry = z.output<typeof retrySchema>;
 export type OnFailure = NonNullable<z.output<typeof executionSchema>['onFailure']>;

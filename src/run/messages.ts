@@ -23,9 +23,8 @@ export interface RunRequest {
 }
 
 /** A request too large for Temporal travels through the store: see `storeRequest`. */
-export interface StoredRequest {
+export interface StoredRequest extends Pick<RunRequest, 'goal' | 'planOnly' | 'acceptPlan'> {
   request: BlobRef;
-  goal?: string;
 }
 
 /** Continues a failed run, as a new execution under the same workflow id. */

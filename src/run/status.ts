@@ -38,6 +38,8 @@ export interface TaskRecord extends TaskSummary {
   costUsd?: number;
   startedAt?: number;
   endedAt?: number;
+  /** A conditional's result. */
+  branch?: boolean;
   /** Where an unfinished expansion had got to, so that a retry goes on from there. */
   memo?: Stored;
 }
@@ -121,6 +123,11 @@ export interface RunStatus {
 
 export const ENDED_STATES: ReadonlySet<RunState> = new Set(['succeeded', 'failed', 'cancelled']);
 
+/** Whether nothing more can happen until someone acts. */
+export function needsPerson({ state, counts }: RunStatus): boolean {
+  return state === 'waiting' || (state === 'paused' && counts.running === 0);
+}
+
 /** What `list` reads, under the memo key `planwright`. */
 export interface RunMemo {
   goal: string;
@@ -131,4 +138,9 @@ export interface RunMemo {
 
 export function emptyCounts(): Counts {
   return { pending: 0, running: 0, waiting: 0, succeeded: 0, failed: 0, skipped: 0, unknown: 0, cancelled: 0 };
+}
+
+/** Ended in a way that is never undone: a retry and a replan both keep it. */
+export function isFinished(status: TaskStatus): status is 'succeeded' | 'skipped' {
+  return status === 'succeeded' || status === 'skipped';
 }

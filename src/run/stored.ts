@@ -16,10 +16,18 @@ export interface Store {
   get<T>(blob: string): Promise<T>;
 }
 
-export async function keep<T>(store: Store, value: T, inlineBytes = INLINE_BYTES): Promise<Stored<T>> {
-  return Buffer.byteLength(JSON.stringify(value)) <= inlineBytes ? { value } : store.put(value);
+export type Reader = Pick<Store, 'get'>;
+
+/** It uses no Buffer, which workflow code does not have. */
+export function fits(value: unknown, bytes = INLINE_BYTES): boolean {
+  const text = JSON.stringify(value);
+  return text.length <= bytes && (text.length * 3 <= bytes || new TextEncoder().encode(text).length <= bytes);
 }
 
-export async function load<T>(store: Store, stored: Stored<T>): Promise<T> {
+export async function keep<T>(store: Store, value: T, inlineBytes = INLINE_BYTES): Promise<Stored<T>> {
+  return fits(value, inlineBytes) ? { value } : store.put(value);
+}
+
+export async function load<T>(store: Reader, stored: Stored<T>): Promise<T> {
   return 'value' in stored ? stored.value : store.get<T>(stored.blob);
 }

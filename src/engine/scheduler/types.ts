@@ -1,8 +1,7 @@
-import type { Json } from '../../plan/json.js';
 import type { Effect } from '../../plan/failure.js';
 import type { OnFailure, Retry, TaskType } from '../../plan/schema.js';
-import type { GateAnswer, Resolution } from '../../run/messages.js';
-import type { AnswerReceipt, Counts, TaskError } from '../../run/status.js';
+import type { GateAnswer, ReplanMessage, Resolution } from '../../run/messages.js';
+import type { AnswerReceipt, Counts, TaskError, TaskSummary } from '../../run/status.js';
 import type { Stored } from '../../run/stored.js';
 import type { Trigger } from '../planner/planner.js';
 
@@ -44,8 +43,8 @@ export interface NodeSpec {
   undo?: StepSpec;
   /** How many tasks a batch holds. */
   size?: number;
-  /** An earlier execution got this far with it. */
-  memo?: Stored;
+  /** A task on another page waits for it. */
+  awaited?: true;
 }
 
 export type StepSpec = Pick<NodeSpec, 'type' | 'reserveUsd' | 'unsafe' | 'long' | 'timeout' | 'retry'>;
@@ -69,8 +68,6 @@ export interface GateRequest {
   reason: 'review' | 'approval' | 'decision';
   prompt: string;
   data?: Stored;
-  /** A hash of `data`, to tell an edit from a repeat. */
-  digest?: string;
   options?: string[];
   approvers?: string[];
   quorum?: number;
@@ -136,11 +133,23 @@ export interface Admission extends Origin {
 }
 
 /** An answer whose data, if large, has been moved to the store. */
-export type Vote = Omit<GateAnswer, 'data'> & { approve: boolean; data?: Stored; digest?: string };
+export type Vote = Omit<GateAnswer, 'data'> & { approve: boolean; data?: Stored };
+
+/** What a revised or retried plan takes over. */
+export interface Carried {
+  /** The new places of the started tasks that stay. */
+  kept: [string, Origin][];
+  counts: Counts;
+  /** The tasks that are still to be admitted. */
+  remaining: number;
+  tasks: TaskSummary[];
+  /** A failure that is not being retried. */
+  error?: TaskError & { taskId: string };
+}
 
 export type Event =
-  /** Begins, or after a revision resumes, execution. `kept` gives the new places of the started tasks that stay. */
-  | { type: 'begin'; policy: Policy; kept?: Record<string, Origin> }
+  /** Begins execution, or resumes it with a revised plan. Tasks follow in `admit`. */
+  | { type: 'begin'; policy: Policy; carried?: Carried }
   /** `remaining` counts the tasks that are still to be admitted, and `more` says whether any of them can be yet. */
   | { type: 'admit'; pages: Admission[]; remaining: number; more: boolean }
   | { type: 'outcome'; id: string; ticket: number; outcome: Outcome }
@@ -154,9 +163,10 @@ export type Event =
   | { type: 'replan'; cause: ReplanCause; answerId?: string }
   /** The revision was refused or could not be made. */
   | { type: 'keep-plan'; error: TaskError }
+  /** Nothing starts until the review is answered. */
   | { type: 'review'; gate: GateRequest }
   /** Planning asks for an allowance, and later says what it spent of it. */
-  | { type: 'reserve'; usd: number }
+  | { type: 'reserve'; leastUsd: number; mostUsd: number }
   | { type: 'charge'; usd: number }
   | { type: 'receipt'; receipt: AnswerReceipt }
   /** While draining, nothing new starts. */
@@ -168,11 +178,13 @@ export interface ReplanCause {
   trigger: Trigger;
   reason: string;
   taskId?: string;
-  /** The rest of a `replan` message. */
-  change?: Stored<Json>;
+  change?: Stored<Pick<ReplanMessage, 'goal' | 'constraints' | 'plan'>>;
 }
 
-/** `prepare` is free and holds nothing; `run` does the work; `join` follows a for-each's items. */
+/**
+ * `prepare` is free and holds nothing; `run` does the work; `join` follows a for-each's items. After a gate or a
+ * sub-plan, a task takes another step in the same phase.
+ */
 export type Phase = 'prepare' | 'run' | 'join';
 
 export interface Start {
@@ -184,7 +196,10 @@ export interface Start {
   spec: NodeSpec;
   origin: Origin;
   retry: RetryPolicy;
+  /** Failed attempts that count against `retry`. */
   attemptsBefore: number;
+  /** All earlier attempts, interrupted and resolved ones included. */
+  attemptsInAll: number;
   allowanceUsd: number;
   memo?: Stored;
   approval?: Approval;
@@ -199,4 +214,6 @@ export type Command =
   | { type: 'abort'; id: string; ticket: number }
   | { type: 'gate-opened'; id: string }
   | { type: 'replan'; causes: ReplanCause[] }
+  /** The revision under review may be adopted, or is dropped. */
+  | { type: 'reviewed'; approved: boolean }
   | { type: 'finish'; state: 'succeeded' | 'failed' | 'cancelled' };

@@ -1,0 +1,76 @@
+import { PlanwrightError } from '../plan/failure.js';
+import { sha256 } from '../plan/hash.js';
+import { canonical } from '../plan/json.js';
+import { requestCeiling } from './estimator/cost.js';
+import type { Model, ModelReply, ModelRequest, Models } from './model.js';
+
+/** Replies that are paid for, by request. Work that is begun again gets them back for nothing. */
+export type Replies = Record<string, ModelReply[]>;
+
+export interface Meter {
+  /** They refuse, with the error `over-allowance`, a call that could cost more than is left. */
+  models: Models;
+  spentUsd: number;
+  /** The ceiling of the call that was refused. */
+  neededUsd?: number;
+  replies: Replies;
+  /** Refuses further calls and waits for those under way, after which `spentUsd` is final. */
+  close(): Promise<void>;
+}
+
+export function meter(models: Models, allowanceUsd: number, earlier: Replies = {}): Meter {
+  const replayed = new Map<string, number>();
+  const underWay = new Set<Promise<unknown>>();
+  let reservedUsd = 0;
+  let closed = false;
+
+  async function pay(model: Model, request: ModelRequest, ceiling: number, key: string): Promise<ModelReply> {
+    reservedUsd += ceiling;
+    try {
+      const reply = await model.generate(request);
+      state.spentUsd += reply.costUsd;
+      state.replies[key] = [...(state.replies[key] ?? []), reply];
+      return reply;
+    } catch (thrown) {
+      if (!(thrown instanceof PlanwrightError) || thrown.effect !== 'none') state.spentUsd += ceiling;
+      throw thrown;
+    } finally {
+      reservedUsd -= ceiling;
+    }
+  }
+
+  async function generate(model: Model, request: ModelRequest): Promise<ModelReply> {
+    const key = sha256(canonical([model.info.id, request]));
+    const turn = replayed.get(key) ?? 0;
+    replayed.set(key, turn + 1);
+    const known = earlier[key]?.[turn];
+    if (known) return known;
+    const ceiling = requestCeiling(request, model.info);
+    const isCovered = (): boolean => state.spentUsd + reservedUsd + ceiling <= allowanceUsd + 1e-9;
+    while (!isCovered() && underWay.size > 0) await Promise.race(underWay);
+    if (closed || !isCovered()) {
+      if (!closed) state.neededUsd = Math.max(state.neededUsd ?? 0, ceiling);
+      throw new PlanwrightError('over-allowance', `The call could cost $${ceiling.toFixed(4)}, more than is left.`, {
+        hint: 'Raise the budget.',
+      });
+    }
+    const call = pay(model, request, ceiling, key);
+    const settled: Promise<unknown> = call.catch(() => {}).finally(() => underWay.delete(settled));
+    underWay.add(settled);
+    return call;
+  }
+
+  const state: Meter = {
+    models(name) {
+      const model = models(name);
+      return { info: model.info, generate: (request) => generate(model, request) };
+    },
+    spentUsd: 0,
+    replies: { ...earlier },
+    async close() {
+      closed = true;
+      await Promise.all(underWay);
+    },
+  };
+  return state;
+}

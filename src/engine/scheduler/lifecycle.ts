@@ -1,0 +1,210 @@
+// How tasks enter the scheduler and leave it, and what one's end does to its dependants, its parent and the run.
+import type { TaskStatus } from '../../plan/statuses.js';
+import type { TaskError } from '../../run/status.js';
+import type { Trigger } from '../planner/planner.js';
+import { addNode, move, releaseClaims } from './nodes.js';
+import { fold, verdictOf } from './rules.js';
+import { type Group, type Node, RUN, type Scheduler, type Wait } from './state.js';
+import type { Expansion, NodeSpec, Origin } from './types.js';
+
+/** Items of one for-each that exist at once, beyond those that can run. */
+const ITEM_WINDOW = 256;
+
+/** A person's no, or silence, closes one path. It is not a fault that should stop the others. */
+const REFUSALS = new Set(['rejected', 'expired']);
+
+export function admit(s: Scheduler, specs: NodeSpec[], origin: Origin, parent: string): void {
+  const nodes = specs.map((spec) => addNode(s, spec, origin, parent));
+  for (const node of nodes) {
+    for (const id of node.spec.deps ?? []) {
+      const dependency = s.nodes.get(id);
+      if (dependency?.stage === 'ended') fold(node.upstream, node.spec.branches, id, dependency);
+      else if (dependency) {
+        dependency.dependants.push(node.spec.id);
+        node.unmet++;
+      }
+    }
+  }
+  for (const node of nodes) if (node.unmet === 0) unblock(s, node);
+}
+
+function unblock(s: Scheduler, node: Node): void {
+  const verdict = verdictOf(node.upstream);
+  if (verdict) end(s, node, verdict.status, verdict.reason);
+  else enqueue(s, node);
+}
+
+function haltReason(s: Scheduler, node: Node): string | undefined {
+  for (let at: Node | undefined = node; at; at = s.nodes.get(at.parent)) {
+    if (at.group?.halted && at.group.error) return `"${at.group.error.taskId}" failed`;
+    if (at.undoes !== undefined) return undefined;
+  }
+  if (s.ending === 'cancel') return 'the run was cancelled';
+  if (!s.ending) return undefined;
+  return s.error?.taskId === undefined ? 'the run stopped' : `"${s.error.taskId}" failed`;
+}
+
+/** Ends the task if what it belongs to has stopped, and says whether it did. */
+export function endIfHalted(s: Scheduler, node: Node): boolean {
+  const reason = haltReason(s, node);
+  if (reason !== undefined) end(s, node, 'cancelled', reason);
+  return reason !== undefined;
+}
+
+export function enqueue(s: Scheduler, node: Node): void {
+  if (!endIfHalted(s, node)) move(s, node, 'queued', node.attempting && node.phase !== 'run' ? 'running' : 'pending');
+}
+
+export function hold(s: Scheduler, node: Node, wait: Wait): void {
+  // A task that has expanded is part of the way through its work, and keeps its files.
+  if (!node.group) releaseClaims(s, node);
+  node.passed = true;
+  move(s, node, 'held', wait.reason === 'unknown-outcome' ? 'unknown' : 'waiting', wait);
+}
+
+export function end(s: Scheduler, node: Node, status: TaskStatus, reason?: string): void {
+  releaseClaims(s, node);
+  move(s, node, 'ended', status);
+  node.reason = reason;
+  node.endedAt = s.now;
+  s.index.justEnded.push(node);
+  const { undo, id, reads = [] } = node.spec;
+  if (status !== 'succeeded' || !undo || node.phase === 'join') return;
+  const spec = { ...undo, id: `${id}/compensate`, label: `undo ${id}`, rank: 0, reads: [id, ...reads] };
+  s.undo.push({ undoes: id, spec, origin: node.origin, item: node.item });
+}
+
+function triggerOf({ code }: TaskError): Trigger {
+  if (code === 'rejected') return 'rejection';
+  if (code === 'timeout' || code === 'expired') return 'timeout';
+  if (/^(unknown|missing|no)-|-(missing|not-found|unavailable)$/.test(code)) return 'missing-resource';
+  return /not-allowed|^policy|^constraint/.test(code) ? 'policy-change' : 'tool-failure';
+}
+
+export function fail(s: Scheduler, node: Node, error: TaskError & { taskId?: string }): void {
+  end(s, node, 'failed', error.message);
+  blame(s, node, { ...error, taskId: error.taskId ?? node.spec.id });
+}
+
+export function mayReplan(s: Scheduler): boolean {
+  return s.policy?.onFailure === 'replan' && !s.ending && s.replans < s.policy.maxReplans;
+}
+
+/** Applies the failure policy to the task's parent, or to the run. */
+export function blame(s: Scheduler, node: Node, error: TaskError & { taskId: string }): void {
+  const stops = s.policy?.onFailure !== 'continue' && !REFUSALS.has(error.code);
+  const group = s.nodes.get(node.parent)?.group;
+  if (group) {
+    if (++group.failures <= group.tolerate) return;
+    group.error ??= error;
+    if (!stops || group.halted) return;
+    group.halted = true;
+    halt(s, node.parent);
+  } else if (mayReplan(s)) {
+    const taskId = node.spec.type === 'batch' ? error.taskId : node.spec.id;
+    s.causes.push({ trigger: triggerOf(error), reason: error.message, taskId });
+  } else if (!s.ending) {
+    const limit = s.policy?.onFailure === 'replan' ? ` The limit of ${s.policy.maxReplans} replans is reached.` : '';
+    s.error ??= { ...error, message: error.message + limit };
+    if (stops) stop(s, 'stop');
+  }
+}
+
+export function stop(s: Scheduler, ending: NonNullable<Scheduler['ending']>): void {
+  s.ending = ending;
+  s.paused = false;
+  // A revision that is being written still has to report back; one under review is simply dropped.
+  if (s.review) s.revising = undefined;
+  s.review = undefined;
+  s.causes = [];
+  if (s.planning?.grantedUsd === undefined) s.planning = undefined;
+  halt(s, RUN);
+}
+
+export function isAborting(s: Scheduler, node: Node): boolean {
+  return (s.ending === 'abort' || s.ending === 'cancel') && node.undoes === undefined;
+}
+
+function halt(s: Scheduler, parent: string): void {
+  for (const node of s.index.open.get(parent) ?? []) {
+    if (node.undoes !== undefined) continue;
+    if (node.stage === 'expanded') {
+      halt(s, node.spec.id);
+    } else if (node.stage === 'stepping') {
+      if (isAborting(s, node)) s.index.commands.push({ type: 'abort', id: node.spec.id, ticket: node.ticket ?? 0 });
+    } else if (node.wait?.reason === 'unknown-outcome') {
+      if (isAborting(s, node)) end(s, node, 'unknown', node.wait.message);
+    } else if (node.wait?.reason === 'manual-retry') {
+      end(s, node, 'failed', node.wait.message);
+    } else {
+      endIfHalted(s, node);
+    }
+  }
+}
+
+export function itemsLeft(group: Group | undefined): number {
+  return group?.items?.ranges.reduce((sum, [from, to]) => sum + to - from, 0) ?? 0;
+}
+
+export function expand(s: Scheduler, node: Node, expansion: Expansion): void {
+  if (endIfHalted(s, node)) return;
+  const resources = Object.entries(expansion.resources ?? {});
+  for (const [name, capacity] of resources) s.capacities.set(name, capacity);
+  node.group = { tolerate: expansion.tolerate, failures: 0, resources: resources.map(([name]) => name) };
+  node.passed = true;
+  move(s, node, 'expanded', 'running');
+  if ('items' in expansion) {
+    node.group.items = { ranges: expansion.items.map(([from, to]) => [from, to]), prepare: expansion.prepare };
+    node.phase = 'join';
+  } else {
+    const { rank, priority = 0 } = node.spec;
+    const specs = expansion.nodes.map((spec) => ({ ...spec, rank, priority: priority + (spec.priority ?? 0) }));
+    admit(s, specs, { source: expansion.source, page: node.origin.page }, node.spec.id);
+  }
+  advance(s, node, node.group);
+}
+
+function addItems(s: Scheduler, parent: Node, { ranges, prepare }: NonNullable<Group['items']>): void {
+  const { deps: _deps, branches: _branches, upstream: _upstream, awaited: _awaited, ...shared } = parent.spec;
+  const room = ITEM_WINDOW + Math.min(s.policy?.maxParallel ?? 0, ITEM_WINDOW);
+  for (let range = ranges[0]; range && (s.index.open.get(shared.id)?.size ?? 0) < room; range = ranges[0]) {
+    if (range[0] >= range[1]) {
+      ranges.shift();
+      continue;
+    }
+    const index = range[0]++;
+    const item = addNode(s, { ...shared, id: `${shared.id}[${index}]`, prepare }, parent.origin, shared.id);
+    item.item = index;
+    enqueue(s, item);
+  }
+}
+
+/** Feeds an expanded task more items, and moves it on once its children have ended. */
+function advance(s: Scheduler, node: Node, group: Group): void {
+  const halted = haltReason(s, node) !== undefined;
+  if (group.items && !halted) addItems(s, node, group.items);
+  if (s.index.open.get(node.spec.id)?.size) return;
+  s.index.open.delete(node.spec.id);
+  s.retired.cancelled += itemsLeft(group);
+  group.items = undefined;
+  for (const name of group.resources ?? []) s.capacities.delete(name);
+  if (!group.error) return enqueue(s, node);
+  node.errors = [...(node.errors ?? []), group.error];
+  fail(s, node, group.error);
+}
+
+/** A loop rather than recursion, because a skip can travel down a chain of any length. */
+export function propagate(s: Scheduler): void {
+  for (const node of s.index.justEnded) {
+    for (const id of node.dependants) {
+      const dependant = s.nodes.get(id);
+      if (dependant?.stage !== 'blocked') continue;
+      fold(dependant.upstream, dependant.spec.branches, node.spec.id, node);
+      if (--dependant.unmet === 0) unblock(s, dependant);
+    }
+    node.dependants = [];
+    const parent = s.nodes.get(node.parent);
+    if (parent?.stage === 'expanded' && parent.group) advance(s, parent, parent.group);
+  }
+  s.index.justEnded.length = 0;
+}

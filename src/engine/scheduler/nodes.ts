@@ -1,0 +1,124 @@
+// Every change to a node's stage goes through here, which keeps the index true.
+import { TASK_STATUSES, type TaskStatus } from '../../plan/statuses.js';
+import type { Counts } from '../../run/status.js';
+import { foldersOf } from './holdings.js';
+import { emptyIndex, type Facts, type Node, RUN, type Scheduler, type Wait } from './state.js';
+import type { NodeSpec, Origin } from './types.js';
+
+export function count(counts: Counts, node: Node, sign: 1 | -1): void {
+  if (node.members) for (const status of TASK_STATUSES) counts[status] += sign * node.members[status];
+  else counts[node.status] += sign * (node.spec.size ?? 1);
+}
+
+function tally({ index }: Scheduler, node: Node, sign: 1 | -1): void {
+  count(index.counts, node, sign);
+  if (node.stage === 'queued') {
+    index.queued += sign;
+    if (sign > 0) index.queues.add(node);
+  } else if (node.stage === 'stepping') {
+    index.inFlight += sign;
+    if (node.phase === 'run') {
+      index.slots += sign;
+      index.reservedUsd += sign * node.reserveUsd;
+    }
+  } else if (node.stage === 'held') {
+    index.held[sign > 0 ? 'add' : 'delete'](node);
+    if (sign > 0 && node.wait?.until !== undefined) index.timers.push({ at: node.wait.until, node });
+  } else if (node.stage === 'ended') {
+    index.ended[sign > 0 ? 'add' : 'delete'](node);
+    if (node.spec.awaited) index.awaited += sign;
+  }
+}
+
+export function move(s: Scheduler, node: Node, stage: Node['stage'], status: TaskStatus, wait?: Wait): void {
+  tally(s, node, -1);
+  node.stage = stage;
+  node.status = status;
+  node.wait = wait;
+  tally(s, node, 1);
+  if (stage === 'ended') s.index.open.get(node.parent)?.delete(node);
+}
+
+/** Records how a batch's members ended. */
+export function setMembers(s: Scheduler, node: Node, members: Counts): void {
+  count(s.index.counts, node, -1);
+  node.members = members;
+  count(s.index.counts, node, 1);
+}
+
+function track(s: Scheduler, node: Node): void {
+  const { index } = s;
+  tally(s, node, 1);
+  if (node.claims) index.holdings.change(node.claims, 1);
+  if (node.stage === 'ended') return;
+  index.open.set(node.parent, (index.open.get(node.parent) ?? new Set()).add(node));
+  if (node.parent === RUN) for (const [lane, nodes] of index.lanes) if (usesLane(node, lane)) nodes.push(node);
+}
+
+export function usesLane({ spec }: Node, lane: string): boolean {
+  return lane === '*' || (spec.uses !== undefined && Object.hasOwn(spec.uses, lane));
+}
+
+export function addNode(s: Scheduler, spec: NodeSpec, origin: Origin, parent: string): Node {
+  const node: Node = {
+    spec,
+    origin,
+    parent,
+    seq: ++s.serial,
+    stage: 'blocked',
+    status: 'pending',
+    phase: spec.prepare ? 'prepare' : 'run',
+    unmet: 0,
+    dependants: [],
+    upstream: { ...spec.upstream },
+    lost: 0,
+    failures: 0,
+    interruptions: 0,
+    costUsd: 0,
+    reserveUsd: spec.reserveUsd ?? 0,
+  };
+  s.nodes.set(spec.id, node);
+  track(s, node);
+  return node;
+}
+
+export function removeNode(s: Scheduler, node: Node): void {
+  tally(s, node, -1);
+  s.nodes.delete(node.spec.id);
+}
+
+export function releaseClaims({ index }: Scheduler, node: Node): void {
+  if (!node.claims) return;
+  index.holdings.change(node.claims, -1);
+  for (const [name] of node.claims.uses) index.queues.wake(`use:${name}`);
+  for (const path of node.claims.files)
+    for (const each of [path, ...foldersOf(path)]) index.queues.wake(`file:${each}`);
+  node.claims = undefined;
+}
+
+export function reindex(s: Scheduler): void {
+  s.index = { ...emptyIndex(s.policy), commands: s.index.commands };
+  for (const node of s.nodes.values()) track(s, node);
+}
+
+export interface Snapshot extends Facts {
+  nodes: Node[];
+  capacities: [string, number][];
+  openings: [string, number][];
+}
+
+export function snapshot({ index: _index, nodes, capacities, openings, ...facts }: Scheduler): Snapshot {
+  return { ...facts, nodes: [...nodes.values()], capacities: [...capacities], openings: [...openings] };
+}
+
+export function restore({ nodes, capacities, openings, ...facts }: Snapshot): Scheduler {
+  const s: Scheduler = {
+    ...facts,
+    nodes: new Map(nodes.map((node) => [node.spec.id, node])),
+    capacities: new Map(capacities),
+    openings: new Map(openings),
+    index: emptyIndex(facts.policy),
+  };
+  reindex(s);
+  return s;
+}

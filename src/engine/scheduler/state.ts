@@ -1,0 +1,223 @@
+import type { TaskStatus } from '../../plan/schema.js';
+import {
+  type AnswerReceipt,
+  type Counts,
+  emptyCounts,
+  type TaskError,
+  type TaskSummary,
+  type WaitReason,
+} from '../../run/status.js';
+import type { Stored } from '../../run/stored.js';
+import { MinHeap } from '../heap.js';
+import { Holdings } from './holdings.js';
+import { Queues } from './queues.js';
+import type {
+  Approval,
+  Command,
+  GateRequest,
+  NodeSpec,
+  Origin,
+  Phase,
+  Policy,
+  ReplanCause,
+  Upstream,
+} from './types.js';
+
+/** The parent of the plan's own tasks. */
+export const RUN = '';
+
+export interface Gate {
+  request: GateRequest;
+  token: string;
+  votes: string[];
+  comments: string[];
+}
+
+export interface Wait {
+  reason: WaitReason;
+  message?: string;
+  /** When the next attempt is due, or the gate expires. */
+  until?: number;
+  gate?: Gate;
+}
+
+export interface Claims {
+  uses: [string, number][];
+  files: string[];
+}
+
+export interface Group {
+  tolerate: number;
+  failures: number;
+  /** Set once more children have failed than are tolerated. */
+  error?: TaskError & { taskId: string };
+  halted?: true;
+  items?: { ranges: [number, number][]; prepare?: true };
+  resources?: string[];
+}
+
+export interface Node {
+  spec: NodeSpec;
+  origin: Origin;
+  parent: string;
+  /** Order of admission. */
+  seq: number;
+  stage: 'blocked' | 'queued' | 'stepping' | 'expanded' | 'held' | 'ended';
+  status: TaskStatus;
+  phase: Phase;
+  unmet: number;
+  dependants: string[];
+  upstream: Upstream;
+  /** Attempts that have ended badly, and how many of those count against the retry policy. */
+  lost: number;
+  failures: number;
+  interruptions: number;
+  /** An attempt has begun, or ended well. */
+  attempting?: boolean;
+  costUsd: number;
+  reserveUsd: number;
+  ticket?: number;
+  claims?: Claims;
+  /** It has had its turn in the optimised order. */
+  passed?: true;
+  wait?: Wait;
+  group?: Group;
+  approval?: Approval;
+  item?: number;
+  undoes?: string;
+  memo?: Stored;
+  inputs?: Stored;
+  output?: Stored;
+  branch?: boolean;
+  reason?: string;
+  errors?: TaskError[];
+  /** How the members of a batch ended. */
+  members?: Counts;
+  startedAt?: number;
+  endedAt?: number;
+}
+
+export interface Undo {
+  undoes: string;
+  spec: NodeSpec;
+  origin: Origin;
+  item?: number;
+}
+
+/** Everything that must cross a roll-over, as JSON once the maps are lists. */
+export interface Facts {
+  /** Makes gate tokens differ between runs. */
+  salt: string;
+  serial: number;
+  now: number;
+  policy?: Policy;
+  budgetUsd: number;
+  spentUsd: number;
+  planning?: { leastUsd: number; mostUsd: number; grantedUsd?: number };
+  /** Tasks that are not admitted yet, and whether any of them could be. */
+  remaining: number;
+  more: boolean;
+  retired: Counts;
+  /** The latest retired tasks, for the status. */
+  recent: (TaskSummary & { seq: number })[];
+  answers: AnswerReceipt[];
+  review?: Gate;
+  /** The review that the current plan has yet to pass. */
+  unreviewed?: GateRequest;
+  paused: boolean;
+  draining: boolean;
+  replans: number;
+  /** Causes that wait for a revision, and those of the revision under way. */
+  causes: ReplanCause[];
+  revising?: ReplanCause[];
+  undo: Undo[];
+  compensated: boolean;
+  error?: TaskError & { taskId?: string };
+  /** Nothing new starts. `abort` and `cancel` also stop what is running. */
+  ending?: 'stop' | 'abort' | 'cancel';
+  finished?: 'succeeded' | 'failed' | 'cancelled';
+  startedAt?: number;
+}
+
+export interface Scheduler extends Facts {
+  nodes: Map<string, Node>;
+  capacities: Map<string, number>;
+  /** How often each task's gate has opened. */
+  openings: Map<string, number>;
+  index: Index;
+}
+
+/** Derived from the nodes, so that no event has to look through them. */
+export interface Index {
+  counts: Counts;
+  /** The children that have not ended, by parent. */
+  open: Map<string, Set<Node>>;
+  held: Set<Node>;
+  ended: Set<Node>;
+  /** Ended nodes that tasks on other pages wait for. */
+  awaited: number;
+  queued: number;
+  inFlight: number;
+  slots: number;
+  reservedUsd: number;
+  queues: Queues;
+  holdings: Holdings;
+  lanes: Map<string, MinHeap<Node>>;
+  timers: MinHeap<{ at: number; node: Node }>;
+  justEnded: Node[];
+  commands: Command[];
+}
+
+export function emptyIndex(policy: Policy | undefined): Index {
+  const lanes = policy?.lanes ?? [];
+  return {
+    counts: emptyCounts(),
+    open: new Map(),
+    held: new Set(),
+    ended: new Set(),
+    awaited: 0,
+    queued: 0,
+    inFlight: 0,
+    slots: 0,
+    reservedUsd: 0,
+    queues: new Queues(lanes.length > 0 ? byRank : byPriority),
+    holdings: new Holdings(),
+    lanes: new Map(lanes.map((lane) => [lane, new MinHeap(byRank)])),
+    timers: new MinHeap((a, b) => a.at - b.at || a.node.seq - b.node.seq),
+    justEnded: [],
+    commands: [],
+  };
+}
+
+function byRank(a: Node, b: Node): number {
+  return a.spec.rank - b.spec.rank || a.seq - b.seq;
+}
+
+function byPriority(a: Node, b: Node): number {
+  return (b.spec.priority ?? 0) - (a.spec.priority ?? 0) || byRank(a, b);
+}
+
+export function createScheduler(budgetUsd: number, salt = 'gate'): Scheduler {
+  return {
+    salt,
+    serial: 0,
+    now: 0,
+    budgetUsd,
+    spentUsd: 0,
+    remaining: 0,
+    more: false,
+    retired: emptyCounts(),
+    recent: [],
+    answers: [],
+    paused: false,
+    draining: false,
+    replans: 0,
+    causes: [],
+    undo: [],
+    compensated: false,
+    nodes: new Map(),
+    capacities: new Map(),
+    openings: new Map(),
+    index: emptyIndex(undefined),
+  };
+}

@@ -1,0 +1,223 @@
+import { REVIEW_ID } from '../../plan/statuses.js';
+import type { TaskError } from '../../run/status.js';
+import { availableUsd, dispatch, isDispatching, ROUNDING } from './dispatch.js';
+import { applyResolution, applyVote, keepPlan, newGate, type Ruling } from './gates.js';
+import { admit, enqueue, fail, propagate, stop } from './lifecycle.js';
+import { addNode, count, reindex, removeNode } from './nodes.js';
+import { applyOutcome, spend } from './outcomes.js';
+import { LISTED, summaryOf } from './report.js';
+import { rootOf } from './rules.js';
+import { type Node, RUN, type Scheduler } from './state.js';
+import type { Carried, Command, Event, Origin, Policy, ReplanCause } from './types.js';
+
+const ACCEPTED: Ruling = { verdict: 'accepted' };
+const refused = (message: string): Ruling => ({ verdict: 'not-allowed', message });
+
+/** A sender that repeats an `answerId` gets the first verdict, and the answer is not applied again. */
+function answer(s: Scheduler, answerId: string | undefined, decide: () => Ruling): void {
+  if (answerId !== undefined && s.answers.some((receipt) => receipt.answerId === answerId)) return;
+  s.answers = [...s.answers.slice(1 - LISTED.answers), { answerId, ...decide() }];
+}
+
+function begin(s: Scheduler, policy: Policy, carried: Carried | undefined): void {
+  for (const name of Object.keys(s.policy?.resources ?? {})) s.capacities.delete(name);
+  for (const [name, capacity] of Object.entries(policy.resources)) s.capacities.set(name, capacity);
+  s.policy = policy;
+  s.revising = undefined;
+  s.remaining = carried?.remaining ?? 0;
+  s.more = true;
+  const kept = new Map(carried?.kept);
+  const relocate = (id: string, holder: { origin: Origin }): boolean => {
+    const place = kept.get(rootOf(id));
+    // The tasks of a sub-plan are defined in a blob of their own, which a revision does not touch.
+    if (place) holder.origin = id.includes('/') ? { ...holder.origin, page: place.page } : place;
+    return place !== undefined;
+  };
+  for (const [id, node] of s.nodes) {
+    if (!relocate(id, node)) s.nodes.delete(id);
+    else if (node.parent === RUN) Object.assign(node, { dependants: [], spec: { ...node.spec, awaited: true } });
+  }
+  s.undo = s.undo.filter((undo) => relocate(undo.undoes, undo));
+  if (carried) {
+    s.retired = carried.counts;
+    s.error ??= carried.error;
+    s.recent = carried.tasks.map((task, at) => ({ ...task, seq: at - carried.tasks.length }));
+  }
+  reindex(s);
+}
+
+function retire(s: Scheduler, ids: string[]): void {
+  for (const id of ids) {
+    const node = s.nodes.get(id);
+    if (node?.stage !== 'ended') continue;
+    removeNode(s, node);
+    count(s.retired, node, 1);
+    if (node.spec.type !== 'batch') s.recent.push({ ...summaryOf(node), seq: node.seq });
+  }
+  s.recent = s.recent.slice(-LISTED.tasks);
+}
+
+function setBudget(s: Scheduler, budgetUsd: number): Ruling {
+  const committed = s.budgetUsd - availableUsd(s);
+  if (budgetUsd < committed - ROUNDING) return refused(`$${committed.toFixed(4)} is already spent or reserved.`);
+  s.budgetUsd = budgetUsd;
+  return ACCEPTED;
+}
+
+function setPaused(s: Scheduler, paused: boolean): Ruling {
+  if (s.ending) return refused('The run is ending.');
+  s.paused = paused;
+  return ACCEPTED;
+}
+
+function requestReplan(s: Scheduler, cause: ReplanCause): Ruling {
+  if (s.ending || s.finished) return refused('The run is ending.');
+  if (!s.policy) return { verdict: 'not-open', message: 'The run has no plan yet.' };
+  if (s.replans >= s.policy.maxReplans) return refused(`The limit of ${s.policy.maxReplans} replans is reached.`);
+  s.causes.push(cause);
+  return ACCEPTED;
+}
+
+function apply(s: Scheduler, event: Event): void {
+  switch (event.type) {
+    case 'begin':
+      return begin(s, event.policy, event.carried);
+    case 'admit':
+      s.remaining = event.remaining;
+      s.more = event.more;
+      for (const { nodes, source, page } of event.pages) admit(s, nodes, { source, page }, RUN);
+      return;
+    case 'outcome': {
+      const node = s.nodes.get(event.id);
+      if (node?.ticket === event.ticket) applyOutcome(s, node, event.outcome);
+      return;
+    }
+    case 'retire':
+      return retire(s, event.ids);
+    case 'tick':
+      return;
+    case 'vote':
+      return answer(s, event.vote.answerId, () => applyVote(s, event.vote));
+    case 'resolve':
+      return answer(s, event.resolution.answerId, () => applyResolution(s, event));
+    case 'budget':
+      return answer(s, event.answerId, () => setBudget(s, event.budgetUsd));
+    case 'pause':
+    case 'resume':
+      return answer(s, event.answerId, () => setPaused(s, event.type === 'pause'));
+    case 'replan':
+      return answer(s, event.answerId, () => requestReplan(s, event.cause));
+    case 'receipt':
+      return answer(s, event.receipt.answerId, () => event.receipt);
+    case 'keep-plan':
+      return keepPlan(s, event.error);
+    case 'review':
+      if (!s.revising) s.unreviewed = event.gate;
+      s.review = newGate(s, REVIEW_ID, event.gate);
+      return;
+    case 'reserve':
+      s.planning = { leastUsd: event.leastUsd, mostUsd: event.mostUsd };
+      return;
+    case 'charge':
+      s.planning = undefined;
+      return spend(s, event.usd);
+    case 'drain':
+      s.draining = event.on;
+      return;
+    case 'fail':
+      if (s.ending) return;
+      s.error = event.error;
+      return stop(s, 'stop');
+    case 'cancel':
+      if (s.ending !== 'cancel' && !s.finished) stop(s, 'cancel');
+      return;
+  }
+}
+
+const isCurrent = ({ at, node }: { at: number; node: Node }): boolean => node.wait?.until === at;
+
+function deadlineOf({ policy, startedAt, ending, finished }: Scheduler): number | undefined {
+  const stopped = finished !== undefined || ending === 'abort' || ending === 'cancel';
+  if (stopped || policy?.timeLimit === undefined || startedAt === undefined) return undefined;
+  return startedAt + Math.ceil(policy.timeLimit * 1000);
+}
+
+/** When the scheduler next needs a `tick`, in milliseconds on its own clock. */
+export function nextWake(s: Scheduler): number | undefined {
+  const soonest = Math.min(s.index.timers.peek(isCurrent)?.at ?? Infinity, deadlineOf(s) ?? Infinity);
+  return soonest === Infinity ? undefined : soonest;
+}
+
+function passTime(s: Scheduler): void {
+  const { timers } = s.index;
+  for (let due = timers.peek(isCurrent); due && due.at <= s.now; due = timers.peek(isCurrent)) {
+    if (due.node.wait?.gate)
+      fail(s, due.node, { code: 'expired', message: 'Nobody answered before the gate expired.' });
+    else enqueue(s, due.node);
+  }
+  if (s.now < (deadlineOf(s) ?? Infinity)) return;
+  const message = `The time limit of ${s.policy?.timeLimit} seconds was reached.`;
+  s.error ??= { code: 'time-limit', message, hint: 'Retry the run to give what is left the same time again.' };
+  stop(s, 'abort');
+}
+
+function beginRevision(s: Scheduler): void {
+  // News that comes while a revision waits for review replaces that revision.
+  if (s.causes.length === 0 || (s.revising && !s.review) || s.paused) return;
+  s.revising = [...(s.revising ?? []), ...s.causes];
+  s.causes = [];
+  s.review = undefined;
+  s.replans++;
+  s.index.commands.push({ type: 'replan', causes: s.revising });
+}
+
+function isIdle(s: Scheduler): boolean {
+  const planned = s.ending !== undefined || (s.policy !== undefined && s.remaining === 0 && !s.more);
+  return planned && !s.revising && s.causes.length === 0 && !s.review && !s.planning;
+}
+
+function conclude(s: Scheduler): void {
+  if (s.finished || !isIdle(s) || s.index.open.get(RUN)?.size) return;
+  const undo = s.error || s.ending ? s.undo.pop() : undefined;
+  if (undo) {
+    s.ending ??= 'stop';
+    s.paused = false;
+    s.compensated = true;
+    enqueue(s, Object.assign(addNode(s, undo.spec, undo.origin, RUN), { undoes: undo.undoes, item: undo.item }));
+    return;
+  }
+  s.finished = s.ending === 'cancel' ? 'cancelled' : s.error ? 'failed' : 'succeeded';
+  s.index.commands.push({ type: 'finish', state: s.finished });
+}
+
+/** Sub-plans that each hold a file which the other's task needs would otherwise wait for ever. */
+function breakDeadlock(s: Scheduler): boolean {
+  const { inFlight, queued, held, queues } = s.index;
+  if (inFlight > 0 || queued === 0 || held.size > 0 || queues.first('budget') || !isDispatching(s)) return false;
+  const stuck = [...s.nodes.values()].find((node) => node.stage === 'queued');
+  if (!stuck) return false;
+  const message = 'It needs files or resources that can never become free.';
+  fail(s, stuck, {
+    code: 'deadlock',
+    message,
+    hint: 'Declare them on the task that contains it, or raise the capacity.',
+  });
+  return true;
+}
+
+/** Applies one event at the time `now`, in milliseconds, and says what must be done. It does none of it. */
+export function step(s: Scheduler, event: Event, now: number): Command[] {
+  s.now = Math.max(s.now, now);
+  // An answer that comes after its gate's expiry must find the gate closed, but a result that is here is never lost.
+  if (event.type === 'vote') passTime(s);
+  apply(s, event);
+  propagate(s);
+  if (event.type === 'tick') passTime(s);
+  do {
+    propagate(s);
+    beginRevision(s);
+    conclude(s);
+    dispatch(s);
+  } while (breakDeadlock(s));
+  return s.index.commands.splice(0);
+}

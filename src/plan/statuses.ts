@@ -1,0 +1,17 @@
+// Apart from the schema so that workflow code can use them without loading zod.
+
+/** The plan review is the gate of this reserved task id. */
+export const REVIEW_ID = 'plan';
+
+export const TASK_STATUSES = [
+  'pending',
+  'running',
+  'waiting',
+  'succeeded',
+  'failed',
+  'skipped',
+  'unknown',
+  'cancelled',
+] as const;
+
+export type TaskStatus = (typeof TASK_STATUSES)[number];
