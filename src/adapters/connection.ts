@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs';
 import type { TLSConfig } from '@temporalio/client';
 import { messageOf } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
+import { parseDuration } from '../plan/units.js';
 import { TASK_QUEUE } from '../run/messages.js';
 
 export interface ConnectionSettings {
@@ -31,6 +32,30 @@ export function connectionSettings(env: NodeJS.ProcessEnv): ConnectionSettings {
     taskQueue,
     transport: { tls: tlsFrom(env, apiKey !== undefined), apiKey, metadata: metadataFrom(env) },
   };
+}
+
+/** Tells servers apart. The embedded one keeps its name when its port changes. */
+export function serverName({ address, namespace }: ConnectionSettings): string {
+  return address ? `${address.replace(/^localhost\b/, '127.0.0.1')}/${namespace}` : 'the embedded server';
+}
+
+/** Reads a variable that holds a duration. */
+export function secondsFrom(env: NodeJS.ProcessEnv, name: string, fallback: number): number {
+  const seconds = env[name] ? parseDuration(env[name]) : fallback;
+  if (seconds) return seconds;
+  throw misconfigured(`${name} is ${JSON.stringify(env[name])}.`, 'Set it to a duration such as 30s or 2h.');
+}
+
+/** The SDKs report a refused certificate or key as no more than a failure to connect, so the hint covers both. */
+export function unreachable({ address, transport }: ConnectionSettings, cause: unknown): PlanwrightError {
+  const reason = messageOf(cause instanceof Error ? (cause.cause ?? cause) : cause);
+  const security = transport.tls
+    ? 'its certificate, TEMPORAL_TLS_* and TEMPORAL_API_KEY'
+    : 'whether it needs TEMPORAL_TLS=true or TEMPORAL_API_KEY';
+  return new PlanwrightError('no-server', `Could not connect to the Temporal server at ${address}: ${reason}`, {
+    hint: `Check that it is running, and ${security}. Unset TEMPORAL_ADDRESS to use the embedded server.`,
+    cause,
+  });
 }
 
 function tlsFrom(env: NodeJS.ProcessEnv, hasApiKey: boolean): TLSConfig | boolean {

@@ -1,8 +1,14 @@
 // Processes that outlive the command that started them.
 import { execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { closeSync, openSync, readFileSync } from 'node:fs';
+import { closeSync, existsSync, openSync, readFileSync, renameSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { extname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { PlanwrightError } from '../../plan/failure.js';
+
+const START_TIMEOUT_MS = 120_000;
 
 /** A pid alone proves nothing: after a crash or a reboot it may belong to another program. */
 export interface ProcessId {
@@ -41,20 +47,49 @@ function fromPs(pid: number): [state: string, started: string] {
   return [state, started.join('')];
 }
 
+/** The command line that runs one of our own modules, compiled or not. `path` is relative to this file. */
+export function nodeCommand(path: string): [string, ...string[]] {
+  const extension = extname(import.meta.url);
+  const file = fileURLToPath(new URL(path + extension, import.meta.url));
+  if (extension === '.js') return [process.execPath, file];
+  return [process.execPath, '--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href, file];
+}
+
+/** Starts a new log, and keeps the one before it as `NAME.old`. */
 export async function startDetached(
   [program, ...args]: [string, ...string[]],
-  options: { cwd: string; env: NodeJS.ProcessEnv; log: string },
+  { cwd, env, log }: { cwd: string; env: NodeJS.ProcessEnv; log?: string },
 ): Promise<ProcessId> {
-  const log = openSync(options.log, 'a', 0o600);
+  if (log && existsSync(log)) renameSync(log, `${log}.old`);
+  const output = log ? openSync(log, 'a', 0o600) : 'ignore';
   try {
-    const { cwd, env } = options;
-    const child = spawn(program, args, { cwd, env, detached: true, stdio: ['ignore', log, log], windowsHide: true });
+    const child = spawn(program, args, {
+      cwd,
+      env,
+      detached: true,
+      stdio: ['ignore', output, output],
+      windowsHide: true,
+    });
     await once(child, 'spawn');
     child.unref();
     return identify(child.pid ?? 0);
   } finally {
-    closeSync(log);
+    if (output !== 'ignore') closeSync(output);
   }
+}
+
+/** Waits for a process to say that it is ready. One that ends or hangs instead is reported with its last words. */
+export async function untilLogged(id: ProcessId, log: string, ready: RegExp, name: string): Promise<void> {
+  const deadline = Date.now() + START_TIMEOUT_MS;
+  while (isRunning(id) && Date.now() < deadline) {
+    if (ready.test(readFileSync(log, 'utf8'))) return;
+    await sleep(15);
+  }
+  await stop(id, 0);
+  const lastWords = readFileSync(log, 'utf8').trim().split('\n').slice(-12).join('\n');
+  throw new PlanwrightError('not-started', `${name} did not start.\n${lastWords}`, {
+    hint: `Its log is ${log}. \`planwright doctor\` checks the usual causes.`,
+  });
 }
 
 export function signal(id: ProcessId, name: NodeJS.Signals): void {
@@ -66,7 +101,8 @@ export function signal(id: ProcessId, name: NodeJS.Signals): void {
 }
 
 /** Asks the process to end, and kills it if it has not after `graceMs`. */
-export async function stop(id: ProcessId, graceMs: number): Promise<void> {
+export async function stop(id: ProcessId | undefined, graceMs: number): Promise<void> {
+  if (!id) return;
   const deadline = Date.now() + graceMs;
   signal(id, 'SIGTERM');
   while (isRunning(id)) {

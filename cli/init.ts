@@ -1,0 +1,94 @@
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { writeAtomically } from '../src/adapters/files.js';
+import { createHome } from '../src/adapters/home.js';
+import { shellWord } from '../src/views/style.js';
+import type { CommonOptions } from './command.js';
+import { jsonText, print } from './output.js';
+import { jsonSchemaOf, type SchemaKind } from './schemas.js';
+
+const PLAN = `goal: Say hello
+inputs:
+  name: { type: string, default: world }
+tasks:
+  - taskId: greet
+    type: tool
+    tool: echo
+    inputs: { text: "Hello, \${{ inputs.name }}!" }
+
+  - taskId: node-version
+    type: script
+    idempotent: true
+    inputs: { command: [node, --version] }
+
+  # A reference to a task makes this one wait for it. The two above run side by side.
+  - taskId: combine
+    type: tool
+    tool: echo
+    inputs:
+      text: \${{ tasks.greet.output.text }} This is Node.js \${{ tasks.node-version.output.stdout.trim() }}.
+
+  # To have a person look first, add a gate:
+  # - { taskId: review, type: approval, inputs: { prompt: Is this right?, data: "\${{ tasks.combine.output }}" } }
+outputs:
+  message: \${{ tasks.combine.output.text }}
+`;
+
+const DOMAIN = `goals:
+  - { name: describe, phrases: [describe this machine], needs: [description] }
+# An action is a task, with the facts that it needs and provides. The planner works back from the goal.
+actions:
+  - taskId: platform
+    provides: [platform]
+    type: script
+    idempotent: true
+    inputs: { command: [node, -p, process.platform] }
+  - taskId: describe
+    needs: [platform]
+    provides: [description]
+    type: tool
+    tool: echo
+    inputs: { text: "This machine runs \${{ facts.platform.stdout.trim() }}." }
+`;
+
+const CONFIG = `# The worker reads this file, and it decides what may run.
+allow:
+  scripts: true
+  hosts: [] # that http tasks may reach
+domains:
+  hello: ./hello.domain.yaml
+# For free-form goals and llm tasks, name a model here, or set a provider's key such as ANTHROPIC_API_KEY.
+# models:
+#   default: anthropic/claude-sonnet-4-5
+`;
+
+const STARTERS: [kind: SchemaKind, name: string, text: string][] = [
+  ['plan', 'hello.plan.yaml', PLAN],
+  ['domain', 'hello.domain.yaml', DOMAIN],
+  ['config', 'planwright.config.yaml', CONFIG],
+];
+
+/** Never overwrites a starter. The schemas are ours, and are brought up to date. */
+export async function init(folder: string, options: CommonOptions): Promise<void> {
+  const created: string[] = [];
+  const kept: string[] = [];
+  await createHome(join(folder, '.planwright'));
+  for (const [kind, name, text] of STARTERS) {
+    const schema = `.planwright/schemas/${kind}.json`;
+    await writeAtomically(join(folder, schema), `${jsonText(jsonSchemaOf(kind))}\n`);
+    const path = join(folder, name);
+    const exists = existsSync(path);
+    if (!exists) await writeAtomically(path, `# yaml-language-server: $schema=./${schema}\n${text}`);
+    (exists ? kept : created).push(path);
+  }
+  print(options, { created, kept }, (paint) =>
+    [
+      ...created.map((path) => `${paint.green('created')} ${path}`),
+      ...kept.map((path) => `${paint.dim('kept')}    ${path}`),
+      '\nTry:',
+      ...(folder === '.' ? [] : [`  cd ${shellWord(folder)}`]),
+      '  planwright run hello.plan.yaml --input name=you',
+      '  planwright plan "describe this machine" --domain hello.domain.yaml',
+    ].join('\n'),
+  );
+}

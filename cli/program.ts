@@ -1,0 +1,38 @@
+import { Command } from 'commander';
+import { VERSION } from '../src/adapters/version.js';
+import { registerCheck } from './check.js';
+import { registerCompare } from './compare.js';
+import { registerInspect } from './inspect.js';
+import { registerPhase } from './phase.js';
+import { registerRun } from './run.js';
+import { registerServer } from './server.js';
+import { registerSetup } from './setup.js';
+import { registerSteer } from './steer.js';
+
+const EPILOGUE = `
+Example:
+  planwright init && planwright run hello.plan.yaml
+
+Exit codes: 0 done, 1 invalid, failed or refused, 2 wrong usage or configuration, 3 waiting for a person.`;
+
+/** Each group imports what is slow to load only when one of its commands runs. */
+export function createProgram(): Command {
+  const program = new Command('planwright')
+    .description('Turn a goal into a plan that can be read, priced and approved, then carry it out on Temporal.')
+    .version(VERSION)
+    .exitOverride()
+    .configureOutput({ outputError: () => {} })
+    .configureHelp({
+      subcommandTerm: (command) => `${command.name()} ${command.usage().replace('[options]', '').trim()}`,
+    })
+    .addHelpText('after', EPILOGUE);
+  registerRun(program.commandsGroup('Plan and run:'));
+  registerInspect(program.commandsGroup('Look at runs:'));
+  registerSteer(program.commandsGroup('Answer and steer:'));
+  registerCheck(program.commandsGroup('Check a plan, with no server and no model:'));
+  registerCompare(program);
+  registerPhase(program.commandsGroup('Other ways to a plan:'));
+  registerSetup(program.commandsGroup('Set up and operate:'));
+  registerServer(program);
+  return program.helpCommand(true);
+}

@@ -1,0 +1,83 @@
+// A run's progress on stderr: redrawn in place on a terminal, and as plain lines anywhere else.
+import type { Run } from '../client.js';
+import type { RunStatus, Waiting } from '../src/run/status.js';
+import { renderDiff } from '../src/views/diff.js';
+import { renderPlan } from '../src/views/plan.js';
+import { renderStatus, renderTaskLine, renderWaiting } from '../src/views/status.js';
+import { oneLine, thousands } from '../src/views/text.js';
+import { say, screen, viewOf } from './output.js';
+
+export interface Progress {
+  show(status: RunStatus): Promise<void>;
+  end(): void;
+}
+
+/** Past this many tasks a log gets counts and failures, not a line for each. */
+const LINE_BY_LINE = 200;
+const COUNTS_EVERY_MS = 5000;
+
+export async function createProgress(run: Run, options: { live: boolean; showGates: boolean }): Promise<Progress> {
+  const draw = options.live ? await redrawn() : logged(options.showGates);
+  const showPlan = planShower(run);
+  return {
+    async show(status) {
+      await showPlan(status);
+      draw(status);
+    },
+    end: () => screen.clear(),
+  };
+}
+
+/** Shows a plan that waits for review, and what each revision changes. */
+function planShower(run: Run): (status: RunStatus) => Promise<void> {
+  let shown = 0;
+  return async ({ version, waiting, plans }) => {
+    if (version <= shown || (version === 1 && !waiting.some((one) => one.reason === 'review'))) return;
+    shown = version;
+    const view = viewOf(process.stderr);
+    const plan = await run.plan(version);
+    const parent = plans.findLast((one) => one.version < version);
+    say(
+      `\n${parent ? renderDiff(await run.plan(parent.version), plan, view) : renderPlan(plan, await run.catalog(), view)}\n`,
+    );
+  };
+}
+
+async function redrawn(): Promise<(status: RunStatus) => void> {
+  const { createLogUpdate } = await import('log-update');
+  const update = createLogUpdate(process.stderr, { showCursor: true });
+  screen.clear = () => update.clear();
+  return (status) => {
+    const maxTasks = Math.max(3, (process.stderr.rows || 24) - 10 - 5 * status.waiting.length);
+    const waiting = status.waiting.slice(0, 2).map((one) => ({ ...one, data: undefined }));
+    update(
+      renderStatus({ ...status, waiting, outputs: {}, seconds: undefined }, { ...viewOf(process.stderr), maxTasks }),
+    );
+  };
+}
+
+function logged(showGates: boolean): (status: RunStatus) => void {
+  const said = new Map<string, string>();
+  const once = (topic: string, line: string): void => {
+    if (said.get(topic) !== line) say(line);
+    said.set(topic, line);
+  };
+  let countedAt = 0;
+  return ({ id, activity, tasks, counts, waiting }) => {
+    if (activity) once('activity', `${oneLine(activity)}...`);
+    const large = Object.values(counts).reduce((sum, count) => sum + count, 0) > LINE_BY_LINE;
+    for (const task of tasks) {
+      if (large ? task.status === 'failed' : task.status !== 'pending')
+        once(`task ${task.taskId}`, renderTaskLine(task));
+    }
+    if (large && Date.now() - countedAt > COUNTS_EVERY_MS) {
+      countedAt = Date.now();
+      const parts = Object.entries(counts).flatMap(([status, count]) =>
+        count > 0 ? `${thousands(count)} ${status}` : [],
+      );
+      once('counts', parts.join(', '));
+    }
+    const worthSaying = (one: Waiting): boolean => showGates || one.reason === 'retry-at';
+    for (const one of waiting.filter(worthSaying)) once(`wait ${one.taskId}`, renderWaiting(id, one));
+  };
+}

@@ -1,0 +1,139 @@
+// Asks the person at the terminal whatever a run waits for.
+import * as prompts from '@clack/prompts';
+import type { Run } from '../client.js';
+import { parseUsd } from '../src/plan/units.js';
+import type { AnswerReceipt, RunStatus, Waiting } from '../src/run/status.js';
+import { renderWaiting } from '../src/views/status.js';
+import { oneLine, usd } from '../src/views/text.js';
+import { say, viewOf } from './output.js';
+import { describeReceipt, userName } from './steer.js';
+
+class Dismissed extends Error {}
+
+/** Another vote, token or attempt makes it another question. */
+function keyOf({ taskId, reason, gate, votes, budgetUsd }: Waiting, status: RunStatus): string {
+  if (reason === 'budget') return `budget ${status.budgetUsd} ${budgetUsd}`;
+  return JSON.stringify([taskId, gate, votes, status.tasks.find((task) => task.taskId === taskId)?.attempts]);
+}
+
+export class Questions {
+  private readonly asked = new Set<string>();
+
+  constructor(
+    private readonly run: Run,
+    private readonly onCtrlC: () => void,
+  ) {}
+
+  /** Asks until one answer has changed the run, and gives whether one did. */
+  async askNext(status: RunStatus): Promise<boolean> {
+    for (const waiting of status.waiting) {
+      const key = keyOf(waiting, status);
+      if (waiting.reason === 'retry-at' || this.asked.has(key)) continue;
+      this.asked.add(key);
+      if (await this.ask(waiting, key)) return true;
+    }
+    return false;
+  }
+
+  private async ask(waiting: Waiting, key: string): Promise<boolean> {
+    const data = waiting.data && { value: await this.run.load(waiting.data) };
+    say(`\n${renderWaiting(this.run.id, { ...waiting, data }, viewOf(process.stderr))}`);
+    const over = new AbortController();
+    void this.untilClosed(key, over.signal).then(() => over.abort());
+    try {
+      const send = await answerTo(this.run, waiting, over.signal);
+      over.abort();
+      if (!send) return false;
+      const receipt = await send();
+      say(`${describeReceipt(receipt)}\n`);
+      if (receipt.verdict !== 'accepted') this.asked.delete(key);
+    } catch (thrown) {
+      if (!(thrown instanceof Dismissed)) throw thrown;
+      if (over.signal.aborted) say('It no longer waits for this answer.\n');
+      else this.onCtrlC();
+    } finally {
+      over.abort();
+    }
+    return true;
+  }
+
+  /** Someone else may answer first, or the gate may expire. */
+  private async untilClosed(key: string, signal: AbortSignal): Promise<void> {
+    try {
+      for await (const status of this.run.watch(signal)) {
+        if (!status.waiting.some((one) => keyOf(one, status) === key)) return;
+      }
+    } catch {
+      // The answer's own verdict will tell.
+      if (!signal.aborted) await new Promise((resolve) => signal.addEventListener('abort', resolve));
+    }
+  }
+}
+
+/** Gives the function that sends the answer, or nothing for "later". */
+async function answerTo(
+  run: Run,
+  waiting: Waiting,
+  signal: AbortSignal,
+): Promise<(() => Promise<AnswerReceipt>) | undefined> {
+  const common = { signal, output: process.stderr };
+  const given = <T>(answer: T | symbol): T => {
+    if (prompts.isCancel(answer)) throw new Dismissed();
+    return answer as T;
+  };
+  // "Later" is where the cursor starts, so that a stray Enter decides nothing.
+  async function choose<T extends string>(
+    message: string,
+    choices: [value: T, label: string][],
+  ): Promise<T | undefined> {
+    const options = [
+      { value: -1, label: 'Decide later' },
+      ...choices.map(([, label], value) => ({ value, label: oneLine(label) })),
+    ];
+    return choices[given(await prompts.select({ message, options, ...common }))]?.[0];
+  }
+  async function who(): Promise<string | undefined> {
+    const { approvers = [], votes = [], quorum = 1 } = waiting;
+    const options = approvers
+      .filter((name) => !votes.includes(name))
+      .map((value) => ({ value, label: oneLine(value) }));
+    if (options.length > 0) return given(await prompts.select({ message: 'As whom?', options, ...common }));
+    return quorum > 1
+      ? given(await prompts.text({ message: 'As whom?', initialValue: userName(), ...common }))
+      : userName();
+  }
+
+  const { taskId, gate, reason, options = [], budgetUsd = 0 } = waiting;
+  if (reason === 'budget') {
+    const validate = (text = ''): string | undefined =>
+      text && parseUsd(text) === undefined ? 'Give US dollars, such as 10.' : undefined;
+    const message = `New budget (${usd(budgetUsd)} lets it start; leave empty to decide later)`;
+    const amount = parseUsd(given(await prompts.text({ message, validate, ...common })));
+    return amount === undefined ? undefined : () => run.budget(amount);
+  }
+  if (reason === 'unknown-outcome' || reason === 'manual-retry') {
+    const action = await choose('What now?', [
+      ['retry', 'Run it again'],
+      ['done', 'It took effect'],
+      ['skip', 'Go on without it'],
+    ]);
+    return action && (() => run.resolve(taskId, action, { by: userName() }));
+  }
+  if (reason === 'decision') {
+    const data = await choose(
+      'Which one?',
+      options.map((option) => [option, option]),
+    );
+    if (data === undefined) return undefined;
+    const by = await who();
+    return () => run.approve(taskId, { gate, by, data });
+  }
+  const verb = await choose(reason === 'review' ? 'Run this plan?' : 'Your answer?', [
+    ['approve', 'Approve'],
+    ['reject', 'Reject'],
+  ]);
+  if (!verb) return undefined;
+  const by = await who();
+  const comment = verb === 'reject' ? given(await prompts.text({ message: 'Why?', ...common })) : undefined;
+  return () => run[verb](taskId, { gate, by, comment: comment || undefined });
+}

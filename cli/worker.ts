@@ -1,0 +1,52 @@
+// A worker as a process: its signals and its health endpoint.
+import { RETIRE_SIGNAL, WORKER_READY } from '../src/adapters/embedded/index.js';
+import { serveHealth } from '../src/adapters/health.js';
+import { connectWorker } from '../src/adapters/worker-connection.js';
+import { createWorker } from '../worker.js';
+import type { CommonOptions } from './command.js';
+import { configFileOf, withServices } from './connect.js';
+import { print, say } from './output.js';
+
+export interface WorkerOptions extends CommonOptions {
+  healthPort?: number;
+  background?: string;
+}
+
+const RETIREMENT_SECONDS = 7 * 86_400;
+
+export async function runWorker(options: WorkerOptions): Promise<void> {
+  const { background } = options;
+  const settings = await withServices(options, async ({ config }) => config.worker);
+  const link = await connectWorker({ workspace: process.cwd(), env: process.env, background, onNotice: say });
+  const { connection, address, namespace, taskQueue, embedded } = link;
+  const port = options.healthPort ?? (background ? undefined : settings.healthPort);
+  let stopping = false;
+  let closeHealth: (() => void) | undefined;
+  try {
+    const worker = await createWorker({
+      connection,
+      namespace,
+      taskQueue,
+      embedded,
+      configFile: configFileOf(options),
+    });
+    if (port !== undefined) closeHealth = await serveHealth({ port, connection, isStopping: () => stopping });
+    const stop = (graceSeconds: number): void => {
+      say(graceSeconds > 0 ? 'Stopping: no new tasks are taken, and running ones may finish.' : 'Stopping now.');
+      stopping = true;
+      worker.shutdown(graceSeconds);
+    };
+    // A second Ctrl-C ends the grace.
+    process.on('SIGINT', () => stop(stopping ? 0 : settings.shutdownGrace));
+    process.on('SIGTERM', () => stop(settings.shutdownGrace));
+    process.on(RETIRE_SIGNAL, () => stop(background ? RETIREMENT_SECONDS : settings.shutdownGrace));
+    const running = worker.run();
+    say(`${WORKER_READY}: task queue ${taskQueue}, namespace ${namespace}, at ${address}.`);
+    if (options.json) print(options, { address, namespace, taskQueue, pid: process.pid, healthPort: port }, () => '');
+    await running;
+    say('Worker stopped.');
+  } finally {
+    closeHealth?.();
+    await link.close();
+  }
+}

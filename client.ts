@@ -1,0 +1,77 @@
+// The typed client: start runs, answer them, steer them and inspect them.
+import { randomBytes } from 'node:crypto';
+import { type ListOptions, listRuns, type RunSummary } from './src/adapters/client/list.js';
+import { failureOf, Run } from './src/adapters/client/run.js';
+import { type ConnectOptions, Session } from './src/adapters/client/session.js';
+import { startExecution } from './src/adapters/client/start.js';
+import { PlanwrightError } from './src/plan/failure.js';
+import type { Plan } from './src/plan/schema.js';
+import { readPlan, storeRequest } from './src/run/archive.js';
+import type { RunRequest } from './src/run/messages.js';
+
+export type { TaskDetails, WaitOptions } from './src/adapters/client/run.js';
+export type { ConnectOptions, ListOptions, Run, RunSummary };
+
+export interface StartOptions {
+  /** The same id attaches to the same run, even one that has ended. Default: a new id. */
+  id?: string;
+}
+
+/** Uses the server in `TEMPORAL_ADDRESS`, or else starts or finds the project's embedded server and worker. */
+export async function connect(options: ConnectOptions = {}): Promise<Planwright> {
+  return new Planwright(await Session.open(options));
+}
+
+class Planwright {
+  constructor(readonly session: Session) {}
+
+  async start(request: RunRequest, { id = newId(request) }: StartOptions = {}): Promise<Run> {
+    const { session } = this;
+    const [input] = await Promise.all([storeRequest(session.store, request), session.wantWorker()]);
+    const goal = request.goal ?? request.plan?.goal ?? '';
+    const started = await startExecution(session, {
+      id,
+      goal,
+      input,
+      reuse: 'REJECT_DUPLICATE',
+      planOnly: request.planOnly,
+    });
+    return new Run(session, id, !started);
+  }
+
+  /** Plans and publishes, and runs nothing. Throws with every diagnostic when there is no valid plan. */
+  async plan(request: RunRequest, options?: StartOptions): Promise<Plan> {
+    const run = await this.start({ ...request, planOnly: true }, options);
+    const status = await run.wait();
+    const published = status.plans.at(-1);
+    if (!published) throw failureOf(status);
+    return readPlan(this.session.store, published.blob);
+  }
+
+  /** A handle on a run that exists. Nothing is checked until it is used. */
+  run(id: string): Run {
+    return new Run(this.session, id);
+  }
+
+  async latest(): Promise<Run> {
+    const [newest] = await this.list({ limit: 1 });
+    if (newest) return this.run(newest.id);
+    throw new PlanwrightError('unknown-run', 'There are no runs yet.', { hint: 'Start one with `planwright run`.' });
+  }
+
+  /** Newest first. It needs no worker, and can lag a moment behind the runs. */
+  list(options: ListOptions = {}): Promise<RunSummary[]> {
+    return listRuns(this.session, options);
+  }
+
+  /** Runs go on. */
+  close(): Promise<void> {
+    return this.session.close();
+  }
+}
+
+export type { Planwright };
+
+function newId({ planOnly }: RunRequest): string {
+  return `${planOnly ? 'plan' : 'run'}-${randomBytes(5).toString('hex')}`;
+}

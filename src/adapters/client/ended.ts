@@ -1,0 +1,64 @@
+// A query needs a worker, so a closed run is read from its result.
+import {
+  ApplicationFailure,
+  CancelledFailure,
+  type WorkflowExecutionInfo,
+  WorkflowFailedError,
+  type WorkflowHandle,
+} from '@temporalio/client';
+import { isObject, type Json } from '../../plan/json.js';
+import { emptyCounts, type RunMemo, type RunState, type RunStatus } from '../../run/status.js';
+
+export interface Ending {
+  status: RunStatus;
+  /** What a new execution needs in order to go on from here. */
+  retry?: Json;
+}
+
+export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
+  try {
+    return { status: await handle.result() };
+  } catch (thrown) {
+    if (!(thrown instanceof WorkflowFailedError)) throw thrown;
+    const { cause } = thrown;
+    const [status, retry] =
+      cause instanceof ApplicationFailure || cause instanceof CancelledFailure ? (cause.details ?? []) : [];
+    if (isObject(status) && 'counts' in status) return { status: status as unknown as RunStatus, retry: retry as Json };
+    // It was terminated, or timed out, from outside: the workflow had no chance to say more.
+    const info = await handle.describe();
+    const error = { code: info.status.name.toLowerCase().replace('_', '-'), message: cause?.message ?? thrown.message };
+    return { status: { ...outlineOf(info), error } };
+  }
+}
+
+const CLOSED_STATES: Partial<Record<string, RunState>> = { COMPLETED: 'succeeded', CANCELLED: 'cancelled' };
+
+export function memoOf(info: WorkflowExecutionInfo): RunMemo {
+  const memo = {
+    goal: '',
+    state: 'planning' as const,
+    spentUsd: 0,
+    waiting: 0,
+    ...(info.memo?.['planwright'] as Partial<RunMemo>),
+  };
+  return isOpen(info) ? memo : { ...memo, state: CLOSED_STATES[info.status.name] ?? 'failed', waiting: 0 };
+}
+
+export function isOpen(info: WorkflowExecutionInfo): boolean {
+  return info.status.name === 'RUNNING' || info.status.name === 'CONTINUED_AS_NEW';
+}
+
+/** As much of a status as the server knows without a worker. */
+export function outlineOf(info: WorkflowExecutionInfo): RunStatus {
+  const { goal, state, spentUsd } = memoOf(info);
+  const nothing = {
+    counts: emptyCounts(),
+    tasks: [],
+    waiting: [],
+    answers: [],
+    outputs: {},
+    plans: [],
+    diagnostics: [],
+  };
+  return { id: info.workflowId, state, goal, version: 0, spentUsd, budgetUsd: 0, ...nothing };
+}

@@ -1,0 +1,316 @@
+import { randomUUID } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  QueryRejectedError,
+  type WorkflowExecutionInfo,
+  type WorkflowHandle,
+  WorkflowNotFoundError,
+} from '@temporalio/client';
+import type { Catalog } from '../../engine/catalog.js';
+import { PlanwrightError } from '../../plan/failure.js';
+import type { Json, JsonObject } from '../../plan/json.js';
+import { LIMITS } from '../../plan/limits.js';
+import { type Plan, REVIEW_ID } from '../../plan/schema.js';
+import { nearest } from '../../plan/suggest.js';
+import { readPlan, readRecord, readRecords } from '../../run/archive.js';
+import type { GateAnswer, ReplanMessage, Resolution, Signals } from '../../run/messages.js';
+import { type AnswerReceipt, ENDED_STATES, needsPerson, type RunStatus, type TaskRecord } from '../../run/status.js';
+import { load, type Stored } from '../../run/stored.js';
+import { endingOf, isOpen, outlineOf } from './ended.js';
+import type { Session } from './session.js';
+import { startExecution } from './start.js';
+
+export interface WaitOptions {
+  /** Go on until the run has ended, however long it waits for people. */
+  throughGates?: boolean;
+  /** Stops the waiting, not the run. */
+  signal?: AbortSignal;
+}
+
+/** A task's record, with its values read from the store. */
+export interface TaskDetails extends Omit<TaskRecord, 'inputs' | 'output' | 'memo'> {
+  inputs?: Json;
+  output?: Json;
+}
+
+const POLL_MS = { first: 50, most: 250 };
+
+/** A handle on one run. Each way of steering it gives the run's verdict, and a refusal is a verdict, not an error. */
+export class Run {
+  readonly handle: WorkflowHandle;
+  /** The run's page in the Web UI, when its address is known. */
+  readonly url: string | undefined;
+
+  constructor(
+    private readonly session: Session,
+    readonly id: string,
+    /** Whether `start` found the id in use, and so started nothing. */
+    readonly attached = false,
+  ) {
+    this.handle = session.temporal.workflow.getHandle(id);
+    this.url = session.urlOf(id);
+  }
+
+  async status(): Promise<RunStatus> {
+    return (await this.query<RunStatus>('status')) ?? (await endingOf(this.handle)).status;
+  }
+
+  /** The state, goal and spend alone, which need no worker. */
+  async outline(): Promise<RunStatus> {
+    return outlineOf(await this.describe());
+  }
+
+  /** Gives the status each time it changes, until the run has ended. Once begun, it outlasts the loss of a worker. */
+  async *watch(signal?: AbortSignal): AsyncGenerator<RunStatus> {
+    const over = new AbortController();
+    // The server tells of the end at once, which spares a short run most of its polls.
+    let wake = (): void => {};
+    void this.session.temporal
+      .withAbortSignal(over.signal, () => this.handle.result())
+      .catch(() => {})
+      .then(() => wake());
+    try {
+      let seen: string | undefined;
+      for (let pause = POLL_MS.first; ; pause = Math.min(pause * 1.5, POLL_MS.most)) {
+        signal?.throwIfAborted();
+        const status = await (seen === undefined ? this.status() : this.statusOnceBack(signal));
+        // A run knows its end a moment before Temporal does, and until then it cannot be retried.
+        if (ENDED_STATES.has(status.state)) return yield (await endingOf(this.handle)).status;
+        const text = JSON.stringify({ ...status, seconds: undefined });
+        if (text !== seen) yield status;
+        seen = text;
+        await new Promise<void>((resolve) => {
+          wake = resolve;
+          setTimeout(resolve, pause);
+        });
+      }
+    } finally {
+      over.abort();
+    }
+  }
+
+  /** Gives the status when the run has ended, or when nothing more can happen without a person. */
+  async wait({ throughGates = false, signal }: WaitOptions = {}): Promise<RunStatus> {
+    for await (const status of this.watch(signal)) {
+      if (ENDED_STATES.has(status.state) || (!throughGates && needsPerson(status))) return status;
+    }
+    return this.status();
+  }
+
+  /** Waits for the end and gives the plan's outputs. Throws if the run did not succeed. */
+  async outputs(): Promise<JsonObject> {
+    const status = await this.wait({ throughGates: true });
+    if (status.state !== 'succeeded') throw failureOf(status);
+    return status.outputsRef ? this.load(status.outputsRef) : status.outputs;
+  }
+
+  /** Reads a value that a status or a record gives by reference, such as the data at a gate. */
+  load<T = Json>(stored: Stored<T>): Promise<T> {
+    return load(this.session.store, stored);
+  }
+
+  /** Default: the latest version. */
+  async plan(version?: number): Promise<Plan> {
+    const { plans } = await this.status();
+    const wanted = version === undefined ? plans.at(-1) : plans.find((plan) => plan.version === version);
+    if (wanted) return readPlan(this.session.store, wanted.blob);
+    throw new PlanwrightError('unknown-version', `Run ${this.id} has no ${version ? `version ${version}` : 'plan'}.`, {
+      hint:
+        plans.length > 0
+          ? `It has ${plans.map((plan) => `v${plan.version}`).join(', ')}.`
+          : `See \`planwright status ${this.id}\`.`,
+    });
+  }
+
+  /** The tools and models that this project's configuration offers, with which a plan is described. */
+  catalog(): Promise<Catalog> {
+    return this.session.services.catalog();
+  }
+
+  async task(taskId: string): Promise<TaskDetails> {
+    // In this order, so that a record which moves to the store in between is still found.
+    const live = await this.query<TaskRecord | null>('task', taskId);
+    const { inputs, output, memo: _, ...record } = live ?? (await this.storedRecord(taskId));
+    return { ...record, inputs: inputs && (await this.load(inputs)), output: output && (await this.load(output)) };
+  }
+
+  /** The record of every task that has one, in no set order. */
+  async *records(): AsyncGenerator<TaskRecord> {
+    const live = (await this.query<TaskRecord[]>('records')) ?? [];
+    const { results } = await this.status();
+    const unseen = new Map(live.map((record) => [record.taskId, record]));
+    for await (const record of results ? readRecords(this.session.store, results) : []) {
+      if (!unseen.has(record.taskId)) yield record;
+    }
+    yield* live;
+  }
+
+  /** `taskId` may be left out while only one gate is open. The plan review is the gate `plan`. */
+  approve(taskId?: string, answer: Omit<GateAnswer, 'taskId'> = {}): Promise<AnswerReceipt> {
+    return this.send('approve', { ...answer, taskId });
+  }
+
+  reject(taskId?: string, answer: Omit<GateAnswer, 'taskId'> = {}): Promise<AnswerReceipt> {
+    return this.send('reject', { ...answer, taskId });
+  }
+
+  /** Settles a manual retry, or a write whose outcome is unknown. */
+  resolve(
+    taskId: string,
+    action: Resolution['action'],
+    more: Omit<Resolution, 'taskId' | 'action'> = {},
+  ): Promise<AnswerReceipt> {
+    return this.send('resolve', { ...more, taskId, action });
+  }
+
+  replan(message: ReplanMessage): Promise<AnswerReceipt> {
+    return this.send('replan', message);
+  }
+
+  budget(budgetUsd: number): Promise<AnswerReceipt> {
+    return this.send('budget', { budgetUsd });
+  }
+
+  pause(): Promise<AnswerReceipt> {
+    return this.send('pause', {});
+  }
+
+  resume(): Promise<AnswerReceipt> {
+    return this.send('resume', {});
+  }
+
+  /** Asks the run to stop. Its state is `cancelling` until its tasks have ended and been undone. */
+  async cancel(): Promise<AnswerReceipt> {
+    if (!isOpen(await this.describe())) return { verdict: 'not-open', message: `Run ${this.id} has already ended.` };
+    await this.handle.cancel();
+    await this.session.wantWorker(false);
+    return { verdict: 'accepted' };
+  }
+
+  /** Continues a failed run under the same id, keeping its finished work. */
+  async retry({ taskId, budgetUsd }: { taskId?: string; budgetUsd?: number } = {}): Promise<Run> {
+    const info = await this.describe();
+    const { status, retry } = isOpen(info)
+      ? { status: outlineOf(info), retry: undefined }
+      : await endingOf(this.handle);
+    if (!retry) {
+      throw new PlanwrightError('not-retryable', `Run ${this.id} is ${status.state}, with nothing to continue from.`, {
+        hint: isOpen(info)
+          ? 'Only a failed run is retried. For a task that waits, use `planwright resolve`.'
+          : 'Start a new run.',
+      });
+    }
+    if (taskId !== undefined) await this.storedRecord(taskId);
+    await this.session.wantWorker();
+    const input = { retry, taskId, budgetUsd };
+    const started = await startExecution(this.session, {
+      id: this.id,
+      goal: status.goal,
+      input,
+      reuse: 'ALLOW_DUPLICATE_FAILED_ONLY',
+    });
+    return new Run(this.session, this.id, !started);
+  }
+
+  private async describe(): Promise<WorkflowExecutionInfo> {
+    const info = await this.handle.describe().catch((thrown: unknown) => {
+      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
+    });
+    if (info?.type === 'planWorkflow') return info;
+    throw new PlanwrightError(
+      'unknown-run',
+      info ? `${this.id} is a ${info.type}, not a run.` : `There is no run ${this.id}.`,
+      {
+        hint: '`planwright list` shows the runs.',
+      },
+    );
+  }
+
+  /** Gives nothing once the run has closed. */
+  private async query<T>(name: string, ...args: string[]): Promise<T | undefined> {
+    const info = await this.describe();
+    if (!isOpen(info)) return undefined;
+    await this.session.reviveWorker();
+    return this.session
+      .answered(() => this.session.queryOpen<T>(this.id, name, args), info.taskQueue)
+      .catch((thrown: unknown) => {
+        if (!(thrown instanceof QueryRejectedError)) throw thrown;
+        return this.query<T>(name, ...args);
+      });
+  }
+
+  private async statusOnceBack(signal?: AbortSignal): Promise<RunStatus> {
+    for (let told = false; ; told = true) {
+      try {
+        return await this.status();
+      } catch (thrown) {
+        if (!(thrown instanceof PlanwrightError && thrown.retryable)) throw thrown;
+        if (!told) this.session.notice(`${thrown.message} ${thrown.hint ?? ''}`);
+        await sleep(POLL_MS.most, undefined, { signal });
+      }
+    }
+  }
+
+  private async storedRecord(taskId: string): Promise<TaskRecord> {
+    const { results, tasks, plans } = await this.status();
+    const stored = results ? await readRecord(this.session.store, results, taskId) : undefined;
+    const record = stored ?? tasks.find((task) => task.taskId === taskId);
+    if (record) return record;
+    const ids = plans.length > 0 ? (await this.plan()).tasks.map((task) => task.taskId) : [];
+    if (ids.includes(taskId)) return { taskId, status: 'pending', attempts: 0 };
+    const meant = nearest(taskId, ids.slice(0, 10_000));
+    throw new PlanwrightError('unknown-task', `Run ${this.id} has no task ${taskId}.`, {
+      hint: meant ? `Did you mean ${meant}?` : `\`planwright status ${this.id}\` lists its tasks.`,
+    });
+  }
+
+  /** A signal has no reply, so its verdict is read back from the status. */
+  private async send<Name extends keyof Signals>(name: Name, message: Signals[Name]): Promise<AnswerReceipt> {
+    const { answerId = randomUUID() } = message;
+    const taskId = 'taskId' in message ? message.taskId : undefined;
+    if (Buffer.byteLength(JSON.stringify(message)) > LIMITS.signalBytes) {
+      throw new PlanwrightError(
+        'signal-too-large',
+        `A message to a run is limited to ${LIMITS.signalBytes / 1024} KiB.`,
+        {
+          hint: 'Put the data in a file that a task reads, and send its path.',
+        },
+      );
+    }
+    if (isOpen(await this.describe())) {
+      await this.session.wantWorker();
+      await this.handle.signal(name, { ...message, answerId }).catch((thrown: unknown) => {
+        if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
+      });
+    }
+    let ended: RunStatus | undefined;
+    for await (const status of this.watch()) {
+      const receipt = status.answers.find((answer) => answer.answerId === answerId);
+      if (receipt) return receipt;
+      ended = status;
+    }
+    return { answerId, taskId, ...lateVerdict(ended ?? (await this.status()), taskId) };
+  }
+}
+
+export function failureOf({ id, state, error, diagnostics }: RunStatus): PlanwrightError {
+  const errors = diagnostics.some((diagnostic) => diagnostic.severity === 'error') ? diagnostics : undefined;
+  return new PlanwrightError(error?.code ?? state, error?.message ?? `Run ${id} was ${state}.`, {
+    hint: error?.hint ?? `See \`planwright status ${id}\`.`,
+    diagnostics: errors,
+  });
+}
+
+/** What a run that has ended would have said. */
+function lateVerdict(
+  { id, state, tasks, counts, answers }: RunStatus,
+  taskId?: string,
+): Pick<AnswerReceipt, 'verdict' | 'message'> {
+  const message = `Run ${id} has ended: it ${state === 'cancelled' ? 'was cancelled' : state}.`;
+  if (taskId === undefined) return { verdict: 'not-open', message };
+  if (answers.some((answer) => answer.taskId === taskId && answer.verdict === 'accepted'))
+    return { verdict: 'already-decided', message };
+  const listsAll = tasks.length >= Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const exists = taskId === REVIEW_ID || tasks.some((task) => task.taskId === taskId);
+  return { verdict: listsAll && !exists ? 'unknown' : 'not-open', message };
+}

@@ -1,0 +1,39 @@
+// A small process that stops the embedded server and worker once nobody needs them. Its argument is the idle time.
+import { existsSync } from 'node:fs';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { stopAll } from './index.js';
+import { isRunning } from './processes.js';
+import { countActiveRuns, tryPort } from './server.js';
+import { pathsOf, readState, type State, withState } from './state.js';
+
+const idleMs = Number(process.argv[2]) * 1000;
+const project = { workspace: process.cwd(), env: process.env };
+let activeAt = Date.now();
+
+async function isUnneeded({ server, users, usedAt }: State): Promise<boolean> {
+  if (!server) return true;
+  const serving = isRunning(server);
+  // The worker would poll whichever server took the port next, and run another project's tasks.
+  if (!serving && (await tryPort(server.port)) === undefined) return true;
+  if (users.length > 0 || Date.now() - Math.max(usedAt, activeAt) < idleMs) return false;
+  if (!serving || (await countActiveRuns(server, new Date(Date.now() - idleMs)).catch(() => 1)) === 0) return true;
+  activeAt = Date.now();
+  return false;
+}
+
+for (let state = readState(project), stopped = false; !stopped; await sleep(stopped ? 0 : 500)) {
+  if (existsSync(pathsOf(project).state)) {
+    state = readState(project);
+    stopped = (await isUnneeded(state)) && (await withState(project, stopIfUnneeded));
+  } else {
+    // The project was deleted, and with it the only record of these processes.
+    await stopAll(state);
+    stopped = true;
+  }
+}
+
+async function stopIfUnneeded(state: State): Promise<boolean> {
+  if (!(await isUnneeded(state))) return false;
+  await stopAll(state);
+  return true;
+}

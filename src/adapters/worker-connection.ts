@@ -1,0 +1,45 @@
+import { NativeConnection } from '@temporalio/worker';
+import { connectionSettings, serverName, unreachable } from './connection.js';
+import { attach } from './embedded/index.js';
+import { homeOf, recordServer } from './home.js';
+
+export interface WorkerConnection {
+  connection: NativeConnection;
+  address: string;
+  namespace: string;
+  taskQueue: string;
+  /** Whether the server is the project's own. */
+  embedded: boolean;
+  close(): Promise<void>;
+}
+
+export interface WorkerConnectionOptions {
+  workspace: string;
+  env: NodeJS.ProcessEnv;
+  taskQueue?: string;
+  /** The address of the embedded server, for the background worker, which is started with it already running. */
+  background?: string;
+  onNotice?: (news: string) => void;
+}
+
+/** Connects to the server in `TEMPORAL_ADDRESS`, or else to the embedded one, in place of its background worker. */
+export async function connectWorker(options: WorkerConnectionOptions): Promise<WorkerConnection> {
+  const { workspace, env, background, onNotice } = options;
+  const settings = connectionSettings(env);
+  const taskQueue = options.taskQueue ?? settings.taskQueue;
+  const given = background ?? settings.address;
+  const { address, leave } =
+    given === undefined
+      ? await attach({ workspace, env }, { taskQueue, onNotice })
+      : { address: given, leave: async () => {} };
+  try {
+    const connection = await NativeConnection.connect({ address, ...settings.transport });
+    // A worker with a remote store may have no folder that it can write to.
+    await recordServer(homeOf(workspace, env), serverName(settings)).catch(() => {});
+    const close = (): Promise<void> => connection.close().finally(leave);
+    return { connection, address, namespace: settings.namespace, taskQueue, embedded: !settings.address, close };
+  } catch (cause) {
+    await leave();
+    throw unreachable({ ...settings, address }, cause);
+  }
+}
