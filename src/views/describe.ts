@@ -1,5 +1,6 @@
 // What a task does, in words. The text comes from the plan: whoever shows it escapes it.
 import type { Catalog } from '../engine/catalog.js';
+import { asksPerson } from '../engine/estimator/attempt.js';
 import { agentOf, needsApproval, textInput } from '../engine/traits.js';
 import { isObject, type Json } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
@@ -57,13 +58,6 @@ export function describeStep(step: Step): string {
     case 'workflow':
       return text('workflowType') ?? text('goal') ?? words('sub-plan:', ...subTasksOf(step).map((task) => task.taskId));
   }
-}
-
-function asksPerson(task: Task): boolean {
-  if (task.type !== 'decision') return task.type === 'approval';
-  const { by, options, model } = task.inputs ?? {};
-  if (by !== undefined) return by === 'person';
-  return model === undefined && !(Array.isArray(options) && options.some((one) => isObject(one) && 'if' in one));
 }
 
 /** Who has to answer before the task goes on, or undefined if nobody does. */

@@ -1,0 +1,68 @@
+// Numbers a domain's facts and actions for the search. Option `i` is `domain.actions[i]`.
+import { goalRequirements, type Requirements, requirementsOf } from '../../../sources/domain/actions.js';
+import type { Domain, DomainGoal } from '../../../sources/domain/schema.js';
+import { BRANCHES, branchesOf, branchOf } from '../../graph/link.js';
+import type { Progress } from './progress.js';
+import type { Option } from './search/problem.js';
+
+export interface Encoded {
+  /** With no weights yet, and with the actions that may not be used. */
+  options: Option[];
+  goal: number[];
+  /** By number, a fact's name, or the id of an action that is needed by name. */
+  names: string[];
+  /** The number of each fact, but for those that hold from the start. */
+  facts: Map<string, number>;
+  branches: ReturnType<typeof branchesOf>;
+}
+
+export function encode({ actions, facts: given }: Domain, wanted: DomainGoal, progress: Progress): Encoded {
+  const { settled, skipped, avoided } = progress;
+  const names: string[] = [];
+  const facts = new Map<string, number>();
+  const ran = new Map<string, number>();
+  const holds = new Set(given);
+  const branches = branchesOf({ tasks: actions });
+
+  const numberIn = (numbers: Map<string, number>, name: string): number => {
+    let number = numbers.get(name);
+    if (number === undefined) numbers.set(name, (number = names.push(name) - 1));
+    return number;
+  };
+  const numbered = (required: Requirements): number[] => {
+    const numbers = new Set<number>();
+    for (const fact of required.facts) if (!holds.has(fact)) numbers.add(numberIn(facts, fact));
+    for (const id of required.actions) numbers.add(numberIn(ran, id));
+    return [...numbers];
+  };
+
+  const lost = new Set(actions.flatMap((action) => (avoided.has(action.taskId) ? (action.provides ?? []) : [])));
+  const options = actions.map((action): Option => {
+    const { taskId, provides = [] } = action;
+    const required = settled.has(taskId) ? { facts: [], actions: [] } : requirementsOf(action);
+    if (!settled.has(taskId)) required.actions.push(...Object.keys(branches.get(taskId) ?? {}));
+    // A task that was skipped cannot stand in for one that failed.
+    const provided = skipped.has(taskId) ? provides.filter((fact) => !lost.has(fact)) : provides;
+    const chosen = action.type === 'conditional' ? BRANCHES.flatMap((branch) => branchOf(action, branch)) : [];
+    return {
+      weight: 0,
+      needs: numbered(required),
+      provides: numbered({ facts: provided, actions: [] }),
+      brings: chosen.map((id) => numberIn(ran, id)),
+    };
+  });
+  const goal = numbered(goalRequirements(wanted));
+  if (ran.size > 0) {
+    for (const [at, { taskId }] of actions.entries()) if (ran.has(taskId)) options[at]!.provides.push(ran.get(taskId)!);
+  }
+  return { options, goal, names, facts, branches };
+}
+
+/** By fact, the options that provide it. */
+export function providersIn(options: Option[], factCount: number): number[][] {
+  const providers = Array.from({ length: factCount }, (): number[] => []);
+  for (let option = 0; option < options.length; option++) {
+    for (const fact of options[option]!.provides) providers[fact]!.push(option);
+  }
+  return providers;
+}

@@ -1,0 +1,60 @@
+import { type Checked, error } from '../../../plan/diagnostics.js';
+import { clip } from '../../../plan/json.js';
+import type { Domain, DomainGoal } from '../../../sources/domain/schema.js';
+import type { Goal } from '../planner.js';
+
+const ARTICLES = new Set(['a', 'an', 'the']);
+const LISTED_GOALS = 10;
+// Scripts written without spaces have no word boundaries to match at, so each character counts as a word.
+const WORD =
+  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}\p{N}])+/gu;
+
+/** The words with a space on each side of each, so that `includes` matches whole words only. */
+function wordsOf(text: string): string {
+  const words = text.normalize('NFKC').toLowerCase().match(WORD) ?? [];
+  const telling = words.filter((word) => !ARTICLES.has(word));
+  return ` ${(telling.length > 0 ? telling : words).join(' ')} `;
+}
+
+function examples(goals: DomainGoal[], text: (goal: DomainGoal) => string): string {
+  const listed = goals.slice(0, LISTED_GOALS).map((goal) => JSON.stringify(text(goal)));
+  return listed.join(', ') + (goals.length > LISTED_GOALS ? ', …' : '');
+}
+
+/** The goal whose name or phrase the text contains. A phrase that is part of another match gives way to it. */
+export function selectGoal(domain: Domain, text: string): Checked<DomainGoal> {
+  const named = domain.goals.find((goal) => goal.name === text.trim());
+  if (named) return { value: named, diagnostics: [] };
+
+  const request = wordsOf(text);
+  const matches = domain.goals.flatMap((goal) =>
+    [goal.name, ...(goal.phrases ?? [])]
+      .map((phrase) => ({ goal, words: wordsOf(phrase) }))
+      .filter(({ words }) => words.trim() !== '' && request.includes(words)),
+  );
+  const fullest = matches.filter(
+    ({ words }) => !matches.some((other) => other.words !== words && other.words.includes(words)),
+  );
+  const goals = [...new Set(fullest.map(({ goal }) => goal))];
+  if (goals.length === 1) return { value: goals[0], diagnostics: [] };
+
+  const quoted = JSON.stringify(clip(text, 120));
+  const problem =
+    goals.length === 0
+      ? error('no-goal', `No goal of the domain matches ${quoted}.`, {
+          hint: `Use one of its phrases: ${examples(domain.goals, (goal) => goal.phrases?.[0] ?? goal.name)}.`,
+        })
+      : error('ambiguous-goal', `${quoted} matches ${goals.length} goals of the domain.`, {
+          hint: `Ask for one of them by name: ${examples(goals, (goal) => goal.name)}.`,
+        });
+  return { diagnostics: [problem] };
+}
+
+export function goalIn({ domain, text }: Goal): Checked<{ domain: Domain; wanted: DomainGoal }> {
+  if (!domain) {
+    const hint = 'Give one with --domain FILE, or list it under "domains" in planwright.config.yaml.';
+    return { diagnostics: [error('no-domain', 'This strategy plans from a domain, and there is none.', { hint })] };
+  }
+  const { value: wanted, diagnostics } = selectGoal(domain, text);
+  return { value: wanted && { domain, wanted }, diagnostics };
+}

@@ -1,0 +1,2 @@
+import { domainPlanner } from '../domain/index.js';
+export const htnPlanner = { ...domainPlanner, name: 'htn' };

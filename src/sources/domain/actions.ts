@@ -1,0 +1,38 @@
+// What both domain planners need to know of an action, and how a domain becomes a plan.
+import { referencesIn, referencesOf } from '../../plan/expressions/index.js';
+import { member } from '../../plan/expressions/syntax.js';
+import type { JsonObject } from '../../plan/json.js';
+import type { Plan, Task } from '../../plan/schema.js';
+import type { Action, Domain, DomainGoal } from './schema.js';
+
+export interface Requirements {
+  facts: string[];
+  /** Named by id, so no other action can stand in. */
+  actions: string[];
+}
+
+/** Reading a fact or a task is needing it, whether or not it is listed. */
+export function requirementsOf(action: Action): Requirements {
+  const { facts, tasks } = referencesOf(action);
+  const read = tasks.filter((id) => id !== action.taskId);
+  return { facts: facts.concat(action.needs ?? []), actions: read.concat(action.dependsOn ?? []) };
+}
+
+export function goalRequirements({ needs = [], outputs }: DomainGoal): Requirements {
+  const { facts, tasks } = referencesIn(outputs);
+  return { facts: needs.concat(facts), actions: tasks };
+}
+
+export function outputsOf({ needs = [], outputs }: DomainGoal): JsonObject {
+  return outputs ?? Object.fromEntries(needs.map((fact) => [fact, `\${{ ${member('facts', fact)} }}`]));
+}
+
+export function taskOf(action: Action): Task {
+  const { needs: _needs, provides: _provides, removes: _removes, parameters: _parameters, ...task } = action;
+  return task;
+}
+
+export function settingsOf({ inputs, constraints, resources, execution, retry }: Domain): Omit<Plan, 'tasks'> {
+  const settings = Object.entries({ inputs, constraints, resources, execution, retry });
+  return Object.fromEntries(settings.filter(([, value]) => value !== undefined));
+}
