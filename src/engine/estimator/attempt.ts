@@ -1,0 +1,239 @@
+// What one item of one task is likely to take: as declared, else as learned from earlier runs, else guessed.
+import { DEFAULTS } from '../../plan/defaults.js';
+import { isObject, type Json, own } from '../../plan/json.js';
+import type { PlanEstimate } from '../../plan/published.js';
+import type { Plan, Task } from '../../plan/schema.js';
+import { type AgentInfo, type Catalog, findModel, type ModelInfo } from '../catalog.js';
+import { agentOf, isExternalWorkflow, textInput, toolOf } from '../traits.js';
+import {
+  callsModel,
+  ceilingOf,
+  declaredCost,
+  maxTokensOf,
+  modelOf,
+  promptSize,
+  RUN_TIME_BYTES,
+  templateBytes,
+  usageCost,
+} from './cost.js';
+import { type Learned, recall } from './learned.js';
+
+export type Factor = keyof PlanEstimate['byFactor'];
+
+export interface Attempt {
+  seconds: number;
+  /** The standard deviation of the logarithm of `seconds`. */
+  spread: number;
+  failureRate: number;
+  /** Cores. */
+  cpu: number;
+  /** This and the next two are in megabytes. */
+  memory: number;
+  network: number;
+  storage: number;
+  tokens: number;
+  /** What the budget is charged, and the most that it can be. */
+  costUsd: number;
+  ceilingUsd: number;
+  factor: Factor;
+  /** The length of its for-each list in earlier runs. */
+  items?: number;
+  /** A model that it calls and that has no price. */
+  unpriced?: ModelInfo;
+  basis: 'declared' | 'learned' | 'guessed';
+}
+
+export interface Setting {
+  plan: Plan;
+  catalog: Catalog;
+  learned?: Learned;
+}
+
+type Guess = [seconds: number, spread: number, failureRate: number, cpu: number, memory: number, network: number];
+
+const GUESSES = {
+  instant: [0.03, 0, 0, 0.1, 16, 0],
+  tool: [1, 0.6, 0.02, 0.25, 64, 0.01],
+  script: [5, 1, 0, 1, 256, 0],
+  http: [0.5, 0.6, 0.02, 0.05, 16, 0.1],
+  sql: [0.2, 0.8, 0.01, 0.1, 32, 0.1],
+  model: [1, 0.5, 0.02, 0.05, 32, 0.02],
+  commandAgent: [300, 0.8, 0, 1, 1024, 5],
+  workflow: [60, 0.8, 0, 0, 0, 0],
+  // Nothing in a plan says how soon a person will answer, so only a declared or learned wait counts.
+  person: [0, 0, 0, 0, 0, 0],
+} satisfies Record<string, Guess>;
+
+const BYTES_PER_TOKEN = 4;
+const TYPICAL = { replyTokens: 500, choiceTokens: 60, tokensPerSecond: 60, agentTurns: 4, storageMb: 0.002 };
+
+function fromGuess([seconds, spread, failureRate, cpu, memory, network]: Guess, factor: Factor, usd = 0): Attempt {
+  return {
+    seconds,
+    spread,
+    failureRate,
+    cpu,
+    memory,
+    network,
+    storage: TYPICAL.storageMb,
+    tokens: 0,
+    costUsd: usd,
+    ceilingUsd: usd,
+    factor,
+    items: undefined,
+    unpriced: undefined,
+    basis: 'guessed',
+  };
+}
+
+function priced(model: ModelInfo | undefined, inputTokens: number, outputTokens: number): number {
+  return model?.price ? usageCost({ inputTokens, outputTokens }, model) : 0;
+}
+
+function modelCalls(model: ModelInfo | undefined, calls: number, input: number, output: number): Attempt {
+  const attempt = fromGuess(GUESSES.model, 'tokens', priced(model, input, output));
+  attempt.seconds = calls * attempt.seconds + output / TYPICAL.tokensPerSecond;
+  attempt.tokens = Math.ceil(input + output);
+  if (model && !model.price) attempt.unpriced = model;
+  return attempt;
+}
+
+function guessModelCall(task: Task, { plan, catalog }: Setting): Attempt {
+  const model = modelOf(task, catalog);
+  const input = promptSize(task, plan, catalog).bytes / BYTES_PER_TOKEN;
+  const most = maxTokensOf(task);
+  let output = task.type === 'decision' ? TYPICAL.choiceTokens : TYPICAL.replyTokens;
+  if (task.inputs?.['maxTokens'] !== undefined) output = most / 2;
+  if (task.estimate?.tokens !== undefined) output = Math.min(most, Math.max(0, task.estimate.tokens - input));
+  const attempt = modelCalls(model, 1, Math.max(input, (task.estimate?.tokens ?? 0) - output), output);
+  attempt.ceilingUsd = ceilingOf(task, plan, catalog);
+  return attempt;
+}
+
+/** Each turn sends the whole conversation again, so the input grows with the square of the turns. */
+function conversationTokens(turns: number, opening: number, perTurn: number): number {
+  return turns * opening + (perTurn * turns * (turns - 1)) / 2;
+}
+
+function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }: Setting): Attempt {
+  if (agent?.kind === 'command') return fromGuess(GUESSES.commandAgent, 'tools', agent.costUsd);
+  const { goal, context, tools = agent?.tools ?? [], maxTurns } = task.inputs ?? {};
+  const model = findModel(catalog, textInput(task, 'model') ?? agent?.model ?? task.complexity) ?? findModel(catalog);
+  const call = { type: 'llm', inputs: { tools } } as const;
+  const size = promptSize(call, plan, catalog);
+  const text = templateBytes(goal, plan) + templateBytes(context, plan);
+  const usesTools = task.type === 'workflow' || (Array.isArray(tools) && tools.length > 0);
+  const most = usesTools ? (typeof maxTurns === 'number' ? maxTurns : (agent?.maxTurns ?? DEFAULTS.agentTurns)) : 1;
+  const turns = Math.min(most, TYPICAL.agentTurns);
+  const perTurn = TYPICAL.replyTokens + RUN_TIME_BYTES / BYTES_PER_TOKEN;
+  const input = conversationTokens(turns, (size.bytes + text) / BYTES_PER_TOKEN, perTurn);
+  const attempt = modelCalls(model, turns, input, turns * TYPICAL.replyTokens);
+  const mostInput = conversationTokens(most, size.most + text, DEFAULTS.maxTokens + RUN_TIME_BYTES);
+  attempt.ceilingUsd = priced(model, mostInput, most * DEFAULTS.maxTokens);
+  return attempt;
+}
+
+function agentFor(member: Json | undefined, catalog: Catalog): AgentInfo | undefined {
+  const { agent, capability } = isObject(member) ? member : { agent: member, capability: undefined };
+  if (typeof agent === 'string') return own(catalog.agents, agent);
+  return Object.values(catalog.agents).find(({ capabilities }) => capabilities.some((name) => name === capability));
+}
+
+/** The members work side by side, and then one more agent may merge their answers. */
+function guessTeam(task: Task, members: Json[], setting: Setting): Attempt {
+  const work = (agent: AgentInfo | undefined): Attempt => guessAgent(task, agent, setting);
+  const parts = members.map((member) => work(agentFor(member, setting.catalog)));
+  const team = fromGuess(GUESSES.model, parts[0]?.factor ?? 'tokens');
+  team.seconds = parts.reduce((longest, part) => Math.max(longest, part.seconds), 0);
+  const merger = agentFor(task.inputs?.['merge'], setting.catalog);
+  if (merger) {
+    parts.push(work(merger));
+    team.seconds += parts.at(-1)!.seconds;
+  }
+  for (const part of parts) {
+    for (const field of ['tokens', 'costUsd', 'ceilingUsd', 'network'] as const) team[field] += part[field];
+    team.unpriced ??= part.unpriced;
+  }
+  return team;
+}
+
+export function asksPerson(task: Task): boolean {
+  if (task.type !== 'decision') return task.type === 'approval';
+  const { by, options } = task.inputs ?? {};
+  if (by !== undefined) return by === 'person';
+  return !callsModel(task) && !(Array.isArray(options) && options.some((option) => isObject(option) && 'if' in option));
+}
+
+function guess(task: Task, setting: Setting): Attempt {
+  const { catalog } = setting;
+  if (callsModel(task)) return guessModelCall(task, setting);
+  if (asksPerson(task)) return fromGuess(GUESSES.person, 'approvals');
+  const usd = declaredCost(task, catalog);
+  switch (task.type) {
+    case 'tool': {
+      const tool = toolOf(task, catalog);
+      const attempt = fromGuess(tool?.pure || tool?.local ? GUESSES.instant : GUESSES.tool, 'tools', usd);
+      attempt.seconds = tool?.seconds ?? attempt.seconds;
+      return attempt;
+    }
+    case 'script':
+      return fromGuess(GUESSES.script, 'compute', usd);
+    case 'http':
+    case 'sql':
+      return fromGuess(GUESSES[task.type], 'tools', usd);
+    case 'agent': {
+      const members = task.inputs?.['agents'];
+      if (Array.isArray(members)) return guessTeam(task, members, setting);
+      return guessAgent(task, agentOf(task, catalog) ?? agentFor(task.inputs, catalog), setting);
+    }
+    case 'workflow':
+      if (isExternalWorkflow(task)) return fromGuess(GUESSES.workflow, 'tools', usd);
+      if (task.inputs?.['plan'] !== undefined) return fromGuess(GUESSES.instant, 'tools');
+      if (task.inputs?.['domain'] !== undefined) return fromGuess(GUESSES.workflow, 'tools');
+      // A goal that is yet to be planned is as open-ended as an agent's.
+      return guessAgent(task, undefined, setting);
+    case 'llm':
+    case 'approval':
+    case 'decision':
+    case 'conditional':
+      return fromGuess(GUESSES.instant, 'tools');
+  }
+}
+
+/** The guess counts as this many observations, so that one run does not make a task look certain. */
+const GUESS_WEIGHT = 1;
+
+function applyLearned(attempt: Attempt, task: Task, learned: Learned): void {
+  const tally = recall(learned, task);
+  if (!tally) return;
+  const { succeeded, attempts } = tally;
+  const mean = tally.seconds / succeeded;
+  const seen = mean > 0 ? Math.log(Math.max(1, tally.squaredSeconds / succeeded / mean ** 2)) : 0;
+  attempt.spread = Math.sqrt((seen * succeeded + attempt.spread ** 2 * GUESS_WEIGHT) / (succeeded + GUESS_WEIGHT));
+  attempt.failureRate = (attempts - succeeded + attempt.failureRate * GUESS_WEIGHT) / (attempts + GUESS_WEIGHT);
+  attempt.seconds = mean;
+  attempt.basis = 'learned';
+  if (!tally.exact) return;
+  if (attempt.factor === 'tokens' && tally.costUsd > 0) attempt.costUsd = tally.costUsd / succeeded;
+  if (tally.lists > 0) attempt.items = Math.round(tally.items / tally.lists);
+}
+
+export function attemptOf(task: Task, setting: Setting): Attempt {
+  const attempt = guess(task, setting);
+  const { learned, catalog } = setting;
+  const { estimate, timeout = Infinity } = task;
+  const worthRecalling = learned !== undefined && (task.forEach !== undefined || !toolOf(task, catalog)?.pure);
+  if (worthRecalling) applyLearned(attempt, task, learned);
+  attempt.seconds = Math.min(attempt.seconds, timeout);
+  if (estimate) {
+    const { duration, costUsd = attempt.costUsd, ...resources } = estimate;
+    for (const field of ['tokens', 'cpu', 'memory', 'network', 'storage'] as const) {
+      attempt[field] = resources[field] ?? attempt[field];
+    }
+    attempt.costUsd = Math.max(costUsd, declaredCost(task, catalog));
+    if (duration !== undefined)
+      Object.assign(attempt, { seconds: duration, spread: 0, failureRate: 0, basis: 'declared' });
+  }
+  attempt.ceilingUsd = Math.max(attempt.ceilingUsd, attempt.costUsd);
+  return attempt;
+}

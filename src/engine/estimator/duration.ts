@@ -1,0 +1,119 @@
+// How long a plan takes: by simulation, or for a very large plan by one pass of list scheduling.
+import { own } from '../../plan/json.js';
+import { MinHeap } from '../heap.js';
+import { tidy } from './bill.js';
+import type { Forecast } from './forecast.js';
+import { MOST_TRIALS, NOMINAL, normalQuantile, trialsOf } from './luck.js';
+import { Simulation } from './simulation.js';
+
+export interface Slot {
+  taskId: string;
+  start: number;
+  end: number;
+}
+
+export interface Durations {
+  expected: number;
+  p90: number;
+  schedule(): Slot[];
+}
+
+/** Counted in tasks and items. They keep an estimate within tens of milliseconds for all but very large plans. */
+export const MOST_SIMULATED = 25_000;
+const TRIAL_BUDGET = 4000;
+const FEWEST_TRIALS = 8;
+const SEED = 1;
+
+const UNHINDERED = { budgetUsd: Infinity, mustSucceed: true };
+
+export function nominalRun(forecast: Forecast): Simulation {
+  return new Simulation(forecast, { ...UNHINDERED, luck: NOMINAL }).run();
+}
+
+/** How many tasks and items a simulation would have to run, and whether chance would play no part in it. */
+export function sizeOf(forecast: Forecast): { size: number; certain: boolean } {
+  let size = 0;
+  let certain = forecast.worlds.tosses === 0;
+  for (let node = 0; node < forecast.plan.tasks.length && size <= MOST_SIMULATED; node++) {
+    const attempt = forecast.attempt(node);
+    const subPlan = forecast.subPlan(node);
+    const inner = subPlan && sizeOf(subPlan);
+    size += Math.max(1, forecast.items(node, attempt).expected * (1 + (inner?.size ?? 0)));
+    certain &&= attempt.spread === 0 && attempt.failureRate === 0 && inner?.certain !== false;
+  }
+  return { size, certain };
+}
+
+/** With too many tasks for trials, the variance along the critical path gives the margin. */
+function withMargin(forecast: Forecast, expected: number, path: number[], schedule: () => Slot[]): Durations {
+  let variance = 0;
+  for (const node of path) variance += forecast.seconds[node]! ** 2 * Math.expm1(forecast.attempt(node).spread ** 2);
+  return { expected, p90: expected + normalQuantile(0.9) * Math.sqrt(variance), schedule };
+}
+
+/** Starts the tasks in the order in which they could, each as soon as it has room. */
+function listSchedule(forecast: Forecast, earliestEnds: Float64Array): Float64Array {
+  const { plan, graph, seconds, slots } = forecast;
+  const { start, nodes } = graph.predecessors;
+  const starts = earliestEnds.map((end, node) => end - seconds[node]!);
+  const ends = new Float64Array(starts.length);
+  const running = new MinHeap<number>((a, b) => ends[a]! - ends[b]!);
+  const used = new Map<string, number>();
+  const usesOf = (node: number): [string, number][] => Object.entries(forecast.task(node).uses ?? {});
+  const hold = (node: number, sign: number): void => {
+    for (const [name, amount] of usesOf(node)) used.set(name, (used.get(name) ?? 0) + sign * amount);
+  };
+  const fits = ([name, amount]: [string, number]): boolean =>
+    (used.get(name) ?? 0) + amount <= (own(plan.resources, name) ?? Infinity) + 1e-9;
+  let now = 0;
+  // The sort is stable, so tasks that could start together stay in topological order.
+  for (const node of Array.from(graph.order).toSorted((a, b) => Math.round(1e6 * (starts[a]! - starts[b]!)))) {
+    for (let edge = start[node]!; edge < start[node + 1]!; edge++) now = Math.max(now, ends[nodes[edge]!]!);
+    while (running.size > 0 && (running.size >= slots || !usesOf(node).every(fits))) {
+      const ended = running.pop()!;
+      now = Math.max(now, ends[ended]!);
+      hold(ended, -1);
+    }
+    ends[node] = now + seconds[node]!;
+    running.push(node);
+    hold(node, 1);
+  }
+  return ends;
+}
+
+function scheduleOf(forecast: Forecast, { scheduler, began }: Simulation): Slot[] {
+  const slots = forecast.graph.ids.map((taskId) => {
+    const end = scheduler.nodes.get(taskId)?.endedAt ?? 0;
+    return { taskId, start: tidy((began.get(taskId) ?? end) / 1000), end: tidy(end / 1000) };
+  });
+  return slots.toSorted((a, b) => a.start - b.start);
+}
+
+export function durationsOf(forecast: Forecast, path: { nodes: number[]; ends: Float64Array }): Durations {
+  const { size, certain } = sizeOf(forecast);
+  if (size > MOST_SIMULATED) {
+    const { seconds, graph } = forecast;
+    const ends = listSchedule(forecast, path.ends);
+    const makespan = ends.reduce((latest, end) => Math.max(latest, end), 0);
+    const slotOf = (taskId: string, node: number): Slot => ({
+      taskId,
+      start: tidy(ends[node]! - seconds[node]!),
+      end: tidy(ends[node]!),
+    });
+    return withMargin(forecast, makespan, path.nodes, () =>
+      graph.ids.map(slotOf).toSorted((a, b) => a.start - b.start),
+    );
+  }
+
+  let nominal: Simulation | undefined;
+  const runNominal = (): Simulation => (nominal ??= nominalRun(forecast));
+  const schedule = (): Slot[] => scheduleOf(forecast, runNominal());
+  const count = Math.min(MOST_TRIALS, Math.floor(TRIAL_BUDGET / size));
+  if (certain || count < FEWEST_TRIALS) return withMargin(forecast, runNominal().now / 1000, path.nodes, schedule);
+
+  const times = trialsOf(count, SEED)
+    .map((luck) => new Simulation(forecast, { ...UNHINDERED, luck }).run().now / 1000)
+    .toSorted((a, b) => a - b);
+  const expected = times.reduce((sum, time) => sum + time) / count;
+  return { expected, p90: Math.max(expected, times[Math.ceil(0.9 * count) - 1]!), schedule };
+}

@@ -1,0 +1,181 @@
+// Carries out the scheduler's commands on a virtual clock, as the workflow does on a real one.
+import { MinHeap } from '../heap.js';
+import {
+  type Command,
+  createScheduler,
+  type Event,
+  nextWake,
+  type NodeSpec,
+  type Outcome,
+  type Policy,
+  type Scheduler,
+  type Start,
+  step,
+} from '../scheduler/index.js';
+import { childNodes, isFree, nodesOf, policyOf } from '../skeleton.js';
+import { asksPerson, type Attempt, attemptOf } from './attempt.js';
+import type { Forecast } from './forecast.js';
+import type { Luck } from './luck.js';
+import { holdsIn } from './worlds.js';
+
+export interface Conditions {
+  luck: Luck;
+  budgetUsd: number;
+  /** Whether the plan's time limit ends the run. */
+  timed?: boolean;
+  /** Tasks that fail at every attempt. */
+  fail?: ReadonlySet<string>;
+  /** Keeps failures that `luck` brings from ending the run: an estimate is for a run that succeeds. */
+  mustSucceed?: boolean;
+}
+
+/** What every simulation of one plan shares. */
+interface Stage {
+  nodes: NodeSpec[];
+  policy: Policy;
+  attempts: (Attempt | undefined)[];
+}
+
+const stages = new WeakMap<Forecast, Stage>();
+
+function stageOf(forecast: Forecast): Stage {
+  const { plan, catalog } = forecast;
+  const stage = stages.get(forecast) ?? {
+    nodes: nodesOf(plan, catalog),
+    policy: policyOf(plan, catalog),
+    attempts: [],
+  };
+  stages.set(forecast, stage);
+  return stage;
+}
+
+/** Ends the simulation of a task that always fails and is retried all but endlessly. */
+const MOST_ATTEMPTS = 10_000;
+
+const SUCCEEDED = { kind: 'succeeded', output: { value: null } } as const;
+const FAULT = { code: 'simulated', message: 'It failed in the simulation.' };
+const NO_REPLAN = { code: 'simulated', message: 'A real run would now be replanned, which a simulation cannot do.' };
+
+export class Simulation {
+  readonly scheduler: Scheduler;
+  /** When each task began its work, in milliseconds. */
+  readonly began = new Map<string, number>();
+  private readonly agenda = new MinHeap<{ at: number; serial: number; event: Event }>(
+    (a, b) => a.at - b.at || a.serial - b.serial,
+  );
+  private readonly subPlans = new Map<string, Forecast>();
+  private serial = 0;
+  now = 0;
+
+  constructor(
+    private readonly forecast: Forecast,
+    private readonly conditions: Conditions,
+  ) {
+    this.scheduler = createScheduler(conditions.budgetUsd);
+  }
+
+  /** Until the run ends, or needs a person for more than an approval. */
+  run(): this {
+    const { nodes, policy } = stageOf(this.forecast);
+    this.send({ type: 'begin', policy: this.conditions.timed ? policy : { ...policy, timeLimit: undefined } });
+    this.send({ type: 'admit', pages: [{ source: '', page: 0, nodes }], remaining: 0, more: false });
+    while (!this.scheduler.finished) {
+      const due = this.agenda.peek()?.at ?? Infinity;
+      const wake = nextWake(this.scheduler) ?? Infinity;
+      if (Math.min(due, wake) === Infinity) break;
+      this.now = Math.max(this.now, Math.min(due, wake));
+      this.send(wake < due ? { type: 'tick' } : this.agenda.pop()!.event);
+    }
+    return this;
+  }
+
+  private after(seconds: number, event: Event): void {
+    this.agenda.push({ at: this.now + seconds * 1000, serial: this.serial++, event });
+  }
+
+  private send(event: Event): void {
+    for (const command of step(this.scheduler, event, this.now)) this.obey(command);
+  }
+
+  private obey(command: Command): void {
+    if (command.type === 'replan') this.after(0, { type: 'keep-plan', error: NO_REPLAN });
+    if (command.type !== 'start' && command.type !== 'abort') return;
+    const [seconds, outcome] = command.type === 'start' ? this.play(command) : [0, { kind: 'aborted' } as const];
+    this.after(seconds, { type: 'outcome', id: command.id, ticket: command.ticket, outcome });
+  }
+
+  private locate(id: string): { forecast: Forecast; node: number } {
+    const cut = id.lastIndexOf('/');
+    const forecast = cut < 0 ? this.forecast : this.subPlans.get(id.slice(0, cut))!;
+    const name = id.endsWith(']') ? id.slice(cut + 1, id.lastIndexOf('[')) : id.slice(cut + 1);
+    return { forecast, node: forecast.graph.indexOf(name) };
+  }
+
+  private play(start: Start): [seconds: number, outcome: Outcome] {
+    const { id, phase, item, undoes } = start;
+    const { forecast, node } = this.locate(undoes ?? id);
+    const task = forecast.task(node);
+    if (undoes !== undefined) return this.work(start, attemptOf({ ...task.compensate!, taskId: id }, forecast));
+    if (phase === 'join' || start.memo) return [0, SUCCEEDED];
+
+    const { world } = this.conditions.luck;
+    if (!holdsIn(forecast.worlds.runs[node]!, world)) return [0, { kind: 'skipped', reason: 'its condition is false' }];
+    const attempt = (stageOf(forecast).attempts[node] ??= forecast.attempt(node));
+    if (task.forEach !== undefined && !item) {
+      const items: [number, number][] = [[0, forecast.items(node, attempt).expected]];
+      const prepare = isFree(task) || undefined;
+      return [0, { kind: 'expand', expansion: { items, prepare, tolerate: task.tolerateFailures ?? 0 } }];
+    }
+    if (asksPerson(task)) return [0, start.approval ? SUCCEEDED : this.ask(start, attempt)];
+    if (phase === 'prepare' && !isFree(task)) return [0, { kind: 'proceed' }];
+
+    const subPlan = attempt.basis === 'declared' || this.isDoomed(id) ? undefined : forecast.subPlan(node);
+    if (subPlan) return [0, this.enter(id, subPlan)];
+    const result = forecast.worlds.results.get(node);
+    return this.work(start, attempt, result === undefined ? undefined : holdsIn(result, world));
+  }
+
+  private begin(id: string): void {
+    if (!this.began.has(id)) this.began.set(id, this.now);
+    const cut = id.search(/[/[]/);
+    if (cut > 0) this.begin(id.slice(0, cut));
+  }
+
+  private isDoomed(id: string): boolean {
+    const { fail } = this.conditions;
+    return fail !== undefined && (fail.has(id) || fail.has(id.replaceAll(/\[\d+\]/g, '')));
+  }
+
+  private work(
+    { id, retry, attemptsBefore, allowanceUsd }: Start,
+    attempt: Attempt,
+    branch?: boolean,
+  ): [number, Outcome] {
+    const { luck, mustSucceed } = this.conditions;
+    this.begin(id);
+    const seconds = attempt.seconds * luck.stretch(id, attempt.spread);
+    const isLast = retry.strategy === 'manual' || attemptsBefore + 1 >= retry.maxAttempts;
+    if (this.isDoomed(id) || (!(isLast && mustSucceed) && luck.strikes(attempt.failureRate))) {
+      return [seconds, { kind: 'failed', error: FAULT, retryable: attemptsBefore < MOST_ATTEMPTS, effect: 'none' }];
+    }
+    // An agent reserves for each turn, where a simulation takes all its turns in one step.
+    const needsMore = attempt.costUsd > allowanceUsd + 1e-9;
+    if (needsMore) return [0, { kind: 'needs', reserveUsd: attempt.costUsd }];
+    return [seconds, { ...SUCCEEDED, branch, costUsd: attempt.costUsd }];
+  }
+
+  private ask({ id }: Start, attempt: Attempt): Outcome {
+    this.begin(id);
+    const vote: Event = { type: 'vote', vote: { taskId: id, by: 'simulation', approve: !this.isDoomed(id) } };
+    const seconds = attempt.seconds * this.conditions.luck.stretch(id, attempt.spread);
+    // Put on the agenda behind the outcome that opens the gate.
+    this.agenda.push({ at: this.now + seconds * 1000, serial: this.serial + 0.5, event: vote });
+    return { kind: 'gate', gate: { reason: 'approval', prompt: '' } };
+  }
+
+  private enter(parent: string, subPlan: Forecast): Outcome {
+    this.subPlans.set(parent, subPlan);
+    const expansion = { ...childNodes(subPlan.plan, `${parent}/`, subPlan.catalog), source: '', tolerate: 0 };
+    return { kind: 'expand', expansion, memo: { value: 'entered' } };
+  }
+}

@@ -1,0 +1,25 @@
+import type { Plan } from '../../plan/schema.js';
+import type { Catalog } from '../catalog.js';
+import { chooseCheaperModels, chooseCheaperTools } from './cheaper.js';
+import { mergeDuplicates } from './duplicates.js';
+import { dropRedundantEdges } from './edges.js';
+import { orderTasks } from './order.js';
+
+export interface OptimizeOptions {
+  /** Tasks that are finished or under way, which must stay exactly as they are. */
+  fixed?: ReadonlySet<string>;
+  /** `false` leaves out the search for a start order, which is the only part that can take seconds. */
+  order?: boolean;
+}
+
+/** Improves a linked, valid plan and says what it changed. The same plan and catalogue always give the same result. */
+export function optimize(
+  plan: Plan,
+  catalog: Catalog,
+  { fixed = new Set(), order = true }: OptimizeOptions = {},
+): { plan: Plan; notes: string[] } {
+  const notes: string[] = [];
+  const passes = [chooseCheaperTools, mergeDuplicates, dropRedundantEdges, chooseCheaperModels];
+  if (order) passes.push(orderTasks);
+  return { plan: passes.reduce((improved, pass) => pass(improved, { catalog, fixed, notes }), plan), notes };
+}
