@@ -61,3 +61,9 @@ export function needsApproval(task: Task, constraints: Constraints | undefined, 
   const names = [task.taskId, task.type, task.tool, task.agent, writes(task, catalog) ? 'writes' : undefined];
   return names.some((name) => name !== undefined && matchesAny(rules, name));
 }
+
+/** The host of an `http` step as written, which may be an expression. */
+export function hostOf(step: Step): string | undefined {
+  const url = step.type === 'http' ? textInput(step, 'url') : undefined;
+  return url !== undefined && URL.canParse(url) ? new URL(url).host : url;
+}

@@ -60,6 +60,8 @@ export interface PlanState {
   finished: Record<string, { status: 'succeeded' | 'skipped'; preview: string }>;
   /** Tasks that are under way, or whose outcome is unknown. They stay exactly as they are. */
   active: string[];
+  /** Those of `active` whose outcome is unknown. */
+  unknown?: string[];
   /** Everything that went wrong in this run, oldest first. The last is the cause of this revision. */
   setbacks: Setback[];
 }

@@ -57,6 +57,14 @@ export function closedObject(properties: JsonObject): JsonObject {
   return { type: 'object', properties, required: Object.keys(properties), additionalProperties: false };
 }
 
+export function listOf(items: JsonObject): JsonObject {
+  return { type: 'array', items };
+}
+
+export function choiceOf(values: string[]): JsonObject {
+  return { type: 'string', enum: values };
+}
+
 function strictObject(schema: JsonObject, inner: (schema: Json) => StrictSchema): StrictSchema {
   const required = listAt(schema, 'required');
   const fields = Object.entries(objectAt(schema, 'properties')).map(([name, property]) => {

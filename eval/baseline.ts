@@ -1,0 +1,37 @@
+// What one would write without Planwright: one prompt that lists every tool, with no schema and no second try.
+import type { ToolInfo } from '../src/engine/catalog.js';
+import type { Model } from '../src/engine/model.js';
+import { signature } from '../src/engine/planner/model/signature.js';
+import { extractJson } from '../src/engine/structured.js';
+import { isObject } from '../src/plan/json.js';
+import type { Plan, Task } from '../src/plan/schema.js';
+
+const INSTRUCTIONS = `Plan the tool calls that fulfil the user's request. Reply with JSON only, on one line:
+{"tasks":[{"taskId":"t1","tool":"NAME","inputs":{"ARGUMENT":"VALUE"},"dependsOn":[]},{"taskId":"t2","tool":"NAME","inputs":{},"dependsOn":["t1"]}]}
+dependsOn lists the tasks that must finish first. To use the result of a task as a value, write \${{ tasks.t1.output.FIELD }}.`;
+
+/** A reply that lacks only its last brackets is not valid, but is still scored: the comparison is of plans, not of syntax. */
+export async function plainPrompt(
+  request: string,
+  tools: ToolInfo[],
+  model: Model,
+): Promise<{ plan?: Plan; wellFormed: boolean }> {
+  const { text } = await model.generate({
+    system: `Tools:\n${tools.map((tool) => signature(tool, 'brief')).join('\n')}\n\n${INSTRUCTIONS}`,
+    messages: [{ role: 'user', content: request }],
+    maxTokens: 1024,
+    temperature: 0,
+  });
+  const whole = extractJson(text);
+  const reply = whole ?? extractJson(`${text}}`) ?? extractJson(`${text}]}`);
+  const listed = isObject(reply) ? reply['tasks'] : reply;
+  if (!Array.isArray(listed)) return { wellFormed: false };
+  const tasks = listed.filter(isObject).map(({ taskId, tool, inputs, dependsOn }, index): Task => ({
+    taskId: typeof taskId === 'string' ? taskId : `t${index + 1}`,
+    type: 'tool',
+    tool: typeof tool === 'string' ? tool : '',
+    inputs: isObject(inputs) ? inputs : {},
+    dependsOn: Array.isArray(dependsOn) ? dependsOn.filter((id) => typeof id === 'string') : [],
+  }));
+  return { plan: { goal: request, tasks }, wellFormed: whole !== undefined };
+}

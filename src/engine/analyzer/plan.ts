@@ -1,0 +1,66 @@
+// The findings that can be read off a plan, with no model.
+import type { Analysis } from '../../plan/published.js';
+import type { Constraints, Plan, Task } from '../../plan/schema.js';
+import { listed } from '../../plan/suggest.js';
+import type { Catalog } from '../catalog.js';
+import { hostOf, isRepeatable, isUnmetered, textInput } from '../traits.js';
+
+export function describeConstraints(constraints: Constraints = {}): string[] {
+  const {
+    budgetUsd,
+    timeLimit,
+    allowTools,
+    denyTools,
+    regions,
+    compliance,
+    security = [],
+    requireApproval,
+  } = constraints;
+  const findings = [
+    budgetUsd !== undefined && `spend at most $${budgetUsd}`,
+    timeLimit !== undefined && `finish within ${timeLimit} s`,
+    allowTools && `use only ${listed(allowTools) || 'tasks that call no tool'}`,
+    denyTools?.length && `do not use ${listed(denyTools, 'or')}`,
+    regions && `run in ${listed(regions, 'or')}`,
+    compliance?.length && `comply with ${listed(compliance)}`,
+    ...security.map((rule) => rule.replace('-', ' ')),
+    requireApproval?.length && `a person approves ${listed(requireApproval)}`,
+  ];
+  return findings.filter((finding) => typeof finding === 'string');
+}
+
+export function complexityOf(steps: number): Analysis['complexity'] {
+  return steps <= 3 ? 'simple' : steps <= 12 ? 'medium' : 'complex';
+}
+
+function dependencyOf(task: Task): string | undefined {
+  if (task.type === 'http') return `host ${hostOf(task)}`;
+  if (task.type === 'sql') return `connection ${textInput(task, 'connection')}`;
+  return task.agent === undefined ? undefined : `agent ${task.agent}`;
+}
+
+export function analyzePlan(plan: Plan, catalog: Catalog): Analysis {
+  const tools = new Set<string>();
+  const dependencies = new Set(Object.keys(plan.inputs ?? {}).map((name) => `input ${name}`));
+  const unrepeatable: string[] = [];
+  const unmetered: string[] = [];
+  for (const task of plan.tasks) {
+    const dependency = dependencyOf(task);
+    if (dependency !== undefined) dependencies.add(dependency);
+    if (task.tool !== undefined) tools.add(task.tool);
+    if (!isRepeatable(task, catalog)) unrepeatable.push(task.taskId);
+    if (isUnmetered(task, catalog)) unmetered.push(task.taskId);
+  }
+  const risks = [
+    ...(unrepeatable.length > 0 ? [`Not safe to repeat if interrupted: ${listed(unrepeatable)}`] : []),
+    ...(unmetered.length > 0 ? [`Spend cannot be metered: ${listed(unmetered)}`] : []),
+  ];
+  return {
+    requiredOutputs: Object.keys(plan.outputs ?? {}),
+    constraints: describeConstraints(plan.constraints),
+    dependencies: [...dependencies].slice(0, 100),
+    availableTools: [...tools],
+    risks,
+    complexity: complexityOf(plan.tasks.length),
+  };
+}

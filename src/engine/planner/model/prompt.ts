@@ -1,0 +1,56 @@
+// The fixed part of a prompt comes first, so that providers and local servers can cache it.
+import { type Diagnostic, errorsIn } from '../../../plan/diagnostics.js';
+import { member } from '../../../plan/expressions/syntax.js';
+import { clip } from '../../../plan/json.js';
+import type { Task } from '../../../plan/schema.js';
+import type { Goal } from '../planner.js';
+
+const SHOWN_FAULTS = 20;
+
+export function planningInstructions(linear: boolean): string {
+  const after = (...ids: string[]): string => (linear ? '' : `"dependsOn":${JSON.stringify(ids)},`);
+  return `You turn a goal into a plan of tool calls. Reply with JSON on one line.
+- Write one task for each thing that the goal asks for, with the tool that fits it best, and nothing more.
+- ${linear ? 'Tasks run one after another, in the order listed.' : 'dependsOn lists the earlier tasks that must finish first.'}
+- inputs holds the required arguments. options holds optional ones (marked ?), only where the goal gives a value.
+- Take values from the goal. For a value that an earlier task gives, write \${{ tasks.ID.output.FIELD }}, or \${{ tasks.ID.output }} for its whole result. Never make one up.
+- rules is usually empty. A rule gives a task a "when" (a CEL condition), a "forEach" (a list; each element is \${{ item }}) or a "timeout".
+- If the tools cannot achieve the goal, write no tasks and say in missing what is lacking.
+
+Example, for "Look up the price of SKU 12 and post it to the sales channel":
+{"tasks":[{"taskId":"price","tool":"get_price",${after()}"inputs":{"sku":"12"}},{"taskId":"post","tool":"post_message",${after('price')}"inputs":{"text":"\${{ tasks.price.output.amount }}"},"options":[{"name":"channel","value":"sales"}]}],"rules":[],"missing":[]}`;
+}
+
+export function section(title: string, lines: string[]): string {
+  return lines.length === 0 ? '' : `${title}:\n${lines.join('\n')}`;
+}
+
+export function paragraphs(...parts: (string | undefined)[]): string {
+  return parts.filter(Boolean).join('\n\n');
+}
+
+/** The goal with its inputs and the findings of its analysis. */
+export function describeGoal({ text, inputs, analysis }: Goal): string {
+  const given = Object.entries(inputs).map(
+    ([name, value]) => `\${{ ${member('inputs', name)} }} is ${clip(JSON.stringify(value), 300)}`,
+  );
+  const findings = Object.entries({
+    'It asks for': analysis.requiredOutputs,
+    Order: analysis.dependencies,
+    Constraints: analysis.constraints,
+    Risks: analysis.risks,
+  }).flatMap(([title, found]) => (found.length > 0 ? [`${title}: ${found.join('; ')}`] : []));
+  return paragraphs(section('Inputs', given), [`Goal: ${text}`, ...findings].join('\n'));
+}
+
+/** A task much as a model would write it. */
+export function describeTask({ taskId, type, tool, agent, dependsOn, inputs, when, forEach, timeout }: Task): string {
+  return clip(JSON.stringify({ taskId, tool: tool ?? type, agent, dependsOn, when, forEach, timeout, inputs }), 1500);
+}
+
+export function describeFaults(diagnostics: Diagnostic[]): string {
+  const faults = errorsIn(diagnostics).map(({ taskId, message, hint }) =>
+    `- ${taskId === undefined || message.includes(taskId) ? '' : `${taskId}: `}${message} ${hint ?? ''}`.trim(),
+  );
+  return `${section('That was refused', [...new Set(faults)].slice(0, SHOWN_FAULTS))}\nCorrect every fault and reply again in full.`;
+}

@@ -1,0 +1,139 @@
+// The model-facing form of a task. It has no optional key and no open object, which strict providers refuse:
+// required arguments are named properties, and the others are a list of pairs.
+import { z } from 'zod';
+import { type Checked, error } from '../../../plan/diagnostics.js';
+import { isObject, type Json, type JsonObject, own, put } from '../../../plan/json.js';
+import { json, jsonObject, type Task, TASK_TYPES } from '../../../plan/schema.js';
+import { readPlanValue } from '../../../sources/plan-file.js';
+import { choiceOf, closedObject, listOf, parsedOrText } from '../../structured/strict.js';
+import { type Callable, isFreeForm, parametersOf } from './signature.js';
+
+const text = { type: 'string' };
+const RULES = ['when', 'forEach', 'timeout'] as const;
+
+export interface Form {
+  offered: Callable[];
+  /** Tasks run in the order listed, so they name no dependencies. */
+  linear?: boolean;
+  /** Unfinished tasks that a revision may remove. */
+  removable?: string[];
+}
+
+/** Any argument can be an expression, so each is asked for as text. */
+function argumentSchema(schema: JsonObject): JsonObject {
+  return schema['type'] === 'array' && isObject(schema['items']) && schema['items']['type'] === 'string'
+    ? { anyOf: [listOf(text), text] }
+    : text;
+}
+
+function taskSchema({ name, inputSchema }: Callable, { linear }: Form): JsonObject {
+  const parameters = parametersOf(inputSchema);
+  const required = parameters.filter((one) => one.required).map((one) => [one.name, argumentSchema(one.schema)]);
+  const optional = parameters.filter((one) => !one.required).map((one) => one.name);
+  const optionName = isFreeForm(inputSchema) ? text : optional.length > 0 && choiceOf(optional);
+  return closedObject({
+    taskId: text,
+    tool: choiceOf([name]),
+    ...(!linear && { dependsOn: listOf(text) }),
+    ...(required.length > 0 && { inputs: closedObject(Object.fromEntries(required)) }),
+    ...(optionName && { options: listOf(closedObject({ name: optionName, value: text })) }),
+  });
+}
+
+export function replySchema(form: Form): JsonObject {
+  return closedObject({
+    tasks: listOf({ anyOf: form.offered.map((callable) => taskSchema(callable, form)) }),
+    ...(form.removable?.length && { remove: listOf(choiceOf(form.removable)) }),
+    rules: listOf(closedObject({ taskId: text, rule: choiceOf([...RULES]), value: text })),
+    missing: listOf(text),
+  });
+}
+
+const optionalList = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
+  z
+    .array(item)
+    .nullish()
+    .transform((list) => list ?? []);
+
+// A server that ignores the schema tends to write plan-file tasks, so those keys are read too. All others are dropped:
+// a model does not get to declare a write idempotent, or a task free.
+const writtenTask = z.object({
+  taskId: z.string(),
+  name: z.string().nullish(),
+  description: z.string().nullish(),
+  type: z.string().nullish(),
+  tool: z.string().nullish(),
+  agent: z.string().nullish(),
+  dependsOn: optionalList(z.string()),
+  inputs: jsonObject.nullish(),
+  options: optionalList(z.object({ name: z.string(), value: json })),
+  when: json.optional(),
+  forEach: json.optional(),
+  timeout: json.optional(),
+});
+
+export const writtenReply = z.object({
+  tasks: z.array(writtenTask),
+  remove: optionalList(z.string()),
+  rules: optionalList(z.object({ taskId: z.string(), rule: z.enum(RULES), value: json })),
+  missing: optionalList(z.string()),
+});
+
+export type Reply = z.output<typeof writtenReply>;
+
+/** Text becomes the type that the tool declares. What does not fit is left for the validator to report. */
+function typed(value: Json, schema: JsonObject | undefined): Json {
+  if (typeof value !== 'string' || schema?.['type'] === 'string') return value;
+  if (Array.isArray(schema?.['enum']) && schema['enum'].includes(value)) return value;
+  const parsed = parsedOrText(value);
+  // An id of twenty digits, or a version such as 1.10, would not survive as a number.
+  return schema?.['type'] === undefined && typeof parsed === 'number' && String(parsed) !== value ? value : parsed;
+}
+
+function inputsOf(written: Reply['tasks'][number], callable: Callable | undefined): JsonObject {
+  const schemas = new Map(parametersOf(callable?.inputSchema).map(({ name, schema }) => [name, schema]));
+  const inputs: JsonObject = {};
+  for (const { name, value } of written.options) if (value !== '') put(inputs, name, typed(value, schemas.get(name)));
+  for (const [name, value] of Object.entries(written.inputs ?? {})) {
+    put(inputs, name, schemas.has(name) ? typed(value, schemas.get(name)) : value);
+  }
+  return inputs;
+}
+
+function taskOf(
+  written: Reply['tasks'][number],
+  reply: Reply,
+  offered: Callable[],
+  tools: Record<string, Callable>,
+): object {
+  const { taskId, name, description, dependsOn, when, forEach, timeout } = written;
+  const called = written.tool ?? written.type ?? '';
+  const tool = own(tools, called);
+  const type = written.type ?? (tool ? undefined : TASK_TYPES.find((one) => one === called)) ?? 'tool';
+  const inputs = inputsOf(written, tool ?? offered.find((one) => one.name === called));
+  const { agent = written.agent, ...goalAndContext } = inputs;
+  const fields = {
+    taskId,
+    name,
+    description,
+    type,
+    ...(type === 'agent' ? { agent, inputs: goalAndContext } : { tool: type === 'tool' ? written.tool : null, inputs }),
+    dependsOn: dependsOn.length > 0 ? dependsOn : null,
+    when,
+    forEach,
+    timeout,
+    ...Object.fromEntries(reply.rules.filter((one) => one.taskId === taskId).map(({ rule, value }) => [rule, value])),
+  };
+  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null && value !== undefined));
+}
+
+export function tasksOf(reply: Reply, offered: Callable[], tools: Record<string, Callable>): Checked<Task[]> {
+  const { value, diagnostics } = readPlanValue({
+    tasks: reply.tasks.map((task) => taskOf(task, reply, offered, tools)),
+  });
+  const strays = reply.rules.filter((rule) => !reply.tasks.some((task) => task.taskId === rule.taskId));
+  const faults = strays.map(({ taskId }) =>
+    error('bad-reply', `A rule names "${taskId}", which is not among the tasks of the reply.`),
+  );
+  return { value: faults.length === 0 ? value?.tasks : undefined, diagnostics: [...diagnostics, ...faults] };
+}

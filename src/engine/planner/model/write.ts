@@ -1,0 +1,178 @@
+// One round of a model writing tasks, which every strategy that lists tasks builds on.
+import { z } from 'zod';
+import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
+import { PlanwrightError } from '../../../plan/failure.js';
+import { taskReference } from '../../../plan/expressions/index.js';
+import { clip, type JsonObject } from '../../../plan/json.js';
+import type { Plan, Task } from '../../../plan/schema.js';
+import type { ChatMessage } from '../../../plan/task-inputs.js';
+import { linkPlan } from '../../graph/index.js';
+import type { Model } from '../../model.js';
+import { type Answer, askForJson, checkAnswer } from '../../structured.js';
+import type { Draft, Goal, PlanningContext } from '../planner.js';
+import { plannerModel } from './choice.js';
+import { offeredKinds, offeredTools } from './offer.js';
+import { describeFaults, describeGoal, paragraphs, planningInstructions, section } from './prompt.js';
+import { type Form, replySchema, tasksOf, writtenReply } from './reply.js';
+import { detailFor, ROOM, signature } from './signature.js';
+
+export interface Brief extends Omit<Form, 'offered'> {
+  /** What to write, if not simply a plan for the whole goal. */
+  ask?: string;
+  /** Words by which to find more tools than the analysis selected. */
+  searches?: string[];
+  withAgents?: boolean;
+  temperature?: number;
+  /** Replaces the list of faults as the answer to the last reply. */
+  feedback?: string;
+}
+
+export interface Written extends Omit<Draft, 'plan'> {
+  tasks?: Task[];
+  remove?: string[];
+  diagnostics: Diagnostic[];
+}
+
+const memoSchema = z.object({ reply: z.string(), searches: z.array(z.string()).default([]) });
+
+export function modelFor(goal: Goal, { catalog, models }: PlanningContext): Model {
+  const { value, diagnostics } = plannerModel(catalog, goal.constraints);
+  if (!value) throw PlanwrightError.from(diagnostics);
+  return models(value.name);
+}
+
+interface Question<T> extends Pick<Brief, 'temperature' | 'feedback'> {
+  system: string;
+  prompt: string;
+  schema: JsonObject;
+  reply: z.ZodType<T>;
+}
+
+/** Asks the question. In a repair, the refused reply and its faults follow it. */
+export async function ask<T>(
+  model: Model,
+  question: Question<T>,
+  repair?: PlanningContext['repair'],
+): Promise<Answer<T>> {
+  const { system, prompt, schema, temperature = 0, feedback } = question;
+  const messages: ChatMessage[] = [{ role: 'user', content: prompt }];
+  if (repair) {
+    const refused = memoSchema.safeParse(repair.memo).data?.reply ?? '';
+    messages.push(
+      { role: 'assistant', content: refused },
+      { role: 'user', content: feedback ?? describeFaults(repair.diagnostics) },
+    );
+  }
+  const answer = await askForJson(model, {
+    system,
+    messages,
+    schema,
+    explained: true,
+    maxTokens: ROOM[detailFor(model.info)].maxTokens,
+    // A model that has just repeated its mistake would, at temperature 0, repeat it again.
+    temperature: repair && repair.round > 1 ? Math.max(temperature, 0.7) : temperature,
+  });
+  const text = answer.value === undefined ? clip(answer.text, 4000) : JSON.stringify(answer.value);
+  return { ...checkAnswer(answer, question.reply), text };
+}
+
+/** A reply that was cut off has already been given all the room there is. */
+export function refused({ text, diagnostics }: Answer<unknown>, model: Model): Written {
+  const final = diagnostics.some(({ code }) => code === 'output-limit');
+  return { writtenBy: model.info.id, diagnostics, final, memo: { reply: text } };
+}
+
+export function impossible(missing: string[]): Diagnostic {
+  return error(
+    'impossible-goal',
+    `The goal cannot be achieved with what is available. Missing: ${clip(missing.join('; '), 1000)}`,
+    {
+      hint: 'Add a tool for it to the worker, loosen the constraints, or change the goal.',
+    },
+  );
+}
+
+export async function writeTasks(goal: Goal, context: PlanningContext, brief: Brief = {}): Promise<Written> {
+  const { catalog, repair } = context;
+  const model = modelFor(goal, context);
+  const detail = detailFor(model.info);
+  const unknownTools = repair?.diagnostics.filter(({ code }) => code === 'unknown-tool') ?? [];
+  const searches = [
+    ...(memoSchema.safeParse(repair?.memo).data?.searches ?? brief.searches ?? []),
+    ...unknownTools.flatMap(({ message, hint = '' }) => `${message} ${hint}`.match(/"[^"]+"/g) ?? []),
+  ];
+  const tools = offeredTools(goal, catalog, searches);
+  const kinds = offeredKinds(catalog, goal.constraints, brief.withAgents ?? false);
+  const offered = [...tools, ...kinds];
+  const question = {
+    ...brief,
+    system: paragraphs(
+      planningInstructions(brief.linear ?? false),
+      section(
+        'Built in, for what no other tool does',
+        kinds.map((one) => signature(one, 'full')),
+      ),
+      section(
+        'Secrets',
+        catalog.secrets.map((name) => `\${{ secrets.${name} }}`),
+      ),
+    ),
+    prompt: paragraphs(
+      section(
+        'Tools',
+        tools.map((tool) => signature(tool, detail)),
+      ),
+      describeGoal(goal),
+      brief.ask,
+    ),
+    schema: replySchema({ ...brief, offered }),
+    reply: writtenReply,
+  };
+  const answer = await ask(model, question, repair);
+  const reply = answer.value;
+  if (!reply) return refused(answer, model);
+
+  const round = { writtenBy: model.info.id, memo: { reply: answer.text, searches: [...searches, ...reply.missing] } };
+  if (reply.tasks.length === 0 && reply.missing.length > 0) {
+    // The model saw only part of the catalogue, so the rest is searched for what it misses before it is believed.
+    const final = (repair?.round ?? 0) > 1 || offeredTools(goal, catalog, round.memo.searches).length === tools.length;
+    const again = final ? {} : { hint: 'More tools are listed now: look again.' };
+    return { ...round, final, diagnostics: [{ ...impossible(reply.missing), ...again }] };
+  }
+  if (reply.tasks.length + reply.remove.length === 0 && !brief.removable) {
+    return { ...round, diagnostics: [error('bad-reply', 'The reply has no tasks, and does not say what is missing.')] };
+  }
+  const { value: tasks, diagnostics } = tasksOf(reply, offered, catalog.tools);
+  const gaps = reply.missing.map((lack) =>
+    warning('incomplete-plan', `The planner reports as missing: ${clip(lack, 300)}`),
+  );
+  return { ...round, tasks, remove: reply.remove, diagnostics: [...diagnostics, ...gaps] };
+}
+
+/** The tasks that no other waits for. */
+export function lastTasks(tasks: Task[]): Task[] {
+  const awaited = new Set(linkPlan({ tasks }).tasks.flatMap((task) => task.dependsOn ?? []));
+  return tasks.filter((task) => !awaited.has(task.taskId));
+}
+
+export function outputsOf(tasks: Task[]): JsonObject {
+  return Object.fromEntries(tasks.map(({ taskId }) => [taskId, `\${{ ${taskReference(taskId)}.output }}`]));
+}
+
+export function planOf(goal: Goal, tasks: Task[], more: Partial<Plan> = {}): Plan {
+  const inputs = Object.entries(goal.inputs).map(([name, value]) => [name, { default: value }]);
+  return {
+    goal: goal.text,
+    ...(inputs.length > 0 && { inputs: Object.fromEntries(inputs) }),
+    constraints: goal.constraints,
+    // What a model planned it can also revise, and a revision that risks more is reviewed again.
+    execution: { onFailure: 'replan' },
+    tasks,
+    outputs: outputsOf(lastTasks(tasks)),
+    ...more,
+  };
+}
+
+export function draftOf(goal: Goal, { tasks, remove: _, ...draft }: Written, more?: Partial<Plan>): Draft {
+  return tasks ? { ...draft, plan: planOf(goal, tasks, more) } : draft;
+}

@@ -1,0 +1,92 @@
+// Revisions that are refused, however valid they are as plans. All take linked tasks.
+import { type Diagnostic, error } from '../../plan/diagnostics.js';
+import { clip } from '../../plan/json.js';
+import type { Task } from '../../plan/schema.js';
+import { listed } from '../../plan/suggest.js';
+import type { Catalog } from '../catalog.js';
+import type { PlanState, Setback } from '../planner/planner.js';
+import { isRepeatable, writes } from '../traits.js';
+import { byId, downstreamOf, novelTasks, sameCall, targetOf } from './content.js';
+import { mayWrite } from './review.js';
+
+type Failure = Setback & { task: Task };
+
+/** News from outside, such as "the service is back", makes what failed before it worth another try. */
+export function standingFailures({ setbacks, finished }: PlanState): Failure[] {
+  const news = setbacks.findLastIndex(({ trigger }) => trigger === 'external-event');
+  return setbacks
+    .slice(news + 1)
+    .filter(
+      (setback): setback is Failure => setback.task !== undefined && !Object.hasOwn(finished, setback.task.taskId),
+    );
+}
+
+/** A call that failed may come again once, after new work that could remove the cause, or with more time. */
+export function repeatedFailures(state: PlanState, tasks: Task[], old: Map<string, Task>): Diagnostic[] {
+  const failures = standingFailures(state);
+  let prepared: Set<string> | undefined;
+  return tasks.flatMap((task) => {
+    const { taskId, timeout = 0 } = task;
+    const same = failures.filter((failure) => sameCall(failure.task, task));
+    const last = same.at(-1);
+    if (!last || Object.hasOwn(state.finished, taskId) || state.active.includes(taskId)) return [];
+    if (last.trigger === 'timeout' && timeout > (last.task.timeout ?? 0)) return [];
+    // The worker's policy and resources are the validator's to judge, and may have changed again.
+    if (last.trigger === 'policy-change') return [];
+    prepared ??= downstreamOf(
+      tasks,
+      novelTasks(tasks, old).map((one) => one.taskId),
+    );
+    if (prepared.has(taskId) && (same.length === 1 || last.trigger === 'rejection')) return [];
+    const message = `"${taskId}" makes the same call that already failed as "${last.task.taskId}": ${clip(last.reason, 300)}`;
+    return error('repeated-failure', message, {
+      taskId,
+      hint: 'Use another tool or other arguments, or first remove the cause.',
+    });
+  });
+}
+
+/** While a write may or may not have happened, no new one may stand in for it. One that waits for it is safe. */
+export function secondWrites(state: PlanState, tasks: Task[], old: Map<string, Task>, catalog: Catalog): Diagnostic[] {
+  const open = state.active.flatMap((id) => old.get(id) ?? []).filter((task) => writes(task, catalog));
+  const added = open.length === 0 ? [] : novelTasks(tasks, old).filter((task) => mayWrite(task, catalog));
+  return open.flatMap((first) => {
+    const isUnknown = state.unknown?.includes(first.taskId) ?? !isRepeatable(first, catalog);
+    if (!isUnknown || added.length === 0) return [];
+    const waiting = downstreamOf(tasks, [first.taskId]);
+    return added
+      .filter(({ taskId }) => !waiting.has(taskId))
+      .map(({ taskId }) =>
+        error('second-write', `"${taskId}" would write while it is not known whether "${first.taskId}" already has.`, {
+          taskId,
+          hint: `Make it depend on "${first.taskId}", or leave it out. A person resolves "${first.taskId}".`,
+        }),
+      );
+  });
+}
+
+/** A model may answer a rejection by asking again or by giving the work up, never by doing it unasked. */
+export function bypassedGates(state: PlanState, tasks: Task[], catalog: Catalog): Diagnostic[] {
+  const openGates = (all: Task[]): string[] =>
+    all
+      .filter(({ type, taskId }) => type === 'approval' && !Object.hasOwn(state.finished, taskId))
+      .map((task) => task.taskId);
+  const gates = openGates(state.plan.tasks);
+  if (gates.length === 0) return [];
+  const wasGated = downstreamOf(state.plan.tasks, gates);
+  const isGated = downstreamOf(tasks, openGates(tasks));
+  const targets = new Set(
+    state.plan.tasks.filter((task) => wasGated.has(task.taskId) && writes(task, catalog)).map(targetOf),
+  );
+  const old = byId(state.plan.tasks);
+  const needsGate = (task: Task): boolean =>
+    old.has(task.taskId) ? wasGated.has(task.taskId) : writes(task, catalog) && targets.has(targetOf(task));
+  return tasks
+    .filter((task) => task.type !== 'approval' && needsGate(task) && !isGated.has(task.taskId))
+    .map(({ taskId }) =>
+      error('gate-bypassed', `"${taskId}" would run without the approval that ${listed(gates, 'or')} stood for.`, {
+        taskId,
+        hint: 'Make it depend on an approval task, or remove it.',
+      }),
+    );
+}

@@ -1,0 +1,121 @@
+// Fits a proposed revision to what has already happened, whoever proposed it.
+import { type Diagnostic, warning } from '../../plan/diagnostics.js';
+import { renameReferences, taskReference } from '../../plan/expressions/index.js';
+import { own } from '../../plan/json.js';
+import type { Plan, Task } from '../../plan/schema.js';
+import type { Catalog } from '../catalog.js';
+import { tighten } from '../constraints.js';
+import { buildGraph, linkPlan } from '../graph/index.js';
+import type { PlanState } from '../planner/planner.js';
+import { toolOf, writes } from '../traits.js';
+import { byId, contentOf, renamed, sameCall } from './content.js';
+import { repeatedFailures, secondWrites } from './guards.js';
+
+export interface Reconciled {
+  plan: Plan;
+  /** Tasks that would do finished work again. Only a person can allow that. */
+  redo: string[];
+  diagnostics: Diagnostic[];
+}
+
+function inOrder(tasks: Task[]): Task[] {
+  const { graph } = buildGraph({ tasks });
+  return graph ? Array.from(graph.order).flatMap((node) => tasks[node] ?? []) : tasks;
+}
+
+/**
+ * Finds old tasks under new ids. A copy of a finished task that follows new work is no rename but a repeat, such as
+ * running the tests again after a fix.
+ */
+function recognise(
+  tasks: Task[],
+  old: Map<string, Task>,
+  state: PlanState,
+): { names: Map<string, string>; repeats: Task[] } {
+  const names = new Map<string, string>();
+  const repeats: Task[] = [];
+  // A domain's ids are stable, and its methods may well take the same action twice.
+  const isFromDomain = state.goal.domain !== undefined || state.goal.options?.['hddl'] !== undefined;
+  if (isFromDomain || tasks.every((task) => old.has(task.taskId))) return { names, repeats };
+
+  const present = new Set(tasks.map((task) => task.taskId));
+  const active = new Set(state.active);
+  const hasBegun = (id: string): boolean => active.has(id) || own(state.finished, id)?.status === 'succeeded';
+  const originals = new Map<string, string[]>();
+  for (const task of old.values()) {
+    if (present.has(task.taskId) && !hasBegun(task.taskId)) continue;
+    const content = contentOf(task);
+    if (!originals.get(content)?.push(task.taskId)) originals.set(content, [task.taskId]);
+  }
+  for (const given of inOrder(tasks)) {
+    if (old.has(given.taskId)) continue;
+    const task = renamed(given, names);
+    const alike = originals.get(contentOf(task)) ?? [];
+    const original = alike.find((id) => !present.has(id)) ?? alike.find(hasBegun);
+    if (original === undefined) continue;
+    if (hasBegun(original) && task.dependsOn?.some((id) => !Object.hasOwn(state.finished, id))) repeats.push(task);
+    else {
+      names.set(given.taskId, original);
+      present.add(original);
+    }
+  }
+  return { names, repeats };
+}
+
+/** The optimizer may have given the published task a cheaper model or tool than its author did. */
+function isSameWork(published: Task, proposed: Task, catalog: Catalog): boolean {
+  if (sameCall(published, proposed)) return true;
+  const swapped = toolOf(proposed, catalog)?.alternatives?.includes(published.tool ?? '');
+  const model = published.type === 'llm' ? published.inputs?.['model'] : undefined;
+  return sameCall(published, {
+    ...proposed,
+    ...(swapped && { tool: published.tool }),
+    ...(model !== undefined && { inputs: { ...proposed.inputs, model } }),
+  });
+}
+
+export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog): Reconciled {
+  const old = byId(state.plan.tasks);
+  const active = new Set(state.active);
+  const isFixed = (id: string): boolean => active.has(id) || Object.hasOwn(state.finished, id);
+  const present = new Set(proposed.tasks.map((task) => task.taskId));
+  const dropped = state.plan.tasks.filter(({ taskId }) => isFixed(taskId) && !present.has(taskId));
+  const {
+    schedule: _order,
+    estimate: _estimate,
+    ...linked
+  } = linkPlan({ ...proposed, tasks: [...dropped, ...proposed.tasks] });
+  const { names, repeats } = recognise(linked.tasks, old, state);
+
+  const redo = repeats.filter((task) => writes(task, catalog)).map((task) => task.taskId);
+  const diagnostics: Diagnostic[] = [];
+  const tasks = linked.tasks.flatMap((given) => {
+    const task = renamed(given, names);
+    const { taskId } = task;
+    const original = isFixed(taskId) ? old.get(taskId) : undefined;
+    if (!original) return task;
+    if (names.has(given.taskId)) return [];
+    if (isSameWork(original, task, catalog)) return original;
+    if (active.has(taskId)) {
+      diagnostics.push(
+        warning('task-under-way', `"${taskId}" is under way, so the change to it is left out.`, { taskId }),
+      );
+      return original;
+    }
+    redo.push(taskId);
+    return task;
+  });
+
+  const plan: Plan = {
+    ...linked,
+    constraints: tighten(state.plan.constraints, state.goal.constraints, proposed.constraints),
+    tasks,
+  };
+  if (plan.outputs && names.size > 0) {
+    plan.outputs = renameReferences(plan.outputs, (root, id) =>
+      root === 'tasks' ? taskReference(names.get(id) ?? id) : undefined,
+    );
+  }
+  diagnostics.push(...repeatedFailures(state, tasks, old), ...secondWrites(state, tasks, old, catalog));
+  return { plan, redo, diagnostics };
+}
