@@ -7,6 +7,7 @@ import { paragraphs } from '../src/views/style.js';
 import { oneLine, plural } from '../src/views/text.js';
 import { asCount, collect, command, EXIT, inputOptions, type InputOptions, usageError } from './command.js';
 import { sources } from './errors.js';
+import { exitCodeOf } from './follow.js';
 import { print, say, viewOf } from './output.js';
 
 export function registerCheck(program: Command): void {
@@ -58,16 +59,16 @@ async function problemsIn(file: string, options: InputOptions): Promise<Diagnost
     ]);
     return readDocument(await readSource(file), configSchema, file).diagnostics;
   }
-  return (await checkFile(file, options)).diagnostics;
+  return (await checkFile(file, { ...options, quick: true })).diagnostics;
 }
 
 async function estimate(file: string, options: InputOptions): Promise<void> {
-  const [{ estimateOf, validFile }, { renderEstimate }] = await Promise.all([
+  const [{ checkFile, priced }, { renderEstimate }] = await Promise.all([
     import('./plan-files.js'),
     import('../src/views/estimate.js'),
   ]);
-  const { plan, catalog, diagnostics } = await validFile(file, options);
-  const estimation = await estimateOf(plan, catalog);
+  const { plan, estimate: estimation, diagnostics } = priced(await checkFile(file, options));
+  process.exitCode = hasErrors(diagnostics) ? EXIT.failed : EXIT.done;
   warn(diagnostics);
   const { schedule, criticalPath } = estimation;
   print(options, { ...estimation.estimate, schedule, criticalPath, diagnostics }, (_, view) =>
@@ -76,12 +77,12 @@ async function estimate(file: string, options: InputOptions): Promise<void> {
 }
 
 async function dryRun(file: string, options: InputOptions & { fail?: string[]; seed?: number }): Promise<void> {
-  const [{ validFile }, { simulate }, { didYouMean }] = await Promise.all([
+  const [{ checkFile, priced }, { simulate }, { didYouMean }] = await Promise.all([
     import('./plan-files.js'),
     import('../src/engine/estimator/index.js'),
     import('../src/plan/suggest.js'),
   ]);
-  const { plan, catalog, diagnostics } = await validFile(file, options);
+  const { plan, catalog, diagnostics } = priced(await checkFile(file, options));
   const ids = plan.tasks.map((task) => task.taskId);
   const unknown = options.fail?.find((id) => !ids.includes(id.replace(/[[/].*/, '')));
   if (unknown !== undefined)
@@ -89,7 +90,7 @@ async function dryRun(file: string, options: InputOptions & { fail?: string[]; s
   const status = simulate(plan, catalog, options);
   warn(diagnostics);
   print(options, status, (_, view) => renderStatus(status, view));
-  process.exitCode = status.state === 'succeeded' ? EXIT.done : status.state === 'waiting' ? EXIT.waiting : EXIT.failed;
+  process.exitCode = hasErrors(diagnostics) ? EXIT.failed : exitCodeOf(status);
 }
 
 function warn(diagnostics: Diagnostic[]): void {

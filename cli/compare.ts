@@ -42,26 +42,31 @@ export function registerCompare(program: Command): void {
 async function draw(target: string | undefined, options: GraphOptions): Promise<void> {
   const { out, format = FORMATS.find((name) => `.${name}` === extname(out ?? '').toLowerCase()) ?? 'mermaid' } =
     options;
-  const [{ estimateOf, validFile }, { renderGraph }] = await Promise.all([
-    import('./plan-files.js'),
-    import('../src/views/graph/index.js'),
-  ]);
+  const { renderGraph } = await import('../src/views/graph/index.js');
   const view =
     target !== undefined && namesFile(target)
-      ? await validFile(target, options)
+      ? await viewOfFile(target, options)
       : await withRun(target, options, viewOfRun);
-  const text = await renderGraph({ ...view, estimated: await estimateOf(view.plan, view.catalog) }, format);
+  const text = renderGraph(view, format);
   if (out === undefined) return print(options, { format, text }, () => text);
   await writeAtomically(out, `${text}\n`);
   print(options, { format, out }, () => `Wrote ${out}.`);
 }
 
+async function viewOfFile(file: string, options: InputOptions): Promise<GraphView> {
+  const { checkFile, priced } = await import('./plan-files.js');
+  const { plan, catalog, estimate } = priced(await checkFile(file, options));
+  return { plan, catalog, estimated: estimate };
+}
+
 async function viewOfRun(run: Run): Promise<GraphView> {
-  const status = await run.status();
+  const { estimatePlan } = await import('../src/engine/estimator/index.js');
+  const [status, catalog] = await Promise.all([run.status(), run.catalog()]);
+  const plan = await run.plan(status.plans.at(-1)?.version);
+  const earlier = await Promise.all(status.plans.slice(0, -1).map(({ version }) => run.plan(version)));
   const records: TaskRecord[] = [];
   for await (const record of run.records()) records.push(record);
-  const earlier = await Promise.all(status.plans.slice(0, -1).map(({ version }) => run.plan(version)));
-  return { plan: await run.plan(status.plans.at(-1)?.version), catalog: await run.catalog(), status, records, earlier };
+  return { plan, catalog, estimated: estimatePlan(plan, catalog), status, records, earlier };
 }
 
 async function compare(targets: string[], options: CommonOptions): Promise<void> {

@@ -34,7 +34,7 @@ export function registerInspect(program: Command): void {
     (id: string | undefined, options: CommonOptions) =>
       withRun(id, options, async (run) => {
         const status = await run.wait();
-        if (status.state !== 'succeeded') return conclude(status, options);
+        if (status.state !== 'succeeded') return void conclude(status, options);
         print({ json: true }, await run.outputs(), () => '');
       }),
   );

@@ -1,10 +1,8 @@
 // Plan files as the commands read them: with the caller's inputs and budget, and with a line for every problem.
 import { readBytes } from '../src/adapters/files.js';
-import { homeOf } from '../src/adapters/home.js';
 import { readLearned } from '../src/adapters/learned.js';
 import type { Catalog } from '../src/engine/catalog.js';
-import { type Estimation, estimatePlan } from '../src/engine/estimator/index.js';
-import { checkPlan } from '../src/engine/pipeline.js';
+import { type CheckOptions, checkPlan, type Priced } from '../src/engine/pipeline.js';
 import { type Checked, type Diagnostic, hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { type JsonObject, own } from '../src/plan/json.js';
@@ -17,12 +15,12 @@ import { sources } from './errors.js';
 
 export type PlanDocument = ReturnType<typeof readPlanFile>;
 
-export interface CheckedPlan {
-  /** Absent when there are errors. */
-  plan?: Plan;
+export interface CheckedPlan extends Partial<Priced> {
   catalog: Catalog;
   diagnostics: Diagnostic[];
 }
+
+type Checking = InputOptions & Pick<CheckOptions, 'quick'>;
 
 const QUOTABLE_BYTES = 4_000_000;
 
@@ -56,39 +54,31 @@ export async function readInputs(pairs: string[] = [], declared?: Plan['inputs']
   return Object.fromEntries(entries);
 }
 
-/** Everything that a worker with this catalogue would check before it published the plan. */
-export function checkDocument(
+/** Everything that a worker started here would check before it published the plan. */
+export async function checkDocument(
   document: PlanDocument,
-  catalog: Catalog,
-  given: { inputs?: JsonObject; budget?: number },
-): CheckedPlan {
-  const bound = document.value && bindInputs(document.value, given.inputs ?? {});
-  const plan = bound?.value;
-  const budgetUsd =
-    given.budget === undefined ? undefined : Math.min(given.budget, plan?.constraints?.budgetUsd ?? Infinity);
-  const checked =
-    plan &&
-    checkPlan(budgetUsd === undefined ? plan : { ...plan, constraints: { ...plan.constraints, budgetUsd } }, catalog);
-  const diagnostics = [
-    ...document.diagnostics,
-    ...document.locate([...(bound?.diagnostics ?? []), ...(checked?.diagnostics ?? [])]),
-  ];
-  return { plan: hasErrors(diagnostics) ? undefined : checked?.plan, catalog, diagnostics };
+  options: Checking & { inputs?: JsonObject },
+): Promise<CheckedPlan> {
+  const { inputs, budget, quick } = options;
+  const bound = document.value && bindInputs(document.value, inputs);
+  const draft = bound?.value;
+  return withServices(options, async (services) => {
+    const catalog = await services.catalog({ tasks: draft?.tasks ?? [] });
+    const constraints = budget === undefined ? draft?.constraints : { ...draft?.constraints, budgetUsd: budget };
+    const learned = quick ? undefined : await readLearned(services.home);
+    const checked = draft && checkPlan({ ...draft, constraints }, catalog, { quick, learned });
+    const found = [...(bound?.diagnostics ?? []), ...(checked?.diagnostics ?? [])];
+    return { ...checked, catalog, diagnostics: [...document.diagnostics, ...document.locate(found)] };
+  });
 }
 
-export async function checkFile(file: string, options: InputOptions): Promise<CheckedPlan> {
+export async function checkFile(file: string, options: Checking): Promise<CheckedPlan> {
   const document = readPlanFile(await readSource(file), file);
-  const inputs = await readInputs(options.input, document.value?.inputs);
-  const catalog = await withServices(options, (services) => services.catalog({ tasks: document.value?.tasks ?? [] }));
-  return checkDocument(document, catalog, { inputs, budget: options.budget });
+  return checkDocument(document, { ...options, inputs: await readInputs(options.input, document.value?.inputs) });
 }
 
-export async function validFile(file: string, options: InputOptions): Promise<Required<CheckedPlan>> {
-  const { plan, catalog, diagnostics } = await checkFile(file, options);
-  return { plan: valueOf({ value: plan, diagnostics }), catalog, diagnostics };
-}
-
-/** With what this project's earlier runs have taught. */
-export async function estimateOf(plan: Plan, catalog: Catalog): Promise<Estimation> {
-  return estimatePlan(plan, catalog, { learned: await readLearned(homeOf(process.cwd(), process.env)) });
+/** A plan over its budget or its time limit still has an estimate, which is how one finds out why. */
+export function priced({ plan, estimate, catalog, diagnostics }: CheckedPlan): Required<CheckedPlan> {
+  if (!plan || !estimate) throw PlanwrightError.from(diagnostics);
+  return { plan, estimate, catalog, diagnostics };
 }

@@ -77,9 +77,9 @@ async function answerTo(
   signal: AbortSignal,
 ): Promise<(() => Promise<AnswerReceipt>) | undefined> {
   const common = { signal, output: process.stderr };
-  const given = <T>(answer: T | symbol): T => {
+  const given = <T>(answer: T): Exclude<T, symbol> => {
     if (prompts.isCancel(answer)) throw new Dismissed();
-    return answer as T;
+    return answer as Exclude<T, symbol>;
   };
   // "Later" is where the cursor starts, so that a stray Enter decides nothing.
   async function choose<T extends string>(

@@ -28,11 +28,7 @@ async function subjectOf(target: string, { domain, problem, strategy }: RequestO
       'A goal or a plan file is needed.',
       'Give a goal in quotes, or try `planwright init` for a starter.',
     );
-  if (!namesFile(target)) {
-    const given =
-      domain !== undefined && namesFile(domain) ? valueOf(readDomainFile(await readSource(domain), domain)) : domain;
-    return { request: { goal: target, domain: given } };
-  }
+  if (!namesFile(target)) return { request: await goalRequest(target, domain) };
   if (domain !== undefined || strategy !== undefined) {
     throw usageError(
       `${target} is a plan already, so there is nothing for --domain or --strategy to plan.`,
@@ -44,6 +40,12 @@ async function subjectOf(target: string, { domain, problem, strategy }: RequestO
     request: { plan: valueOf(document) },
     locate: (diagnostics) => [...document.diagnostics, ...document.locate(diagnostics)],
   };
+}
+
+/** `domain` is a file, or the name of a domain in the worker's configuration. */
+export async function goalRequest(goal: string, domain?: string): Promise<RunRequest> {
+  if (domain === undefined || !namesFile(domain)) return { goal, domain };
+  return { goal, domain: valueOf(readDomainFile(await readSource(domain), domain)) };
 }
 
 async function hddlRequest(goal: string, domain?: string, problem?: string): Promise<RunRequest> {

@@ -13,6 +13,7 @@ export async function compile(outDir: string, tscFlags: string[] = []): Promise<
   await chmod(join(outDir, 'cli/main.js'), 0o755);
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(outDir, 'workflows/index.js'),
+    workflowInterceptorModules: [join(outDir, 'workflows/interceptors.js')],
     logger: new DefaultLogger('WARN'),
   });
   await writeFile(join(outDir, 'workflow-bundle.js'), code);

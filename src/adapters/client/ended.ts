@@ -9,6 +9,9 @@ import {
 import { isObject, type Json } from '../../plan/json.js';
 import { emptyCounts, type RunMemo, type RunState, type RunStatus } from '../../run/status.js';
 
+/** What both a list and a description tell of an execution. */
+export type Execution = Omit<WorkflowExecutionInfo, 'raw'>;
+
 export interface Ending {
   status: RunStatus;
   /** What a new execution needs in order to go on from here. */
@@ -24,8 +27,11 @@ export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
     const [status, retry] =
       cause instanceof ApplicationFailure || cause instanceof CancelledFailure ? (cause.details ?? []) : [];
     if (isObject(status) && 'counts' in status) return { status: status as unknown as RunStatus, retry: retry as Json };
-    // It was terminated, or timed out, from outside: the workflow had no chance to say more.
     const info = await handle.describe();
+    // The SDK drops a cancellation's details unless the workflow was bundled with our interceptor.
+    const noted = info.memo?.['planwrightStatus'] as RunStatus | undefined;
+    if (noted) return { status: noted };
+    // It was terminated, or timed out, from outside: the workflow had no chance to say more.
     const error = { code: info.status.name.toLowerCase().replace('_', '-'), message: cause?.message ?? thrown.message };
     return { status: { ...outlineOf(info), error } };
   }
@@ -33,7 +39,7 @@ export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
 
 const CLOSED_STATES: Partial<Record<string, RunState>> = { COMPLETED: 'succeeded', CANCELLED: 'cancelled' };
 
-export function memoOf(info: WorkflowExecutionInfo): RunMemo {
+export function memoOf(info: Execution): RunMemo {
   const memo = {
     goal: '',
     state: 'planning' as const,
@@ -44,12 +50,12 @@ export function memoOf(info: WorkflowExecutionInfo): RunMemo {
   return isOpen(info) ? memo : { ...memo, state: CLOSED_STATES[info.status.name] ?? 'failed', waiting: 0 };
 }
 
-export function isOpen(info: WorkflowExecutionInfo): boolean {
+export function isOpen(info: Execution): boolean {
   return info.status.name === 'RUNNING' || info.status.name === 'CONTINUED_AS_NEW';
 }
 
 /** As much of a status as the server knows without a worker. */
-export function outlineOf(info: WorkflowExecutionInfo): RunStatus {
+export function outlineOf(info: Execution): RunStatus {
   const { goal, state, spentUsd } = memoOf(info);
   const nothing = {
     counts: emptyCounts(),

@@ -1,11 +1,10 @@
 // Mark and sweep over the store. The roots are the blobs that the namespace's histories name.
-import type { WorkflowExecutionInfo } from '@temporalio/client';
 import type { Payload } from '@temporalio/common';
 import { PlanwrightError } from '../../plan/failure.js';
 import { reachableBlobs } from '../../run/archive.js';
 import { connectionSettings, serverName } from '../connection.js';
 import { serversOf } from '../home.js';
-import { isOpen } from './ended.js';
+import { type Execution, isOpen } from './ended.js';
 import type { Session } from './session.js';
 
 export interface GcOptions {
@@ -74,7 +73,7 @@ async function refuseSharedStore({ services }: Session): Promise<void> {
   );
 }
 
-function isExpired({ taskQueue }: Session, info: WorkflowExecutionInfo, before: number): boolean {
+function isExpired({ taskQueue }: Session, info: Execution, before: number): boolean {
   return !isOpen(info) && info.taskQueue === taskQueue && (info.closeTime?.getTime() ?? Infinity) < before;
 }
 

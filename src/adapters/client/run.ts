@@ -1,11 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
-import {
-  QueryRejectedError,
-  type WorkflowExecutionInfo,
-  type WorkflowHandle,
-  WorkflowNotFoundError,
-} from '@temporalio/client';
+import { QueryRejectedError, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
 import type { Catalog } from '../../engine/catalog.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Json, JsonObject } from '../../plan/json.js';
@@ -16,7 +11,7 @@ import { readPlan, readRecord, readRecords } from '../../run/archive.js';
 import type { GateAnswer, ReplanMessage, Resolution, Signals } from '../../run/messages.js';
 import { type AnswerReceipt, ENDED_STATES, needsPerson, type RunStatus, type TaskRecord } from '../../run/status.js';
 import { load, type Stored } from '../../run/stored.js';
-import { endingOf, isOpen, outlineOf } from './ended.js';
+import { endingOf, type Execution, isOpen, outlineOf } from './ended.js';
 import type { Session } from './session.js';
 import { startExecution } from './start.js';
 
@@ -212,7 +207,7 @@ export class Run {
     return new Run(this.session, this.id, !started);
   }
 
-  private async describe(): Promise<WorkflowExecutionInfo> {
+  private async describe(): Promise<Execution> {
     const info = await this.handle.describe().catch((thrown: unknown) => {
       if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
     });
