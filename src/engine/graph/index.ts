@@ -131,8 +131,18 @@ function cycleError(cycle: Int32Array, tasks: Task[]): Diagnostic {
   });
 }
 
-/** Reads `dependsOn` alone, so link the plan first. There is no graph if an id is repeated or unknown, or in a cycle. */
-export function buildGraph({ tasks }: Pick<Plan, 'tasks'>): { graph?: Graph; diagnostics: Diagnostic[] } {
+export interface GraphResult {
+  /** Absent if an id is repeated or unknown, or tasks form a cycle. */
+  graph?: Graph;
+  diagnostics: Diagnostic[];
+}
+
+const graphs = new WeakMap<Task[], Graph>();
+
+/** Reads `dependsOn` alone, so link the plan first. The graph is remembered for as long as that list of tasks lives. */
+export function buildGraph({ tasks }: Pick<Plan, 'tasks'>): GraphResult {
+  const known = graphs.get(tasks);
+  if (known?.ids.length === tasks.length) return { graph: known, diagnostics: [] };
   const diagnostics: Diagnostic[] = [];
   const ids = tasks.map((task) => task.taskId);
   const indices = indexTasks(ids, diagnostics);
@@ -142,5 +152,7 @@ export function buildGraph({ tasks }: Pick<Plan, 'tasks'>): { graph?: Graph; dia
   });
   if (diagnostics.length > 0) return { diagnostics };
   const indexOf = (id: string): number => indices.get(id) ?? -1;
-  return { graph: { ids, indexOf, order, predecessors, successors: reverse(predecessors) }, diagnostics };
+  const graph = { ids, indexOf, order, predecessors, successors: reverse(predecessors) };
+  graphs.set(tasks, graph);
+  return { graph, diagnostics };
 }

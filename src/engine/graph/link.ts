@@ -4,6 +4,8 @@ import type { Plan, Task } from '../../plan/schema.js';
 
 export const BRANCHES = ['then', 'else'] as const;
 
+const linked = new WeakSet<Task[]>();
+
 /** The tasks whose results its expressions read. Its `compensate` step may read the task itself, which is left out. */
 export function readsOf(task: Task): string[] {
   const { inputs, when, forEach, outputs, compensate } = task;
@@ -40,6 +42,7 @@ export function branchesOf(plan: Pick<Plan, 'tasks'>): Map<string, Record<string
  * task stay where they were written, so that the validator reports them there.
  */
 export function linkPlan(plan: Plan): Plan {
+  if (linked.has(plan.tasks) && !plan.dependencies) return plan;
   let ids: Set<string> | undefined;
   const exists = (id: string): boolean => (ids ??= new Set(plan.tasks.map((task) => task.taskId))).has(id);
   const added = new Map<string, string[]>();
@@ -48,7 +51,7 @@ export function linkPlan(plan: Plan): Plan {
   const { dependencies = [], ...rest } = plan;
   for (const { from, to } of dependencies) add(from, to);
 
-  const tasks = plan.tasks.map((task) => {
+  const updated = plan.tasks.map((task) => {
     const reads = readsOf(task);
     const implied = added.size === 0 ? reads : reads.concat(added.get(task.taskId) ?? []);
     const declared = task.dependsOn ?? [];
@@ -57,5 +60,7 @@ export function linkPlan(plan: Plan): Plan {
     const more = implied.filter((id) => !known.has(id) && exists(id) && known.add(id));
     return more.length === 0 ? task : { ...task, dependsOn: declared.concat(more) };
   });
+  const tasks = updated.every((task, index) => task === plan.tasks[index]) ? plan.tasks : updated;
+  linked.add(tasks);
   return dependencies.every(({ from, to }) => exists(from) && exists(to)) ? { ...rest, tasks } : { ...plan, tasks };
 }

@@ -172,7 +172,12 @@ export function interpret<T>(
     return convert(expression.ast ? run(expression.ast, context) : follow(expression, context), meter);
   } catch (thrown) {
     if (!(thrown instanceof Fault)) throw thrown;
-    const { message } = badExpression(expression.source, thrown.problem);
+    // A message quotes the start of a value, and redaction would not know a secret by its start.
+    const secret = thrown.code !== 'bad-reference' && expression.references.some(({ root }) => root === 'secrets');
+    const { message } = badExpression(
+      expression.source,
+      secret ? 'a secret can only be joined to text' : thrown.problem,
+    );
     throw new PlanwrightError(thrown.code, message, { hint: thrown.hint });
   }
 }

@@ -12,8 +12,8 @@ export interface Reference {
   /** Where the root and its first field stand in the expression's `source`. */
   start: number;
   end: number;
-  /** It is tested for, or stands where a test may keep it from being evaluated. */
-  guarded: boolean;
+  /** `tested`: the expression asks whether it is there. `conditional`: a test may keep it from being evaluated. */
+  guard?: 'tested' | 'conditional';
 }
 
 export interface Call {
@@ -46,6 +46,7 @@ const NAMES = new RegExp(
   String.raw`${STRING}|(?<![\w.])(?:(tasks)\.(${WORD}+(?:[-:]+${WORD}+)*)|(inputs|facts|args)\.(${WORD}+(?:-(?!${OPERAND})${WORD}+)*))`,
   'gu',
 );
+const PRESENCE_TESTS = new Set(['has', 'hasValue', 'orValue']);
 const KEYWORDS = new Set(['in', 'true', 'false', 'null']);
 const CACHED_EXPRESSIONS = 5000;
 
@@ -95,33 +96,35 @@ export function bindingOf(node: ASTNode): { name: string; value: ASTNode; body: 
   return fits ? { name: variable.args, value: receiver, body: [first, ...rest] } : undefined;
 }
 
-function collect(node: ASTNode, into: Expression, bound: string[], guarded: boolean): void {
+function collect(node: ASTNode, into: Expression, bound: string[], guard?: Reference['guard']): void {
   const path: Path = [];
   let root = node;
   let end = node.end;
   for (let field = fieldOf(root); field; field = fieldOf(root)) {
-    guarded ||= root.op === '.?' || root.op === '[?]';
+    if (root.op === '.?' || root.op === '[?]') guard = 'tested';
     path.unshift(field[1]);
     [end, root] = [root.end, field[0]];
   }
   if (root.op === 'id') {
-    if (!bound.includes(root.args)) into.references.push({ root: root.args, path, start: root.start, end, guarded });
+    if (!bound.includes(root.args)) into.references.push({ root: root.args, path, start: root.start, end, guard });
     return;
   }
   const binding = bindingOf(root);
   if (binding) {
-    collect(binding.value, into, bound, guarded);
-    for (const part of binding.body) collect(part, into, [...bound, binding.name], guarded);
+    collect(binding.value, into, bound, guard);
+    for (const part of binding.body) collect(part, into, [...bound, binding.name], guard);
     return;
   }
   if (root.op === 'call') into.calls.push({ name: root.args[0], method: false, arity: root.args[1].length });
   if (root.op === 'rcall') into.calls.push({ name: root.args[0], method: true, arity: root.args[2].length });
   const children = childrenOf(root);
   const tests =
-    (root.op === 'call' && root.args[0] === 'has') ||
+    ((root.op === 'call' || root.op === 'rcall') && PRESENCE_TESTS.has(root.args[0])) ||
     ((root.op === '==' || root.op === '!=') && children.some((child) => child.op === 'value' && child.args === null));
   const chooses = root.op === '?:' || root.op === '&&' || root.op === '||';
-  children.forEach((child, index) => collect(child, into, bound, guarded || tests || (chooses && index > 0)));
+  for (const [index, child] of children.entries()) {
+    collect(child, into, bound, tests ? 'tested' : (guard ?? (chooses && index > 0 ? 'conditional' : undefined)));
+  }
 }
 
 function parseWithCel(written: string): Expression {
@@ -132,7 +135,7 @@ function parseWithCel(written: string): Expression {
   try {
     const { ast } = cel.parse(source);
     const expression: Expression = { source, references: [], calls: [], ast };
-    collect(ast, expression, [], false);
+    collect(ast, expression, []);
     return expression;
   } catch (thrown) {
     if (!(thrown instanceof ParseError)) throw thrown;
@@ -150,7 +153,7 @@ export function parseExpression(text: string): Expression {
   if (PLAIN_PATH.test(source)) {
     const [root = '', ...path] = source.split('.');
     const end = root.length + (path[0] === undefined ? 0 : 1 + path[0].length);
-    return { source, references: [{ root, path, start: 0, end, guarded: false }], calls: [] };
+    return { source, references: [{ root, path, start: 0, end }], calls: [] };
   }
   let expression = parsed.get(source);
   if (!expression) {

@@ -1,0 +1,228 @@
+// The seven kinds of constraint: how they combine, when they contradict each other, and what they forbid. Budget and
+// time are held against a whole plan by the estimator, and approvals are enforced by the scheduler.
+import { type Diagnostic, error, type Path, warning } from '../plan/diagnostics.js';
+import { referencesIn } from '../plan/expressions/index.js';
+import { own } from '../plan/json.js';
+import type { Constraints, Step } from '../plan/schema.js';
+import { didYouMean, listed } from '../plan/suggest.js';
+import {
+  type Catalog,
+  findModel,
+  matchesAny,
+  matchesPattern,
+  type ModelInfo,
+  type Placement,
+  type ToolInfo,
+} from './catalog.js';
+import { agentsNamedBy, modelsNamedBy, toolsNamedBy } from './needs.js';
+import { isExternalWorkflow, writes } from './traits.js';
+
+const union = <T>(a?: T[], b?: T[]): T[] | undefined => (a && b ? [...new Set([...a, ...b])] : (a ?? b));
+const least = (a?: number, b?: number): number | undefined =>
+  a === undefined || b === undefined ? (a ?? b) : Math.min(a, b);
+
+/** `eu-west-1` lies within `eu`. */
+function within(region: string, area: string): boolean {
+  return `${region}-`.toLowerCase().startsWith(`${area}-`.toLowerCase());
+}
+
+function commonRegion(a: string, b: string): string[] {
+  if (within(a, b)) return [a];
+  return within(b, a) ? [b] : [];
+}
+
+/** A pattern for names that fit both. Where one pattern cannot say that exactly, it errs on the narrow side. */
+function commonPattern(a: string, b: string): string[] {
+  const [[headA = '', tailA = ''], [headB = '', tailB = '']] = [a.split('*'), b.split('*')];
+  const merged = `${headA.length > headB.length ? headA : headB}*${tailA.length > tailB.length ? tailA : tailB}`;
+  return [a, b, merged].filter((pattern) => matchesPattern(a, pattern) && matchesPattern(b, pattern)).slice(0, 1);
+}
+
+function intersect(
+  a: string[] | undefined,
+  b: string[] | undefined,
+  common: typeof commonRegion,
+): string[] | undefined {
+  return a && b ? [...new Set(a.flatMap((x) => b.flatMap((y) => common(x, y))))] : (a ?? b);
+}
+
+function both(a: Constraints, b: Constraints): Constraints {
+  const allowTools = intersect(a.allowTools, b.allowTools, commonPattern);
+  // An empty list would read as a wish for no tools. Allowed and denied at once, they show as the contradiction they are.
+  const clash = allowTools?.length === 0 && a.allowTools?.length && b.allowTools?.length ? b.allowTools : undefined;
+  return {
+    budgetUsd: least(a.budgetUsd, b.budgetUsd),
+    timeLimit: least(a.timeLimit, b.timeLimit),
+    allowTools: clash ?? allowTools,
+    denyTools: union(union(a.denyTools, b.denyTools), clash),
+    regions: intersect(a.regions, b.regions, commonRegion),
+    compliance: union(a.compliance, b.compliance),
+    security: union(a.security, b.security),
+    requireApproval: union(a.requireApproval, b.requireApproval),
+  } satisfies Record<keyof Constraints, unknown>;
+}
+
+/** Constraints that allow only what every one of these allows. */
+export function tighten(...all: (Constraints | undefined)[]): Constraints {
+  const combined = all.reduce<Constraints>((sum, next) => both(sum, next ?? {}), {});
+  return Object.fromEntries(Object.entries(combined).filter(([, value]) => value !== undefined));
+}
+
+function placementRefusal({ regions, compliance }: Placement, constraints: Constraints): string | undefined {
+  const areas = constraints.regions;
+  if (areas && !(regions?.length && regions.every((region) => areas.some((area) => within(region, area))))) {
+    const where = regions?.length ? `runs in ${listed(regions)}` : 'declares no region';
+    return `${where}, and "regions" allows only ${listed(areas) || 'none'}`;
+  }
+  const tags = compliance?.map((tag) => tag.toLowerCase());
+  const lacking = constraints.compliance?.filter((tag) => !tags?.includes(tag.toLowerCase())) ?? [];
+  return lacking.length > 0 ? `is not marked ${listed(lacking)}, as "compliance" requires` : undefined;
+}
+
+function toolRefusal(tool: ToolInfo, constraints: Constraints): string | undefined {
+  const { allowTools, denyTools, security } = constraints;
+  if (matchesAny(denyTools, tool.name)) return 'is denied by "denyTools"';
+  if (allowTools && !matchesAny(allowTools, tool.name))
+    return `is not in "allowTools" (${listed(allowTools) || 'none'})`;
+  if (tool.writes && security?.includes('no-writes')) return 'may write, which "no-writes" forbids';
+  if (tool.local) return undefined;
+  if (security?.includes('no-network')) return 'may use the network, which "no-network" forbids';
+  return placementRefusal(tool, constraints);
+}
+
+export function toolAllowed(tool: ToolInfo, constraints: Constraints = {}): boolean {
+  return toolRefusal(tool, constraints) === undefined;
+}
+
+export function modelAllowed(model: ModelInfo, constraints: Constraints = {}): boolean {
+  return placementRefusal(model, constraints) === undefined;
+}
+
+function unusable(tool: ToolInfo, constraints: Constraints): string | undefined {
+  if ((tool.costUsd ?? 0) > (constraints.budgetUsd ?? Infinity)) return 'costs more than "budgetUsd" for one call';
+  if ((tool.seconds ?? 0) > (constraints.timeLimit ?? Infinity)) return 'takes longer than "timeLimit" for one call';
+  return toolRefusal(tool, constraints);
+}
+
+/** Constraints that no plan could meet, alone or with the worker's own. It needs no plan and no model. */
+export function contradictions(given: Constraints | undefined, catalog: Catalog): Diagnostic[] {
+  const constraints = tighten(catalog.constraints, given);
+  const { allowTools = [], denyTools, regions, compliance, requireApproval = [], budgetUsd = Infinity } = constraints;
+  const tools = Object.values(catalog.tools);
+  const diagnostics: Diagnostic[] = [];
+  const contradiction = (key: keyof Constraints, message: string, hint: string): number =>
+    diagnostics.push(error('contradiction', message, { hint, path: ['constraints', key] }));
+  const doubt = (key: keyof Constraints, message: string, hint?: string): number =>
+    diagnostics.push(warning('doubtful-constraint', message, { hint, path: ['constraints', key] }));
+
+  if (constraints.timeLimit === 0)
+    contradiction('timeLimit', 'Nothing can finish in a time limit of 0.', 'Raise it, or remove it.');
+  if (regions?.length === 0) {
+    contradiction(
+      'regions',
+      'No region is allowed by all of the constraints.',
+      "The worker's, the caller's and the goal's regions must overlap.",
+    );
+  }
+  const allowed = tools.filter(({ name }) => matchesAny(allowTools, name));
+  const reasons = allowed.map((tool) => [tool.name, unusable(tool, constraints)]);
+  if (allowTools.length > 0 && allowTools.every((pattern) => matchesAny(denyTools, pattern))) {
+    const message = `Every allowed tool (${listed(allowTools)}) is also denied, or is outside another list of allowed tools.`;
+    contradiction('allowTools', message, 'Change "allowTools" or "denyTools".');
+  } else if (allowed.length > 0 && reasons.every(([, why]) => why)) {
+    const why = reasons.slice(0, 5).map(([name, reason]) => `"${name}" ${reason}`);
+    contradiction(
+      'allowTools',
+      `None of the allowed tools can be used: ${why.join('; ')}.`,
+      'Allow another tool, or relax that constraint.',
+    );
+  }
+  if (requireApproval.length > 0 && catalog.rates.approval > budgetUsd) {
+    contradiction(
+      'requireApproval',
+      'Approvals are required, and one costs more than the budget.',
+      'Raise "budgetUsd".',
+    );
+  }
+  for (const name of requireApproval) {
+    const tool = own(catalog.tools, name);
+    const why = tool && toolRefusal(tool, constraints);
+    if (why) doubt('requireApproval', `"${name}" is to wait for approval, but it can never run: it ${why}.`);
+  }
+  const remote = [...Object.values(catalog.models), ...tools.filter((tool) => !tool.local)];
+  if (regions?.length !== 0 && remote.length > 0 && remote.every((place) => placementRefusal(place, constraints))) {
+    const hint = 'Declare "regions" and "compliance" for models and tools in the configuration.';
+    doubt(
+      regions || !compliance ? 'regions' : 'compliance',
+      'No model, and no tool outside the worker, meets the region and compliance constraints.',
+      hint,
+    );
+  }
+  for (const key of ['allowTools', 'denyTools'] as const) {
+    for (const pattern of given?.[key]?.slice(0, 100) ?? []) {
+      const matched = pattern.includes('*') || own(catalog.tools, pattern) || DENIABLE_TYPES.has(pattern);
+      const hint = matched ? undefined : didYouMean(pattern, Object.keys(catalog.tools));
+      if (hint) doubt(key, `"${key}" names "${pattern}", which is not a tool.`, hint);
+    }
+  }
+  return diagnostics;
+}
+
+const DENIABLE_TYPES = new Set(['script', 'http', 'sql']);
+
+/** What the constraints forbid in a step whose inputs may already be evaluated. Paths start at the step. */
+export function refusals(step: Step, constraints: Constraints, catalog: Catalog): Diagnostic[] {
+  const diagnostics: Diagnostic[] = [];
+  const refuse = (path: Path, subject: string, why: string | undefined): void => {
+    const hint = 'Do the work another way, or relax the constraint where it is set.';
+    if (why) diagnostics.push(error('constraint-violation', `${subject} ${why}.`, { path, hint }));
+  };
+  for (const { name, path } of toolsNamedBy(step)) {
+    const tool = own(catalog.tools, name);
+    refuse(path, `The tool "${name}"`, tool && toolRefusal(tool, constraints));
+  }
+  for (const { name, path } of modelsNamedBy(step, catalog)) {
+    const model = findModel(catalog, name);
+    refuse(path, `The model "${model?.id}"`, model && placementRefusal(model, constraints));
+  }
+  if (step.type === 'tool') return diagnostics;
+
+  const { security = [], denyTools, regions, compliance } = constraints;
+  const commandAgent = agentsNamedBy(step).some(({ name }) => own(catalog.agents, name)?.kind === 'command');
+  const runsProgram = step.type === 'script' || commandAgent;
+  const callsOut = step.type === 'http' || commandAgent || isExternalWorkflow(step);
+  const forbid = (applies: boolean, rule: (typeof security)[number], what: string): void =>
+    refuse(
+      ['type'],
+      `This ${step.type} task`,
+      applies && security.includes(rule) ? `${what}, which "${rule}" forbids` : undefined,
+    );
+  forbid(runsProgram, 'no-scripts', 'runs a program');
+  forbid(runsProgram || callsOut, 'no-network', 'may use the network');
+  forbid(commandAgent || writes(step, catalog), 'no-writes', 'may write');
+  if (DENIABLE_TYPES.has(step.type) && denyTools?.includes(step.type))
+    refuse(['type'], `The task type "${step.type}"`, 'is denied by "denyTools"');
+  if (callsOut && (regions || compliance?.length)) {
+    const message = `The region and compliance of what this ${step.type} task calls are not known, so they are not checked.`;
+    diagnostics.push(
+      warning('unchecked-placement', message, {
+        path: ['type'],
+        hint: 'Check them yourself, or use a tool that declares them.',
+      }),
+    );
+  }
+  return diagnostics;
+}
+
+/** What these constraints, and the worker's own, forbid in a step. Paths start at the step. */
+export function violations(step: Step, given: Constraints | undefined, catalog: Catalog): Diagnostic[] {
+  const constraints = both(catalog.constraints, given ?? {});
+  const diagnostics = refusals(step, constraints, catalog);
+  const [secret] = constraints.security?.includes('no-secrets') ? referencesIn(step.inputs).secrets : [];
+  if (secret === undefined) return diagnostics;
+  const details = { path: ['inputs'], hint: 'Do the work another way, or relax the constraint where it is set.' };
+  return [
+    ...diagnostics,
+    error('constraint-violation', `The secret ${secret} is used, which "no-secrets" forbids.`, details),
+  ];
+}

@@ -1,0 +1,135 @@
+import { createRequire } from 'node:module';
+import type { Ajv, ErrorObject, ValidateFunction } from 'ajv';
+import { type Diagnostic, error, messageOf, type Path } from '../../plan/diagnostics.js';
+import { hasExpression } from '../../plan/expressions/index.js';
+import { describe, isObject, type Json, type JsonObject, valueAt } from '../../plan/json.js';
+import { pathText } from '../../plan/reading/issues.js';
+import { suggest } from '../../plan/suggest.js';
+import { isUndecided } from './undecided.js';
+
+const ANNOTATIONS = new Set(['$schema', 'title', 'description']);
+/** Keywords whose verdict can turn on any value beneath them. */
+const WHOLE_VALUE = new Set(['anyOf', 'oneOf', 'not', 'if', 'enum', 'const', 'contains', 'uniqueItems']);
+const CACHED_SCHEMAS = 200;
+const MOST_FAULTS = 20;
+
+type Compiled = ValidateFunction | Error | 'anything';
+
+const byObject = new WeakMap<JsonObject, Compiled>();
+const byText = new Map<string, Compiled>();
+
+function takesAnyMap(schema: JsonObject): boolean {
+  const open = (rule: Json): boolean => rule === true || (isObject(rule) && Object.keys(rule).length === 0);
+  return Object.entries(schema).every(([keyword, rule]) => {
+    if (keyword === 'type') return rule === 'object';
+    if (keyword === 'propertyNames') return JSON.stringify(rule) === '{"type":"string"}';
+    return keyword === 'properties' || keyword === 'additionalProperties' ? open(rule) : ANNOTATIONS.has(keyword);
+  });
+}
+
+/** Ajv is loaded on first use, and each schema gets an instance of its own, so that `$id`s cannot collide. */
+function compile({ $schema: dialect, $async: _, ...schema }: JsonObject): Compiled {
+  const older = typeof dialect === 'string' && /draft-0[4-7]/.test(dialect);
+  const options = {
+    allErrors: true,
+    verbose: true,
+    strict: false,
+    meta: false,
+    validateSchema: false,
+    validateFormats: false,
+    ownProperties: true,
+    logger: false,
+  } as const;
+  let failure: unknown;
+  // A schema that names no dialect may be written in either.
+  for (const entry of older ? ['ajv'] : ['ajv/dist/2020.js', 'ajv']) {
+    try {
+      return new (createRequire(import.meta.url)(entry) as typeof Ajv)(options).compile(schema);
+    } catch (thrown) {
+      failure ??= thrown;
+    }
+  }
+  return new Error(messageOf(failure));
+}
+
+function compiled(schema: JsonObject): Compiled {
+  let found = byObject.get(schema);
+  if (found) return found;
+  const text = JSON.stringify(schema);
+  if (byText.size >= CACHED_SCHEMAS) byText.clear();
+  found = byText.get(text) ?? (takesAnyMap(schema) ? 'anything' : compile(schema));
+  byText.set(text, found);
+  byObject.set(schema, found);
+  return found;
+}
+
+/** Why this is no usable JSON Schema, if it is not. */
+export function schemaFault(schema: JsonObject): string | undefined {
+  const result = compiled(schema);
+  return result instanceof Error ? result.message : undefined;
+}
+
+function pathOf(pointer: string, value: unknown): Path {
+  const path: Path = [];
+  for (const step of pointer.split('/').slice(1)) {
+    path.push(Array.isArray(valueAt(value, path)) ? Number(step) : step.replaceAll('~1', '/').replaceAll('~0', '~'));
+  }
+  return path;
+}
+
+function diagnose(fault: ErrorObject, value: unknown, under: Path): Diagnostic {
+  const path = [...under, ...pathOf(fault.instancePath, value)];
+  const { missingProperty, additionalProperty, allowedValues } = fault.params as {
+    missingProperty?: string;
+    additionalProperty?: string;
+    allowedValues?: Json[];
+  };
+  const properties = valueAt(fault.parentSchema, ['properties']);
+  const known = isObject(properties) ? Object.keys(properties) : [];
+  if (missingProperty !== undefined) {
+    const about = valueAt(properties, [missingProperty, 'description']);
+    const hint = typeof about === 'string' ? `Add it: ${about}` : 'Add it.';
+    return error('missing-key', `${pathText([...path, missingProperty])} is missing.`, { path, hint });
+  }
+  if (additionalProperty !== undefined) {
+    const message = `Unknown key "${additionalProperty}"${path.length > 0 ? ` in ${pathText(path)}` : ''}.`;
+    return error('unknown-key', message, {
+      path: [...path, additionalProperty],
+      hint: suggest(additionalProperty, known),
+    });
+  }
+  const choices = allowedValues?.map((choice) => (typeof choice === 'string' ? choice : JSON.stringify(choice)));
+  // Text is not quoted, since it may be a secret.
+  const given =
+    fault.keyword !== 'type' ? '' : `, not ${typeof fault.data === 'string' ? 'text' : describe(fault.data)}`;
+  const hint = choices && suggest(typeof fault.data === 'string' ? fault.data : '', choices);
+  return error('invalid-value', `${pathText(path) || 'The value'} ${fault.message}${given}.`, { path, hint });
+}
+
+/** Drops the faults that an expression's value may yet mend. */
+function decided(faults: ErrorObject[]): ErrorObject[] {
+  const open = faults.filter(({ keyword, data }) => WHOLE_VALUE.has(keyword) && hasExpression(data as Json));
+  return faults.filter(
+    ({ instancePath, data, keyword }) =>
+      !isUndecided(data, keyword === 'type') &&
+      !open.some((above) => `${instancePath}/`.startsWith(`${above.instancePath}/`)),
+  );
+}
+
+/** A schema that cannot be compiled finds no fault: it is its owner's to enforce. */
+export function schemaDiagnostics(schema: JsonObject, value: unknown, under: Path, template: boolean): Diagnostic[] {
+  const validate = compiled(schema);
+  if (typeof validate !== 'function' || validate(value)) return [];
+  const faults = template ? decided(validate.errors ?? []) : (validate.errors ?? []);
+  return faults.slice(0, MOST_FAULTS).map((fault) => diagnose(fault, value, under));
+}
+
+/** The ways in which a value does not fit a JSON Schema, of draft 7 or 2020-12. */
+export function checkJsonSchema(schema: JsonObject, value: unknown): string[] {
+  const fault = schemaFault(schema);
+  if (fault !== undefined) return [`the schema is not valid: ${fault}`];
+  if (schema['type'] === 'object' && !isObject(value)) return ['The value must be object'];
+  return schemaDiagnostics(schema, value, [], false).map(({ message, hint, code }) =>
+    hint && code !== 'missing-key' ? `${message} ${hint}` : message.slice(0, -1),
+  );
+}

@@ -1,0 +1,222 @@
+// Checks each expression: that it parses, and that what it names exists and may be used where it stands.
+import type { ASTNode } from '@marcbachmann/cel-js';
+import { type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
+import { callFault } from '../../plan/expressions/functions.js';
+import { referencesIn } from '../../plan/expressions/index.js';
+import { TYPE_NAMES } from '../../plan/expressions/interpreter.js';
+import {
+  badExpression,
+  childrenOf,
+  type Expression,
+  member,
+  parseTemplate,
+  type Reference,
+  soleExpression,
+} from '../../plan/expressions/syntax.js';
+import { braced } from '../../plan/expressions/templates.js';
+import { PlanwrightError } from '../../plan/failure.js';
+import { own } from '../../plan/json.js';
+import type { Plan, Task } from '../../plan/schema.js';
+import { didYouMean, suggest } from '../../plan/suggest.js';
+import type { Catalog } from '../catalog.js';
+import { missingField, outputShape, resultShape, type Shape } from './shapes.js';
+import { lineToAdd } from './worker.js';
+
+export interface Surroundings {
+  plan: Plan;
+  catalog: Catalog;
+  indexOf(id: string): number;
+  taskHint(id: string): string;
+  maySkip(read: number, reader?: number): boolean;
+}
+
+/** Where a template stands. `path` starts at the task or, with no task, at the plan. */
+export interface Site {
+  task?: Task;
+  node?: number;
+  path: Path;
+}
+
+type Finding = Diagnostic | undefined;
+
+const ROOTS = ['inputs', 'tasks', 'item', 'index', 'output', 'secrets'];
+const OTHER_NAMES: Record<string, string> = {
+  steps: 'Write tasks.ID.output.',
+  env: 'Write secrets.NAME for an environment variable that the worker lists, or use inputs.NAME.',
+  facts: '"facts" belongs to domain files. In a plan, write tasks.ID.output.',
+};
+/** The inputs that send a value out and keep no copy of it. Every argument of a tool does. */
+const SECRET_PLACES: Record<string, (string | number)[]> = {
+  http: ['url', 'headers', 'body'],
+  script: ['env', 'stdin', 'command'],
+  sql: ['params'],
+};
+
+const bad = (message: string, hint?: string): Diagnostic => error('bad-reference', message, { hint });
+
+function checkFields(shape: Shape, name: string, path: Path, { guard }: Reference): Finding {
+  const missing = guard === 'tested' || path.length === 0 ? undefined : missingField(shape, name, path);
+  return missing && (missing.certain ? error : warning)('bad-reference', `${missing.problem}.`, { hint: missing.hint });
+}
+
+function checkTask(reference: Reference, { task, node, path }: Site, around: Surroundings): Finding {
+  const [key, field, ...rest] = reference.path;
+  if (key === undefined)
+    return bad('"tasks" must be followed by an id, so that the dependency is known.', 'Write tasks.ID.output.');
+  const id = String(key);
+  const read = around.indexOf(id);
+  const target = around.plan.tasks[read];
+  if (!target) {
+    const dotted = `${id}.${field}`;
+    return bad(
+      `There is no task "${id}".`,
+      around.indexOf(dotted) < 0 ? around.taskHint(id) : `Write ${member('tasks', dotted)}.`,
+    );
+  }
+  if (id === task?.taskId && path[0] !== 'compensate') {
+    const hint = path[0] === 'outputs' ? 'In "outputs", the result is called "output".' : 'Read an earlier task.';
+    return error('cycle', `"${id}" reads its own result: ${id} -> ${id}.`, { hint });
+  }
+  if (field === 'status' || field === undefined) return undefined;
+  if (field !== 'output') {
+    const fixed = ['output', ...(field === 'outputs' || field === 'result' ? rest : [field, ...rest])].reduce(
+      member,
+      member('tasks', id),
+    );
+    return bad(`A task has "output" and "status", but no "${field}".`, `Write ${fixed}.`);
+  }
+  const name = `${member('tasks', id)}.output`;
+  const missing = checkFields(outputShape(target, around.catalog), name, rest, reference);
+  if (missing || reference.guard || !around.maySkip(read, node)) return missing;
+  if (task?.when !== undefined && path[0] !== 'when' && referencesIn(braced(task.when)).tasks.includes(id))
+    return undefined;
+  return warning('maybe-skipped', `"${id}" may be skipped, and its output is then null.`, {
+    hint: `Guard it, as in ${member('tasks', id)}.status == 'succeeded' ? … : …, or write ${name}${rest.length > 0 ? `.?${rest.join('.')}` : ''}.orValue(…).`,
+  });
+}
+
+function checkInput(reference: Reference, { plan }: Surroundings): Finding {
+  const [key] = reference.path;
+  if (key === undefined || own(plan.inputs, String(key))) return undefined;
+  const hint =
+    didYouMean(String(key), Object.keys(plan.inputs ?? {})) ?? `Declare it: inputs: { ${key}: { type: string } }`;
+  return (reference.guard === 'tested' ? warning : error)('bad-reference', `The plan has no input "${key}".`, { hint });
+}
+
+/** A secret that is encoded, cut or compared could no longer be found and removed from what is stored. */
+function changesSecret(node: ASTNode, { references }: Expression): boolean {
+  const secrets = references.filter(({ root, start }) => root === 'secrets' && start >= node.start && start < node.end);
+  if (secrets.length === 0 || (secrets[0]?.start === node.start && secrets[0].end === node.end)) return false;
+  if (node.op === '?:' && secrets.some(({ start }) => start < node.args[0].end)) return true;
+  if (node.op !== '+' && node.op !== '?:' && node.op !== 'list' && node.op !== 'map') return true;
+  return childrenOf(node).some((child) => changesSecret(child, { references } as Expression));
+}
+
+function checkSecret(
+  { path: [key] }: Reference,
+  expression: Expression,
+  { task, path }: Site,
+  { catalog }: Surroundings,
+): Finding {
+  if (key === undefined) return bad('"secrets" must be followed by a name.', 'Write secrets.NAME.');
+  const name = String(key);
+  const [step, place] = path[0] === 'compensate' ? [task?.compensate, path.slice(1)] : [task, path];
+  const safe =
+    step && place[0] === 'inputs' && (step.type === 'tool' || own(SECRET_PLACES, step.type)?.includes(place[1] ?? ''));
+  if (!safe) {
+    return error(
+      'unsafe-secret',
+      `The secret ${name} cannot be used here, where it would be stored, shown or sent to a model.`,
+      {
+        hint: "Use it in an http task's url, headers or body, a script's env or stdin, a query's params, or a tool's arguments.",
+      },
+    );
+  }
+  if (expression.ast && changesSecret(expression.ast, expression)) {
+    return error(
+      'unsafe-secret',
+      `The secret ${name} is transformed or compared, after which it could not be redacted.`,
+      {
+        hint: 'Use it as it is, alone or joined to text. If it must be encoded, store it encoded.',
+      },
+    );
+  }
+  if (!catalog.secrets.includes(name)) {
+    const hint = [didYouMean(name, catalog.secrets), lineToAdd(`secrets: [${name}]`)].join(' ').trim();
+    return error('unknown-secret', `The worker does not list the secret ${name}.`, { hint });
+  }
+  if (step.type !== 'script' || place[1] !== 'command') return undefined;
+  return warning('exposed-secret', `Other users of the machine can see the secret ${name} in a command line.`, {
+    hint: 'Pass it in "env" or "stdin".',
+  });
+}
+
+function checkReference(reference: Reference, expression: Expression, site: Site, around: Surroundings): Finding {
+  const { root } = reference;
+  const {
+    task,
+    path: [field],
+  } = site;
+  if (root === 'tasks') return checkTask(reference, site, around);
+  if (root === 'inputs') return checkInput(reference, around);
+  if (root === 'secrets') return checkSecret(reference, expression, site, around);
+  if (root === 'item' || root === 'index') {
+    if (task?.forEach === undefined)
+      return bad(`"${root}" exists only in a task with "forEach".`, 'Add "forEach" to the task.');
+    if (field !== 'when' && field !== 'forEach') return undefined;
+    return bad(
+      `"${root}" does not exist in "${field}", which is evaluated once for the whole task.`,
+      'To leave items out, write forEach: ${{ LIST.filter(x, …) }}.',
+    );
+  }
+  if (root === 'output') {
+    if (task && field === 'outputs')
+      return checkFields(resultShape(task, around.catalog), root, reference.path, reference);
+    return task && field === 'compensate'
+      ? undefined
+      : bad('"output" exists only in a task\'s "outputs" and "compensate".', 'Write tasks.ID.output.');
+  }
+  if (TYPE_NAMES.has(root) && reference.path.length === 0) return undefined;
+  return bad(`"${root}" is not defined.`, variableHint(reference, expression, around));
+}
+
+function variableHint({ root, start }: Reference, { source }: Expression, around: Surroundings): string | undefined {
+  if (around.indexOf(root) >= 0) return `Write ${member('tasks', root)}.output.`;
+  if (own(around.plan.inputs, root)) return `Write inputs.${root}.`;
+  if (source[start - 1] === '-') return 'Write a field that has a hyphen in brackets, as in headers["content-type"].';
+  return own(OTHER_NAMES, root) ?? `${suggest(root, ROOTS)} Text within an expression goes in quotes.`;
+}
+
+function needsOneExpression({ task, path }: Site): boolean {
+  if (path.length === 1) return path[0] === 'when' || path[0] === 'forEach';
+  return task?.type === 'decision' && path[1] === 'options' && path[3] === 'if';
+}
+
+/** The diagnostics have no path: they all stand at the template. */
+export function checkTemplate(template: string, site: Site, around: Surroundings): Diagnostic[] {
+  const diagnostics: Diagnostic[] = [];
+  try {
+    const parts = parseTemplate(template);
+    if (needsOneExpression(site) && !soleExpression(parts)) {
+      const hint = 'Put all of it between one pair of braces, as in ${{ a == b }}.';
+      diagnostics.push(
+        error('bad-expression', `"${site.path.at(-1)}" must be one expression, with no text round it.`, { hint }),
+      );
+    }
+    for (const part of parts) {
+      if (typeof part === 'string') continue;
+      for (const call of part.calls) {
+        const fault = callFault(call);
+        if (fault) diagnostics.push(...badExpression(part.source, fault.problem, fault.hint).diagnostics);
+      }
+      for (const reference of part.references) {
+        const found = checkReference(reference, part, site, around);
+        if (found && !diagnostics.some(({ message }) => message === found.message)) diagnostics.push(found);
+      }
+    }
+  } catch (thrown) {
+    if (!(thrown instanceof PlanwrightError)) throw thrown;
+    diagnostics.push(...thrown.diagnostics);
+  }
+  return diagnostics;
+}

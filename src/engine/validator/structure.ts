@@ -1,0 +1,158 @@
+// Rules for a task's own fields. Paths start at the task.
+import { DEFAULTS } from '../../plan/defaults.js';
+import { type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
+import { hasExpression, VERBATIM } from '../../plan/expressions/templates.js';
+import { clip, type Json, own } from '../../plan/json.js';
+import { type Plan, REVIEW_ID, type Step, type Task } from '../../plan/schema.js';
+import { didYouMean } from '../../plan/suggest.js';
+import { BRANCHES, branchOf } from '../graph/link.js';
+import type { Surroundings } from './references.js';
+
+const LOOKALIKE = /(?<![$\w])(?:\{\{|\$ ?\{|\$ \{\{)\s*(?:(?:tasks|inputs|secrets|item)\.[\w.-]+|item)\s*\}/;
+const SAFER: Record<string, string> = {
+  script: 'Pass the value in "env" and write "$NAME", or use "command", which is a list and has no shell.',
+  sql: 'Write a placeholder in the query, and pass the value in "params".',
+};
+
+function invalid(message: string, hint: string, ...path: Path): Diagnostic {
+  return error('invalid-value', message, { hint, path });
+}
+
+/** Text that was probably meant as an expression, and would be sent as it is. */
+function lookalike(value: Json | undefined): Diagnostic | undefined {
+  if (typeof value === 'string') {
+    const found = value.includes('{') ? LOOKALIKE.exec(value)?.[0] : undefined;
+    if (found === undefined) return undefined;
+    const hint = `Write \${{ ${found.replace(/[${}\s]/g, '')} }}.`;
+    return warning('not-an-expression', `"${clip(found, 60)}" is plain text, and will not be filled in.`, {
+      hint,
+      path: [],
+    });
+  }
+  if (typeof value !== 'object' || value === null) return undefined;
+  for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
+    const found = hasExpression(key)
+      ? warning('not-an-expression', 'An expression in a key is not evaluated.', {
+          hint: 'Build the whole map in one expression.',
+          path: [],
+        })
+      : lookalike((value as Record<string, Json>)[key]);
+    if (found) return { ...found, path: [key, ...(found.path ?? [])] };
+  }
+  return undefined;
+}
+
+export function checkStepFields(step: Step): Diagnostic[] {
+  const { type, tool, agent, inputs, timeout } = step;
+  const diagnostics: Diagnostic[] = [];
+  if (type === 'tool' && tool === undefined) {
+    diagnostics.push(
+      error('missing-key', 'A tool task needs "tool".', { hint: 'Add "tool: NAME" beside "type".', path: [] }),
+    );
+  }
+  if (type !== 'tool' && tool !== undefined)
+    diagnostics.push(
+      invalid(`"tool" has no effect when the type is ${type}.`, 'Write "type: tool", or remove it.', 'tool'),
+    );
+  if (type !== 'agent' && agent !== undefined)
+    diagnostics.push(
+      invalid(`"agent" has no effect when the type is ${type}.`, 'Write "type: agent", or remove it.', 'agent'),
+    );
+  if (timeout === 0)
+    diagnostics.push(invalid('Nothing can finish in a timeout of 0.', 'Raise it, or remove it.', 'timeout'));
+  if (type === 'workflow') return diagnostics;
+  const code = VERBATIM[type];
+  if (code !== undefined && hasExpression(inputs?.[code])) {
+    const message = `An expression is not allowed in "${code}", where its value could be read as code.`;
+    diagnostics.push(error('unsafe-expression', message, { hint: SAFER[type], path: ['inputs', code] }));
+  }
+  const stray = lookalike(inputs);
+  if (stray) diagnostics.push({ ...stray, path: ['inputs', ...(stray.path ?? [])] });
+  return diagnostics;
+}
+
+function checkUses({ uses = {} }: Task, { resources }: Plan): Diagnostic[] {
+  return Object.entries(uses).flatMap(([name, amount]) => {
+    const capacity = own(resources, name);
+    const path = ['uses', name];
+    if (capacity === undefined) {
+      const hint =
+        didYouMean(name, Object.keys(resources ?? {})) ?? `Give its capacity: resources: { ${name}: ${amount || 1} }`;
+      return error('unknown-resource', `The plan has no resource "${name}".`, { hint, path });
+    }
+    const hint = 'Raise the capacity under "resources", or use less.';
+    return amount > capacity
+      ? error('over-capacity', `The task uses ${amount} of "${name}", which has only ${capacity}.`, { hint, path })
+      : [];
+  });
+}
+
+function checkBranches(task: Task, around: Surroundings): Diagnostic[] {
+  const chosen = new Set(branchOf(task, 'then'));
+  return BRANCHES.flatMap((branch) => {
+    if (hasExpression(task.inputs?.[branch])) {
+      return invalid(`"${branch}" cannot hold an expression.`, 'List the ids of tasks.', 'inputs', branch);
+    }
+    return branchOf(task, branch).flatMap((id, index) => {
+      const path = ['inputs', branch, index];
+      if (around.indexOf(id) < 0)
+        return error('unknown-dependency', `"${branch}" names "${id}", which is not a task.`, {
+          hint: around.taskHint(id),
+          path,
+        });
+      const hint = 'To run it either way, take it out of both and give it "dependsOn".';
+      return branch === 'else' && chosen.has(id) ? invalid(`"${id}" is in both "then" and "else".`, hint, ...path) : [];
+    });
+  });
+}
+
+function checkForEach(task: Task): Diagnostic[] {
+  const { forEach, maxItems = DEFAULTS.maxItems } = task;
+  if (forEach === undefined) {
+    const key = task.maxItems === undefined ? 'tolerateFailures' : 'maxItems';
+    return [warning('no-effect', `"${key}" has no effect without "forEach".`, { hint: 'Remove it.', path: [key] })];
+  }
+  if (task.type === 'conditional')
+    return [
+      invalid(
+        'A conditional cannot have "forEach".',
+        'Filter the list, or put the conditional in a sub-plan.',
+        'forEach',
+      ),
+    ];
+  if (!Array.isArray(forEach) || forEach.length <= maxItems) return [];
+  return [
+    error('too-large', `"forEach" has ${forEach.length} items, and the limit is ${maxItems}.`, {
+      hint: 'Raise "maxItems".',
+      path: ['forEach'],
+    }),
+  ];
+}
+
+export function checkTaskFields(task: Task, around: Surroundings): Diagnostic[] {
+  let diagnostics = task.type === 'conditional' ? checkBranches(task, around) : [];
+  if (task.uses) diagnostics = diagnostics.concat(checkUses(task, around.plan));
+  if ((task.forEach ?? task.maxItems ?? task.tolerateFailures) !== undefined) diagnostics.push(...checkForEach(task));
+  if (task.taskId === REVIEW_ID) {
+    diagnostics.push(
+      error('reserved-id', `The id "${REVIEW_ID}" is reserved for the plan review.`, {
+        hint: 'Choose another id.',
+        path: ['taskId'],
+      }),
+    );
+  }
+  if (hasExpression(task.files))
+    diagnostics.push(invalid('"files" cannot hold an expression.', 'Name the folder that holds them.', 'files'));
+  const undo = task.compensate?.type;
+  if (undo === 'approval' || undo === 'decision' || undo === 'conditional') {
+    diagnostics.push(
+      invalid(
+        `A step of type ${undo} cannot undo anything.`,
+        'Use a tool, script, http or sql step.',
+        'compensate',
+        'type',
+      ),
+    );
+  }
+  return diagnostics;
+}
