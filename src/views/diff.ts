@@ -1,6 +1,5 @@
 import { diffPlans } from '../plan/diff.js';
-import { canonical } from '../plan/hash.js';
-import { isObject, type Json, type JsonObject, own } from '../plan/json.js';
+import { canonical, isObject, type Json, type JsonObject, own } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
 import { asText, describeStep } from './describe.js';
 import { fit, painter, paragraphs, type ViewOptions, widthOf } from './style.js';
@@ -26,7 +25,7 @@ export function changedFields(before: object, after: object, prefix = ''): Field
 }
 
 /** Long values are shown from just before the point where they part. */
-function changeLine({ field, before, after }: FieldChange, room: number): string {
+export function changeLine({ field, before, after }: FieldChange, room: number): string {
   const [was = '', is = ''] = [before, after].map((value) => (value === undefined ? '(none)' : asText(value)));
   let shared = 0;
   while (shared < was.length && was[shared] === is[shared]) shared++;
@@ -50,10 +49,17 @@ export function estimateChanges({ estimate: before }: Plan, { estimate: after }:
   ];
 }
 
+export function countChanges({ kept, added, changed, removed }: ReturnType<typeof diffPlans>): string {
+  return Object.entries({ kept, added, changed, removed })
+    .map(([name, ids]) => `${thousands(ids.length)} ${name}`)
+    .join(', ');
+}
+
 export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {}): string {
   const paint = painter(options);
   const width = widthOf(options);
-  const { kept, added, changed, removed } = diffPlans(before, after);
+  const diff = diffPlans(before, after);
+  const { added, changed, removed } = diff;
   const [was, is] = [before, after].map((plan) => new Map(plan.tasks.map((task) => [task.taskId, task])));
   const summary = (task: Task): string =>
     `  ${paint.dim(oneLine(task.type))}  ${fit(describeStep(task), width - 20 - task.taskId.length)}`;
@@ -66,9 +72,6 @@ export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {})
     Object.fromEntries(SETTINGS.map((key) => [key, plan[key]])),
   );
   const [from, to] = [before.metadata?.version, after.metadata?.version];
-  const counts = Object.entries({ kept, added, changed, removed }).map(
-    ([name, ids]) => `${thousands(ids.length)} ${name}`,
-  );
   return paragraphs(
     [
       ...(from !== to && from && to ? [paint.bold(`Version ${from} → version ${to}`)] : []),
@@ -83,6 +86,6 @@ export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {})
       ]),
     ],
     changedFields(settingsBefore!, settingsAfter!).map((one) => `  ${paint.yellow('~')} plan ${change(one)}`),
-    [paint.bold(`${counts.join(', ')}.`), ...estimateChanges(before, after)],
+    [paint.bold(`${countChanges(diff)}.`), ...estimateChanges(before, after)],
   );
 }

@@ -1,9 +1,10 @@
 // Whether an action may be used, and what it costs.
-import { own } from '../../../plan/json.js';
+import type { Diagnostic } from '../../../plan/diagnostics.js';
 import type { Action, Domain } from '../../../sources/domain/schema.js';
 import type { Catalog } from '../../catalog.js';
 import { tighten, violations } from '../../constraints.js';
 import { attemptOf } from '../../estimator/attempt.js';
+import { checkWorker } from '../../validator/worker.js';
 import type { Goal } from '../planner.js';
 
 export interface Price {
@@ -14,20 +15,21 @@ export interface Price {
 /** Each gives the reason, as words that follow the action's name, or nothing. */
 export interface Stops {
   /** A constraint rules it out. */
-  forbidden(action: Action): string | undefined;
+  forbidden: (action: Action) => string | undefined;
   /** This worker lacks something that it uses. */
-  unavailable(action: Action): string | undefined;
+  unavailable: (action: Action) => string | undefined;
 }
 
-export function whatStops(domain: Domain, goal: Goal, catalog: Catalog): Stops {
-  const constraints = tighten(catalog.constraints, domain.constraints, goal.constraints);
+function firstError(diagnostics: Diagnostic[], verdict: string): string | undefined {
+  const found = diagnostics.find(({ severity }) => severity === 'error');
+  return found && `${verdict} (${found.message.replace(/\.$/, '')})`;
+}
+
+export function whatStops(domain: Pick<Domain, 'constraints'>, goal: Goal, catalog: Catalog): Stops {
+  const constraints = tighten(domain.constraints, goal.constraints);
   return {
-    forbidden(action) {
-      const [broken] = violations(action, constraints, catalog);
-      return broken && `breaks a constraint (${broken.message.replace(/\.$/, '')})`;
-    },
-    unavailable: (action) =>
-      action.type === 'tool' && !own(catalog.tools, action.tool ?? '') ? 'is not available' : undefined,
+    forbidden: (action) => firstError(violations(action, constraints, catalog), 'breaks a constraint'),
+    unavailable: (action) => firstError(checkWorker(action, catalog), 'cannot run on this worker'),
   };
 }
 

@@ -1,5 +1,5 @@
 import { clip } from '../../../plan/json.js';
-import type { Task } from '../../../plan/schema.js';
+import type { Plan, Task } from '../../../plan/schema.js';
 import type { PlanState, Setback } from '../planner.js';
 
 /** What a run has been through, as far as a planner with no model can use it. */
@@ -9,9 +9,10 @@ export interface Progress {
   skipped: Set<string>;
   /** By id, why a task is not to be used: words that follow its name. */
   avoided: Map<string, string>;
+  subGoals: NonNullable<Plan['subGoals']>;
 }
 
-export const NO_PROGRESS: Progress = { settled: new Map(), skipped: new Set(), avoided: new Map() };
+export const NO_PROGRESS: Progress = { settled: new Map(), skipped: new Set(), avoided: new Map(), subGoals: [] };
 
 /** The only words of a reason that are understood without a model. */
 const AVOID = /\b(?:avoid|without)\s+["'`]?([\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_.:-]*[\p{L}\p{M}\p{N}_])?)/giu;
@@ -23,7 +24,12 @@ function outcomeOf({ trigger, reason }: Setback): string {
 
 export function progressOf({ plan, finished, active, setbacks }: PlanState): Progress {
   const underWay = new Set(active);
-  const progress: Progress = { settled: new Map(), skipped: new Set(), avoided: new Map() };
+  const progress: Progress = {
+    settled: new Map(),
+    skipped: new Set(),
+    avoided: new Map(),
+    subGoals: plan.subGoals ?? [],
+  };
   for (const task of plan.tasks) {
     const ended = Object.hasOwn(finished, task.taskId);
     if (ended || underWay.has(task.taskId)) progress.settled.set(task.taskId, task);

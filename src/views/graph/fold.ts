@@ -1,0 +1,185 @@
+// A picture of thousands of boxes shows nothing, so a large plan is folded into groups of like tasks.
+import { buildGraph, neighbours } from '../../engine/graph/index.js';
+import type { Plan, TaskStatus } from '../../plan/schema.js';
+import { STATUS_MARKS } from '../status.js';
+import { plural, thousands } from '../text.js';
+import type { Shown } from './view.js';
+
+/** One task, or a group of them. */
+export interface Box {
+  members: Shown[];
+  title: string;
+  subtitle: string;
+  /** The most urgent among its members. */
+  status?: TaskStatus;
+  critical: boolean;
+  gate: boolean;
+  writes: boolean;
+}
+
+export interface Arrow {
+  from: number;
+  to: number;
+  critical: boolean;
+  /** For a conditional's branch. */
+  label?: 'then' | 'else';
+}
+
+export interface Picture {
+  boxes: Box[];
+  arrows: Arrow[];
+}
+
+interface Folding {
+  key(shown: Shown, depth: number): string;
+  title?(first: Shown): string | undefined;
+}
+
+const BANDS = 12;
+const URGENCY: TaskStatus[] = [
+  'failed',
+  'unknown',
+  'waiting',
+  'running',
+  'pending',
+  'cancelled',
+  'succeeded',
+  'skipped',
+];
+
+function familyOf({ task }: Shown): string {
+  return task.taskId.replace(/\d+/g, '#');
+}
+
+function kindOf({ task }: Shown): string {
+  return task.tool ?? task.type;
+}
+
+/** For each task, the length of the longest chain of tasks before it. */
+function depthsOf(plan: Plan): Int32Array {
+  const depths = new Int32Array(plan.tasks.length);
+  const { graph } = buildGraph(plan);
+  for (const node of graph?.order ?? []) {
+    for (const before of neighbours(graph!.predecessors, node))
+      depths[node] = Math.max(depths[node]!, depths[before]! + 1);
+  }
+  return depths;
+}
+
+/** From the one that hides least to the one that always fits. */
+function foldings({ subGoals = [] }: Plan, deepest: number): Folding[] {
+  const tops = new Map<string | undefined, { id: string; goal: string }>();
+  for (const subGoal of subGoals) tops.set(subGoal.id, tops.get(subGoal.parent) ?? subGoal);
+  const topOf = ({ task }: Shown): { id: string; goal: string } | undefined => tops.get(task.parent);
+  const band = (depth: number): number => Math.floor((depth * BANDS) / (deepest + 1));
+  return [
+    { key: (shown, depth) => `${depth} ${familyOf(shown)}` },
+    {
+      key: (shown) => (topOf(shown) ? `in ${topOf(shown)!.id}` : shown.task.taskId),
+      title: (first) => topOf(first)?.goal,
+    },
+    { key: (shown, depth) => `${band(depth)} ${familyOf(shown)}` },
+    { key: (shown, depth) => `${band(depth)} ${kindOf(shown)}` },
+    { key: (_, depth) => `${band(depth)}` },
+  ];
+}
+
+/** `3 failed, 1,997 succeeded`. */
+export function tally(all: { status?: TaskStatus }[]): string {
+  const counts = URGENCY.map((status) => [all.filter((one) => one.status === status).length, status] as const);
+  return counts.flatMap(([count, status]) => (count > 0 ? `${thousands(count)} ${status}` : [])).join(', ');
+}
+
+function subtitleOf(members: Shown[]): string {
+  const [{ task, children, status }] = members as [Shown];
+  if (members.length > 1) {
+    const kinds = new Set(members.map(kindOf));
+    return status
+      ? tally(members)
+      : plural(members.length, 'task') + (kinds.size === 1 ? ` · ${[...kinds].join()}` : '');
+  }
+  if (children.length > 0) return tally(children);
+  return [task.tool ?? task.type, task.forEach !== undefined && 'for each', status].filter(Boolean).join(' · ');
+}
+
+function boxOf(members: Shown[], folding?: Folding): Box {
+  const [first] = members as [Shown];
+  const family = familyOf(first);
+  const groupTitle = (): string =>
+    folding?.title?.(first) ??
+    (members.every((one) => familyOf(one) === family) ? family.replaceAll('#', '*') : `${first.task.taskId} …`);
+  return {
+    members,
+    title: members.length === 1 ? first.task.taskId : groupTitle(),
+    subtitle: subtitleOf(members),
+    status: URGENCY.find((status) => members.some((one) => one.status === status)),
+    critical: members.some((one) => one.critical),
+    gate: members.some((one) => one.gate !== undefined),
+    writes: members.some((one) => one.writes),
+  };
+}
+
+export function markedTitle({ title, status }: Box): string {
+  return status ? `${STATUS_MARKS[status].mark} ${title}` : title;
+}
+
+function groupsOf(plan: Plan, tasks: Shown[], most: number): Box[] {
+  if (tasks.length <= most) return tasks.map((shown) => boxOf([shown]));
+  const depths = depthsOf(plan);
+  const all = foldings(
+    plan,
+    depths.reduce((deepest, depth) => Math.max(deepest, depth), 0),
+  );
+  for (const folding of all) {
+    const groups = new Map<string, Shown[]>();
+    const fits = tasks.every((shown, at) => {
+      const key = folding.key(shown, depths[at]!);
+      if (!groups.get(key)?.push(shown)) groups.set(key, [shown]);
+      return groups.size <= Math.max(most / 2, BANDS);
+    });
+    if (fits) return [...groups.values()].map((members) => boxOf(members, folding));
+  }
+  return [boxOf(tasks)];
+}
+
+/** The arrows that no chain of others implies. */
+function essential(arrows: Arrow[], boxCount: number): Arrow[] {
+  const next = Array.from({ length: boxCount }, () => new Set<number>());
+  for (const { from, to } of arrows) next[from]!.add(to);
+  return arrows.filter(({ from, to, critical, label }) => {
+    if (critical || label) return true;
+    next[from]!.delete(to);
+    const reached = new Set([from]);
+    for (const box of reached) for (const after of next[box]!) reached.add(after);
+    if (!reached.has(to)) next[from]!.add(to);
+    return !reached.has(to);
+  });
+}
+
+/** With at most `most` boxes. A crowded picture loses the arrows that others imply. */
+export function fold(plan: Plan, tasks: Shown[], criticalPath: string[], most: number): Picture {
+  const boxes = groupsOf(plan, tasks, most);
+  const boxAt = new Map(boxes.flatMap((box, at) => box.members.map(({ task }) => [task.taskId, at] as const)));
+  const criticalBefore = new Map(criticalPath.map((id, at) => [id, criticalPath[at - 1]]));
+  const arrows = new Map<number, Arrow>();
+  for (const { task } of tasks) {
+    const to = boxAt.get(task.taskId)!;
+    for (const id of task.dependsOn ?? []) {
+      const from = boxAt.get(id);
+      if (from === undefined || from === to) continue;
+      const { members } = boxes[from]!;
+      const chooser =
+        members.length === 1 && members[0]!.task.type === 'conditional' ? members[0]!.task.inputs : undefined;
+      const label =
+        chooser && (['then', 'else'] as const).find((branch) => [chooser[branch]].flat().includes(task.taskId));
+      const key = from * boxes.length + to;
+      const critical = criticalBefore.get(task.taskId) === id || arrows.get(key)?.critical === true;
+      arrows.set(key, { from, to, critical, label });
+    }
+  }
+  const crowded = most !== Infinity && arrows.size > Math.max(40, 2 * boxes.length);
+  if (!crowded) return { boxes, arrows: [...arrows.values()] };
+  const needed = essential([...arrows.values()], boxes.length);
+  const stillTooMany = needed.length > 3 * most && boxes.length > 2 * BANDS;
+  return stillTooMany ? fold(plan, tasks, criticalPath, Math.floor(boxes.length / 2)) : { boxes, arrows: needed };
+}
