@@ -53,7 +53,7 @@ class QuickYaml {
       const next = this.#peek();
       this.#indent = this.#position - this.#lineStart;
       if (next !== '\n' && next !== '#') return;
-      this.#skipLine();
+      this.#position = text.indexOf('\n', this.#position) + 1 || text.length;
     }
     this.#indent = -1;
   }
@@ -225,6 +225,7 @@ class QuickYaml {
     const end = this.#indent < 0 ? this.text.length : this.#lineStart;
     const fragment = { text: ' '.repeat(column) + this.text.slice(start, end), offset: start - column, depth };
     const entry = parseFullYaml(fragment, this.builder, typeof key === 'string' ? place : place?.asFirstItem(key));
+    if (Object.keys(entry ?? {}).length !== 1) throw UNFAMILIAR;
     return (entry as Members)[typeof key === 'string' ? key : 0];
   }
 }
