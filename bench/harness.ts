@@ -1,11 +1,16 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { thousands } from '../src/views/text.js';
 
 export interface BenchContext {
   /** The folder that holds psplib/, wfinstances/ and hddl/. */
   corpus?: string;
   /** An empty folder, removed afterwards. */
   scratch: string;
+  /** Multiplies the number of tasks. Targets hold only at 1. */
+  scale: number;
+  /** How many instances of each PSPLIB set to solve. */
+  sample?: number;
 }
 
 export interface Row {
@@ -19,6 +24,17 @@ export function corpusFolder({ corpus = '.' }: BenchContext, name: string): stri
   const folder = join(corpus, name);
   if (!existsSync(folder)) throw new Error(`${folder} does not exist. --corpus names the folder that holds ${name}/.`);
   return folder;
+}
+
+/** A number of tasks at the chosen scale, and that number as text. */
+export function scaled({ scale }: BenchContext, tasks: number): [number, string] {
+  const size = Math.max(1, Math.round(tasks * scale));
+  return [size, thousands(size)];
+}
+
+/** A benchmark that gives a wrong answer has no figure. */
+export function ensure(holds: unknown, problem: string): asserts holds {
+  if (!holds) throw new Error(problem);
 }
 
 export function median(values: number[]): number {

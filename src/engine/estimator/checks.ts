@@ -42,7 +42,7 @@ export function checkCost({ plan, catalog, graph }: Forecast, bill: Bill): Diagn
 }
 
 /** Only declared durations of tasks that surely run can prove that a limit will be missed. A guess merely warns. */
-export function checkTime(forecast: Forecast, likelySeconds: number): Diagnostic[] {
+export function checkTime(forecast: Forecast, p90?: number): Diagnostic[] {
   const { timeLimit = Infinity } = limitsOf(forecast.plan, forecast.catalog);
   if (timeLimit === Infinity) return [];
   const isCertain = (node: number): boolean =>
@@ -59,6 +59,7 @@ export function checkTime(forecast: Forecast, likelySeconds: number): Diagnostic
     const message = `By its declared durations the plan takes at least ${seconds(least)}, which is over ${limit}.`;
     return [error('over-time-limit', message, details)];
   }
+  const likelySeconds = p90 ?? forecast.longestPath().seconds;
   if (tidy(likelySeconds) <= timeLimit) return [];
   return [
     warning('may-exceed-time-limit', `The plan may take ${seconds(likelySeconds)}, which is over ${limit}.`, details),

@@ -32,7 +32,9 @@ export function unknownPriceHint(model: ModelInfo): string {
 }
 
 export function usageCost(usage: ModelReply['usage'] & { cachedInputTokens?: number }, model: ModelInfo): number {
-  const { input, output, cachedInput = input } = priceOf(model);
+  const price = priceOf(model);
+  const rates: Price = price.longPrompt && usage.inputTokens > price.longPrompt.from ? price.longPrompt : price;
+  const { input, output, cachedInput = input } = rates;
   const cached = Math.min(usage.cachedInputTokens ?? 0, usage.inputTokens);
   return ((usage.inputTokens - cached) * input + cached * cachedInput + usage.outputTokens * output) / 1e6;
 }

@@ -5,6 +5,7 @@ import { PlanwrightError } from '../../plan/failure.js';
 import { isObject, own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { readPlanValue } from '../../sources/plan-file.js';
+import { cheapGroups } from '../batches.js';
 import type { Catalog } from '../catalog.js';
 import { buildGraph, type Graph, linkPlan } from '../graph/index.js';
 import { type Attempt, attemptOf, type Setting } from './attempt.js';
@@ -13,6 +14,8 @@ import { foresee, type Worlds } from './worlds.js';
 
 /** Assumed for a for-each whose list only the run will know. */
 const TYPICAL_ITEMS = 10;
+/** A task in a batch makes no trip through Temporal of its own. */
+const BATCHED_SECONDS = 0.0002;
 
 export function graphOf(plan: Plan): Graph {
   const { graph, diagnostics } = buildGraph(plan);
@@ -25,6 +28,7 @@ export class Forecast implements Setting {
   readonly worlds: Worlds;
   readonly learned: Learned | undefined;
   private readonly subPlans = new Map<number, Forecast | undefined>();
+  private readonly batched: Uint8Array;
   private spans: Float64Array | undefined;
 
   constructor(
@@ -34,6 +38,8 @@ export class Forecast implements Setting {
   ) {
     this.graph = graphOf(plan);
     this.worlds = foresee(plan, this.graph);
+    this.batched = new Uint8Array(plan.tasks.length);
+    for (const group of cheapGroups(plan, this.graph, catalog)) for (const node of group) this.batched[node] = 1;
     this.learned = learned && Object.keys(learned).length > 0 ? learned : undefined;
   }
 
@@ -46,7 +52,9 @@ export class Forecast implements Setting {
   }
 
   attempt(node: number): Attempt {
-    return attemptOf(this.task(node), this);
+    const attempt = attemptOf(this.task(node), this);
+    if (this.batched[node]) attempt.seconds = BATCHED_SECONDS;
+    return attempt;
   }
 
   /** How many times the task's work is likely to be done, and can be at most. */

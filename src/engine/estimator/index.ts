@@ -32,7 +32,6 @@ export interface TaskEstimate extends Pick<Attempt, 'cpu' | 'memory' | 'network'
 }
 
 export interface CostEstimation extends Omit<PlanEstimate, 'seconds'> {
-  criticalPathSeconds: number;
   diagnostics: Diagnostic[];
 }
 
@@ -68,9 +67,8 @@ function taskEstimate(forecast: Forecast, node: number): TaskEstimate {
 export function estimateCost(plan: Plan, catalog: Catalog, { learned }: EstimateOptions = {}): CostEstimation {
   const forecast = new Forecast(plan, catalog, learned);
   const bill = planBill(forecast);
-  const criticalPathSeconds = tidy(forecast.longestPath().seconds);
-  const diagnostics = [...checkCost(forecast, bill), ...checkTime(forecast, criticalPathSeconds)];
-  return { ...costsOf(bill), criticalPathSeconds, diagnostics };
+  const diagnostics = [...checkCost(forecast, bill), ...checkTime(forecast)];
+  return { ...costsOf(bill), diagnostics };
 }
 
 export function estimatePlan(plan: Plan, catalog: Catalog, { learned }: EstimateOptions = {}): Estimation {

@@ -1,0 +1,110 @@
+import type { Run } from '../client.js';
+import { canonical, type JsonObject } from '../src/plan/json.js';
+import type { Task } from '../src/plan/schema.js';
+import { thousands } from '../src/views/text.js';
+import { type BenchContext, ensure, figure, type Row, scaled, timed, under } from './harness.js';
+import { echoTask, randomEdges, unbatchedTasks } from './plans.js';
+import { inProject, until } from './project.js';
+import { withWaiter } from './waiter.js';
+
+/** How many of the tasks `t0`, `t1`, ... have exactly one record, which succeeded with the expected output. */
+async function countRight(run: Run, size: number, expected: (n: number) => JsonObject): Promise<number> {
+  const seen = new Uint8Array(size);
+  for await (const { taskId, status, output } of run.records()) {
+    if (!/^t\d+$/.test(taskId)) continue;
+    const n = Number(taskId.slice(1));
+    const isRight = status === 'succeeded' && output && canonical(await run.load(output)) === canonical(expected(n));
+    seen[n]! += isRight ? 1 : 2;
+  }
+  return seen.reduce((right, times) => right + Number(times === 1), 0);
+}
+
+function allRight(work: string, right: number, size: number, detail: string): Row {
+  return { work, result: `${thousands(right)} right (${detail})`, target: 'all', met: right === size };
+}
+
+/** One task in a hundred passes on a dependency's result, so that results are read as well as written. */
+function largePlan(size: number): { tasks: Task[]; expected: (n: number) => JsonObject } {
+  const edges = randomEdges(size);
+  const source = (n: number): number | undefined => (n % 100 === 99 ? edges[n]?.[0] : undefined);
+  const tasks = edges.map((before, n) => {
+    const task = echoTask(n, before);
+    return source(n) === undefined ? task : { ...task, inputs: { n, from: `\${{ tasks.t${source(n)}.output.n }}` } };
+  });
+  return { tasks, expected: (n) => (source(n) === undefined ? { n } : { n, from: source(n)! }) };
+}
+
+export function million(context: BenchContext): Promise<Row[]> {
+  const [size, count] = scaled(context, 1_000_000);
+  return inProject(context, {}, async (project) => {
+    const { tasks, expected } = largePlan(size);
+    await project.startServer();
+    const worker = await project.startWorker();
+    const { status, ms } = await project.run({ plan: { tasks } });
+    const peakMb = await worker.stop();
+    const right = await countRight((await project.client()).run(status.id), size, expected);
+    ensure(right === size, `Only ${right} of ${size} results are right.`);
+    const detail = `${figure(status.seconds ?? NaN, 's')} after publishing`;
+    return [
+      under(`${count} \`echo\` tasks: request to result`, ms / 1000, 60, 's', detail),
+      under(`${count} \`echo\` tasks: the worker's memory`, peakMb / 1024, 1, 'GB'),
+    ];
+  });
+}
+
+export function millionKilled(context: BenchContext): Promise<Row[]> {
+  const [size, count] = scaled(context, 1_000_000);
+  return inProject(context, {}, async (project) => {
+    const { tasks, expected } = largePlan(size);
+    await project.startServer();
+    const worker = await project.startWorker();
+    const client = await project.client();
+    const start = performance.now();
+    const run = await client.start({ plan: { tasks } });
+    let done = 0;
+    await until(async () => {
+      const { counts, state } = await run.status();
+      ensure(state === 'planning' || state === 'running', `The run ${state} before it could be killed.`);
+      return (done = counts.succeeded) >= size / 4;
+    });
+    project.killServer();
+    await worker.kill();
+    await project.startServer();
+    await project.startWorker();
+    await run.handle.result();
+    const detail = `killed after ${thousands(done)}; ${figure((performance.now() - start) / 1000, 's')} in all`;
+    const right = await countRight(run, size, expected);
+    return [allRight(`${count} \`echo\` tasks: results with worker and server killed`, right, size, detail)];
+  });
+}
+
+export function rollOver(context: BenchContext): Promise<Row[]> {
+  const [size, count] = scaled(context, 20_000);
+  return withWaiter((waiter) =>
+    inProject(context, { allow: { hosts: [waiter.host] } }, async (project) => {
+      await project.startServer();
+      await project.startWorker();
+      const client = await project.client();
+      const slow: Task = { ...waiter.task('slow'), timeout: 3600, estimate: { duration: 1800 } };
+      const tasks: Task[] = [{ taskId: 'gate', type: 'approval' }, slow, ...unbatchedTasks(size)];
+      const run = await client.start({ plan: { execution: { maxParallel: 100 }, tasks } });
+      // The slow task ends only after all the others have, so any stall behind it would be for good.
+      const { ms } = await timed(() =>
+        until(async () => {
+          const { counts, state, error } = await run.status();
+          ensure(state === 'planning' || state === 'running', `The run is ${state}. ${error?.message ?? ''}`);
+          return counts.succeeded >= size;
+        }, 1000),
+      );
+      waiter.release();
+      ensure((await run.approve('gate', { by: 'bench' })).verdict === 'accepted', 'The gate did not stay open.');
+      await run.handle.result();
+      ensure(waiter.takeCalls().length === 1, 'The slow task did not run exactly once.');
+      let rollOvers = -1;
+      for await (const _ of client.session.temporal.workflow.list({ query: `WorkflowId = '${run.id}'` })) rollOvers++;
+      const detail = `${figure(ms / 1000, 's')}, ${rollOvers} roll-overs`;
+      const right = await countRight(run, size, (n) => ({ n }));
+      return [allRight(`${count} unbatched tasks beside an open gate and a slow task`, right, size, detail)];
+    }),
+  );
+}

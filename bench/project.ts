@@ -1,0 +1,134 @@
+// A project folder that is driven as a user would drive it: a fresh build, its embedded server, and worker processes.
+import { existsSync } from 'node:fs';
+import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { execa, type ResultPromise } from 'execa';
+import { connect, type Planwright } from '../client.js';
+import { compile, ROOT } from '../scripts/compile.js';
+import type { ConfigFile } from '../src/adapters/config/index.js';
+import type { RunRequest } from '../src/run/messages.js';
+import type { RunStatus } from '../src/run/status.js';
+import { type BenchContext, ensure, timed } from './harness.js';
+
+const BUILD = join(ROOT, '.build/bench');
+const CLI = join(BUILD, 'cli/main.js');
+const PROBE = new URL('peak-memory.js', import.meta.url).href;
+
+let built: Promise<void> | undefined;
+
+export async function until(condition: () => Promise<boolean> | boolean, pauseMs = 100): Promise<void> {
+  const deadline = Date.now() + 30 * 60_000;
+  while (!(await condition())) {
+    ensure(Date.now() < deadline, `Still false after half an hour: ${condition.toString()}`);
+    await sleep(pauseMs);
+  }
+}
+
+export interface Process {
+  kill(): Promise<void>;
+  /** Gives the most memory that it held, in megabytes. */
+  stop(): Promise<number>;
+}
+
+export class Project {
+  private readonly env: NodeJS.ProcessEnv;
+  private readonly processes: Process[] = [];
+  private connected: Promise<Planwright> | undefined;
+  private server: { address: string; serverPid: number } | undefined;
+  private probes = 0;
+
+  constructor(readonly folder: string) {
+    const inherited = Object.entries(process.env).filter(
+      ([name]) => !/^(TEMPORAL_|PLANWRIGHT_(?!TEMPORAL))/.test(name),
+    );
+    this.env = Object.fromEntries(inherited);
+  }
+
+  get address(): string {
+    ensure(this.server, 'The server is not up.');
+    return this.server.address;
+  }
+
+  private node(args: string[], env: NodeJS.ProcessEnv = {}): { child: ResultPromise; peakMb: () => Promise<number> } {
+    const file = join(this.folder, `peak-${this.probes++}`);
+    const child = execa(process.execPath, ['--import', PROBE, ...args], {
+      cwd: this.folder,
+      extendEnv: false,
+      env: { ...this.env, PEAK_MEMORY_FILE: file, ...env },
+      reject: false,
+      all: true,
+    });
+    const peakMb = async (): Promise<number> =>
+      existsSync(file) ? Math.max(...(await readFile(file, 'utf8')).split('\n').map(Number)) : NaN;
+    return { child, peakMb };
+  }
+
+  async cli(...args: string[]): Promise<{ stdout: string; ms: number; peakMb: number }> {
+    const start = performance.now();
+    const { child, peakMb } = this.node([CLI, ...args]);
+    const { exitCode, stdout, all } = await child;
+    const ms = performance.now() - start;
+    ensure(exitCode === 0, `planwright ${args.join(' ')} failed:\n${String(all).slice(0, 2000)}`);
+    return { stdout: String(stdout), ms, peakMb: await peakMb() };
+  }
+
+  async startServer(): Promise<void> {
+    this.server = JSON.parse((await this.cli('up', '--no-worker', '--no-ui', '--json')).stdout) as typeof this.server;
+  }
+
+  killServer(): void {
+    ensure(this.server, 'The server is not up.');
+    process.kill(this.server.serverPid, 'SIGKILL');
+  }
+
+  /** By default the project's own worker. Any other must print "Worker ready" too. */
+  async startWorker(args = [CLI, 'worker']): Promise<Process> {
+    const { child, peakMb } = this.node(args, { TEMPORAL_ADDRESS: this.address });
+    let log = '';
+    child.all?.on('data', (chunk) => (log += String(chunk)));
+    const end = async (signal: NodeJS.Signals): Promise<void> => {
+      child.kill(signal);
+      await child;
+    };
+    const worker = { kill: () => end('SIGKILL'), stop: () => end('SIGTERM').then(peakMb) };
+    this.processes.push(worker);
+    await until(() => log.includes('Worker ready') || child.exitCode !== null);
+    ensure(child.exitCode === null, `The worker ended:\n${log}`);
+    return worker;
+  }
+
+  /** Without `startServer`, the client finds or starts the embedded server and worker as it does for a user. */
+  client(): Promise<Planwright> {
+    const env = { ...this.env, TEMPORAL_ADDRESS: this.server?.address, PLANWRIGHT_WORKER_TIMEOUT: '600' };
+    return (this.connected ??= connect({ workspace: this.folder, env }));
+  }
+
+  /** From the request to the result. It sends no queries, which would take the worker's time. */
+  async run(request: RunRequest): Promise<{ status: RunStatus; ms: number }> {
+    const client = await this.client();
+    const { value, ms } = await timed(async () => (await client.start(request)).handle.result() as Promise<RunStatus>);
+    return { status: value, ms };
+  }
+
+  async close(): Promise<void> {
+    await Promise.all(this.processes.map((each) => each.kill()));
+    await (await this.connected)?.close();
+    await this.cli('down');
+  }
+}
+
+export async function inProject<T>(
+  { scratch }: BenchContext,
+  config: ConfigFile,
+  work: (project: Project) => Promise<T>,
+): Promise<T> {
+  await (built ??= compile(BUILD, ['--noCheck']));
+  const project = new Project(await mkdtemp(join(scratch, 'project-')));
+  await writeFile(join(project.folder, 'planwright.config.yaml'), JSON.stringify(config));
+  try {
+    return await work(project);
+  } finally {
+    await project.close();
+  }
+}
