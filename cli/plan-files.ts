@@ -66,7 +66,7 @@ export async function checkDocument(
     const catalog = await services.catalog({ tasks: draft?.tasks ?? [] });
     const constraints = budget === undefined ? draft?.constraints : { ...draft?.constraints, budgetUsd: budget };
     const learned = quick ? undefined : await readLearned(services.home);
-    const checked = draft && checkPlan({ ...draft, constraints }, catalog, { quick, learned });
+    const checked = draft && checkPlan({ ...draft, constraints }, catalog, { quick, learned, offline: true });
     const found = [...(bound?.diagnostics ?? []), ...(checked?.diagnostics ?? [])];
     return { ...checked, catalog, diagnostics: [...document.diagnostics, ...document.locate(found)] };
   });

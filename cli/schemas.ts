@@ -41,7 +41,6 @@ function convert(schema: z.ZodType): JsonObject {
 function inputsByType(): Json {
   const cases = Object.entries(taskInputs).map(([type, schema]) => {
     const { $schema: _, ...inputs } = convert(schema);
-    // oxlint-disable-next-line unicorn/no-thenable -- a keyword of JSON Schema
     return {
       if: { properties: { type: { const: type } }, required: ['type'] },
       then: { properties: { inputs: orExpressions(inputs) } },

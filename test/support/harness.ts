@@ -4,6 +4,7 @@ import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promi
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { execa } from 'execa';
 import { inject } from 'vitest';
 import { connect, type Run } from '../../client.js';
 import type { ConfigFile } from '../../src/adapters/config/index.js';
@@ -17,6 +18,8 @@ export interface HarnessOptions extends Pick<WorkerOptions, 'tools' | 'planners'
   /** Written to planwright.config.yaml. Scripts are allowed unless it says otherwise. */
   config?: ConfigFile;
   files?: Record<string, string | Uint8Array>;
+  /** Created for this harness. Default: `default`, which all share. */
+  namespace?: string;
   /** For the workers, the client and the CLI. */
   env?: NodeJS.ProcessEnv;
   /** Default `in-process`. A `subprocess` can be killed. */
@@ -51,10 +54,13 @@ export async function createHarness({ config, files, worker = 'in-process', ...o
   const configText = JSON.stringify({ ...config, allow: { scripts: true, ...config?.allow } }, null, 2);
   const workspace = await createWorkspace({ 'planwright.config.yaml': configText, ...files });
   const address = inject('temporalAddress');
+  const { namespace = 'default' } = options;
+  if (options.namespace) await createNamespace(address, namespace);
   const taskQueue = `test-${randomUUID()}`;
   const env = {
     ...cleanEnv(),
     TEMPORAL_ADDRESS: address,
+    TEMPORAL_NAMESPACE: namespace,
     PLANWRIGHT_TASK_QUEUE: taskQueue,
     // A busy test machine is not a missing worker.
     PLANWRIGHT_WORKER_TIMEOUT: '100',
@@ -83,6 +89,7 @@ export async function createHarness({ config, files, worker = 'in-process', ...o
     async startWorker(more: WorkerOptions = {}) {
       const { tools, planners } = options;
       const stop = await startInProcess(address, {
+        namespace,
         taskQueue,
         workspace: workspace.dir,
         env,
@@ -101,6 +108,9 @@ export async function createHarness({ config, files, worker = 'in-process', ...o
       return subprocess;
     },
 
+    /** Stops the workers in this process. */
+    stopWorkers: () => Promise.all(stops.map((stop) => stop())),
+
     /** Sends SIGKILL to every worker subprocess. */
     async killWorker() {
       await Promise.all(subprocesses.map((subprocess) => subprocess.kill()));
@@ -115,7 +125,7 @@ export async function createHarness({ config, files, worker = 'in-process', ...o
     workerLog: () => subprocesses.map((subprocess) => subprocess.log()).join(''),
 
     async close() {
-      await Promise.all([harness.killWorker(), ...stops.map((stop) => stop())]);
+      await Promise.all([harness.killWorker(), harness.stopWorkers()]);
       await client.close();
       await workspace.remove();
     },
@@ -123,6 +133,18 @@ export async function createHarness({ config, files, worker = 'in-process', ...o
   if (worker === 'in-process') await harness.startWorker();
   if (worker === 'subprocess') await harness.spawnWorker();
   return harness;
+}
+
+/** It has none of our search attributes, like a server that nobody has prepared. */
+async function createNamespace(address: string, namespace: string) {
+  const temporal = (...args: string[]) =>
+    execa(inject('temporalBinary'), [...args, '--namespace', namespace, '--address', address], {
+      env: cleanEnv(),
+      extendEnv: false,
+      reject: false,
+    });
+  await temporal('operator', 'namespace', 'create');
+  await until(async () => !(await temporal('workflow', 'count')).failed);
 }
 
 async function startInProcess(address: string, options: WorkerOptions) {

@@ -1,0 +1,88 @@
+import { fileURLToPath } from 'node:url';
+import { Client } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
+import { afterAll, expect, test } from 'vitest';
+import { cliPath } from '../support/cli.js';
+import { createHarness } from '../support/harness.js';
+
+const PLAN = `tasks:
+  - { taskId: draft, type: tool, tool: echo, inputs: { text: hello }, estimate: { duration: 2s } }
+  - { taskId: review, type: approval, inputs: { data: "\${{ tasks.draft.output.text }}" } }
+outputs: { by: "\${{ tasks.review.output.by }}" }
+`;
+const example = (path: string) => fileURLToPath(new URL(`../../examples/${path}`, import.meta.url));
+
+const harness = await createHarness({ files: { 'gated.yaml': PLAN, 'trusting.yaml': 'mcp: { answerGates: true }' } });
+
+async function assistant(...flags: string[]) {
+  const client = new Client({ name: 'test', version: '1' });
+  const env = harness.env as Record<string, string>;
+  await client.connect(
+    new StdioClientTransport({ command: process.execPath, args: [cliPath(), 'mcp', ...flags], cwd: harness.dir, env }),
+  );
+  return {
+    close: () => client.close(),
+    tools: async () => (await client.listTools()).tools.map((tool) => tool.name),
+    async call(name: string, args = {}): Promise<any> {
+      const { structuredContent, isError } = await client.callTool({ name, arguments: args }, { timeout: 100_000 });
+      return { ...(structuredContent as object), isError };
+    },
+  };
+}
+
+const [careful, trusted] = await Promise.all([assistant(), assistant('--config', 'trusting.yaml')]);
+afterAll(async () => {
+  await Promise.all([careful.close(), trusted.close()]);
+  await harness.close();
+});
+
+test('an assistant validates, estimates and plans', async () => {
+  expect(await careful.call('validate', { plan: PLAN.replace('echo', 'ecko') })).toMatchObject({
+    ok: false,
+    diagnostics: [{ code: 'unknown-tool', line: 2 }],
+  });
+  expect((await careful.call('catalog')).tools).toHaveProperty('echo');
+  expect((await careful.call('estimate', { file: 'gated.yaml' })).seconds.expected).toBeGreaterThanOrEqual(2);
+  expect((await careful.call('plan', { file: 'gated.yaml' })).tasks[1].dependsOn).toEqual(['draft']);
+  expect(await careful.call('plan')).toMatchObject({ isError: true, error: { code: 'usage' } });
+  expect(await careful.call('validate', { flie: 'gated.yaml' })).toMatchObject({ isError: true });
+});
+
+test('it runs and inspects, but answers a gate only when the configuration allows', async () => {
+  expect(await careful.call('run', { file: 'gated.yaml', id: 'assisted' })).toMatchObject({
+    state: 'waiting',
+    answerWith: [expect.stringContaining('planwright approve assisted review'), expect.any(String)],
+  });
+  expect(await careful.call('show', { run: 'assisted', task: 'draft' })).toMatchObject({ output: { text: 'hello' } });
+  const offered = await careful.tools();
+  expect((await trusted.tools()).filter((name) => !offered.includes(name))).toEqual([
+    'approve',
+    'reject',
+    'resolve',
+    'budget',
+    'replan',
+  ]);
+  await expect(careful.call('approve', { run: 'assisted', task: 'review' })).rejects.toThrow(/not found/);
+
+  expect(await trusted.call('approve', { run: 'assisted', task: 'review' })).toMatchObject({ verdict: 'accepted' });
+  expect(await careful.call('status', { run: 'assisted', waitSeconds: 60 })).toMatchObject({
+    state: 'succeeded',
+    outputs: { by: 'assistant' },
+  });
+});
+
+test('it checks phases, routes a query and holds an interview', async () => {
+  expect(await careful.call('phase_check', { dir: example('phase/.planning') })).toMatchObject({
+    ok: true,
+    plans: expect.any(Array),
+  });
+  const routed = await careful.call('route', {
+    query: 'Should I use Postgres or MongoDB?',
+    intents: example('routing/team.intents.yaml'),
+  });
+  expect(routed.routing_plan.steps).not.toEqual([]);
+  expect(routed.plan.tasks).not.toEqual([]);
+  const first = await careful.call('interview_start', { request: 'Add a dark mode' });
+  const second = await careful.call('interview_answer', { id: first.id, turn: first.turn, answer: 'yes' });
+  expect(second).toMatchObject({ verdict: 'accepted', turn: first.turn + 1 });
+});

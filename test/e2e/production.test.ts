@@ -1,0 +1,78 @@
+import { existsSync } from 'node:fs';
+import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { connect } from '../../client.js';
+import { connectionSettings } from '../../src/adapters/connection.js';
+import { tryPort } from '../../src/adapters/embedded/server.js';
+import { createHarness, until } from '../support/harness.js';
+import { createCertificates, startSecureProxy } from '../support/secure-proxy.js';
+
+const harness = await createHarness({ worker: 'none', config: { worker: { shutdownGrace: 100 } } });
+await createCertificates(harness.dir);
+afterAll(() => harness.close());
+
+const trusting = {
+  TEMPORAL_TLS_SERVER_CA_CERT_PATH: harness.path('ca.pem'),
+  TEMPORAL_TLS_SERVER_NAME: 'temporal.test',
+};
+const identified = {
+  TEMPORAL_TLS_CLIENT_CERT_PATH: harness.path('client.pem'),
+  TEMPORAL_TLS_CLIENT_KEY_PATH: harness.path('client.key'),
+};
+const proxy = await startSecureProxy(harness.address, harness.dir, { certificate: true, apiKey: 'test-key' });
+afterAll(() => proxy.close());
+const secure = {
+  ...harness.env,
+  ...trusting,
+  ...identified,
+  TEMPORAL_ADDRESS: proxy.address,
+  TEMPORAL_API_KEY: 'test-key',
+};
+
+test('a worker and a client use mutual TLS and an API key; on SIGTERM the worker is unready, finishes its task and exits 0', async () => {
+  const port = await tryPort(0);
+  const worker = harness.spawnCli(['worker', '--health-port', String(port)], { env: secure });
+  onTestFinished(() => void worker.kill('SIGKILL'));
+  const probe = (path: string) =>
+    fetch(`http://127.0.0.1:${port}${path}`).then(
+      (reply) => reply.status,
+      () => 0,
+    );
+  await until(async () => (await probe('/readyz')) === 200);
+
+  const client = await connect({ workspace: harness.dir, env: secure });
+  onTestFinished(() => client.close());
+  const inputs = { run: 'touch began; until [ -e release ]; do sleep 0.05; done' };
+  const run = await client.start({ plan: { tasks: [{ taskId: 'slow', type: 'script', inputs }] } });
+  await until(() => existsSync(harness.path('began')));
+
+  worker.kill('SIGTERM');
+  await until(async () => (await probe('/readyz')) === 503);
+  expect(await probe('/healthz')).toBe(200);
+  await harness.write('release', '');
+  expect((await worker).exitCode).toBe(0);
+
+  await harness.startWorker();
+  expect((await run.wait()).tasks).toMatchObject([{ taskId: 'slow', status: 'succeeded', attempts: 1 }]);
+});
+
+describe.concurrent('a connection is refused, with a hint,', () => {
+  test.for([
+    ['with the wrong API key', { TEMPORAL_API_KEY: 'another' }],
+    ['with no client certificate', { TEMPORAL_TLS_CLIENT_CERT_PATH: '', TEMPORAL_TLS_CLIENT_KEY_PATH: '' }],
+    ['to a server of another name', { TEMPORAL_TLS_SERVER_NAME: 'other.test' }],
+    ['to a server whose authority is not trusted', { TEMPORAL_TLS_SERVER_CA_CERT_PATH: '' }],
+  ] as const)('%s', async ([, change], { expect }) => {
+    await expect(connect({ workspace: harness.dir, env: { ...secure, ...change } })).rejects.toMatchObject({
+      code: 'no-server',
+      hint: expect.stringContaining('TEMPORAL_API_KEY'),
+    });
+  });
+});
+
+test('an API key turns TLS on, and credentials never go to the embedded server', () => {
+  expect(connectionSettings({ TEMPORAL_ADDRESS: proxy.address, TEMPORAL_API_KEY: 'k' }).transport.tls).toBe(true);
+  expect(connectionSettings({ ...secure, TEMPORAL_ADDRESS: '' }).transport).toEqual({});
+  expect(() => connectionSettings({ ...secure, TEMPORAL_TLS_CLIENT_KEY_PATH: '' })).toThrow(
+    /both a client certificate and its key/,
+  );
+});
