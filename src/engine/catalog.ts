@@ -22,6 +22,8 @@ export interface ToolInfo extends Placement {
   seconds?: number;
   /** Tools that take the same arguments and give the same result, among which the optimizer may choose. */
   alternatives?: string[];
+  /** For plans that Planwright itself writes. Never offered to a model. */
+  internal?: boolean;
 }
 
 /** US dollars per million tokens. */
@@ -29,6 +31,8 @@ export interface Price {
   input: number;
   output: number;
   cachedInput?: number;
+  /** The rates for the whole of a request whose prompt has more tokens than `from`. */
+  longPrompt?: { from: number; input: number; output: number };
 }
 
 export interface ModelInfo extends Placement {
@@ -74,6 +78,8 @@ export interface Catalog {
   /** The worker's own constraints. A plan or a caller can only tighten them. */
   constraints: Constraints;
   rates: Rates;
+  /** MCP servers whose tools are missing from `tools` because they could not be reached, and why. */
+  unavailable?: Record<string, string>;
 }
 
 const ROLES = new Set(['planner', 'simple', 'medium', 'complex']);

@@ -45,6 +45,7 @@ export const taskInputs = {
     url: z.string(),
     headers: z.record(z.string(), scalar).optional(),
     body: json.optional(),
+    okStatuses: z.array(z.number().int()).optional().describe('Error statuses that count as success, such as [404].'),
   }),
   sql: z.strictObject({ connection: z.string(), query: z.string(), params: z.array(json).optional() }),
   workflow: z.strictObject({
@@ -86,6 +87,7 @@ export const taskInputs = {
     model: z.string().optional(),
     tools: names.optional().describe("Narrows a configured agent's tools, or gives an unnamed agent its own."),
     maxTurns: count.optional(),
+    mustCall: names.optional().describe('Tools that a model agent must really have called before its answer counts.'),
     cwd: z.string().optional().describe('Where a command agent runs.'),
   }),
   decision: z.strictObject({

@@ -1,0 +1,158 @@
+import { z } from 'zod';
+import { constraintsSchema } from '../../plan/schema.js';
+import { duration, usd } from '../../plan/units.js';
+import { modelsSchema } from '../models/config.js';
+
+const names = z.array(z.string());
+const count = z.number().int().positive();
+const port = z.number().int().min(0).max(65_535);
+const texts = z.record(z.string(), z.string());
+const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'expected the name of an environment variable, not its value');
+const host = z
+  .string()
+  .regex(
+    /^(\[[\da-f:.]+\]|[^\s/:@]+)(:(\d+|\*))?$/i,
+    'expected a host such as api.example.com, with no scheme or path',
+  );
+
+const toolFacts = z.strictObject({
+  writes: z.boolean().optional().describe("Default: true, unless the server's annotation says that it only reads."),
+  idempotent: z.boolean().optional(),
+  costUsd: usd.optional(),
+  duration: duration.optional(),
+  regions: names.optional(),
+  compliance: names.optional(),
+  alternatives: names.optional().describe('Tools that the optimizer may call in its place.'),
+});
+
+const mcpServer = z
+  .strictObject({
+    type: z.enum(['stdio', 'http', 'streamable-http']).optional(),
+    command: z.string().optional(),
+    args: names.optional(),
+    env: texts.optional().describe('Added to PATH and HOME. `${NAME}` is a variable of the worker.'),
+    cwd: z.string().optional(),
+    url: z.string().optional(),
+    headers: texts.optional(),
+    description: z.string().optional(),
+    disabled: z.boolean().optional(),
+    startTimeout: duration.optional().describe('Default 60s.'),
+    tools: z.record(z.string(), toolFacts).optional().describe('What you know of its tools; `*` is a wildcard.'),
+  })
+  .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'give either a command or a url');
+
+export const mcpServersSchema = z.record(z.string(), mcpServer);
+
+const agent = z
+  .strictObject({
+    description: z.string().optional(),
+    capabilities: names.optional().describe('What tasks may ask for in place of its name.'),
+    maxParallel: count.optional().describe('How many tasks it takes at once in one run.'),
+    model: z.string().optional(),
+    system: z.string().optional(),
+    tools: names.optional().describe('`*` is a wildcard.'),
+    maxTurns: count.optional(),
+    maxTokens: count.optional().describe('For each turn.'),
+    command: names
+      .min(1)
+      .optional()
+      .describe('It reads the goal from stdin, or from an argument `{goal}`, and prints its answer.'),
+    models: texts.optional().describe('What `{model}` in the command stands for: default, simple, medium, complex.'),
+    env: z.array(variable).optional().describe("The worker's variables that the command is given."),
+    costUsd: usd.optional().describe('Charged for each attempt of a command agent.'),
+  })
+  .superRefine((given, context) => {
+    const misplaced = given.command
+      ? (['tools', 'maxTurns', 'maxTokens'] as const)
+      : (['models', 'env', 'costUsd'] as const);
+    const message = `this setting is for an agent ${given.command ? 'without' : 'with'} a command`;
+    for (const key of misplaced)
+      if (given[key] !== undefined) context.addIssue({ code: 'custom', path: [key], message });
+  });
+
+const connection = z.strictObject({
+  url: z.string().describe('`sqlite:FILE` or `postgres://...`. `${NAME}` is a variable of the worker.'),
+  writable: z.boolean().optional().describe('Default false.'),
+  maxConnections: count.optional().describe('Queries at once on each worker. Default 10; for SQLite, 1.'),
+});
+
+const store = z.strictObject({
+  location: z.string().optional().describe('A folder, or `s3://BUCKET/PREFIX`. Default: `store` in the home.'),
+  endpoint: z
+    .url({ protocol: /^https?$/ })
+    .optional()
+    .describe('An S3-compatible server. Default: AWS.'),
+  region: z.string().optional(),
+  cacheMb: z.number().nonnegative().optional().describe('Default 64.'),
+});
+
+export const configSchema = z.strictObject({
+  $schema: z.string().optional(),
+  models: modelsSchema.optional(),
+  tools: names.optional().describe('Modules that export tools made with `defineTool`.'),
+  mcpServers: z.union([z.string(), mcpServersSchema]).optional().describe('As in .mcp.json, or the path of one.'),
+  agents: z.record(z.string(), agent).optional(),
+  delegation: z
+    .enum(['cheapest', 'first'])
+    .optional()
+    .describe('Which of the agents with a capability gets the task. Default cheapest.'),
+  domains: texts.optional().describe('Domain files, by name.'),
+  connections: z.record(z.string(), z.union([z.string(), connection])).optional(),
+  secrets: z.array(variable).optional().describe('Environment variables that plans may name.'),
+  allow: z
+    .strictObject({
+      scripts: z.boolean().optional().describe('Default: true on the embedded server, false on any other.'),
+      hosts: z.array(host).optional().describe('What `http` tasks may reach: `host`, `host:port` or `*.domain`.'),
+      env: z
+        .array(variable)
+        .optional()
+        .describe('Variables that scripts and command agents get besides PATH and HOME.'),
+      workflows: names.optional().describe('The Temporal workflow types that a task may start. Default: any.'),
+    })
+    .optional(),
+  constraints: constraintsSchema.optional().describe('Hold for every run. A plan or a caller can only tighten them.'),
+  rates: z
+    .strictObject({ cpuHour: usd, memoryGbHour: usd, storageGb: usd, networkGb: usd, approval: usd })
+    .partial()
+    .optional()
+    .describe('US dollars, for estimates. Default 0.'),
+  store: z.union([z.string(), store]).optional(),
+  encryption: z
+    .strictObject({
+      keyEnv: variable.describe('The variable that holds the key for blobs and Temporal payloads.'),
+      oldKeyEnvs: z.array(variable).optional().describe('Earlier keys, which only decrypt.'),
+    })
+    .optional(),
+  worker: z
+    .strictObject({
+      heartbeatTimeout: duration.optional().describe('How soon a dead worker is noticed. Default 10s.'),
+      maxActivities: count.optional().describe('Default 100.'),
+      rollOverEvents: count.optional().describe('The history length at which a run continues as new. Default 4000.'),
+      shutdownGrace: duration.optional().describe('How long tasks may go on after SIGTERM. Default 10s.'),
+      healthPort: port.optional(),
+    })
+    .optional(),
+  telemetry: z
+    .strictObject({
+      logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional(),
+      metricsPort: port.optional().describe('Serves Prometheus metrics.'),
+      otlpEndpoint: z.string().optional().describe('Receives OpenTelemetry traces.'),
+    })
+    .optional(),
+  webhooks: z
+    .array(z.strictObject({ url: z.string(), headers: texts.optional() }))
+    .optional()
+    .describe('Told when a gate opens. `${NAME}` is a variable of the worker.'),
+  mcp: z
+    .strictObject({
+      answerGates: z.boolean().optional().describe('Lets `planwright mcp` answer gates. Default false.'),
+    })
+    .optional(),
+});
+
+/** The configuration as it may be written. */
+export type ConfigFile = z.input<typeof configSchema>;
+export type ParsedConfig = z.output<typeof configSchema>;
+export type McpServerConfig = z.output<typeof mcpServer>;
+export type AgentConfig = z.output<typeof agent>;
+export type ConnectionConfig = z.output<typeof connection>;

@@ -1,0 +1,31 @@
+// `${NAME}` and `${NAME:-fallback}`, as in .mcp.json. They are filled in at the last moment, so a `Config` holds no key.
+import { PlanwrightError } from '../../plan/failure.js';
+import { own } from '../../plan/json.js';
+
+export type Env = Readonly<Record<string, string | undefined>>;
+
+const VARIABLE = /\$\{(?:env:)?([A-Za-z_]\w*)(?::-([^{}]*))?\}/g;
+
+export function variablesIn(text: string): string[] {
+  return [...text.matchAll(VARIABLE)].map(([, name = '']) => name);
+}
+
+export function expandVariables(text: string, env: Env, setting: string): string {
+  return text.replace(VARIABLE, (_, name: string, fallback: string | undefined) => {
+    const value = own(env, name) || fallback;
+    if (value !== undefined) return value;
+    throw new PlanwrightError('missing-secret', `${setting} needs the variable ${name}, which is not set.`, {
+      hint: `Set ${name} in the worker's environment and restart the worker.`,
+    });
+  });
+}
+
+export function expandValues(
+  texts: Record<string, string> | undefined,
+  env: Env,
+  setting: string,
+): Record<string, string> {
+  return Object.fromEntries(
+    Object.entries(texts ?? {}).map(([key, text]) => [key, expandVariables(text, env, setting)]),
+  );
+}

@@ -1,0 +1,81 @@
+// The program that runs SQLite queries, one JSON line in and one out. SQLite is synchronous: inside the worker a long
+// query would stop heartbeats and could not be cancelled.
+import { createInterface } from 'node:readline';
+import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
+import type { Json, JsonObject } from '../../plan/json.js';
+import type { Query, Rows } from './driver.js';
+
+export interface SqliteRequest extends Query {
+  file: string;
+  writable: boolean;
+  maxBytes: number;
+}
+
+export type SqliteFault = {
+  fault: 'several-statements' | 'too-large' | 'same-name' | 'sqlite';
+  message: string;
+  errcode?: number;
+};
+
+const BUSY_TIMEOUT_MS = 5000;
+const COMMENT = /--.*|\/\*[^]*?(\*\/|$)/g;
+
+function toSqlite(value: Json): string | number | bigint | null {
+  // A JavaScript number is bound as REAL, and 7.0 is not equal to the text '7'.
+  if (typeof value === 'boolean' || Number.isSafeInteger(value)) return BigInt(value as number | boolean);
+  return typeof value === 'object' && value !== null ? JSON.stringify(value) : value;
+}
+
+function fromSqlite(value: unknown): Json {
+  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  return value instanceof Uint8Array ? Buffer.from(value).toString('base64') : (value as Json);
+}
+
+function execute(database: DatabaseSyncInstance, { text, params, maxBytes }: SqliteRequest): Rows | SqliteFault {
+  const statement = database.prepare(text);
+  // SQLite compiles the first statement and ignores the rest.
+  const rest = text.slice(text.indexOf(statement.sourceSQL) + statement.sourceSQL.length);
+  if (/[^\s;]/.test(rest.replace(COMMENT, '')))
+    return { fault: 'several-statements', message: 'The query has more than one statement.' };
+  const values = params.map(toSqlite);
+  const names = statement.columns().map((column) => column.name);
+  if (names.length === 0) return { rows: [], rowCount: Number(statement.run(...values).changes) };
+  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  if (repeated !== undefined) return { fault: 'same-name', message: `Two columns are named "${repeated}".` };
+  statement.setReadBigInts(true);
+  const rows: JsonObject[] = [];
+  let bytes = 0;
+  for (const found of statement.iterate(...values) as Iterable<Record<string, unknown>>) {
+    const row = Object.fromEntries(names.map((name) => [name, fromSqlite(found[name])]));
+    if ((bytes += JSON.stringify(row).length) > maxBytes) return { fault: 'too-large', message: 'The result' };
+    rows.push(row);
+  }
+  return { rows, rowCount: rows.length };
+}
+
+function answer(request: SqliteRequest): Rows | SqliteFault {
+  let database: DatabaseSyncInstance | undefined;
+  try {
+    // With no room to attach, neither ATTACH nor VACUUM INTO can reach another file.
+    database = new DatabaseSync(request.file, {
+      readOnly: !request.writable,
+      timeout: BUSY_TIMEOUT_MS,
+      limits: { attach: 0 },
+    });
+    // Closing the database rolls back whatever was not committed.
+    const inTransaction = request.writable && !/^\s*pragma\b/i.test(request.text.replace(COMMENT, ''));
+    if (inTransaction) database.exec('begin');
+    const result = execute(database, request);
+    if (database.isTransaction && 'rows' in result) database.exec('commit');
+    return result;
+  } catch (thrown) {
+    const { message, errcode } = thrown as Error & { errcode?: number };
+    return { fault: 'sqlite', message, errcode };
+  } finally {
+    database?.close();
+  }
+}
+
+for await (const line of createInterface({ input: process.stdin })) {
+  process.stdout.write(`${JSON.stringify(answer(JSON.parse(line) as SqliteRequest))}\n`);
+}

@@ -1,0 +1,85 @@
+import { createRequire } from 'node:module';
+import { dirname, extname } from 'node:path';
+import { createInterface } from 'node:readline';
+import { fileURLToPath, pathToFileURL } from 'node:url';
+import { PlanwrightError } from '../../plan/failure.js';
+import { LIMITS, tooLarge } from '../../plan/limits.js';
+import { type ProcessGroup, startGroup } from '../process-group.js';
+import { ADVICE, type Driver, inDialect, type Query, type Rows } from './driver.js';
+import type { SqliteFault, SqliteRequest } from './sqlite-process.js';
+
+const CODES = { busy: 5, locked: 6, readOnly: 8, io: 10, full: 13, cannotOpen: 14 };
+
+interface Helper {
+  group: ProcessGroup;
+  replies: AsyncIterator<string>;
+  log: string;
+}
+
+async function startHelper(): Promise<Helper> {
+  const extension = extname(import.meta.url);
+  const program = fileURLToPath(new URL(`sqlite-process${extension}`, import.meta.url));
+  const loader =
+    extension === '.ts' ? ['--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href] : [];
+  const group = await startGroup({ command: [process.execPath, ...loader, program], cwd: dirname(program), env: {} });
+  const helper = { group, replies: createInterface({ input: group.child.stdout })[Symbol.asyncIterator](), log: '' };
+  group.child.stderr.on('data', (chunk: Buffer) => (helper.log = (helper.log + String(chunk)).slice(-1000)));
+  return helper;
+}
+
+function failure(
+  name: string,
+  { fault, message, errcode = 0 }: SqliteFault,
+  { file, writable }: SqliteRequest,
+): PlanwrightError {
+  if (fault === 'too-large') return tooLarge(message, LIMITS.outputBytes, ADVICE.tooMany);
+  if (fault !== 'sqlite')
+    return new PlanwrightError('sql-error', message, {
+      hint: fault === 'same-name' ? ADVICE.sameName : ADVICE.oneStatement,
+    });
+  // The low byte is the primary result code.
+  const code = errcode & 0xff;
+  if (code === CODES.readOnly && !writable) {
+    return new PlanwrightError('read-only', `The connection "${name}" is read-only.`, { hint: ADVICE.readOnly(name) });
+  }
+  if (code === CODES.cannotOpen) {
+    return new PlanwrightError('sql-unreachable', `The connection "${name}" cannot open ${file}.`, {
+      hint: 'Check that the file exists. Its path is taken from the folder of the configuration file.',
+    });
+  }
+  const retryable = [CODES.busy, CODES.locked, CODES.io, CODES.full].includes(code);
+  return new PlanwrightError('sql-error', `The query failed: ${message}.`, {
+    retryable,
+    effect: code === CODES.io ? 'unknown' : 'none',
+  });
+}
+
+/** Takes one query at a time. */
+export function sqlite(name: string, file: string, writable: boolean): Driver {
+  let helper: Helper | undefined;
+
+  async function query(given: Query, signal: AbortSignal): Promise<Rows> {
+    const request = { ...inDialect(given, 'sqlite'), file, writable, maxBytes: LIMITS.outputBytes };
+    const child = helper?.group.child;
+    if (!helper || child?.exitCode !== null || child.signalCode !== null) helper = await startHelper();
+    const { group, replies } = helper;
+    if (signal.aborted)
+      throw new PlanwrightError('sql-interrupted', 'The query was stopped before it began.', { retryable: true });
+    const abort = (): void => void group.end();
+    signal.addEventListener('abort', abort);
+    group.child.stdin.write(`${JSON.stringify(request)}\n`);
+    const reply = await replies.next().finally(() => signal.removeEventListener('abort', abort));
+    if (reply.done || signal.aborted) {
+      await group.end();
+      const message = signal.aborted
+        ? 'The query was stopped.'
+        : `SQLite stopped during the query. ${helper.log}`.trim();
+      throw new PlanwrightError('sql-interrupted', message, { retryable: true, effect: writable ? 'unknown' : 'none' });
+    }
+    const result = JSON.parse(reply.value) as Rows | SqliteFault;
+    if ('fault' in result) throw failure(name, result, request);
+    return result;
+  }
+
+  return { query, close: async () => helper?.group.end() };
+}

@@ -1,0 +1,131 @@
+import { hostAllowed, hostRefusal } from '../../engine/hosts.js';
+import { PlanwrightError } from '../../plan/failure.js';
+import { clip, type Json } from '../../plan/json.js';
+import type { Config, Env } from '../config/index.js';
+import type { Redact } from '../secrets.js';
+import { VERSION } from '../version.js';
+import { decodeBody, encodeBody, readBody } from './body.js';
+import { fetchOnce, statusFailure } from './wire.js';
+
+const MOST_REDIRECTS = 10;
+const REDIRECTS = [301, 302, 303, 307, 308];
+/** These would change where a request goes, or where it ends. */
+const OURS = /^(host|content-length|transfer-encoding|connection|keep-alive|upgrade|expect)$/i;
+/** All that follows a redirect to another origin: any other header may be a credential. */
+const HARMLESS = /^(accept(-\w+)?|content-(type|language)|user-agent|range|idempotency-key)$/;
+
+export interface HttpRequest {
+  method: string;
+  url: string;
+  headers: Record<string, string | number | boolean>;
+  body?: Json;
+  idempotencyKey: string;
+  /** The server may still be working on an earlier attempt with the same key. */
+  repeated: boolean;
+  /** Error statuses that count as success. */
+  okStatuses?: number[];
+  signal: AbortSignal;
+}
+
+export type HttpReply = { status: number; headers: Record<string, string>; body: Json; encoding?: 'base64' };
+
+interface HttpHost {
+  config: Pick<Config, 'allow'>;
+  env: Env;
+  redact: Redact;
+}
+
+interface Hop {
+  method: string;
+  url: URL;
+  headers: Headers;
+  body?: string;
+}
+
+function allowedUrl(text: string, { config, redact }: HttpHost, base?: URL): URL {
+  const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
+  const fail = (code: string, fault: string, hint?: string): never => {
+    throw new PlanwrightError(code, `${base ? `${base.host} redirects to an address that` : 'The address'} ${fault}.`, {
+      hint,
+    });
+  };
+  if (!url || !/^https?:$/.test(url.protocol))
+    return fail('bad-url', `is not an http or https URL: ${JSON.stringify(clip(redact(text), 200))}`);
+  if (url.username || url.password)
+    fail('bad-url', 'has a user name or a password in it', 'Send them in an Authorization header.');
+  if (base?.protocol === 'https:' && url.protocol === 'http:') fail('bad-url', 'is not encrypted');
+  const { hosts } = config.allow;
+  if (!hostAllowed(url, hosts))
+    fail('host-not-allowed', `is on ${url.host}, which this worker may not reach`, hostRefusal(url, hosts));
+  return url;
+}
+
+function firstHop(request: HttpRequest, host: HttpHost): Hop {
+  const headers = new Headers({ 'user-agent': `planwright/${VERSION}`, 'idempotency-key': request.idempotencyKey });
+  for (const [name, value] of Object.entries(request.headers)) {
+    const fail = (fault: string): never => {
+      throw new PlanwrightError('bad-header', `The header ${JSON.stringify(name)} ${fault}.`);
+    };
+    if (OURS.test(name) || !/^[\w!#$%&'*+.^`|~-]+$/.test(name)) fail('cannot be set');
+    if (/[^\t\x20-\x7e\xa0-\xff]/.test(String(value)))
+      fail('has a line break, or another character that a header cannot carry');
+    headers.set(name, String(value));
+  }
+  const { method } = request;
+  if (request.body !== undefined && ['GET', 'HEAD'].includes(method)) {
+    throw new PlanwrightError('bad-input', `A ${method} request cannot have a body.`, { hint: 'Add "method: POST".' });
+  }
+  return { method, url: allowedUrl(request.url, host), body: encodeBody(request.body, headers), headers };
+}
+
+function nextHop(hop: Hop, status: number, url: URL): Hop {
+  const toGet = status === 303 ? hop.method !== 'HEAD' : status < 303 && hop.method === 'POST';
+  const kept = [...hop.headers].filter(
+    ([name]) => (url.origin === hop.url.origin || HARMLESS.test(name)) && !(toGet && name.startsWith('content-')),
+  );
+  return { url, headers: new Headers(kept), ...(toGet ? { method: 'GET' } : { method: hop.method, body: hop.body }) };
+}
+
+async function replyOf(hop: Hop, response: Response, request: HttpRequest, { redact }: HttpHost): Promise<HttpReply> {
+  const { status, headers } = response;
+  const type = headers.get('content-type') ?? '';
+  if (status < 400 || request.okStatuses?.includes(status)) {
+    return { status, headers: Object.fromEntries(headers), ...decodeBody(await readBody(hop.url, response), type) };
+  }
+  const said = await readBody(hop.url, response).then(String, () => '');
+  const failure = statusFailure(
+    `${hop.method} ${hop.url.origin}${hop.url.pathname}`,
+    response,
+    clip(redact(said).trim(), 1000),
+  );
+  // This is how servers that honour Idempotency-Key say that the earlier attempt is still being processed.
+  if (status !== 409 || !request.repeated) throw failure;
+  throw new PlanwrightError(failure.code, failure.message, {
+    retryable: true,
+    retryAfterSeconds: failure.retryAfterSeconds,
+    effect: 'unknown',
+  });
+}
+
+/** Checks the host of the request and of every redirect. */
+export async function sendRequest(request: HttpRequest, host: HttpHost): Promise<HttpReply> {
+  let hop = firstHop(request, host);
+  // 301, 302 and 303 are also what a server says when it has done the work.
+  let mayHaveActed = false;
+  try {
+    for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+      const { url, ...init } = hop;
+      const response = await fetchOnce(url, { ...init, signal: request.signal }, host.env);
+      const location = REDIRECTS.includes(response.status) ? response.headers.get('location') : null;
+      if (location === null) return await replyOf(hop, response, request, host);
+      mayHaveActed ||= response.status <= 303 && !['GET', 'HEAD', 'OPTIONS'].includes(hop.method);
+      await response.body?.cancel().catch(() => undefined);
+      hop = nextHop(hop, response.status, allowedUrl(location, host, url));
+    }
+    throw new PlanwrightError('too-many-redirects', `${hop.url.host} redirected more than ${MOST_REDIRECTS} times.`);
+  } catch (thrown) {
+    if (!mayHaveActed || !(thrown instanceof PlanwrightError)) throw thrown;
+    const { code, message, hint, retryable, retryAfterSeconds } = thrown;
+    throw new PlanwrightError(code, message, { hint, retryable, retryAfterSeconds, effect: 'unknown' });
+  }
+}

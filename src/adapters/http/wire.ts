@@ -1,0 +1,84 @@
+// One request on the wire, and what its failures mean for a retry.
+import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit as UndiciInit } from 'undici';
+import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
+import type { Env } from '../config/index.js';
+import { isUntrusted, neverConnected, reasonOf } from '../system-error.js';
+import { retryAfterSeconds } from './retry-after.js';
+
+const dispatchers = new WeakMap<Env, Dispatcher>();
+
+function dispatcherFor(env: Env): Dispatcher {
+  const setting = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? '';
+  const dispatcher =
+    dispatchers.get(env) ??
+    new EnvHttpProxyAgent({
+      httpProxy: setting('http_proxy'),
+      httpsProxy: setting('https_proxy'),
+      noProxy: setting('no_proxy') === '*' ? '*' : `localhost,127.0.0.1,[::1],${setting('no_proxy')}`,
+      // The task's timeout is the only one; by default a reply would have five minutes.
+      headersTimeout: 0,
+      bodyTimeout: 0,
+      // No keep-alive: a write that meets a connection just as the server closes it would have an unknown outcome.
+      pipelining: 0,
+    });
+  dispatchers.set(env, dispatcher);
+  return dispatcher;
+}
+
+export function wireFailure(url: URL, thrown: unknown): PlanwrightError {
+  const reason = reasonOf(thrown);
+  if (neverConnected(thrown)) {
+    const hint = 'Check that it is up and can be reached from the worker.';
+    return new PlanwrightError('unreachable', `${url.host} cannot be reached: ${reason}`, { retryable: true, hint });
+  }
+  if (isUntrusted(thrown)) {
+    const hint = 'Check the address, or name your certificate authority in NODE_EXTRA_CA_CERTS.';
+    return new PlanwrightError('untrusted-server', `There is no trusted TLS connection to ${url.host}: ${reason}`, {
+      hint,
+    });
+  }
+  if (reason === 'bad port') {
+    return new PlanwrightError('bad-url', `The port of ${url.host} is reserved for another protocol.`, {
+      hint: 'Use another.',
+    });
+  }
+  return new PlanwrightError('interrupted', `${url.host} gave no complete reply: ${reason}`, {
+    retryable: true,
+    effect: 'unknown',
+  });
+}
+
+/** Follows no redirect. */
+export async function fetchOnce(url: URL, init: RequestInit, env: Env): Promise<Response> {
+  try {
+    return (await fetch(url, {
+      ...(init as UndiciInit),
+      redirect: 'manual',
+      dispatcher: dispatcherFor(env),
+    })) as Response;
+  } catch (thrown) {
+    throw wireFailure(url, thrown);
+  }
+}
+
+function verdictOn({ status, headers }: Response): FailureOptions {
+  const again = { retryable: true, retryAfterSeconds: retryAfterSeconds(headers) };
+  if ([408, 425, 429, 503].includes(status)) return again;
+  if ([501, 505].includes(status)) return {};
+  // A server, or a gateway in front of it, can fail after the work is done.
+  if (status >= 500) return { ...again, effect: 'unknown' };
+  // GitHub, for one, signals a rate limit with 403.
+  if (again.retryAfterSeconds !== undefined) return again;
+  const then = 'then continue the run with `planwright retry`.';
+  if (status === 401 || status === 403) return { hint: `Check the credential and what it may do, ${then}` };
+  return status === 402 ? { hint: `Add credit to the account, ${then}` } : {};
+}
+
+export function statusFailure(who: string, response: Response, said: string): PlanwrightError {
+  const code = response.status === 429 ? 'rate-limit' : 'http-status';
+  return new PlanwrightError(
+    code,
+    `${who} answered HTTP ${response.status}${said ? `: ${said}` : '.'}`,
+    verdictOn(response),
+  );
+}

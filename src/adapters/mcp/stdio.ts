@@ -1,0 +1,59 @@
+// The SDK's stdio transport ends only the process that it spawned, which for `npx server` is not the server. This one
+// runs it as a process group.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { LIMITS } from '../../plan/limits.js';
+import { type Launch, type ProcessGroup, startGroup } from '../process-group.js';
+
+const KEPT_STDERR = 64 * 1024;
+const GOODBYE_MS = 500;
+
+export interface StdioTransport extends Transport {
+  /** The end of what the server has logged, which is where it says why it stopped. */
+  log(): string;
+}
+
+export function stdioTransport(launch: Launch): StdioTransport {
+  const buffer = new ReadBuffer({ maxBufferSize: LIMITS.outputBytes });
+  let starting: Promise<ProcessGroup> | undefined;
+  let log = '';
+
+  function receive(chunk: Buffer): void {
+    try {
+      buffer.append(chunk);
+    } catch {
+      log += `\nA reply was over the limit of ${LIMITS.outputBytes / 2 ** 20} MiB.`;
+      return void transport.close();
+    }
+    for (;;) {
+      try {
+        const message = buffer.readMessage();
+        if (message === null) return;
+        transport.onmessage?.(message);
+      } catch (thrown) {
+        transport.onerror?.(thrown as Error);
+      }
+    }
+  }
+
+  const transport: StdioTransport = {
+    log: () => log,
+    async start() {
+      const { child, ended } = await (starting = startGroup(launch));
+      child.stdout.on('data', receive);
+      child.stderr.setEncoding('utf8').on('data', (text: string) => (log = (log + text).slice(-KEPT_STDERR)));
+      void ended.then(() => transport.onclose?.());
+    },
+    async send(message) {
+      (await starting)?.child.stdin.write(serializeMessage(message));
+    },
+    // The order that the protocol asks for: close its input, wait, SIGTERM, SIGKILL.
+    async close() {
+      const group = await starting?.catch(() => undefined);
+      group?.child.stdin.end();
+      await Promise.race([group?.ended, sleep(GOODBYE_MS, undefined, { ref: false })]);
+      await group?.end();
+    },
+  };
+  return transport;
+}

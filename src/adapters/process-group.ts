@@ -1,0 +1,123 @@
+// Every child is the leader of a process group of its own, so that it can be ended with all that it started.
+import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { statSync } from 'node:fs';
+import type { Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { messageOf } from '../plan/diagnostics.js';
+import { PlanwrightError } from '../plan/failure.js';
+import { codeOf } from './system-error.js';
+
+const HAS_GROUPS = process.platform !== 'win32';
+const GRACE_MS = 2000;
+
+// A process that gets SIGKILL cannot clean up, but the kernel closes its pipes. This shell reads the list of live groups
+// from one, and ends those on the last list when the pipe closes.
+const WATCHDOG = `
+while read -r line; do groups=$line; done
+[ -z "$groups" ] && exit
+for group in $groups; do kill -s TERM -- "-$group"; done
+sleep 1
+for group in $groups; do kill -s KILL -- "-$group"; done`;
+
+const live = new Set<number>();
+let watchdog: Socket | undefined;
+
+function startWatchdog(): Socket {
+  const child = spawn('/bin/sh', ['-c', WATCHDOG, 'planwright-watchdog'], {
+    detached: true,
+    stdio: ['pipe', 'ignore', 'ignore'],
+    cwd: '/',
+    env: { PATH: process.env['PATH'] },
+  });
+  const forget = (): void => void (watchdog = undefined);
+  child.on('error', forget).on('exit', forget).unref();
+  return (child.stdin as Socket).on('error', forget).unref();
+}
+
+function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
+  try {
+    return process.kill(HAS_GROUPS ? -pid : pid, signal);
+  } catch {
+    return false;
+  }
+}
+
+async function endGroup(pid: number): Promise<void> {
+  // The second wait is short: what is still listed then is dead, and only waits for a parent to collect it.
+  for (const [signal, patience] of [
+    ['SIGTERM', GRACE_MS],
+    ['SIGKILL', 200],
+  ] as const) {
+    const deadline = Date.now() + patience;
+    for (let alive = signalGroup(pid, signal); alive && Date.now() < deadline; alive = signalGroup(pid, 0))
+      await sleep(10);
+  }
+  live.delete(pid);
+  watchdog?.write(`${[...live].join(' ')}\n`);
+}
+
+export interface Launch {
+  command: string[];
+  cwd: string;
+  /** The whole environment: nothing is inherited. */
+  env: Record<string, string>;
+}
+
+export interface ProcessGroup {
+  child: ChildProcessWithoutNullStreams;
+  /** Settles once the leader has exited, the rest of its group has been ended and its output has been read. */
+  ended: Promise<{ exitCode: number | null; signal: NodeJS.Signals | null }>;
+  /** SIGTERM, and SIGKILL for whatever ignores it. */
+  end(): Promise<void>;
+}
+
+function cannotStart({ command: [program], cwd }: Launch, cause: unknown): PlanwrightError {
+  const code = codeOf(cause);
+  const causes: Record<string, [why: string, hint: string]> = {
+    ENOENT: [
+      'it was not found',
+      'Install it on the worker, or give its path. `command` is a list: the program, then each argument.',
+    ],
+    EACCES: ['it is not executable', 'Give it the execute permission, or name its interpreter first.'],
+    E2BIG: ['its arguments and environment are too large', 'Pass large values through `stdin`.'],
+    ERR_INVALID_ARG_VALUE: [
+      'its name is empty, or an argument or variable has a NUL character',
+      'Pass binary values through `stdin`.',
+    ],
+  };
+  const noFolder = ['ENOENT', 'ENOTDIR'].includes(code) && !statSync(cwd, { throwIfNoEntry: false })?.isDirectory();
+  const [why, hint] = noFolder ? [`${cwd} is not a folder`, 'Check `cwd`.'] : (causes[code] ?? [messageOf(cause)]);
+  const retryable = ['EAGAIN', 'EMFILE', 'ENFILE', 'ENOMEM', 'ETXTBSY'].includes(code);
+  return new PlanwrightError('cannot-start', `Cannot start ${JSON.stringify(program)}: ${why}.`, { hint, retryable });
+}
+
+export async function startGroup(launch: Launch): Promise<ProcessGroup> {
+  const [program = '', ...args] = launch.command;
+  try {
+    if (HAS_GROUPS) watchdog ??= startWatchdog();
+    const child = spawn(program, args, { cwd: launch.cwd, env: launch.env, detached: HAS_GROUPS, windowsHide: true });
+    const { pid } = child;
+    if (pid === undefined) throw (await once(child, 'error'))[0];
+    watchdog?.write(`${[...live.add(pid)].join(' ')}\n`);
+    // A program need not read its input.
+    child.stdin.on('error', () => undefined);
+    return supervise(child, pid);
+  } catch (cause) {
+    throw cannotStart(launch, cause);
+  }
+}
+
+function supervise(child: ChildProcessWithoutNullStreams, pid: number): ProcessGroup {
+  let ending: Promise<void> | undefined;
+  const closed = once(child, 'close');
+  const ended = once(child, 'exit').then(async () => {
+    await (ending ??= endGroup(pid));
+    // Only a process that has left the group can still hold the pipes open.
+    const giveUp = setTimeout(() => setImmediate(() => child.stdio.forEach((stream) => stream?.destroy())), GRACE_MS);
+    await closed;
+    clearTimeout(giveUp);
+    return { exitCode: child.exitCode, signal: child.signalCode };
+  });
+  return { child, ended, end: async () => void (await Promise.all([(ending ??= endGroup(pid)), ended])) };
+}

@@ -1,0 +1,75 @@
+import type { Readable } from 'node:stream';
+import { PlanwrightError } from '../plan/failure.js';
+import { own } from '../plan/json.js';
+import { LIMITS } from '../plan/limits.js';
+import type { Env } from './config/index.js';
+import { type Launch, startGroup } from './process-group.js';
+
+const ALWAYS =
+  process.platform === 'win32' ? ['PATH', 'USERPROFILE', 'SYSTEMROOT', 'PATHEXT', 'TEMP'] : ['PATH', 'HOME'];
+
+/** PATH, HOME and the variables in `names`. The worker's keys stay behind. */
+export function minimalEnv(env: Env, names: string[] = []): Record<string, string> {
+  const chosen: Record<string, string> = {};
+  for (const name of [...ALWAYS, ...names]) {
+    const value = own(env, name) ?? (ALWAYS.includes(name) ? process.env[name] : undefined);
+    if (value !== undefined) chosen[name] = value;
+  }
+  return chosen;
+}
+
+export interface ProcessOptions extends Launch {
+  stdin?: string;
+  signal?: AbortSignal;
+  /** For stdout and stderr together. */
+  maxOutputBytes?: number;
+}
+
+export type ProcessResult = { exitCode: number; stdout: string; stderr: string };
+
+/** Gives the result whatever the exit code. When it returns or throws, nothing of the process's group is left running. */
+export async function runProcess(options: ProcessOptions): Promise<ProcessResult> {
+  const { command, signal, maxOutputBytes = LIMITS.outputBytes } = options;
+  signal?.throwIfAborted();
+  const group = await startGroup(options);
+  const stop = (): void => void group.end();
+  let bytes = 0;
+  const collect = (stream: Readable): Buffer[] => {
+    const chunks: Buffer[] = [];
+    stream.on('data', (chunk: Buffer) => ((bytes += chunk.length) > maxOutputBytes ? stop() : chunks.push(chunk)));
+    return chunks;
+  };
+  const [stdout, stderr] = [collect(group.child.stdout), collect(group.child.stderr)];
+  group.child.stdin.end(options.stdin);
+  let interrupted = false;
+  const interrupt = (): void => {
+    interrupted = group.child.exitCode === null;
+    stop();
+  };
+  signal?.addEventListener('abort', interrupt);
+  if (signal?.aborted) interrupt();
+  const ended = await group.ended;
+  signal?.removeEventListener('abort', interrupt);
+
+  const name = JSON.stringify(command[0]);
+  if (bytes > maxOutputBytes) {
+    throw new PlanwrightError(
+      'output-too-large',
+      `${name} printed more than the limit of ${maxOutputBytes / 2 ** 20} MiB.`,
+      {
+        hint: 'Have it write to a file, and print the path.',
+        effect: 'unknown',
+      },
+    );
+  }
+  // A program that tidies up on SIGTERM and exits with 0 has still not done its work.
+  if (interrupted || ended.exitCode === null) {
+    const how = interrupted ? 'was stopped before it finished' : `was ended by ${ended.signal}`;
+    throw new PlanwrightError('interrupted', `${name} ${how}.`, { retryable: true, effect: 'unknown' });
+  }
+  return {
+    exitCode: ended.exitCode,
+    stdout: Buffer.concat(stdout).toString(),
+    stderr: Buffer.concat(stderr).toString(),
+  };
+}

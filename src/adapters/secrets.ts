@@ -1,0 +1,139 @@
+import { PlanwrightError } from '../plan/failure.js';
+import { isObject, own } from '../plan/json.js';
+import type { Config, Env } from './config/index.js';
+import { variablesIn } from './config/variables.js';
+import { modelSecrets } from './models/index.js';
+
+export const REDACTED = '[redacted]';
+
+/** Taking a shorter value out of every output would shred them, and the gaps would spell it. */
+const SHORTEST = 4;
+/** A value that nobody declared secret, or an encoded one, must be longer before a match means anything. */
+const SHORTEST_GUESS = 8;
+const SECRET_NAME = /key|token|secret|pass|credential|auth|cookie|webhook|(^|_)pat$/i;
+const OWN_KEYS = [
+  'TEMPORAL_API_KEY',
+  'AWS_SECRET_ACCESS_KEY',
+  'AWS_SESSION_TOKEN',
+  'PLANWRIGHT_ENCRYPTION_KEY',
+  'PGPASSWORD',
+];
+
+export type Redact = <T>(value: T) => T;
+
+export function readSecret(name: string, config: Pick<Config, 'secrets'>, env: Env): string {
+  if (!config.secrets.includes(name)) {
+    throw new PlanwrightError('secret-not-allowed', `The worker does not offer the secret ${name}.`, {
+      hint: `Add "secrets: [${[...config.secrets, name].join(', ')}]" to planwright.config.yaml.`,
+    });
+  }
+  // A file-mounted secret usually ends in a line break, which no header can carry.
+  const value = own(env, name)?.replace(/\r?\n$/, '');
+  if (value && value.trim().length >= SHORTEST) return value;
+  const fault = value
+    ? `is under ${SHORTEST} characters, too short to keep out of outputs`
+    : "is not set in the worker's environment";
+  throw new PlanwrightError('missing-secret', `The secret ${name} ${fault}.`, {
+    hint: `Set ${name}, restart the worker, and continue the run with \`planwright retry\`.`,
+  });
+}
+
+function passwordsIn(text: string): string[] {
+  if (!URL.canParse(text)) return [];
+  const { username, password, searchParams } = new URL(text);
+  const decoded = new URLSearchParams(`p=${password.replace(/[+&]/g, encodeURIComponent)}`).get('p') ?? '';
+  return [...(password === username ? [] : [password, decoded]), ...searchParams.getAll('password')];
+}
+
+/** The declared secrets, and every credential that the configuration hands to something else. */
+export function secretValues(config: Config, env: Env): string[] {
+  const valuesOf = (names: string[]): string[] => names.flatMap((name) => own(env, name)?.trim() || []);
+  const servers = Object.values(config.mcpServers);
+  const named = [...servers, ...config.webhooks]
+    .flatMap((entry) => Object.entries(entry.headers ?? {}))
+    .concat(servers.flatMap((server) => Object.entries(server.env ?? {})));
+  const credentials = named
+    .filter(([name]) => SECRET_NAME.test(name))
+    .map(([, text]) => text.replace(/^(bearer|basic) /i, ''));
+  const texts = [
+    ...named.map(([, text]) => text),
+    ...servers.flatMap((server) => server.args ?? []),
+    ...[...servers, ...config.webhooks, ...Object.values(config.connections)].flatMap((entry) => entry.url ?? []),
+  ];
+  const passedOn = [
+    ...texts.flatMap(variablesIn),
+    ...config.allow.env,
+    ...Object.values(config.agents).flatMap((agent) => agent.env ?? []),
+  ];
+  const keys = config.encryption ? [config.encryption.keyEnv, ...(config.encryption.oldKeyEnvs ?? [])] : [];
+  const guessed = [
+    ...modelSecrets(config, env),
+    ...valuesOf([
+      ...OWN_KEYS,
+      ...keys,
+      ...credentials.flatMap(variablesIn),
+      ...passedOn.filter((name) => SECRET_NAME.test(name)),
+    ]),
+    ...[...credentials, ...[...texts, ...valuesOf([...passedOn, ...config.secrets])].flatMap(passwordsIn)].filter(
+      (text) => !text.includes('${'),
+    ),
+  ];
+  return [...valuesOf(config.secrets), ...guessed.filter((value) => value.length >= SHORTEST_GUESS)];
+}
+
+/** What stands in base64 for `secret`, whichever of the three alignments it has in the encoded text. */
+function base64Forms(secret: string): string[] {
+  const bytes = Buffer.from(secret);
+  return [0, 1, 2].flatMap((offset) => {
+    const encoded = Buffer.concat([Buffer.alloc(offset), bytes]).toString('base64');
+    const core = encoded.slice(Math.ceil((offset * 8) / 6), Math.floor(((offset + bytes.length) * 8) / 6));
+    return [core, core.replaceAll('+', '-').replaceAll('/', '_')];
+  });
+}
+
+function formsOf(secret: string): string[] {
+  const inJson = JSON.stringify(secret).slice(1, -1);
+  const inForm = new URLSearchParams({ s: secret }).toString().slice(2);
+  const inUrl = [inForm, encodeURIComponent(secret), encodeURI(secret)];
+  const encoded = [...base64Forms(secret), Buffer.from(secret).toString('hex'), ...secret.split(/\r?\n/)];
+  return [
+    secret,
+    inJson,
+    inJson.replaceAll('/', '\\/'),
+    ...inUrl,
+    ...encoded.filter((form) => form.length >= SHORTEST_GUESS),
+  ];
+}
+
+/** Gives a function that takes the secrets out of any JSON value, and returns the very same value if it holds none. */
+export function redactor(secrets: string[]): Redact {
+  const forms = [...new Set(secrets.filter((secret) => secret.length >= SHORTEST).flatMap(formsOf))];
+  if (forms.length === 0) return (value) => value;
+  const longestFirst = forms.toSorted((a, b) => b.length - a.length);
+  // The mark matches itself, so that redacting twice changes nothing.
+  const pattern = new RegExp(
+    [REDACTED, ...longestFirst].map((form) => form.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')).join('|'),
+    'g',
+  );
+  const numbers = new Set(
+    secrets
+      .filter((secret) => secret.length >= SHORTEST_GUESS)
+      .map(Number)
+      .filter(Number.isFinite),
+  );
+
+  function redact(value: unknown): unknown {
+    if (typeof value === 'string') return value.replace(pattern, REDACTED);
+    if (typeof value === 'number') return numbers.has(value) ? REDACTED : value;
+    if (Array.isArray(value)) {
+      const items = value.map(redact);
+      return items.every((item, index) => item === value[index]) ? value : items;
+    }
+    if (!isObject(value)) return value;
+    const entries = Object.entries(value).map(([key, item]) => [key.replace(pattern, REDACTED), redact(item)] as const);
+    return entries.every(([key, item]) => Object.hasOwn(value, key) && item === value[key])
+      ? value
+      : Object.fromEntries(entries);
+  }
+  return redact as Redact;
+}

@@ -1,0 +1,92 @@
+// Everything that a worker's activities use of the outside. Opening it reads the configuration and nothing else.
+import { resolve } from 'node:path';
+import type { Catalog } from '../engine/catalog.js';
+import type { Models } from '../engine/model.js';
+import { hasErrors } from '../plan/diagnostics.js';
+import { PlanwrightError } from '../plan/failure.js';
+import type { Domain } from '../sources/domain/schema.js';
+import { buildCatalog, type Needs, toolsNamed } from './catalog.js';
+import { type Config, type ConfigOptions, type Env, loadConfig } from './config/index.js';
+import { type Databases, openDatabases } from './databases/index.js';
+import { readBytes } from './files.js';
+import { describeModels, openModels } from './models/index.js';
+import { readSecret, type Redact, redactor, secretValues } from './secrets.js';
+import { type BlobStore, openStore } from './store/index.js';
+import type { Tool } from './tools/define.js';
+import { openToolbox, type Toolbox, type ToolListing } from './tools/index.js';
+
+export interface ServicesOptions extends ConfigOptions {
+  tools?: Tool[];
+}
+
+export interface Services {
+  workspace: string;
+  home: string;
+  env: Env;
+  config: Config;
+  store: BlobStore;
+  tools: Toolbox;
+  databases: Databases;
+  /**
+   * With `needs`, such as a plan, starts only the MCP servers that its tasks name, and fails if one is down. Without it,
+   * tries them all and reports those that are down in `unavailable`. Cached until a server's tools change.
+   */
+  catalog(needs?: Needs): Promise<Catalog>;
+  domains(): Promise<Record<string, Domain>>;
+  /** Unmetered. Await `catalog` once before the first model is asked for. */
+  models(signal?: AbortSignal): Models;
+  secret(this: void, name: string): string;
+  redact: Redact;
+  close(): Promise<void>;
+}
+
+async function readDomains(files: Record<string, string>): Promise<Record<string, Domain>> {
+  const entries = Object.entries(files).map(async ([name, file]) => {
+    const { readDomainFile } = await import('../sources/domain/index.js');
+    const { value, diagnostics } = readDomainFile(await readBytes(file), file);
+    if (value && !hasErrors(diagnostics)) return [name, value] as const;
+    const { message, hint } = PlanwrightError.from(diagnostics);
+    throw new PlanwrightError('bad-config', `The domain "${name}" is not valid: ${message}`, { hint, diagnostics });
+  });
+  return Object.fromEntries(await Promise.all(entries));
+}
+
+export async function openServices(options: ServicesOptions): Promise<Services> {
+  const { env } = options;
+  const workspace = resolve(options.workspace);
+  const config = await loadConfig({ ...options, workspace });
+  const redact = redactor(secretValues(config, env));
+  const tools = openToolbox({ workspace, env, config, redact }, options.tools);
+  const databases = openDatabases(config, env);
+  let models: Promise<Catalog['models']> | undefined;
+  let domains: Promise<Record<string, Domain>> | undefined;
+  let known: { listing: ToolListing; catalog: Catalog } | undefined;
+
+  return {
+    workspace,
+    home: config.home,
+    env,
+    config,
+    store: openStore(config, env),
+    tools,
+    databases,
+    redact,
+    secret: (name) => readSecret(name, config, env),
+    async catalog(needs) {
+      const described = await (models ??= describeModels(config, env));
+      const listing = await tools.list(needs && toolsNamed(needs, config));
+      if (known?.listing !== listing) known = { listing, catalog: buildCatalog(config, described, listing) };
+      return known.catalog;
+    },
+    domains: () =>
+      (domains ??= readDomains(config.domains).catch((thrown: unknown) => {
+        domains = undefined;
+        throw thrown;
+      })),
+    models: (signal) => (name) => {
+      if (!known) throw new Error('A model was asked for before the catalogue was read.');
+      return openModels(config, env, known.catalog, signal)(name);
+    },
+    close: async () => void (await Promise.all([tools.close(), databases.close()])),
+  };
+}

@@ -1,0 +1,106 @@
+import { PlanwrightError } from '../../plan/failure.js';
+import { sha256 } from '../../plan/hash.js';
+import { clip } from '../../plan/json.js';
+import type { Store } from '../../run/stored.js';
+import type { Config, Env } from '../config/index.js';
+import { openKeyring } from '../encryption.js';
+import { type Backend, BLOB_NAME, type BlobEntry } from './backend.js';
+import { folderBackend } from './folder.js';
+import { decodeBlob, encodeBlob } from './format.js';
+
+export type { BlobEntry };
+
+export interface BlobStore extends Store {
+  readonly location: string;
+  list(): AsyncIterable<BlobEntry>;
+  delete(blob: string): Promise<void>;
+}
+
+type StoreConfig = Pick<Config, 'store' | 'home' | 'encryption'>;
+
+/** What a cache entry costs besides its JSON, so that many tiny blobs are bounded too. */
+const ENTRY_BYTES = 256;
+
+async function backendOf({ store, home }: StoreConfig, env: Env): Promise<Backend> {
+  if (!store.location.includes('://')) return folderBackend(store.location, home);
+  if (/^s3:\/\/[^/]/.test(store.location)) return (await import('./s3.js')).s3Backend(store, env);
+  throw new PlanwrightError('bad-config', `The store "${store.location}" is neither a folder nor a bucket.`, {
+    hint: 'Write "store: { location: s3://BUCKET/PREFIX, endpoint: URL }".',
+  });
+}
+
+function missing(blob: string, location: string): PlanwrightError {
+  const message = `This worker cannot see the run's store: the blob ${clip(blob, 64)} is not in ${location}.`;
+  return new PlanwrightError('blob-missing', message, {
+    hint: 'Give every worker the same store, a shared folder or "store: s3://BUCKET/PREFIX", then continue the run with `planwright retry`.',
+  });
+}
+
+/** Touches nothing until it is used. A fault that may pass is a `retryable` error. */
+export function openStore(config: StoreConfig, env: Env): BlobStore {
+  const { location, cacheMb } = config.store;
+  const keyring = openKeyring(config, env);
+  let opened: Promise<Backend> | undefined;
+  const backend = (): Promise<Backend> => (opened ??= backendOf(config, env));
+  // In order of last use. A read under way is in it too, so that a hundred tasks that need one page fetch it once.
+  const cache = new Map<string, { value: Promise<unknown>; bytes: number }>();
+  let cachedBytes = 0;
+
+  function forget(blob: string): void {
+    cachedBytes -= cache.get(blob)?.bytes ?? 0;
+    cache.delete(blob);
+  }
+
+  function count(blob: string, bytes: number): void {
+    const entry = cache.get(blob);
+    if (!entry) return;
+    entry.bytes += bytes;
+    cachedBytes += bytes;
+    for (const oldest of cache.keys()) {
+      if (cachedBytes <= cacheMb * 2 ** 20) break;
+      if (oldest !== blob) forget(oldest);
+    }
+  }
+
+  async function read(blob: string): Promise<unknown> {
+    try {
+      const source = await backend();
+      const content = BLOB_NAME.test(blob) ? await source.read(blob) : undefined;
+      if (!content) throw missing(blob, location);
+      const json = decodeBlob(blob, content, keyring);
+      count(blob, json.length + ENTRY_BYTES);
+      return JSON.parse(json.toString());
+    } catch (thrown) {
+      forget(blob);
+      throw thrown;
+    }
+  }
+
+  return {
+    location,
+
+    // Written even if it is there already: that mends a damaged copy, and tells `gc` that the blob is in use again.
+    async put(value) {
+      const json = Buffer.from(JSON.stringify(value ?? null));
+      const blob = sha256(json);
+      await (await backend()).write(blob, encodeBlob(json, keyring));
+      return { blob, bytes: json.length };
+    },
+
+    get<T>(blob: string) {
+      const entry = cache.get(blob) ?? { value: read(blob), bytes: 0 };
+      cache.delete(blob);
+      cache.set(blob, entry);
+      return entry.value as Promise<T>;
+    },
+
+    async *list() {
+      yield* (await backend()).list();
+    },
+
+    async delete(blob) {
+      forget(blob);
+      if (BLOB_NAME.test(blob)) await (await backend()).delete(blob);
+    },
+  };
+}

@@ -1,0 +1,103 @@
+import { readdir, stat } from 'node:fs/promises';
+import { join, relative, sep } from 'node:path';
+import { matchesPattern } from '../../engine/catalog.js';
+import { PlanwrightError } from '../../plan/failure.js';
+import { decodeText } from '../../sources/document/index.js';
+import { readBytes } from '../files.js';
+import { type Fence, fenceOf, type Place, resolveInside } from '../workspace.js';
+
+const LARGEST_FILE = 16 * 2 ** 20;
+const MOST_ALTERNATIVES = 256;
+
+export interface Search {
+  glob?: string;
+  text?: string;
+  path?: string;
+  limit?: number;
+}
+
+export interface Found {
+  files: string[];
+  matches: { path: string; line: number; text: string }[];
+  truncated: boolean;
+}
+
+function alternatives(glob: string): string[] {
+  const all = [glob];
+  const plain: string[] = [];
+  for (const pattern of all) {
+    const braces = /\{([^{}]*)\}/.exec(pattern);
+    if (!braces) plain.push(pattern);
+    for (const choice of braces?.[1]?.split(',') ?? []) all.push(pattern.replace(braces?.[0] ?? '', () => choice));
+    if (all.length > MOST_ALTERNATIVES) {
+      throw new PlanwrightError('bad-arguments', `The glob has more than ${MOST_ALTERNATIVES} alternatives.`);
+    }
+  }
+  return plain;
+}
+
+/** `*`, `**` and `{a,b}`, with no backtracking. A glob with no slash is matched against the file's name. */
+export function globMatcher(glob: string): (path: string) => boolean {
+  const patterns = alternatives(glob).map((one) =>
+    (one.includes('/') ? one.replace(/^\.\//, '') : `**/${one}`).split('/'),
+  );
+  return (path) => {
+    const names = path.split('/');
+    return patterns.some((parts) => {
+      let reached = [0];
+      for (const part of parts) {
+        const [first = Infinity] = reached;
+        reached =
+          part === '**'
+            ? [...names.keys(), names.length].filter((position) => position >= first)
+            : reached.filter((at) => at < names.length && matchesPattern(part, names[at] ?? '')).map((at) => at + 1);
+      }
+      return reached.includes(names.length);
+    });
+  };
+}
+
+/** In order of name. Links are not followed, so the walk can neither leave the workspace nor loop. */
+async function* filesUnder(folder: string, fence: Fence): AsyncIterable<string> {
+  const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
+  for (const entry of entries.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
+    const path = join(folder, entry.name);
+    if (entry.name === 'node_modules' || fence.refusal(path, 'read')) continue;
+    if (entry.isDirectory()) yield* filesUnder(path, fence);
+    else if (entry.isFile()) yield path;
+  }
+}
+
+async function linesWith(file: string, text: string): Promise<{ line: number; text: string }[]> {
+  const content = await readBytes(file, LARGEST_FILE)
+    .then(decodeText)
+    .catch(() => '');
+  if (content.includes('\0')) return [];
+  const wanted = text.toLowerCase();
+  return content
+    .split(/\r?\n/)
+    .flatMap((line, index) => (line.toLowerCase().includes(wanted) ? { line: index + 1, text: line } : []));
+}
+
+export async function searchFiles(place: Place, search: Search, signal: AbortSignal): Promise<Found> {
+  const { glob = '*', text, path: given = '.', limit = 10_000 } = search;
+  const [fence, folder] = await Promise.all([fenceOf(place), resolveInside(place, given, 'read')]);
+  if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
+    throw new PlanwrightError('file-not-found', `${given} is not a folder.`, { hint: 'Check the path.' });
+  }
+  const wanted = globMatcher(glob);
+  const from = (start: string, file: string): string => relative(start, file).replaceAll(sep, '/');
+  const found: Found = { files: [], matches: [], truncated: false };
+  for await (const file of filesUnder(folder, fence)) {
+    signal.throwIfAborted();
+    if (!wanted(from(folder, file))) continue;
+    const lines = text === undefined ? [] : await linesWith(file, text);
+    if (text !== undefined && lines.length === 0) continue;
+    const room = limit - Math.max(found.files.length, found.matches.length);
+    const path = from(fence.root, file);
+    if (room > 0) found.files.push(path);
+    for (const line of lines.slice(0, room)) found.matches.push({ path, ...line });
+    if (room < Math.max(lines.length, 1)) return { ...found, truncated: true };
+  }
+  return found;
+}
