@@ -41,3 +41,19 @@ export function planningScript(script: {
     return asReply(Array.isArray(plans) ? plans[Math.min(round++, plans.length - 1)] : await plans(request));
   };
 }
+
+/** Why a strict provider would refuse the schema, if it would. */
+export function strictnessFault(schema: any): string | undefined {
+  const refused = Object.keys(schema).find((key) => /^(min|max|oneOf|allOf|pattern|format|\$ref)/.test(key));
+  if (refused) return `${refused} is not supported`;
+  if (!schema.type && !schema.anyOf) return 'every schema needs a type';
+  const names = Object.keys(schema.properties ?? {});
+  if (schema.type === 'object' && schema.additionalProperties !== false) return 'additionalProperties must be false';
+  if (names.some((name) => !schema.required?.includes(name))) return 'every property must be required';
+  const inner = [
+    ...Object.values(schema.properties ?? {}),
+    ...(schema.anyOf ?? []),
+    ...(schema.items ? [schema.items] : []),
+  ];
+  return inner.map(strictnessFault).find(Boolean);
+}

@@ -7,7 +7,8 @@ import type { Endpoint } from './endpoints.js';
 const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
 const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|^ERR_SSL_WRONG_VERSION/;
 // OpenAI says it with a 429, Anthropic with a 400.
-const NO_CREDIT = /insufficient_quota|credit balance is too low|billing_error|billing_hard_limit|credits are depleted/i;
+const NO_CREDIT =
+  /insufficient_quota|credit balance is too low|billing_error|billing_hard_limit|credits are depleted|specified API usage limits/i;
 // Google says it with a 400.
 const BAD_KEY = /API_KEY_INVALID|API key not valid|API key expired/i;
 const TOO_LONG = /context[ _](length|size|window)|prompt is too long|input token count|request too large/i;

@@ -58,7 +58,11 @@ async function send(
   try {
     return await (await connect(endpoint)).doGenerate({ ...options, abortSignal: signal });
   } catch (thrown) {
-    throw modelFailure(thrown, endpoint);
+    const failure = modelFailure(thrown, endpoint);
+    // Behind a compatible server the SDK cannot tell a reasoning model, which takes no temperature.
+    const refusesTemperature = failure.code === 'model-refused' && failure.message.includes('temperature');
+    if (!refusesTemperature || request.temperature === undefined) throw failure;
+    return send(endpoint, { ...request, temperature: undefined }, signal);
   }
 }
 

@@ -74,7 +74,13 @@ function dollars(text: string): number | undefined {
 }
 
 function aboutTheRun(clause: string, found: RegExpExecArray | null): found is RegExpExecArray {
-  return found !== null && !DESCRIBES.test(clause.slice(0, found.index));
+  const lead =
+    found &&
+    clause
+      .slice(0, found.index)
+      .split(/\b(?:and|but)\b/i)
+      .at(-1);
+  return typeof lead === 'string' && !DESCRIBES.test(lead);
 }
 
 const RULES: Rule[] = [
@@ -102,9 +108,8 @@ const RULES: Rule[] = [
       const name = found[1] ?? found[2] ?? '';
       // "Tell us only the totals" names no region.
       if (name === 'us' || !aboutTheRun(clause, found)) continue;
-      const within = known.filter((region) => `${region.toLowerCase()}-`.startsWith(`${name.toLowerCase()}-`));
-      if (within.length > 0) return { regions: within };
-      if (USUAL_REGIONS.includes(name)) return { regions: [name.toLowerCase()] };
+      const isKnown = known.some((region) => `${region}-`.toLowerCase().startsWith(`${name}-`.toLowerCase()));
+      if (isKnown || USUAL_REGIONS.includes(name)) return { regions: [name.toLowerCase()] };
     }
     return undefined;
   },

@@ -1,7 +1,7 @@
 // Finding the few tools, among hundreds, that a goal may need.
 import type { Constraints } from '../../plan/schema.js';
 import type { Catalog, ToolInfo } from '../catalog.js';
-import { violations } from '../constraints.js';
+import { toolAllowed } from '../constraints.js';
 
 const NOISE = new Set(
   `a an and any are as at be by can could do for from help i if in into is it its me my need of on or our please
@@ -19,9 +19,7 @@ function termsOf(text: string): string[] {
 
 /** Those that the constraints permit. */
 export function usableTools(catalog: Catalog, constraints: Constraints): ToolInfo[] {
-  return Object.values(catalog.tools).filter(
-    ({ name }) => violations({ type: 'tool', tool: name }, constraints, catalog).length === 0,
-  );
+  return Object.values(catalog.tools).filter((tool) => !tool.internal && toolAllowed(tool, constraints));
 }
 
 /** The tools that share words with the text, best first by BM25. A word of the name counts twice. */

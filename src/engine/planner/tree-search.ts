@@ -39,8 +39,8 @@ function scored(approach: string, written: Written, goal: Goal, { catalog }: Pla
     problems,
     errors: errorsIn(problems).length,
     calls: new Set(written.tasks?.map((task) => task.tool ?? task.type)),
-    costUsd: checked?.estimate?.costUsd.expected ?? 0,
-    seconds: checked?.estimate?.seconds.expected ?? 0,
+    costUsd: checked?.plan?.estimate?.costUsd.expected ?? 0,
+    seconds: checked?.plan?.estimate?.seconds.expected ?? 0,
   };
 }
 

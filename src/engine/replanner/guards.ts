@@ -74,11 +74,16 @@ export function bypassedGates(state: PlanState, tasks: Task[], catalog: Catalog)
   const gates = openGates(state.plan.tasks);
   if (gates.length === 0) return [];
   const wasGated = downstreamOf(state.plan.tasks, gates);
-  const isGated = downstreamOf(tasks, openGates(tasks));
+  const old = byId(state.plan.tasks);
+  // A new gate can be answered by anyone, so it cannot stand in for one that names its approvers.
+  const isStrict = gates.some((id) => ['approvers', 'quorum'].some((key) => old.get(id)?.inputs?.[key] !== undefined));
+  const isGated = downstreamOf(
+    tasks,
+    openGates(tasks).filter((id) => !isStrict || gates.includes(id)),
+  );
   const targets = new Set(
     state.plan.tasks.filter((task) => wasGated.has(task.taskId) && writes(task, catalog)).map(targetOf),
   );
-  const old = byId(state.plan.tasks);
   const needsGate = (task: Task): boolean =>
     old.has(task.taskId) ? wasGated.has(task.taskId) : writes(task, catalog) && targets.has(targetOf(task));
   return tasks
@@ -86,7 +91,7 @@ export function bypassedGates(state: PlanState, tasks: Task[], catalog: Catalog)
     .map(({ taskId }) =>
       error('gate-bypassed', `"${taskId}" would run without the approval that ${listed(gates, 'or')} stood for.`, {
         taskId,
-        hint: 'Make it depend on an approval task, or remove it.',
+        hint: 'Keep the approval under its id and make this depend on it, or remove this.',
       }),
     );
 }

@@ -8,6 +8,7 @@ import { tighten } from '../constraints.js';
 import { buildGraph, linkPlan } from '../graph/index.js';
 import type { PlanState } from '../planner/planner.js';
 import { toolOf, writes } from '../traits.js';
+import { constraintsInForce } from './constraints.js';
 import { byId, contentOf, renamed, sameCall } from './content.js';
 import { repeatedFailures, secondWrites } from './guards.js';
 
@@ -108,7 +109,7 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog): R
 
   const plan: Plan = {
     ...linked,
-    constraints: tighten(state.plan.constraints, state.goal.constraints, proposed.constraints),
+    constraints: tighten(constraintsInForce(state, catalog), proposed.constraints),
     tasks,
   };
   if (plan.outputs && names.size > 0) {

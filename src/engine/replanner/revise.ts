@@ -2,7 +2,8 @@
 import { error } from '../../plan/diagnostics.js';
 import { referencesIn } from '../../plan/expressions/index.js';
 import { clip, type JsonObject, own } from '../../plan/json.js';
-import type { Task } from '../../plan/schema.js';
+import type { Task, TaskType } from '../../plan/schema.js';
+import { describeConstraints } from '../analyzer/plan.js';
 import { selectTools, usableTools } from '../analyzer/tools.js';
 import { linkPlan } from '../graph/index.js';
 import { HOW_TO_CONFIGURE } from '../model.js';
@@ -11,12 +12,21 @@ import { describeTask, paragraphs, section } from '../planner/model/prompt.js';
 import { detailFor, ROOM } from '../planner/model/signature.js';
 import { lastTasks, outputsOf, writeTasks } from '../planner/model/write.js';
 import type { Draft, PlanningContext, PlanState, Setback } from '../planner/planner.js';
+import { constraintsInForce } from './constraints.js';
 import { byId, sameCall } from './content.js';
 import { bypassedGates, standingFailures } from './guards.js';
 
 const SHOWN_TASKS = { brief: 12, full: 60 };
 
 const INSTRUCTIONS = `Revise the plan so that it still achieves the goal. Write only the tasks to add or replace: a task with an existing id replaces it, and is what later tasks then refer to. List in remove the tasks that are no longer wanted. A failed task is removed unless you replace it. Finished tasks stay: use their results and do not repeat them. Do not repeat a call that failed.`;
+
+/** Inputs that are not the model's to choose, such as who must approve. */
+const SETTINGS: Partial<Record<TaskType, string[]>> = {
+  approval: ['approvers', 'quorum', 'expiresIn'],
+  llm: ['model', 'system', 'schema', 'maxTokens'],
+  agent: ['model', 'maxTurns'],
+  script: ['env', 'cwd'],
+};
 
 function describeSetback({ trigger, reason, task }: Setback): string {
   return `- ${trigger}: ${clip(reason, 1000)}${task ? `\n  in ${describeTask(task)}` : ''}`;
@@ -34,7 +44,7 @@ function nearestFirst(tasks: Task[], failed: Task[], limit: number): Task[] {
 /** A replacement stays in its place and under its condition. The same tool also keeps its policies. */
 function replacing(old: Task, task: Task): Task {
   const { when, parent, priority, uses, files, timeout, retry, forEach, maxItems, outputs, compensate } = old;
-  const isSameTool = old.type === task.type && old.tool === task.tool;
+  const isSameTool = old.type === task.type && old.tool === task.tool && old.agent === task.agent;
   const kept = {
     when,
     parent,
@@ -44,8 +54,10 @@ function replacing(old: Task, task: Task): Task {
     ...(isSameTool && { timeout, retry, forEach, maxItems, outputs, compensate }),
   };
   const defined = Object.fromEntries(Object.entries(kept).filter(([, value]) => value !== undefined));
-  const model = isSameTool && task.type === 'agent' && !task.agent ? old.inputs?.['model'] : undefined;
-  const replacement = { ...defined, ...task, ...(model !== undefined && { inputs: { model, ...task.inputs } }) };
+  const settings = Object.entries(old.inputs ?? {}).filter(
+    ([name]) => isSameTool && SETTINGS[old.type]?.includes(name),
+  );
+  const replacement = { ...defined, ...task, inputs: { ...task.inputs, ...Object.fromEntries(settings) } };
   return sameCall(old, replacement) ? { ...old, ...replacement } : replacement;
 }
 
@@ -74,7 +86,8 @@ function outputsFor({ plan }: PlanState, tasks: Task[]): JsonObject | undefined 
 export async function reviseByModel(state: PlanState, context: PlanningContext): Promise<Draft> {
   const { plan, finished, setbacks } = state;
   const { catalog } = context;
-  const { value: model, diagnostics } = plannerModel(catalog, state.goal.constraints);
+  const constraints = constraintsInForce(state, catalog);
+  const { value: model, diagnostics } = plannerModel(catalog, constraints);
   if (!model) {
     const hint = `Send an edited plan with \`planwright replan\`, or plan from a domain. Or: ${HOW_TO_CONFIGURE}`;
     const nobody = error('no-model', 'Revising this plan takes a domain or a model, and there is neither.', { hint });
@@ -109,14 +122,21 @@ export async function reviseByModel(state: PlanState, context: PlanningContext):
   );
 
   // The goal may have changed, and a plan file's analysis names only the tools that it already uses.
-  const usable = usableTools(catalog, state.goal.constraints);
+  const usable = usableTools(catalog, constraints);
   const inUse = usable.filter(({ name }) => [...failed, ...pending, ...done].some((task) => task.tool === name));
   const likeFailed = failed.map(({ tool = '' }) => `${tool} ${own(catalog.tools, tool)?.description ?? ''}`);
   const queries = [...likeFailed, setbacks.at(-1)?.reason ?? '', state.goal.text];
   const availableTools = selectTools(usable, queries, ROOM[detail].tools + inUse.length, inUse).map(
     (tool) => tool.name,
   );
-  const goal = { ...state.goal, analysis: { ...state.goal.analysis, availableTools } };
+  const outdated = state.goal.text !== plan.goal && { requiredOutputs: [], dependencies: [], risks: [] };
+  const analysis = {
+    ...state.goal.analysis,
+    ...outdated,
+    constraints: describeConstraints(constraints),
+    availableTools,
+  };
+  const goal = { ...state.goal, constraints, analysis };
   const removable = pending.map((task) => task.taskId);
   const withAgents = plan.tasks.some((task) => task.type === 'agent');
   const { tasks: written, remove = [], ...draft } = await writeTasks(goal, context, { ask, removable, withAgents });
