@@ -70,8 +70,8 @@ export function bindInputs<T extends HasInputs>(plan: T, given: JsonObject = {})
     }
     const type = typeOf(input);
     const value = converted(raw, type);
-    if (input.type === undefined || type === 'any' || kindOf(value) === type) {
-      put(inputs, name, { ...input, default: kindOf(value) === type ? value : raw });
+    if (type === 'any' || kindOf(value) === type) {
+      put(inputs, name, { ...input, default: value });
       continue;
     }
     const message = `The input "${name}" must be of type ${type}, but was given ${describe(raw)}.`;

@@ -8,7 +8,7 @@ import { decodeText, readDocument } from '../../src/sources/document/index.js';
 import { parseQuickYaml, UNFAMILIAR } from '../../src/sources/document/quick-yaml.js';
 import { readPlanFile } from '../../src/sources/plan-file.js';
 
-const runs = (numRuns: number) => ({ seed: 8, numRuns: numRuns * Number(process.env.PROPERTY_SCALE ?? 1) });
+const runs = (numRuns: number) => ({ seed: 8, numRuns });
 
 const AWKWARD = [...':-?#&*!|>\'"%@`,[]{}\\ \n\t', ': ', ' #', '- ', '---', '${{', 'a', 'b', 'é', '😀', 'null', '1'];
 const text = fc.array(fc.constantFrom(...AWKWARD), { maxLength: 5 }).map((parts) => parts.join(''));

@@ -124,5 +124,7 @@ export function taskReference(id: string): string {
 
 /** A template that evaluates to exactly this value. */
 export function literal<T extends Json>(value: T): T {
-  return mapTemplates(value, (text) => text.replaceAll(OPEN, () => `${OPEN} '${OPEN}' }}`)) as T;
+  // A line feed goes inside the quotes, since one after a lone expression is ignored.
+  const escape = (text: string): string => text.replace(/\$\{\{\n?/g, (mark) => `${OPEN} ${JSON.stringify(mark)} }}`);
+  return mapTemplates(value, escape) as T;
 }

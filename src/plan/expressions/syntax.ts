@@ -48,6 +48,8 @@ const NAMES = new RegExp(
 );
 const PRESENCE_TESTS = new Set(['has', 'hasValue', 'orValue']);
 const KEYWORDS = new Set(['in', 'true', 'false', 'null']);
+/** cel-js bounds the nesting of brackets, but not a chain of operators. */
+const TALLEST = 400;
 const CACHED_EXPRESSIONS = 5000;
 
 export const cel = new Environment({
@@ -76,6 +78,10 @@ function tooLong(): PlanwrightError {
 export function childrenOf(node: ASTNode): ASTNode[] {
   if (node.op === 'value' || node.op === 'id') return [];
   return [node.args].flat(3).filter((child) => typeof child !== 'string');
+}
+
+function tallerThan(node: ASTNode, height: number): boolean {
+  return height === 0 || childrenOf(node).some((child) => tallerThan(child, height - 1));
 }
 
 function fieldOf(node: ASTNode): [of: ASTNode, field: string | number] | undefined {
@@ -134,10 +140,12 @@ function parseWithCel(written: string): Expression {
   });
   try {
     const { ast } = cel.parse(source);
+    if (source.length > TALLEST && tallerThan(ast, TALLEST)) throw new RangeError();
     const expression: Expression = { source, references: [], calls: [], ast };
     collect(ast, expression, []);
     return expression;
   } catch (thrown) {
+    if (thrown instanceof RangeError) throw badExpression(written, `it chains more than ${TALLEST} operators`);
     if (!(thrown instanceof ParseError)) throw thrown;
     throw badExpression(
       written,

@@ -50,6 +50,23 @@ export function isNumeric(value: unknown): value is number | bigint {
   return typeof value === 'number' || typeof value === 'bigint';
 }
 
+/** Copies only what holds something other than JSON. */
+function membersToJson(members: JsonObject, meter: Meter, depth: number): Json {
+  const isList = Array.isArray(members);
+  let result = members;
+  for (const key of isList ? members.keys() : Object.keys(members)) {
+    meter.chargeSize(key);
+    const member = toJson(members[key], meter, depth);
+    if (member === members[key]) continue;
+    if (result === members) {
+      meter.charge(8);
+      result = isList ? (members.slice() as unknown as JsonObject) : { ...members };
+    }
+    put(result, `${key}`, member);
+  }
+  return result;
+}
+
 export function toJson(value: unknown, meter: Meter, depth = 0): Json {
   meter.charge(1);
   if (depth > LIMITS.nesting * 16) fail('the value is nested too deeply');
@@ -57,15 +74,7 @@ export function toJson(value: unknown, meter: Meter, depth = 0): Json {
   if (typeof value === 'boolean') return value;
   if (typeof value === 'number') return Number.isFinite(value) ? value : fail(`the result is ${value}`);
   if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
-  if (Array.isArray(value)) return value.map((element) => toJson(element, meter, depth + 1));
-  if (isMap(value)) {
-    const copy: JsonObject = {};
-    for (const key of Object.keys(value)) {
-      meter.chargeSize(key);
-      put(copy, key, toJson(value[key], meter, depth + 1));
-    }
-    return copy;
-  }
+  if (Array.isArray(value) || isMap(value)) return membersToJson(value as JsonObject, meter, depth + 1);
   meter.chargeSize(value);
   if (typeof value === 'string') return value;
   if (value instanceof Date) return value.toISOString();

@@ -1,5 +1,6 @@
 // Brings what people write to the form that a schema asks for. What does not fit is left for the schema to refuse.
-import { type Diagnostic, error, type Path, warning } from '../diagnostics.js';
+import { type Checked, type Diagnostic, error, type Path, warning } from '../diagnostics.js';
+import { PlanwrightError } from '../failure.js';
 import { isObject, own, put } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { inputSchema, planSchema, stepSchema } from '../schema.js';
@@ -51,8 +52,9 @@ class Conformer {
     if (typeof value !== 'object') return this.#scalar(value, guide);
     if (value instanceof Date) return value.toJSON();
     if (this.#path.length >= LIMITS.nesting) {
-      this.#report(error('too-deep', `Values are nested deeper than the limit of ${LIMITS.nesting} levels.`));
-      return null;
+      // It ends the walk: a value that contains itself twice has more paths to this depth than could be followed.
+      const message = `Values are nested deeper than the limit of ${LIMITS.nesting} levels.`;
+      throw PlanwrightError.from([error('too-deep', message, { path: this.#path })]);
     }
     if (Array.isArray(value)) return this.#list(value, guide.kind === 'array' ? guide.of : ANY);
     if (guide.kind === 'object') return this.#object(value as Members, guide);
@@ -157,7 +159,12 @@ class Conformer {
 }
 
 /** Never changes `value`: what needs no change is shared with the result. */
-export function conform(value: unknown, guide: Guide, data = false): { value: unknown; diagnostics: Diagnostic[] } {
+export function conform(value: unknown, guide: Guide, data = false): Checked<unknown> {
   const conformer = new Conformer(data);
-  return { value: conformer.value(value, guide), diagnostics: conformer.diagnostics };
+  try {
+    return { value: conformer.value(value, guide), diagnostics: conformer.diagnostics };
+  } catch (thrown) {
+    if (thrown instanceof PlanwrightError) return { diagnostics: thrown.diagnostics };
+    throw thrown;
+  }
 }

@@ -31,6 +31,7 @@ function earlyIssues(value: unknown, schema: z.ZodType): Issue[] | undefined {
 /** Checks a value against a schema, taking keys, names, numbers and lists as people write them. */
 export function readValue<T>(given: unknown, schema: z.ZodType<T>): Checked<T> {
   const { value, diagnostics } = conform(given, guideOf(schema));
+  if (value === undefined && hasErrors(diagnostics)) return { diagnostics };
   const early = earlyIssues(value, schema);
   const result = early ? undefined : schema.safeParse(value);
   if (result?.success) return hasErrors(diagnostics) ? { diagnostics } : { value: result.data, diagnostics };
