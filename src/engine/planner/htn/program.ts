@@ -64,6 +64,8 @@ export interface Rule {
   changes?: Change[];
   /** By position, the slots that nothing from there on reads. Forgetting them lets equal situations be recognised. */
   spent: number[][];
+  /** By position, the fewest actions that the steps from there on can come to. */
+  fewest: number[];
 }
 
 export interface Program {
@@ -105,6 +107,21 @@ function conjunctsOf(test: Test): Conjunct[] {
   if (test.kind === 'and') return test.parts.flatMap(conjunctsOf);
   const slots = freeSlots(test);
   return [{ test, slots, binds: slots }];
+}
+
+/** Each pass can only lower a count, and the counts only guide the search, so a very deep hierarchy may stop short. */
+function countFewest(rules: Rule[][]): void {
+  const byTask = rules.map(() => Infinity);
+  for (let pass = 0, lowered = true; lowered && pass < 64; pass++) {
+    lowered = false;
+    for (const { task, steps, changes, fewest } of rules.flat()) {
+      fewest[steps.length] = 0;
+      for (let at = steps.length - 1; at >= 0; at--) fewest[at] = fewest[at + 1]! + byTask[steps[at]!.task]!;
+      const total = changes ? 1 : fewest[0]!;
+      lowered ||= total < byTask[task]!;
+      byTask[task] = Math.min(byTask[task]!, total);
+    }
+  }
 }
 
 export function compile(problem: HtnProblem): Program {
@@ -161,6 +178,7 @@ export function compile(problem: HtnProblem): Program {
       steps: body,
       changes,
       spent,
+      fewest: spent.map(() => Infinity),
     };
   }
 
@@ -181,6 +199,7 @@ export function compile(problem: HtnProblem): Program {
   ];
   const rules = Array.from(tasks, (): Rule[] => []);
   for (const rule of all) rules[rule.task]!.push(rule);
+  countFewest(rules);
   const initial = problem.initial.map((atom) => fact(atom));
   const members = [...types.keys()].map((type) => new Set(problem.objects.get(type)?.map((name) => objects.of(name))));
   return {

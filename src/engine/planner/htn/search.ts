@@ -23,7 +23,9 @@ export interface Item {
 /** A task to carry out from one state. Some of its arguments may be unbound. */
 export interface Call {
   id: number;
+  /** Actions before it, and the fewest after it, for the first item to ask for it. */
   cost: number;
+  rest: number;
   waiting: Item[];
   outcomes: Outcome[];
   /**
@@ -60,6 +62,7 @@ export interface SearchOptions {
 }
 
 const STEPS_PER_ITEM = 32;
+const STEPS_PER_FRAME = 32;
 
 export class Search {
   readonly world: World;
@@ -68,7 +71,7 @@ export class Search {
   /** The one that came furthest. */
   deadEnd: DeadEnd | undefined;
 
-  private readonly agenda = new MinHeap<{ items: Iterator<Item>; priority: number; age: number }>(
+  private readonly agenda = new MinHeap<{ items: Iterator<Item, void>; priority: number; age: number }>(
     (a, b) => a.priority - b.priority || b.age - a.age,
   );
   private readonly calls: Call[] = [];
@@ -82,17 +85,23 @@ export class Search {
     private readonly options: SearchOptions,
   ) {
     this.world = new World(program, options.limit);
-    const call: Call = { id: -1, cost: 0, waiting: [], outcomes: [], tail: undefined };
-    this.agenda.push({ items: this.begin(call, program.root.task, [], this.world.initial), priority: 0, age: 0 });
+    const call: Call = { id: -1, cost: 0, rest: 0, waiting: [], outcomes: [], tail: undefined };
+    this.agenda.push({
+      items: this.begin(call, program.root.task, [], this.world.initial),
+      priority: Infinity,
+      age: 0,
+    });
   }
 
   /** Goes on for about this many steps, and says whether the search is over. Throws `OutOfSteps` at the limit. */
   run(steps: number): boolean {
     for (const end = this.world.steps + steps; this.world.steps < end && !this.solution;) {
-      const next = this.agenda.peek()?.items.next();
-      if (!next) return true;
-      if (next.done) this.agenda.pop();
-      else this.visit(next.value);
+      const frame = this.agenda.peek();
+      if (!frame) return true;
+      const { done, value: item } = frame.items.next();
+      if (done) this.agenda.pop();
+      else if (this.options.priority(item, this.world) > frame.priority) this.schedule([item].values(), item);
+      else this.visit(item);
     }
     return this.solution !== undefined;
   }
@@ -106,7 +115,8 @@ export class Search {
     else this.finish(item);
   }
 
-  private schedule(items: Iterator<Item>, from: Item): void {
+  private schedule(items: Iterator<Item, void>, from: Item): void {
+    this.world.spend(STEPS_PER_FRAME);
     this.agenda.push({ items, priority: this.options.priority(from, this.world), age: ++this.age });
   }
 
@@ -117,7 +127,8 @@ export class Search {
     const id = this.callKeys.intern([task, item.state, tail?.origin.id ?? -1, ...args, ...(tail?.args ?? [])]);
     const known = this.calls[id];
     if (!known) {
-      const call = (this.calls[id] = { id, cost: item.cost, waiting: tail ? [] : [item], outcomes: [], tail });
+      const rest = item.call.rest + item.rule.fewest[item.at + 1]!;
+      const call = (this.calls[id] = { id, cost: item.cost, rest, waiting: tail ? [] : [item], outcomes: [], tail });
       this.schedule(this.begin(call, task, args, item.state), item);
     } else if (!tail) {
       known.waiting.push(item);

@@ -25,13 +25,15 @@ export interface SolveOptions {
 }
 
 /** A count and not a time, so that the same problem has the same outcome on every machine. */
-export const SEARCH_STEPS = 100_000_000;
+export const SEARCH_STEPS = 60_000_000;
 const STEPS_BETWEEN_PAUSES = 500_000;
 
 type Priority = SearchOptions['priority'];
 
 const depthFirst: Priority = () => 0;
-const shortestFirst: Priority = (item) => item.cost;
+const fewestLeft = ({ call, rule, at }: Item): number => call.rest + (rule.changes ? 1 : rule.fewest[at]!);
+const shortestFirst: Priority = (item) => item.cost + fewestLeft(item);
+const nearestEndFirst: Priority = (item) => item.cost + 4 * fewestLeft(item);
 
 function nearestGoalFirst({ goal }: Program): Priority {
   const unmet: number[] = [];
@@ -46,6 +48,7 @@ function* attempts(program: Program, { inOrder, steps = SEARCH_STEPS }: SolveOpt
   for (const share of [1 / 50, 1 / 7, 1]) {
     if (share < 1) yield [shortestFirst, steps * share];
     yield [depthFirst, steps * share];
+    yield [nearestEndFirst, steps * share];
     if (program.goal.precondition.length > 1) yield [nearestGoalFirst(program), steps * share];
   }
 }
