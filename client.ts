@@ -10,7 +10,12 @@ import { readPlan, storeRequest } from './src/run/archive.js';
 import type { RunRequest } from './src/run/messages.js';
 
 export type { TaskDetails, WaitOptions } from './src/adapters/client/run.js';
-export type { ConnectOptions, ListOptions, Run, RunSummary };
+export type { Diagnostic } from './src/plan/diagnostics.js';
+export type { Json, JsonObject } from './src/plan/json.js';
+export type { PlanFile, Task } from './src/plan/schema.js';
+export type { AnswerReceipt, RunStatus, Waiting } from './src/run/status.js';
+export { PlanwrightError };
+export type { Plan, RunRequest, ConnectOptions, ListOptions, Run, RunSummary };
 
 export interface StartOptions {
   /** The same id attaches to the same run, even one that has ended. Default: a new id. */

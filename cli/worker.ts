@@ -1,6 +1,7 @@
 // A worker as a process: its signals and its health endpoint.
 import { RETIRE_SIGNAL, WORKER_READY } from '../src/adapters/embedded/index.js';
 import { serveHealth } from '../src/adapters/health.js';
+import { installRuntime } from '../src/adapters/telemetry/runtime.js';
 import { connectWorker } from '../src/adapters/worker-connection.js';
 import { createWorker } from '../worker.js';
 import type { CommonOptions } from './command.js';
@@ -16,7 +17,11 @@ const RETIREMENT_SECONDS = 7 * 86_400;
 
 export async function runWorker(options: WorkerOptions): Promise<void> {
   const { background } = options;
-  const settings = await withServices(options, async ({ config }) => config.worker);
+  const settings = await withServices(options, async (services) => {
+    // The first connection would otherwise install Temporal's own, with its signal handlers.
+    installRuntime(services);
+    return services.config.worker;
+  });
   const link = await connectWorker({ workspace: process.cwd(), env: process.env, background, onNotice: say });
   const { connection, address, namespace, taskQueue, embedded } = link;
   const port = options.healthPort ?? (background ? undefined : settings.healthPort);

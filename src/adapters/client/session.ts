@@ -129,8 +129,7 @@ export class Session {
 
   private async giveUp(taskQueue: string, signal: AbortSignal): Promise<never> {
     const { env } = this.services;
-    // The default outlasts the ten seconds for which Temporal keeps a run's tasks for the worker that last had it.
-    const patienceMs = secondsFrom(env, 'PLANWRIGHT_WORKER_TIMEOUT', 15) * 1000;
+    const patienceMs = secondsFrom(env, 'PLANWRIGHT_WORKER_TIMEOUT', 10) * 1000;
     await sleep(Math.min(NOTICE_AFTER_MS, patienceMs), undefined, { signal });
     await this.wantWorker(false);
     const expected = env['PLANWRIGHT_WORKER_TIMEOUT'] || (await this.expectsWorker(taskQueue));
