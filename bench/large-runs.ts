@@ -31,7 +31,7 @@ function largePlan(size: number): { tasks: Task[]; expected: (n: number) => Json
     const task = echoTask(n, before);
     return source(n) === undefined ? task : { ...task, inputs: { n, from: `\${{ tasks.t${source(n)}.output.n }}` } };
   });
-  return { tasks, expected: (n) => (source(n) === undefined ? { n } : { n, from: source(n)! }) };
+  return { tasks, expected: (n): JsonObject => (source(n) === undefined ? { n } : { n, from: source(n)! }) };
 }
 
 export function million(context: BenchContext): Promise<Row[]> {

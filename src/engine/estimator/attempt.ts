@@ -4,6 +4,7 @@ import { isObject, type Json, own } from '../../plan/json.js';
 import type { PlanEstimate } from '../../plan/published.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { type AgentInfo, type Catalog, findModel, type ModelInfo } from '../catalog.js';
+import { chooseAgent } from '../delegation.js';
 import { agentOf, isExternalWorkflow, textInput, toolOf } from '../traits.js';
 import {
   callsModel,
@@ -133,19 +134,24 @@ function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }:
   return attempt;
 }
 
-function agentFor(member: Json | undefined, catalog: Catalog): AgentInfo | undefined {
+function agentFor(member: Json | undefined, { plan, catalog }: Setting): AgentInfo | undefined {
   const { agent, capability } = isObject(member) ? member : { agent: member, capability: undefined };
   if (typeof agent === 'string') return own(catalog.agents, agent);
-  return Object.values(catalog.agents).find(({ capabilities }) => capabilities.some((name) => name === capability));
+  try {
+    return typeof capability === 'string' ? chooseAgent(capability, catalog, plan.constraints ?? {}) : undefined;
+  } catch {
+    // The validator reports a capability that no agent has.
+    return undefined;
+  }
 }
 
 /** The members work side by side, and then one more agent may merge their answers. */
 function guessTeam(task: Task, members: Json[], setting: Setting): Attempt {
   const work = (agent: AgentInfo | undefined): Attempt => guessAgent(task, agent, setting);
-  const parts = members.map((member) => work(agentFor(member, setting.catalog)));
+  const parts = members.map((member) => work(agentFor(member, setting)));
   const team = fromGuess(GUESSES.model, parts[0]?.factor ?? 'tokens');
   team.seconds = parts.reduce((longest, part) => Math.max(longest, part.seconds), 0);
-  const merger = agentFor(task.inputs?.['merge'], setting.catalog);
+  const merger = agentFor(task.inputs?.['merge'], setting);
   if (merger) {
     parts.push(work(merger));
     team.seconds += parts.at(-1)!.seconds;
@@ -184,7 +190,7 @@ function guess(task: Task, setting: Setting): Attempt {
     case 'agent': {
       const members = task.inputs?.['agents'];
       if (Array.isArray(members)) return guessTeam(task, members, setting);
-      return guessAgent(task, agentOf(task, catalog) ?? agentFor(task.inputs, catalog), setting);
+      return guessAgent(task, agentOf(task, catalog) ?? agentFor(task.inputs, setting), setting);
     }
     case 'workflow':
       if (isExternalWorkflow(task)) return fromGuess(GUESSES.workflow, 'tools', usd);

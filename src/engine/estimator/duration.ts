@@ -30,14 +30,14 @@ export function nominalRun(forecast: Forecast): Simulation {
   return new Simulation(forecast, { ...UNHINDERED, luck: NOMINAL }).run();
 }
 
-/** How many tasks and items a simulation would have to run, and whether chance would play no part in it. */
-export function sizeOf(forecast: Forecast): { size: number; certain: boolean } {
+/** The tasks and items that a simulation would run, counted until there are over `enough`, and whether none is random. */
+export function sizeOf(forecast: Forecast, enough = MOST_SIMULATED): { size: number; certain: boolean } {
   let size = 0;
   let certain = forecast.worlds.tosses === 0;
-  for (let node = 0; node < forecast.plan.tasks.length && size <= MOST_SIMULATED; node++) {
+  for (let node = 0; node < forecast.plan.tasks.length && size <= enough; node++) {
     const attempt = forecast.attempt(node);
     const subPlan = forecast.subPlan(node);
-    const inner = subPlan && sizeOf(subPlan);
+    const inner = subPlan && sizeOf(subPlan, enough);
     size += Math.max(1, forecast.items(node, attempt).expected * (1 + (inner?.size ?? 0)));
     certain &&= attempt.spread === 0 && attempt.failureRate === 0 && inner?.certain !== false;
   }

@@ -1,11 +1,14 @@
 import { PlanwrightError } from '../../plan/failure.js';
+import { LIMITS } from '../../plan/limits.js';
 import type { Plan } from '../../plan/schema.js';
 import { didYouMean } from '../../plan/suggest.js';
 import type { RunStatus } from '../../run/status.js';
+import { plural } from '../../views/text.js';
 import type { Catalog } from '../catalog.js';
 import { report } from '../scheduler/index.js';
 import { tidy } from './bill.js';
 import { limitsOf } from './checks.js';
+import { sizeOf } from './duration.js';
 import { Forecast } from './forecast.js';
 import type { Learned } from './learned.js';
 import { MOST_TRIALS, NOMINAL, trialsOf } from './luck.js';
@@ -37,6 +40,12 @@ export function simulate(plan: Plan, catalog: Catalog, options: SimulateOptions 
   const forecast = new Forecast(plan, catalog, options.learned);
   const fail = new Set([options.fail ?? []].flat());
   for (const id of fail) checkExists(id, forecast);
+  if (sizeOf(forecast, LIMITS.tasks).size > LIMITS.tasks) {
+    const message = `The plan expands to more than ${plural(LIMITS.tasks, 'task')}, which is too many to simulate.`;
+    throw new PlanwrightError('too-many-tasks', message, {
+      hint: '`planwright estimate` gives its cost and duration.',
+    });
+  }
   const luck = options.seed === undefined ? NOMINAL : trialsOf(MOST_TRIALS, options.seed)[0]!;
   const { budgetUsd } = limitsOf(plan, catalog);
   const { scheduler, now } = new Simulation(forecast, { luck, budgetUsd, fail, timed: true }).run();

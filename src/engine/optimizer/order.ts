@@ -5,7 +5,7 @@ import { seconds } from '../../views/text.js';
 import { MOST_SIMULATED, nominalRun, sizeOf } from '../estimator/duration.js';
 import { Forecast } from '../estimator/forecast.js';
 import type { Pass } from './pass.js';
-import { listBy, lowerBound, type Project, projectOf, tailsOf } from './project.js';
+import { listBy, lowerBound, projectOf, tailsOf } from './project.js';
 import { searchOrder } from './search.js';
 
 const MOST_GUESSED = 2000;
@@ -19,7 +19,7 @@ const TOLERANCE = 1.0001;
  */
 function schedulesFor(jobs: number): number {
   const [most, fullSize] = [60_000, 125];
-  return Math.ceil(Math.min(jobs ** 3, most, most * (fullSize / jobs) ** 2));
+  return Math.ceil(Math.min(2 * jobs ** 3, most, most * (fullSize / jobs) ** 2));
 }
 
 const isDeclared = (task: Task): boolean => task.estimate?.duration !== undefined;
