@@ -1,8 +1,10 @@
 import type { Services } from '../../src/adapters/services.js';
 import type { Models } from '../../src/engine/model.js';
+import type { Planner } from '../../src/engine/planner/planner.js';
 import type { Json, JsonObject } from '../../src/plan/json.js';
 import type { Constraints, Plan, Task, TaskStatus, TaskType } from '../../src/plan/schema.js';
 import type { TaskInputs } from '../../src/plan/task-inputs.js';
+import type { ExternalWorkflow } from '../../src/run/protocol.js';
 
 export interface ChildResult {
   status: TaskStatus;
@@ -15,11 +17,14 @@ export interface TaskContext<T extends TaskType = TaskType> {
   /** The full id, such as `deploy/build` or `refund[3]`. */
   id: string;
   runId: string;
+  /** Whoever started the run has accepted, in advance, the plans that models write for it. */
+  acceptPlan?: boolean;
   task: Task;
   /** Evaluated and checked. Secrets are resolved in them; the caller redacts whatever comes back. */
   inputs: TaskInputs<T>;
   constraints: Constraints;
   services: Services;
+  planners: Planner[];
   /** Metered against the task's allowance. Let its errors pass. */
   models: Models;
   /** Aborted at the task's timeout, on cancellation and at shutdown. Return only once the work has really stopped. */
@@ -52,12 +57,6 @@ export interface Children {
   literal?: true;
   /** The handler sees failed and invalid children in `children`, where otherwise one would fail the task. */
   tolerateFailures?: true;
-}
-
-export interface ExternalWorkflow {
-  workflowType: string;
-  taskQueue?: string;
-  args: Json[];
 }
 
 /** After `ask` and `expand` the handler is called again, with `memo` and the answer or the children's results. */

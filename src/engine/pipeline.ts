@@ -38,6 +38,8 @@ export function price(linked: Plan, catalog: Catalog, { learned, fixed }: Pricin
 export interface CheckOptions extends PricingOptions {
   /** The plan is not to be run, so its tools need not exist. */
   planOnly?: boolean;
+  /** No worker is at hand, so the lack of a model is only a warning. */
+  offline?: boolean;
   /** Only the diagnostics are wanted, so no schedule is searched for or simulated. */
   quick?: boolean;
 }

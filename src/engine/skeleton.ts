@@ -1,7 +1,7 @@
 // What the scheduler is told of a plan: ids, edges, limits and cost ceilings, and no value.
 import { posix } from 'node:path';
 import { DEFAULTS } from '../plan/defaults.js';
-import { clip } from '../plan/json.js';
+import { clip, own } from '../plan/json.js';
 import type { Plan, Retry, Step, Task } from '../plan/schema.js';
 import type { Catalog } from './catalog.js';
 import { ceilingOf } from './estimator/cost.js';
@@ -58,10 +58,6 @@ export function claimedPath(path: string): string {
 }
 
 const agentResource = (name: string): string => `agent ${name}`;
-
-export function isAgentResource(name: string): boolean {
-  return name.startsWith(agentResource(''));
-}
 
 export function nodeOf(
   task: Task,
@@ -129,26 +125,27 @@ export function policyOf(plan: Omit<Plan, 'tasks'>, catalog: Catalog): Policy {
   };
 }
 
-/** The nodes of a sub-plan, with its ids, resources and limits named apart from everyone else's. */
+/** The nodes of a sub-plan, with its ids and its own resources named apart. `owners` are those of the plans above it. */
 export function childNodes(
   plan: Plan,
   prefix: string,
   catalog: Catalog,
-): { nodes: NodeSpec[]; resources: Record<string, number> } {
-  const scoped = <T>(record: Record<string, T>): Record<string, T> =>
-    Object.fromEntries(
-      Object.entries(record).map(([name, value]) => [isAgentResource(name) ? name : prefix + name, value]),
-    );
+  above: Record<string, string> = {},
+): { nodes: NodeSpec[]; resources: Record<string, number>; owners: Record<string, string> } {
   const limit = plan.execution?.maxParallel;
-  const slots = (amount: number | undefined): Record<string, number> => (limit && amount ? { '*': amount } : {});
+  const declared = { ...plan.resources, ...(limit && { '*': limit }) };
+  const owners = { ...above, ...Object.fromEntries(Object.keys(declared).map((name) => [name, prefix])) };
+  const renamed = <T>(record: Record<string, T>, prefixOf: (name: string) => string | undefined): Record<string, T> =>
+    Object.fromEntries(Object.entries(record).map(([name, value]) => [(prefixOf(name) ?? '') + name, value]));
   const nodes = nodesOf(plan, catalog).map((node) => ({
     ...node,
     id: prefix + node.id,
     deps: node.deps?.map((id) => prefix + id),
     reads: node.reads?.map((id) => prefix + id),
-    branches: node.branches && scoped(node.branches),
-    uses: node.uses || limit ? scoped({ ...node.uses, ...slots(1) }) : undefined,
+    branches: node.branches && renamed(node.branches, () => prefix),
+    uses:
+      node.uses || limit ? renamed({ ...node.uses, ...(limit && { '*': 1 }) }, (name) => own(owners, name)) : undefined,
     retry: node.retry ?? (plan.retry && retryOf(plan.retry)),
   }));
-  return { nodes, resources: scoped({ ...plan.resources, ...slots(limit) }) };
+  return { nodes, resources: renamed(declared, () => prefix), owners };
 }

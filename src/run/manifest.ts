@@ -5,7 +5,10 @@ import type { TaskRecord } from './status.js';
 import type { Reader, Stored } from './stored.js';
 
 /** What expressions and policy need of the plan that a task belongs to. */
-export type Head = Pick<Plan, 'inputs' | 'constraints' | 'retry'>;
+export type Head = Pick<Plan, 'inputs' | 'constraints' | 'retry' | 'resources'> & {
+  /** For each resource that a sub-plan declared, the prefix of that sub-plan. */
+  owners?: Record<string, string>;
+};
 
 /** Pairs of a task id and the page that it is on. */
 export type Homes = [string, number][];

@@ -60,7 +60,12 @@ export async function writePages(store: Store, plan: Plan, catalog: Catalog): Pr
 
   const ranks = ranksOf(plan, graph.order);
   const branches = branchesOf(plan);
-  const head = await keep(store, { inputs: plan.inputs, constraints: plan.constraints, retry: plan.retry });
+  const head = await keep(store, {
+    inputs: plan.inputs,
+    constraints: plan.constraints,
+    retry: plan.retry,
+    resources: plan.resources,
+  });
   const pages: PageEntry[] = [];
   for (const [number, { members, batch }] of parts.entries()) {
     const outside = new Set<number>();

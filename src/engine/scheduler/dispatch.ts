@@ -1,4 +1,5 @@
 // Starts every ready task that its resources, files, slot and budget allow.
+import { own } from '../../plan/json.js';
 import { LIMITS } from '../../plan/limits.js';
 import { foldersOf } from './holdings.js';
 import { move, usesLane } from './nodes.js';
@@ -25,10 +26,22 @@ function scopedPath(s: Scheduler, node: Node, path: string): string {
   return path;
 }
 
+/** Likewise, the units that an ancestor holds are what its descendants share. */
+function scopedUse(s: Scheduler, node: Node, name: string, amount: number): Claims['uses'][number] {
+  for (let above = s.nodes.get(node.parent); above; above = s.nodes.get(above.parent)) {
+    const held = above.claims && own(above.spec.uses, name);
+    if (held) return [`\0${above.seq}/${name}`, Math.min(amount, held), held];
+  }
+  return [name, amount];
+}
+
 function claimsOf(s: Scheduler, node: Node): Claims | undefined {
   const { uses, files } = node.spec;
   if (!uses && !files) return undefined;
-  return { uses: Object.entries(uses ?? {}), files: (files ?? []).map((path) => scopedPath(s, node, path)) };
+  return {
+    uses: Object.entries(uses ?? {}).map(([name, amount]) => scopedUse(s, node, name, amount)),
+    files: (files ?? []).map((path) => scopedPath(s, node, path)),
+  };
 }
 
 const awaitsTurn = (node: Node): boolean => !node.passed && node.stage !== 'ended';
@@ -45,8 +58,7 @@ function missingClaim(s: Scheduler, node: Node): Need | undefined {
   const claims = node.claims ? undefined : claimsOf(s, node);
   if (!claims) return undefined;
   const { holdings } = s.index;
-  for (const [name, amount] of claims.uses) {
-    const capacity = s.capacities.get(name) ?? Infinity;
+  for (const [name, amount, capacity = s.capacities.get(name) ?? Infinity] of claims.uses) {
     if (holdings.used(name) + amount > capacity + ROUNDING) return { on: `use:${name}`, amount };
   }
   for (const path of claims.files) {
@@ -88,7 +100,7 @@ function start(s: Scheduler, node: Node, policy: Policy): void {
     allowanceUsd: phase === 'run' ? node.reserveUsd : 0,
     memo,
     approval,
-    item: node.item === undefined ? undefined : { index: node.item, list: s.nodes.get(node.parent)?.memo },
+    item: node.item,
     undoes,
   });
 }

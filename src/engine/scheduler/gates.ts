@@ -65,9 +65,9 @@ function objection(s: Scheduler, id: string, gate: Gate, vote: Vote): [Verdict, 
   return vote.by && gate.votes.includes(vote.by) ? ['already-decided', `${vote.by} has already approved.`] : undefined;
 }
 
-/** The revision under way is given up. The run goes on, unless it was a failure that called for the revision. */
+/** The revision under way is given up. The run goes on, unless a failure or a new policy called for it. */
 export function keepPlan(s: Scheduler, error: TaskError): void {
-  const failure = s.revising?.find((cause) => cause.taskId !== undefined);
+  const failure = s.revising?.find(({ taskId, trigger }) => taskId !== undefined || trigger === 'policy-change');
   s.revising = undefined;
   if (s.ending) return;
   if (failure) {

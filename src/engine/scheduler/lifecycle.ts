@@ -174,7 +174,7 @@ function addItems(s: Scheduler, parent: Node, { ranges, prepare }: NonNullable<G
     }
     const index = range[0]++;
     const item = addNode(s, { ...shared, id: `${shared.id}[${index}]`, prepare }, parent.origin, shared.id);
-    item.item = index;
+    item.item = { index, list: parent.memo };
     enqueue(s, item);
   }
 }

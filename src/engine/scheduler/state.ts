@@ -20,6 +20,7 @@ import type {
   Phase,
   Policy,
   ReplanCause,
+  Start,
   Upstream,
 } from './types.js';
 
@@ -42,7 +43,7 @@ export interface Wait {
 }
 
 export interface Claims {
-  uses: [string, number][];
+  uses: [name: string, amount: number, capacity?: number][];
   files: string[];
 }
 
@@ -83,7 +84,7 @@ export interface Node {
   wait?: Wait;
   group?: Group;
   approval?: Approval;
-  item?: number;
+  item?: Start['item'];
   undoes?: string;
   memo?: Stored;
   inputs?: Stored;
@@ -101,7 +102,7 @@ export interface Undo {
   undoes: string;
   spec: NodeSpec;
   origin: Origin;
-  item?: number;
+  item?: Start['item'];
 }
 
 /** Everything that must cross a roll-over, as JSON once the maps are lists. */

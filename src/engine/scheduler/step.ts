@@ -124,6 +124,9 @@ function apply(s: Scheduler, event: Event): void {
     case 'drain':
       s.draining = event.on;
       return;
+    case 'published':
+      s.ending ??= 'stop';
+      return;
     case 'fail':
       if (s.ending) return;
       s.error = event.error;

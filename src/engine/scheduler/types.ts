@@ -171,6 +171,8 @@ export type Event =
   | { type: 'receipt'; receipt: AnswerReceipt }
   /** While draining, nothing new starts. */
   | { type: 'drain'; on: boolean }
+  /** The plan was only to be published. */
+  | { type: 'published' }
   | { type: 'fail'; error: TaskError }
   | { type: 'cancel' };
 

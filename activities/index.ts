@@ -1,0 +1,41 @@
+import { setMaxListeners } from 'node:events';
+import type { Services } from '../src/adapters/services.js';
+import { builtInPlanners } from '../src/engine/planner/index.js';
+import type { Planner } from '../src/engine/planner/planner.js';
+import type { Activities } from '../src/run/protocol.js';
+import { notify } from './notify.js';
+import { phasePlanners } from './phases/index.js';
+import { adopt, checkpoint, finish, getText, putValue } from './results.js';
+import { activityOf, patient, type Runtime } from './runtime.js';
+import { analyze } from './stages/analyze.js';
+import { estimate } from './stages/estimate.js';
+import { generate } from './stages/generate.js';
+import { graph } from './stages/graph.js';
+import { publish } from './stages/publish.js';
+import { validate } from './stages/validate.js';
+import { runTask } from './steps/index.js';
+
+export function createActivities(services: Services, planners: Planner[], stopping: AbortSignal): Activities {
+  setMaxListeners(0, stopping);
+  const runtime: Runtime = {
+    services,
+    store: patient(services.store, stopping),
+    planners: [...builtInPlanners, ...phasePlanners(services), ...planners],
+    stopping,
+  };
+  return {
+    analyze: activityOf(runtime, analyze),
+    generate: activityOf(runtime, generate),
+    graph: activityOf(runtime, graph),
+    estimate: activityOf(runtime, estimate),
+    validate: activityOf(runtime, validate),
+    publish: activityOf(runtime, publish),
+    runTask: activityOf(runtime, runTask),
+    checkpoint: activityOf(runtime, checkpoint),
+    adopt: activityOf(runtime, adopt),
+    finish: activityOf(runtime, finish),
+    notify: activityOf(runtime, notify),
+    putValue: activityOf(runtime, putValue),
+    getText: activityOf(runtime, getText),
+  };
+}

@@ -1,0 +1,84 @@
+// The activities that move a run's results, and other large values, to and from the store.
+import { Context } from '@temporalio/activity';
+import { recordRun } from '../src/adapters/learned.js';
+import { messageOf } from '../src/plan/diagnostics.js';
+import { evaluate } from '../src/plan/expressions/index.js';
+import { PlanwrightError } from '../src/plan/failure.js';
+import type { Json, JsonObject } from '../src/plan/json.js';
+import { readPlan, readRecords } from '../src/run/archive.js';
+import { carry } from '../src/run/carry.js';
+import { admit, editable, type Ended, flush } from '../src/run/checkpoint.js';
+import { findRecords, type Manifest } from '../src/run/manifest.js';
+import type { Activities, AdoptInput, CheckpointInput, Finished, FinishInput } from '../src/run/protocol.js';
+import type { TaskRecord } from '../src/run/status.js';
+import { keep, load, type Stored } from '../src/run/stored.js';
+import { inputValues } from '../src/sources/plan-file.js';
+import { type Activity, errorOf } from './runtime.js';
+import { tasksScope } from './steps/scope.js';
+
+const INLINE_OUTPUT_BYTES = 256 * 1024;
+const TEXT_PER_CALL = 200_000;
+/** Learning from a larger run would cost more than its estimates are worth. */
+const LEARNED_TASKS = 10_000;
+
+async function flushed({ store }: Activity, results: string, ended: Ended[]): Promise<Manifest> {
+  const manifest = editable(await store.get<Manifest>(results));
+  await flush(store, manifest, ended);
+  return manifest;
+}
+
+export async function checkpoint(activity: Activity, input: CheckpointInput): ReturnType<Activities['checkpoint']> {
+  const manifest = await flushed(activity, input.results, input.ended);
+  const admitted = await admit(activity.store, manifest, input.admit);
+  return { results: (await activity.store.put(manifest)).blob, admit: admitted };
+}
+
+export async function adopt(activity: Activity, input: AdoptInput): ReturnType<Activities['adopt']> {
+  const { store } = activity;
+  const before = await flushed(activity, input.results, input.ended ?? []);
+  const next = input.next === undefined ? before : await store.get<Manifest>(input.next);
+  const { manifest, carried } = await carry(store, before, next, input);
+  return { results: (await store.put(manifest)).blob, carried };
+}
+
+async function outputsOf({ store, services }: Activity, manifest: Manifest): Promise<Omit<Finished, 'results'>> {
+  const { head, homes, outputs = {} } = await load(store, manifest.outputs);
+  const tasks = await tasksScope(store, await findRecords(store, manifest, homes));
+  const scope = { inputs: inputValues(await load(store, head)), tasks };
+  const stored = await keep(store, services.redact(evaluate(outputs, scope) as JsonObject), INLINE_OUTPUT_BYTES);
+  return 'value' in stored ? { outputs: stored.value } : { outputs: {}, outputsRef: stored };
+}
+
+async function learn({ store, services }: Activity, { runKey, plan }: FinishInput, results: string): Promise<void> {
+  const records: TaskRecord[] = [];
+  for await (const record of readRecords(store, results)) if (records.push(record) > LEARNED_TASKS) return;
+  await recordRun(services.home, runKey, await readPlan(store, plan), records);
+}
+
+export async function finish(activity: Activity, input: FinishInput): Promise<Finished> {
+  const manifest = await flushed(activity, input.results, input.ended);
+  const results = (await activity.store.put(manifest)).blob;
+  await learn(activity, input, results).catch((thrown: unknown) =>
+    Context.current().log.warn('Later estimates will not learn from this run', { cause: messageOf(thrown) }),
+  );
+  try {
+    return { results, ...(input.succeeded ? await outputsOf(activity, manifest) : { outputs: {} }) };
+  } catch (thrown) {
+    if (!(thrown instanceof PlanwrightError) || thrown.retryable) throw thrown;
+    const error = errorOf(thrown, activity.services);
+    return { results, outputs: {}, error: { ...error, message: `In the plan's outputs: ${error.message}` } };
+  }
+}
+
+export function putValue({ store }: Activity, value: Json): Promise<Stored> {
+  return store.put(value);
+}
+
+export async function getText(
+  { store }: Activity,
+  input: { blob: string; offset: number },
+): ReturnType<Activities['getText']> {
+  const text = JSON.stringify(await store.get(input.blob));
+  const end = input.offset + TEXT_PER_CALL;
+  return { text: text.slice(input.offset, end), more: end < text.length };
+}

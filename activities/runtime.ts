@@ -1,0 +1,125 @@
+// What every activity has around it: heartbeats, a signal to stop, a store that waits out outages, and metered models.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { ApplicationFailure, Context } from '@temporalio/activity';
+import { TemporalFailure } from '@temporalio/common';
+import type { Services } from '../src/adapters/services.js';
+import { type Meter, meter, type Replies } from '../src/engine/meter.js';
+import type { Models } from '../src/engine/model.js';
+import type { Planner } from '../src/engine/planner/planner.js';
+import type { Fault } from '../src/engine/scheduler/rules.js';
+import { messageOf } from '../src/plan/diagnostics.js';
+import { PlanwrightError } from '../src/plan/failure.js';
+import { clip } from '../src/plan/json.js';
+import type { Metered, Purse } from '../src/run/protocol.js';
+import type { TaskError } from '../src/run/status.js';
+import { keep, load, type Store, type Stored } from '../src/run/stored.js';
+
+export interface Runtime {
+  services: Services;
+  store: Store;
+  planners: Planner[];
+  /** Aborted when the worker's grace period is over. */
+  stopping: AbortSignal;
+}
+
+/** One activity's view of the runtime. */
+export interface Activity extends Runtime {
+  /** Aborted when the activity is cancelled or the worker stops. */
+  signal: AbortSignal;
+}
+
+const STORE_PATIENCE_MS = 30_000;
+
+/** A result that has been earned is worth waiting for the store to come back. */
+export function patient(store: Store, stopping: AbortSignal): Store {
+  async function persist<T>(call: () => Promise<T>): Promise<T> {
+    for (let waited = 0, pause = 100; ; waited += pause, pause = Math.min(pause * 2, 2000)) {
+      try {
+        return await call();
+      } catch (thrown) {
+        const passing = thrown instanceof PlanwrightError && thrown.retryable;
+        if (!passing || waited >= STORE_PATIENCE_MS || stopping.aborted) throw thrown;
+        await sleep(pause);
+      }
+    }
+  }
+  return { put: (value) => persist(() => store.put(value)), get: (blob) => persist(() => store.get(blob)) };
+}
+
+export function errorOf(thrown: unknown, services: Services): TaskError {
+  const { code = 'error', hint = undefined } = thrown instanceof PlanwrightError ? thrown : {};
+  // Redacted first, because a secret that has been cut in two would no longer be recognised.
+  const safe = services.redact({ message: messageOf(thrown), hint });
+  return { code, message: clip(safe.message, 2000), hint: safe.hint && clip(safe.hint, 1000) };
+}
+
+export function faultOf(thrown: unknown): Fault {
+  if (!(thrown instanceof PlanwrightError)) return { retryable: true, effect: 'unknown' };
+  const { retryable, effect, retryAfterSeconds } = thrown;
+  return { retryable, effect, retryAfterSeconds };
+}
+
+/** Makes an activity of a function. The engine heartbeats for it, so silent work is never taken for dead. */
+export function activityOf<Input, Output>(
+  runtime: Runtime,
+  work: (activity: Activity, input: Input) => Promise<Output>,
+): (input: Input) => Promise<Output> {
+  return async (input) => {
+    const context = Context.current();
+    const controller = new AbortController();
+    const abort = (): void => controller.abort(new PlanwrightError('aborted', 'It was stopped.', { retryable: true }));
+    const sources = [context.cancellationSignal, runtime.stopping];
+    for (const source of sources) source.addEventListener('abort', abort);
+    if (sources.some((source) => source.aborted)) abort();
+    const interval = Math.min(1000, (context.info.heartbeatTimeoutMs || Infinity) / 4);
+    const heartbeat = setInterval(() => context.heartbeat(context.info.heartbeatDetails), interval);
+    try {
+      return await work({ ...runtime, signal: controller.signal }, input);
+    } catch (thrown) {
+      if (thrown instanceof TemporalFailure) throw thrown;
+      const error = errorOf(thrown, runtime.services);
+      const expected = thrown instanceof PlanwrightError;
+      if (!expected)
+        context.log.error('Unexpected error', { stack: runtime.services.redact((thrown as Error)?.stack) });
+      const nonRetryable = expected && !thrown.retryable && !runtime.stopping.aborted;
+      throw ApplicationFailure.create({ message: error.message, type: error.code, nonRetryable, details: [error] });
+    } finally {
+      clearInterval(heartbeat);
+      for (const source of sources) source.removeEventListener('abort', abort);
+    }
+  };
+}
+
+/** Models that keep within an allowance, and from whose prompts every secret is removed. */
+export async function openMeter({ services, store }: Runtime, signal: AbortSignal, purse: Purse): Promise<Meter> {
+  const models: Models = (name) => {
+    const model = services.models(signal)(name);
+    return { info: model.info, generate: (request) => model.generate(services.redact(request)) };
+  };
+  return meter(models, purse.allowanceUsd, purse.replies && (await load(store, purse.replies as Stored<Replies>)));
+}
+
+export async function keepReplies(
+  { services, store }: Runtime,
+  { replies }: Meter,
+): Promise<Stored<unknown> | undefined> {
+  return Object.keys(replies).length === 0 ? undefined : keep(store, services.redact(replies));
+}
+
+/** Runs work that may call models, and reports what it spent however it ends. */
+export async function metered<T>(
+  activity: Activity,
+  purse: Purse,
+  work: (models: Models) => Promise<T>,
+): Promise<Metered<T>> {
+  const account = await openMeter(activity, activity.signal, purse);
+  const [result] = await Promise.allSettled([work(account.models)]);
+  await account.close();
+  const { spentUsd: costUsd, neededUsd } = account;
+  if (neededUsd === undefined && result.status === 'fulfilled') return { costUsd, value: result.value };
+  const paid = { costUsd, replies: await keepReplies(activity, account) };
+  if (neededUsd !== undefined) return { ...paid, needsUsd: neededUsd };
+  const thrown: unknown = result.status === 'rejected' ? result.reason : undefined;
+  const fault = activity.signal.aborted ? faultOf(undefined) : faultOf(thrown);
+  return { ...paid, error: errorOf(thrown, activity.services), fault };
+}

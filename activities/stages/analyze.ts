@@ -1,0 +1,117 @@
+import { Context } from '@temporalio/activity';
+import { contradictions, tighten } from '../../src/engine/constraints.js';
+import { rootOf } from '../../src/engine/scheduler/rules.js';
+import { DEFAULTS } from '../../src/plan/defaults.js';
+import { PlanwrightError } from '../../src/plan/failure.js';
+import { clip, isObject, type JsonObject } from '../../src/plan/json.js';
+import { constraintsSchema, type Plan } from '../../src/plan/schema.js';
+import { readPlan, unpack } from '../../src/run/archive.js';
+import type { Activities, AnalyzeInput, Opening, Settings } from '../../src/run/protocol.js';
+import { keep, load, type Stored } from '../../src/run/stored.js';
+import { readValue } from '../../src/sources/document/index.js';
+import { readPlanValue } from '../../src/sources/plan-file.js';
+import { type Activity, metered, type Runtime } from '../runtime.js';
+import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema, valueOf } from './brief.js';
+import { keepDraft, reportable } from './drafts.js';
+
+type Result = Awaited<ReturnType<Activities['analyze']>>;
+
+const searchable = new WeakMap<object, Promise<boolean>>();
+
+/** Setting a search attribute that the server does not know would wedge the run, so a query tries them first. */
+function hasSearchAttributes({ services }: Runtime): Promise<boolean> {
+  const query = "PlanwrightState = 'none' AND PlanwrightWaiting < 0";
+  const probe = async (): Promise<boolean> => Boolean(await Context.current().client.workflow.count(query));
+  const known = searchable.get(services) ?? probe().catch(() => false);
+  searchable.set(services, known);
+  return known;
+}
+
+async function settingsOf(runtime: Runtime): Promise<Settings> {
+  const { worker, constraints, webhooks, encryption } = runtime.services.config;
+  return {
+    heartbeatSeconds: worker.heartbeatTimeout,
+    rollOverEvents: worker.rollOverEvents,
+    maxBudgetUsd: constraints?.budgetUsd,
+    searchAttributes: await hasSearchAttributes(runtime),
+    webhooks: (webhooks?.length ?? 0) > 0,
+    encrypted: encryption !== undefined,
+  };
+}
+
+async function openRequest({ store }: Runtime, given: unknown): Promise<JsonObject> {
+  const reference = isObject(given) ? given['request'] : undefined;
+  const request = isObject(reference) ? await load(store, reference as unknown as Stored) : given;
+  if (isObject(request) && (request['goal'] ?? request['plan']) !== undefined) return request;
+  throw new PlanwrightError('bad-request', 'The input has neither a goal nor a plan.', {
+    hint: 'Start the workflow with {"goal": "..."} or {"plan": {"tasks": [...]}}.',
+  });
+}
+
+async function planIn({ store }: Runtime, given: unknown): Promise<ReturnType<typeof readPlanValue>> {
+  return readPlanValue(isObject(given) ? await unpack(store, given as { tasks: unknown[] }) : given);
+}
+
+async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: unknown): Promise<Result> {
+  const { services, store } = activity;
+  const { plan: written, ...rest } = await openRequest(activity, given);
+  const read = readValue(rest, requestSchema);
+  const parsed = written === undefined ? undefined : await planIn(activity, written);
+  const [request, plan] = [read.value, parsed?.value];
+  const problems = [...read.diagnostics, ...(parsed?.diagnostics ?? [])];
+  const open = async (goal: string, budgetUsd: number = DEFAULTS.budgetUsd): Promise<Opening> => ({
+    settings: await settingsOf(activity),
+    goal: clip(goal, 1000),
+    budgetUsd,
+    request: await keep(store, given),
+  });
+  if (!request || (parsed && !plan)) {
+    return { costUsd: 0, value: { brief: { value: null }, diagnostics: reportable(activity, problems) } };
+  }
+  if (plan) {
+    const { value, diagnostics } = goalOfPlan(plan, request, await services.catalog(plan));
+    const goal = valueOf({ value, diagnostics });
+    const brief = await keep(store, { goal, plan: await keepDraft(activity, plan), setbacks: [] } satisfies Brief);
+    const opening = await open(goal.text, goal.constraints.budgetUsd);
+    return { costUsd: 0, opening, value: { brief, diagnostics: reportable(activity, [...problems, ...diagnostics]) } };
+  }
+  const [catalog, domain] = await Promise.all([services.catalog(), domainFor(activity, request)]);
+  let { budgetUsd } = tighten(combine(catalog, domain?.constraints, request.constraints));
+  const result = await metered(activity, input, async (models) => {
+    const { value, diagnostics } = await briefOfGoal(activity, request, domain, { catalog, models });
+    budgetUsd = value.goal.constraints.budgetUsd;
+    return { brief: await keep(store, services.redact(value)), diagnostics: reportable(activity, diagnostics) };
+  });
+  return { ...result, opening: await open(request.goal ?? '', budgetUsd) };
+}
+
+async function analyzeSetbacks(
+  activity: Activity,
+  input: Exclude<AnalyzeInput, { request: unknown }>,
+): Promise<Result> {
+  const { services, store } = activity;
+  const before = await load(store, input.brief as Stored<Brief>);
+  const { tasks } = await readPlan(store, input.plan);
+  const brief: Brief = { ...before, goal: { ...before.goal }, plan: undefined, setbacks: [...before.setbacks] };
+  let edited: Plan | undefined;
+  for (const { trigger, reason, taskId, change: stored } of input.causes) {
+    const change = stored && (await load(store, stored));
+    const task = taskId === undefined ? undefined : tasks.find((each) => each.taskId === rootOf(taskId));
+    brief.setbacks.push({ trigger, reason, task });
+    if (change?.plan !== undefined) edited = valueOf(readPlanValue(change.plan));
+    const constraints = change?.constraints && valueOf(readValue(change.constraints, constraintsSchema));
+    brief.goal.text = change?.goal ?? edited?.goal ?? brief.goal.text;
+    brief.goal.constraints = tighten(brief.goal.constraints, constraints);
+  }
+  const catalog = await services.catalog({ tasks: [] });
+  // Only the `budget` signal moves the cap, so that there is one ledger.
+  brief.goal.constraints = { ...tighten(brief.goal.constraints, catalog.constraints), budgetUsd: input.budgetUsd };
+  brief.plan = edited && (await keepDraft(activity, edited));
+  const diagnostics = reportable(activity, contradictions(brief.goal.constraints, catalog));
+  return { costUsd: 0, value: { brief: await keep(store, services.redact(brief)), diagnostics } };
+}
+
+/** Reads the request, or for a replan what went wrong, and settles the goal and its constraints. */
+export function analyze(activity: Activity, input: AnalyzeInput): Promise<Result> {
+  return 'brief' in input ? analyzeSetbacks(activity, input) : analyzeRequest(activity, input, input.request);
+}

@@ -1,0 +1,45 @@
+// Plans on their way from one stage to the next.
+import type { Catalog } from '../../src/engine/catalog.js';
+import type { Diagnostic } from '../../src/plan/diagnostics.js';
+import { clip } from '../../src/plan/json.js';
+import { LIMITS } from '../../src/plan/limits.js';
+import type { Plan } from '../../src/plan/schema.js';
+import { pack, type Packed, unpack } from '../../src/run/archive.js';
+import type { Handle, StageInput } from '../../src/run/protocol.js';
+import { keep, load, type Stored } from '../../src/run/stored.js';
+import type { Runtime } from '../runtime.js';
+
+/** The next stage usually runs on this worker, and reading a large plan back would double the memory that it takes. */
+let latest: { blob: string; plan: Plan } | undefined;
+
+export async function keepDraft({ store }: Runtime, plan: Plan): Promise<Handle> {
+  const packed = await pack(store, plan);
+  const stored = await keep(store, packed, packed.chunks ? 0 : undefined);
+  if (packed.chunks && 'blob' in stored) latest = { blob: stored.blob, plan };
+  return stored;
+}
+
+export async function loadDraft({ store }: Runtime, handle: Handle): Promise<Plan> {
+  if ('blob' in handle && handle.blob === latest?.blob) return latest.plan;
+  return unpack(store, await load(store, handle as Stored<Packed>));
+}
+
+export function forgetDrafts(): void {
+  latest = undefined;
+}
+
+/** Diagnostics as history may hold them: errors first, bounded, and with no secret. */
+export function reportable({ services }: Runtime, diagnostics: Diagnostic[]): Diagnostic[] {
+  const first = diagnostics.toSorted((a, b) => Number(b.severity === 'error') - Number(a.severity === 'error'));
+  return services
+    .redact(first.slice(0, LIMITS.diagnostics))
+    .map((each) => ({ ...each, message: clip(each.message, 1000), hint: each.hint && clip(each.hint, 1000) }));
+}
+
+export function catalogFor({ services }: Runtime, { tasks }: Plan): Promise<Catalog> {
+  return services.catalog({ tasks });
+}
+
+export async function fixedTasks({ store }: Runtime, { fixed }: StageInput): Promise<Set<string>> {
+  return new Set(fixed && (await load(store, fixed as Stored<string[]>)));
+}

@@ -1,0 +1,90 @@
+import type { Draft, PlanningContext, PlanState } from '../../src/engine/planner/planner.js';
+import { defaultReplan, reconcile } from '../../src/engine/replanner/index.js';
+import { rootOf } from '../../src/engine/scheduler/rules.js';
+import { type Diagnostic, error } from '../../src/plan/diagnostics.js';
+import { clip, type Json, put } from '../../src/plan/json.js';
+import type { Plan } from '../../src/plan/schema.js';
+import { readPlan, readRecords } from '../../src/run/archive.js';
+import type { Generated, GenerateInput, Metered, Revision } from '../../src/run/protocol.js';
+import { isFinished } from '../../src/run/status.js';
+import { keep, load, type Stored } from '../../src/run/stored.js';
+import { readPlanValue } from '../../src/sources/plan-file.js';
+import { type Activity, metered } from '../runtime.js';
+import { type Brief, complete, goalInForce, plannerNamed } from './brief.js';
+import { keepDraft, loadDraft, reportable } from './drafts.js';
+
+/** A model sees the start of this many outputs, which is already more than a prompt has room for. */
+const PREVIEWS = 200;
+
+async function stateOf(
+  { store }: Activity,
+  brief: Brief,
+  { plan: blob, results, active, unknown }: Revision,
+): Promise<PlanState> {
+  const plan = await readPlan(store, blob);
+  const finished: PlanState['finished'] = {};
+  let previews = 0;
+  for await (const { taskId, status, output } of readRecords(store, results)) {
+    if (!isFinished(status) || rootOf(taskId) !== taskId) continue;
+    const value = output && previews++ < PREVIEWS ? await load(store, output) : undefined;
+    put(finished, taskId, { status, preview: value === undefined ? '' : clip(JSON.stringify(value), 400) });
+  }
+  return { goal: goalInForce(brief.goal, plan), plan, finished, active, unknown, setbacks: brief.setbacks };
+}
+
+async function draftOf(
+  activity: Activity,
+  brief: Brief,
+  state: PlanState | undefined,
+  context: PlanningContext,
+): Promise<Draft> {
+  if (brief.plan) return { plan: await loadDraft(activity, brief.plan), final: true };
+  const planner = brief.strategy === undefined ? undefined : plannerNamed(activity, brief.strategy);
+  if (!state) return (await planner?.create(brief.goal, context)) ?? {};
+  const draft = await (planner?.replan ? planner.replan(state, context) : defaultReplan(state, context));
+  // With nobody to write another, the plan may still satisfy a new policy as it stands.
+  const cause = state.setbacks.at(-1);
+  const onlyPolicy = cause?.trigger === 'policy-change' && !cause.task;
+  return !draft.plan && draft.final && onlyPolicy ? { plan: state.plan, final: true } : draft;
+}
+
+/** A planner of the user's own is not bound by our types at run time. */
+function wellFormed(activity: Activity, brief: Brief, plan: Plan): { value?: Plan; diagnostics: Diagnostic[] } {
+  const trusted = brief.plan !== undefined || brief.goal.domain !== undefined;
+  return trusted ? { value: plan, diagnostics: [] } : readPlanValue(activity.services.redact(plan));
+}
+
+/** One round of the planner: a first draft, a repair, or a revision. */
+export async function generate(activity: Activity, input: GenerateInput): Promise<Metered<Generated>> {
+  const { services, store } = activity;
+  const brief = await load(store, input.brief as Stored<Brief>);
+  const catalog = await services.catalog(brief.plan && !input.revision ? { tasks: [] } : undefined);
+  const state = input.revision && (await stateOf(activity, brief, input.revision));
+  const memo = input.repair?.memo && (await load(store, input.repair.memo as Stored<Json>));
+  const repair = input.repair && { ...input.repair, memo };
+  return metered(activity, input, async (models): Promise<Generated> => {
+    const draft = await draftOf(activity, brief, state, { catalog, models, repair });
+    const diagnostics = [...(draft.diagnostics ?? [])];
+    const pass = <T>(checked: { value?: T; diagnostics: Diagnostic[] }): T | undefined => {
+      diagnostics.push(...checked.diagnostics);
+      return checked.value;
+    };
+    let plan = draft.plan && pass(wellFormed(activity, brief, draft.plan));
+    const reconciled = plan && state && reconcile(state, plan, catalog);
+    if (reconciled) plan = pass({ value: reconciled.plan, diagnostics: reconciled.diagnostics });
+    plan &&= pass(complete(plan, draft, state && !brief.plan ? { ...brief, goal: state.goal } : brief));
+    if (!plan && diagnostics.length === 0)
+      diagnostics.push(error('no-plan', `The strategy "${brief.strategy}" gave no plan.`));
+    const redo = new Set(reconciled?.redo);
+    const fixed = state && [...Object.keys(state.finished), ...state.active].filter((id) => !redo.has(id));
+    return {
+      plan: plan && (await keepDraft(activity, plan)),
+      diagnostics: reportable(activity, diagnostics),
+      repairable: !draft.final && (draft.writtenBy !== undefined || draft.memo !== undefined),
+      memo: draft.memo === undefined ? undefined : await keep(store, services.redact(draft.memo)),
+      byModel: draft.writtenBy !== undefined,
+      fixed: fixed && (await keep(store, fixed)),
+      redo: reconciled?.redo,
+    };
+  });
+}

@@ -1,0 +1,90 @@
+// The activity that takes one step of one task, and decides who deals with a failure: Temporal or the scheduler.
+import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
+import { type Fault, nextAttemptIn } from '../../src/engine/scheduler/rules.js';
+import type { Outcome } from '../../src/engine/scheduler/types.js';
+import { isFree } from '../../src/engine/skeleton.js';
+import { evaluateCondition } from '../../src/plan/expressions/index.js';
+import { PlanwrightError } from '../../src/plan/failure.js';
+import type { StepRequest, StepResult } from '../../src/run/protocol.js';
+import type { TaskError } from '../../src/run/status.js';
+import { type Activity, errorOf, faultOf } from '../runtime.js';
+import { attempt, type Tab } from './attempt.js';
+import { runBatch } from './batch.js';
+import { isForEach, runItems } from './items.js';
+import { succeed } from './output.js';
+import { policyGate } from './questions.js';
+import { openStep, saveProgress, type Step } from './step.js';
+
+/** A longer wait is the scheduler's, where it shows in the status and holds no slot. */
+const LONGEST_BACKOFF_SECONDS = 60;
+
+async function takeStep(step: Step, tab: Tab): Promise<StepResult> {
+  const { request, task, scope, earlier } = step;
+  if (request.returned) return succeed(step, task, scope, request.returned.value);
+  if (request.phase === 'join') return runItems(step, {});
+  const isFirst = request.phase === 'prepare' && !request.item;
+  if (isFirst && task.when !== undefined && !evaluateCondition(task.when, scope)) {
+    return { kind: 'skipped', reason: 'its condition is false' };
+  }
+  const policy = await policyGate(step);
+  if ('gate' in policy) return policy.gate;
+  if (isForEach(step)) return runItems(step, policy.passed);
+  if (request.phase === 'prepare' && !isFree(task))
+    return { kind: 'proceed', memo: await saveProgress(step, policy.passed) };
+  if (earlier?.status === 'unknown' && request.attemptsInAll === 0) {
+    throw new PlanwrightError('interrupted', 'It was cut off before the run was retried.', { effect: 'unknown' });
+  }
+  return attempt(step, policy.passed, tab);
+}
+
+function failureOf(
+  activity: Activity,
+  request: StepRequest,
+  thrown: unknown,
+  tab: Tab,
+  tries: Pick<Outcome, 'attempts' | 'errors'>,
+): Error {
+  const context = Context.current();
+  const error = errorOf(thrown, activity.services);
+  const fault: Fault = tab.done ? { retryable: faultOf(thrown).retryable, effect: 'unknown' } : faultOf(thrown);
+  const unsafe = request.unsafe === true && request.phase === 'run';
+  const failures = request.attemptsBefore + context.info.attempt;
+  const wait = tab.costUsd > 0 ? undefined : nextAttemptIn(fault, request.retry, failures, unsafe);
+  const repeats = wait !== undefined && wait <= LONGEST_BACKOFF_SECONDS;
+  // Only so that `show` can list earlier errors. Nothing that must be right rests on heartbeat details.
+  if (repeats) context.heartbeat([...(tries.errors ?? []), error].slice(-5));
+  const outcome: Outcome = { kind: 'failed', error, ...fault, ...tries, costUsd: tab.costUsd, inputs: tab.inputs };
+  const nextRetryDelay = repeats ? Math.max(1, Math.ceil(wait * 1000)) : undefined;
+  return ApplicationFailure.create({
+    message: error.message,
+    type: error.code,
+    nonRetryable: !repeats,
+    nextRetryDelay,
+    details: [outcome],
+  });
+}
+
+export async function runTask(activity: Activity, request: StepRequest): Promise<StepResult> {
+  const { info, cancellationSignal } = Context.current();
+  const tries =
+    info.attempt > 1 ? { attempts: info.attempt, errors: info.heartbeatDetails as TaskError[] | undefined } : {};
+  const tab: Tab = { costUsd: 0 };
+  try {
+    const result = request.batch
+      ? await runBatch(activity, request)
+      : await takeStep(await openStep(activity, request), tab);
+    return { ...result, ...tries, costUsd: tab.costUsd || undefined, inputs: tab.inputs };
+  } catch (thrown) {
+    if (!activity.signal.aborted) throw failureOf(activity, request, thrown, tab, tries);
+    const spent = { ...tries, costUsd: tab.costUsd, inputs: tab.inputs };
+    if (cancellationSignal.aborted)
+      throw new CancelledFailure('Stopped', [{ kind: 'aborted', ...spent } satisfies Outcome]);
+    const details = [{ kind: 'interrupted', ...spent } satisfies Outcome];
+    throw ApplicationFailure.create({
+      message: 'The worker shut down.',
+      type: 'interrupted',
+      nonRetryable: true,
+      details,
+    });
+  }
+}

@@ -1,0 +1,27 @@
+import type { Outcome } from '../../src/engine/scheduler/types.js';
+import { evaluate, type Scope } from '../../src/plan/expressions/index.js';
+import { isObject, type Json } from '../../src/plan/json.js';
+import { LIMITS, tooLarge } from '../../src/plan/limits.js';
+import type { Task } from '../../src/plan/schema.js';
+import { fits, type Stored } from '../../src/run/stored.js';
+import type { Runtime } from '../runtime.js';
+
+export async function keepOutput({ store }: Runtime, value: Json): Promise<Stored> {
+  if (fits(value)) return { value };
+  if (!fits(value, LIMITS.outputBytes))
+    throw tooLarge('The output', LIMITS.outputBytes, 'Write bulk data to a file instead.');
+  return store.put(value);
+}
+
+/** Secrets are removed before `outputs` reshapes the result, since an expression could disguise one. */
+export async function succeed(
+  runtime: Runtime,
+  task: Task,
+  scope: Scope,
+  result: Json,
+): Promise<Outcome & { kind: 'succeeded' }> {
+  const output = runtime.services.redact(result ?? null);
+  const shaped = task.outputs ? evaluate(task.outputs, { ...scope, output }) : output;
+  const branch = task.type === 'conditional' && isObject(output) ? output['result'] === true : undefined;
+  return { kind: 'succeeded', output: await keepOutput(runtime, shaped), branch };
+}

@@ -1,0 +1,66 @@
+import { matchesAny } from '../../src/engine/catalog.js';
+import { tighten } from '../../src/engine/constraints.js';
+import { checkPlan } from '../../src/engine/pipeline.js';
+import type { PlanningContext } from '../../src/engine/planner/planner.js';
+import { DEFAULTS } from '../../src/plan/defaults.js';
+import { hasErrors } from '../../src/plan/diagnostics.js';
+import { evaluate } from '../../src/plan/expressions/index.js';
+import { PlanwrightError } from '../../src/plan/failure.js';
+import type { Json, JsonObject } from '../../src/plan/json.js';
+import type { Plan } from '../../src/plan/schema.js';
+import { bindInputs, inputValues, missingInputs, readPlanValue } from '../../src/sources/plan-file.js';
+import { plural } from '../../src/views/text.js';
+import { briefOfGoal, complete, domainFor, plannerNamed, valueOf } from '../stages/brief.js';
+import type { TaskContext, TaskHandler, TaskResult } from './handler.js';
+
+type Context = TaskContext<'workflow'>;
+
+async function startExternal({ inputs, services }: Context, workflowType: string): Promise<TaskResult> {
+  const { allow } = await services.catalog({ tasks: [] });
+  if (matchesAny(allow.workflows, workflowType)) {
+    return { external: { workflowType, taskQueue: inputs.taskQueue, args: inputs.args ?? [] } };
+  }
+  throw new PlanwrightError('workflow-not-allowed', `The worker does not allow the workflow "${workflowType}".`, {
+    hint: `Add to planwright.config.yaml: allow: { workflows: [${JSON.stringify(workflowType)}] }`,
+  });
+}
+
+async function planGoal(context: Context): Promise<{ plan: Plan; writtenBy?: string }> {
+  const { goal, domain, strategy, inputs, constraints } = context.inputs;
+  const request = { goal, domain, strategy, inputs, constraints: tighten(context.constraints, constraints) };
+  const planning: PlanningContext = { catalog: await context.services.catalog(), models: context.models };
+  const analyzed = await briefOfGoal(context, request, await domainFor(context, request), planning);
+  if (hasErrors(analyzed.diagnostics)) throw PlanwrightError.from(analyzed.diagnostics);
+  const brief = analyzed.value;
+  for (let round = 1; ; round++) {
+    const draft = await plannerNamed(context, brief.strategy ?? 'graph').create(brief.goal, planning);
+    const whole = draft.plan && complete(draft.plan, draft, brief);
+    const checked = whole?.value ? checkPlan(whole.value, planning.catalog) : { ...whole, plan: undefined };
+    const diagnostics = [...(draft.diagnostics ?? []), ...(checked.diagnostics ?? [])];
+    if (checked.plan && !hasErrors(diagnostics)) return { plan: checked.plan, writtenBy: draft.writtenBy };
+    if (draft.final || !draft.writtenBy || round > DEFAULTS.repairs) throw PlanwrightError.from(diagnostics);
+    planning.repair = { round, memo: draft.memo, diagnostics };
+  }
+}
+
+function expand(plan: Plan): TaskResult {
+  const missing = missingInputs(plan);
+  if (missing.length > 0) throw PlanwrightError.from(missing);
+  return { expand: { plan }, memo: { outputs: plan.outputs ?? {}, inputs: inputValues(plan) } };
+}
+
+export const workflow: TaskHandler<'workflow'> = async (context) => {
+  const { inputs, children, approval, acceptPlan } = context;
+  const memo = context.memo as { outputs: JsonObject; inputs: JsonObject; plan?: Json } | undefined;
+  if (inputs.workflowType !== undefined) return startExternal(context, inputs.workflowType);
+  if (children && memo) return { output: evaluate(memo.outputs, { inputs: memo.inputs, tasks: children }) };
+  if (approval) return expand(memo?.plan as Plan);
+  if (inputs.plan) {
+    const plan = valueOf(bindInputs(valueOf(readPlanValue(inputs.plan)), inputs.inputs));
+    return expand({ ...plan, constraints: tighten(plan.constraints, inputs.constraints) });
+  }
+  const { plan, writtenBy } = await planGoal(context);
+  if (writtenBy === undefined || acceptPlan) return expand(plan);
+  const prompt = `${writtenBy} planned ${plural(plan.tasks.length, 'task')} for "${inputs.goal}". Run them?`;
+  return { ask: { reason: 'review', prompt, data: plan.tasks as Json }, memo: { plan: plan as Json } };
+};

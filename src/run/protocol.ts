@@ -1,0 +1,158 @@
+// What the workflows and the activities say to each other. All of it is in recorded histories, so a field may be
+// added but never renamed or given a new meaning.
+import type { Fault } from '../engine/scheduler/rules.js';
+import type { Carried, GateRequest, Outcome, Policy, ReplanCause, Start } from '../engine/scheduler/types.js';
+import type { Diagnostic } from '../plan/diagnostics.js';
+import type { Json } from '../plan/json.js';
+import type { CarryOptions } from './carry.js';
+import type { Admit, Ended } from './checkpoint.js';
+import type { PlanVersion, RunStatus, TaskError, TaskRecord, Waiting } from './status.js';
+import type { Stored } from './stored.js';
+
+/** A value that the workflow only passes on. */
+export type Handle = Stored<unknown>;
+
+/** Recorded when the run starts, so that a change of configuration cannot break its replay. */
+export interface Settings {
+  heartbeatSeconds: number;
+  rollOverEvents: number;
+  /** The worker's cap, which no top-up may pass. */
+  maxBudgetUsd?: number;
+  searchAttributes: boolean;
+  webhooks: boolean;
+  encrypted: boolean;
+}
+
+export interface Purse {
+  allowanceUsd: number;
+  /** Model replies that an earlier try of this call has paid for. */
+  replies?: Handle;
+}
+
+export type Metered<T> = { costUsd: number; replies?: Handle } & (
+  | { value: T }
+  | { needsUsd: number }
+  | { error: TaskError; fault: Fault }
+);
+
+export interface Revision {
+  /** The blob of the plan that is being revised. */
+  plan: string;
+  results: string;
+  active: string[];
+  unknown: string[];
+}
+
+export type AnalyzeInput = Purse &
+  ({ request: unknown } | { brief: Handle; plan: string; causes: ReplanCause[]; budgetUsd: number });
+
+export interface Opening {
+  settings: Settings;
+  goal: string;
+  budgetUsd: number;
+  /** The request, for a retry to start from. */
+  request: Handle;
+}
+
+export interface Checks {
+  diagnostics: Diagnostic[];
+}
+
+export interface GenerateInput extends Purse {
+  brief: Handle;
+  repair?: Checks & { round: number; memo?: Handle };
+  revision?: Revision;
+}
+
+export interface Generated extends Checks {
+  plan?: Handle;
+  /** Whether another round could mend what is wrong with it. */
+  repairable: boolean;
+  byModel: boolean;
+  memo?: Handle;
+  /** The tasks that a revision leaves as they are, and the finished ones that it does again. */
+  fixed?: Handle;
+  redo?: string[];
+}
+
+export interface StageInput extends Pick<Generated, 'fixed'> {
+  plan: Handle;
+  brief: Handle;
+  planOnly?: boolean;
+}
+
+export interface PublishInput extends StageInput, Pick<Generated, 'redo' | 'byModel'> {
+  runId: string;
+  version: number;
+  acceptPlan?: boolean;
+  revision?: Revision & { reason: string; unreviewed: boolean };
+}
+
+export interface Published {
+  version: PlanVersion;
+  estimated?: RunStatus['estimated'];
+  /** Absent when the plan is not to be run. */
+  run?: { results: string; policy: Policy; review?: GateRequest; redo: string[]; admit?: Admit };
+}
+
+export interface CheckpointInput {
+  results: string;
+  ended: Ended[];
+  admit: boolean;
+}
+
+export interface AdoptInput extends CarryOptions {
+  results: string;
+  /** The manifest of the revised plan. Absent for a retry. */
+  next?: string;
+  /** Results that the failed execution could not save. */
+  ended?: Ended[];
+}
+
+export interface FinishInput extends Omit<CheckpointInput, 'admit'> {
+  runKey: string;
+  plan: string;
+  succeeded: boolean;
+}
+
+export type Finished = Pick<RunStatus, 'outputs' | 'outputsRef' | 'error'> & { results: string };
+
+export type Known = Pick<TaskRecord, 'taskId' | 'status' | 'output' | 'reason' | 'branch'>;
+
+export interface StepRequest extends Omit<Start, 'type' | 'spec' | 'ticket'> {
+  run: { id: string; key: string; acceptPlan?: boolean };
+  results: string;
+  /** Results that it may need and that are not in `results` yet. */
+  known: Known[];
+  batch?: true;
+  unsafe?: true;
+  timeout?: number;
+  /** What the Temporal workflow that it started has returned. */
+  returned?: { value: Json };
+}
+
+export interface ExternalWorkflow {
+  workflowType: string;
+  taskQueue?: string;
+  args: Json[];
+}
+
+export type StepResult =
+  | Outcome
+  | ({ kind: 'external'; workflow: ExternalWorkflow } & Pick<Outcome, 'inputs' | 'costUsd'>);
+
+export interface Activities {
+  analyze(input: AnalyzeInput): Promise<Metered<Checks & { brief: Handle }> & { opening?: Opening }>;
+  generate(input: GenerateInput): Promise<Metered<Generated>>;
+  graph(input: StageInput): Promise<Checks & { plan: Handle }>;
+  estimate(input: StageInput): Promise<Checks & { plan: Handle }>;
+  validate(input: StageInput): Promise<Checks>;
+  publish(input: PublishInput): Promise<Published>;
+  runTask(request: StepRequest): Promise<StepResult>;
+  checkpoint(input: CheckpointInput): Promise<{ results: string; admit: Admit }>;
+  adopt(input: AdoptInput): Promise<{ results: string; carried: Carried }>;
+  finish(input: FinishInput): Promise<Finished>;
+  notify(input: { runId: string; goal: string; waiting: Waiting }): Promise<void>;
+  putValue(value: Json): Promise<Stored>;
+  getText(input: { blob: string; offset: number }): Promise<{ text: string; more: boolean }>;
+}

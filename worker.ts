@@ -1,0 +1,137 @@
+import { existsSync } from 'node:fs';
+import { fileURLToPath } from 'node:url';
+import { type NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import { createActivities } from './activities/index.js';
+import { phaseTools } from './activities/phases/index.js';
+import type { ConfigFile } from './src/adapters/config/index.js';
+import { payloadCodecs } from './src/adapters/encryption.js';
+import { openServices, type Services } from './src/adapters/services.js';
+import { installRuntime } from './src/adapters/telemetry/runtime.js';
+import type { Tool } from './src/adapters/tools/define.js';
+import { connectWorker } from './src/adapters/worker-connection.js';
+import type { Planner } from './src/engine/planner/planner.js';
+import { TASK_QUEUE } from './src/run/messages.js';
+
+export interface EngineOptions {
+  /** The folder that scripts and file tools work in. Default: the current one. */
+  workspace?: string;
+  /** Default: `process.env`. */
+  env?: NodeJS.ProcessEnv;
+  /** Default: `planwright.config.yaml` in the workspace. */
+  configFile?: string;
+  /** Used in place of the file. */
+  config?: ConfigFile;
+  tools?: Tool[];
+  /** Strategies besides the built-in ones. One with a built-in's name replaces it. */
+  planners?: Planner[];
+  /** Whether the server is the project's own, where scripts are allowed by default. */
+  embedded?: boolean;
+}
+
+export interface WorkerOptions extends EngineOptions {
+  /** Default: the server in `TEMPORAL_ADDRESS`, or else the embedded one. */
+  connection?: NativeConnection;
+  namespace?: string;
+  taskQueue?: string;
+  /** The path of a prebuilt workflow bundle. Default: the package's own. */
+  workflowBundle?: string;
+  /** How long running tasks may go on after `shutdown`. Default: the configuration's `worker.shutdownGrace`. */
+  graceSeconds?: number;
+}
+
+export interface PlanwrightWorker {
+  /** Resolves once the worker has stopped. */
+  run(): Promise<void>;
+  /** Takes no new tasks, and interrupts running ones after the grace period. Of several calls, the soonest wins. */
+  shutdown(graceSeconds?: number): void;
+}
+
+export interface Engine {
+  /** To spread into `Worker.create`, beside workflows that include `planwright/workflows`. */
+  options: Pick<TemporalOptions, 'dataConverter' | 'maxHeartbeatThrottleInterval'> & { activities: object };
+  /** Interrupts running tasks. */
+  interrupt(): void;
+  /** Ends MCP servers and database connections. Call it once the worker has stopped. */
+  close(): Promise<void>;
+}
+
+function servicesFor({ workspace = process.cwd(), env = process.env, ...rest }: EngineOptions): Promise<Services> {
+  const { configFile, config, tools, embedded } = rest;
+  return openServices({ workspace, env, configFile, config, tools, embedded });
+}
+
+async function engineOf(services: Services, planners: Planner[] = []): Promise<Engine> {
+  const stopping = new AbortController();
+  services.tools.add(phaseTools(services));
+  // A tool module that does not load should stop the worker now, not fail a run later.
+  await services.catalog({ tasks: [] });
+  return {
+    options: {
+      activities: createActivities(services, planners, stopping.signal),
+      dataConverter: { payloadCodecs: payloadCodecs(services.config, services.env) },
+      // Cancellation reaches an activity in the reply to a heartbeat.
+      maxHeartbeatThrottleInterval: '1s',
+    },
+    interrupt: () => stopping.abort(),
+    close: () => services.close(),
+  };
+}
+
+/** Planwright's activities and settings, for a Temporal worker that you create yourself. */
+export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
+  return engineOf(await servicesFor({ embedded: false, ...options }), options.planners);
+}
+
+function workflowsOf(
+  bundle: string | undefined,
+): Pick<TemporalOptions, 'workflowBundle' | 'workflowsPath' | 'interceptors'> {
+  const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
+  const codePath = bundle ?? beside('workflow-bundle.js');
+  if (existsSync(codePath)) return { workflowBundle: { codePath } };
+  // Run from source, where there is no build.
+  return {
+    workflowsPath: beside('workflows/index.ts'),
+    interceptors: { workflowModules: [beside('workflows/interceptors.ts')] },
+  };
+}
+
+export async function createWorker(options: WorkerOptions = {}): Promise<PlanwrightWorker> {
+  const services = await servicesFor({ ...options, embedded: options.embedded ?? (options.connection && false) });
+  const { workspace, env, config } = services;
+  installRuntime(services);
+  const engine = await engineOf(services, options.planners);
+  const { connection, namespace, taskQueue = TASK_QUEUE } = options;
+  const link = connection
+    ? { connection, namespace, taskQueue, close: async () => {} }
+    : await connectWorker({ workspace, env, taskQueue: options.taskQueue });
+  const close = async (): Promise<void> => void (await Promise.all([engine.close(), link.close()]));
+  const worker = await Worker.create({
+    ...engine.options,
+    ...workflowsOf(options.workflowBundle),
+    connection: link.connection,
+    namespace: namespace ?? link.namespace,
+    taskQueue: link.taskQueue,
+    maxConcurrentActivityTaskExecutions: config.worker.maxActivities,
+    maxConcurrentActivityTaskPolls: Math.min(20, config.worker.maxActivities),
+    // How long a run waits for a worker that has died before another takes it.
+    stickyQueueScheduleToStartTimeout: '2s',
+    // The grace period is ours, so that `shutdown` can choose it.
+    shutdownGraceTime: '30 days',
+  }).catch(async (thrown: unknown) => {
+    await close();
+    throw thrown;
+  });
+  let stopRequested = false;
+  return {
+    async run() {
+      const running = worker.run().finally(close);
+      if (stopRequested) worker.shutdown();
+      await running;
+    },
+    shutdown(graceSeconds = options.graceSeconds ?? config.worker.shutdownGrace) {
+      stopRequested = true;
+      if (worker.getState() === 'RUNNING') worker.shutdown();
+      setTimeout(() => engine.interrupt(), graceSeconds * 1000).unref();
+    },
+  };
+}

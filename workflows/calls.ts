@@ -1,0 +1,83 @@
+// Calls of the engine's own activities, which are tried until they work or plainly cannot.
+import {
+  ActivityCancellationType,
+  ApplicationFailure,
+  condition,
+  isCancellation,
+  rootCause,
+  scheduleActivity,
+  TimeoutFailure,
+} from '@temporalio/workflow';
+import { isObject } from '../src/plan/json.js';
+import type { Activities } from '../src/run/protocol.js';
+import type { TaskError } from '../src/run/status.js';
+import type { Run } from './run.js';
+
+type Name = keyof Activities;
+type Input<N extends Name> = Parameters<Activities[N]>[0];
+type Output<N extends Name> = Awaited<ReturnType<Activities[N]>>;
+
+export const DEFAULT_HEARTBEAT_SECONDS = 10;
+/** An error that is none of ours is a bug, which a few tries will not cure. */
+const UNEXPECTED_TRIES = 3;
+
+export function causeOf(thrown: unknown): unknown {
+  return thrown instanceof Error && thrown.cause !== undefined ? thrown.cause : thrown;
+}
+
+export function errorIn(thrown: unknown): TaskError {
+  const cause = causeOf(thrown);
+  const [detail] = (cause instanceof ApplicationFailure && cause.details) || [];
+  if (isObject(detail) && typeof detail['code'] === 'string') return detail as unknown as TaskError;
+  return {
+    code: cause instanceof TimeoutFailure ? 'interrupted' : 'error',
+    message: rootCause(thrown) ?? 'It failed.',
+  };
+}
+
+export interface CallOptions {
+  summary: string;
+  /** Work that may keep the worker's thread busy gets longer to send a heartbeat. */
+  heavy?: boolean;
+  /** Gives up, instead of trying again, once this holds. */
+  unless?: () => boolean;
+  /** The caller deals with a lost worker. */
+  paid?: boolean;
+}
+
+export async function call<N extends Name>(
+  run: Run,
+  name: N,
+  input: Input<N>,
+  options: CallOptions,
+): Promise<Output<N>> {
+  const { summary, heavy, paid, unless = (): boolean => false } = options;
+  let heartbeatSeconds = Math.max(run.facts.settings?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS, heavy ? 30 : 0);
+  const doing = run.activity;
+  for (let tries = 1; ; tries++) {
+    try {
+      const output = await scheduleActivity<Output<N>>(name, [input], {
+        summary,
+        startToCloseTimeout: '6h',
+        heartbeatTimeout: heartbeatSeconds * 1000,
+        cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        retry: { maximumAttempts: 1 },
+      });
+      if (tries > 1) run.doing(doing);
+      return output;
+    } catch (thrown) {
+      const cause = causeOf(thrown);
+      const { code, message } = errorIn(thrown);
+      const hopeless =
+        cause instanceof ApplicationFailure && (cause.nonRetryable || (code === 'error' && tries >= UNEXPECTED_TRIES));
+      if (hopeless || paid || isCancellation(thrown) || unless()) throw thrown;
+      if (cause instanceof TimeoutFailure) {
+        // The worker was lost, or too busy to say that it was not.
+        heartbeatSeconds = Math.min(heartbeatSeconds * 2, 600);
+        continue;
+      }
+      run.doing(`${summary} failed and will be tried again: ${message}`);
+      if (await condition(unless, Math.min(2 ** (tries - 1), 60) * 1000)) throw thrown;
+    }
+  }
+}

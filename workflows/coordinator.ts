@@ -1,0 +1,149 @@
+// The interpreter of the scheduler's commands, and the loop that tends a run until it has finished.
+import {
+  CancellationScope,
+  condition,
+  log,
+  proxyActivities,
+  sleep,
+  TemporalFailure,
+  workflowInfo,
+} from '@temporalio/workflow';
+import { type Command, nextWake, waitingOn } from '../src/engine/scheduler/index.js';
+import type { Activities } from '../src/run/protocol.js';
+import { errorIn } from './calls.js';
+import { Display } from './display.js';
+import { emptyInbox } from './inbox.js';
+import { adoptProposal, revise } from './planning.js';
+import { Results } from './results.js';
+import { prepareRollOver, rollOver } from './roll-over.js';
+import type { Run } from './run.js';
+import { Steps } from './steps.js';
+
+const CHECK_DETACHED_MS = 5 * 60_000;
+const LONGEST_ALARM_MS = 365 * 86_400_000;
+
+const { notify } = proxyActivities<Activities>({
+  startToCloseTimeout: '30s',
+  retry: { maximumAttempts: 5 },
+  summary: 'Telling the webhooks',
+});
+
+export class Coordinator {
+  readonly results: Results;
+  readonly display: Display;
+  readonly #steps: Steps;
+  #alarm: { at: number; scope: CancellationScope } | undefined;
+  #rang = false;
+  #reading = false;
+  #checkDetachedAt: number | undefined;
+
+  constructor(readonly run: Run) {
+    this.results = new Results(run);
+    this.display = new Display(run);
+    this.#steps = new Steps(run, this.results);
+    run.onCommand = (command) => this.#obey(command);
+    if (run.facts.detached.length > 0) this.#checkDetachedAt = Date.now() + CHECK_DETACHED_MS;
+  }
+
+  /** Returns when the scheduler has finished, unless the run continues as new first. */
+  async tend(): Promise<void> {
+    const { run, results } = this;
+    const { scheduler } = run;
+    const eventsAtStart = workflowInfo().historyLength;
+    while (!scheduler.finished || run.chores > 0) {
+      run.changed = false;
+      this.#takeNews();
+      results.tend();
+      const { ready, recheckAt } =
+        results.broken || scheduler.finished ? { ready: false } : prepareRollOver(run, this.#steps, eventsAtStart);
+      this.display.update();
+      if (ready) await this.#rollOver();
+      this.#setAlarm(
+        Math.min(nextWake(scheduler) ?? Infinity, recheckAt ?? Infinity, this.#checkDetachedAt ?? Infinity),
+      );
+      await condition(() => run.changed || this.#rang || this.#hasMail() || this.#mustCancel());
+    }
+    this.#setAlarm(Infinity);
+  }
+
+  async #rollOver(): Promise<void> {
+    const { run } = this;
+    try {
+      await rollOver(run, this.results);
+    } catch (thrown) {
+      if (!(thrown instanceof TemporalFailure)) throw thrown;
+      this.results.broken = true;
+      run.apply({ type: 'fail', error: errorIn(thrown) });
+    }
+    run.apply({ type: 'drain', on: false });
+  }
+
+  /** Signals wait for the budget and the settings, which the first stage brings. */
+  #hasMail(): boolean {
+    const { inbox, facts, scheduler } = this.run;
+    return inbox.length > 0 && !this.#reading && (facts.settings !== undefined || scheduler.finished !== undefined);
+  }
+
+  #mustCancel(): boolean {
+    const { cancelRequested, scheduler } = this.run;
+    return cancelRequested && scheduler.ending !== 'cancel' && !scheduler.finished;
+  }
+
+  #takeNews(): void {
+    const { run } = this;
+    if (this.#mustCancel()) run.apply({ type: 'cancel' });
+    if (this.#hasMail()) {
+      this.#reading = true;
+      run.chore(() => emptyInbox(run, this.#steps).finally(() => (this.#reading = false)));
+    }
+    if (!this.#rang) return;
+    this.#rang = false;
+    run.apply({ type: 'tick' });
+    if (Date.now() < (this.#checkDetachedAt ?? Infinity)) return;
+    this.#checkDetachedAt = run.facts.detached.length > 0 ? Date.now() + CHECK_DETACHED_MS : undefined;
+    run.chore(() => this.#steps.checkDetached());
+  }
+
+  /** One timer serves every wait. An alarm that turns out to be early is left to ring, which is cheaper than moving it. */
+  #setAlarm(at: number): void {
+    if (this.#alarm && this.#alarm.at <= at && !this.run.scheduler.finished) return;
+    this.#alarm?.scope.cancel();
+    this.#alarm = undefined;
+    if (at === Infinity) return;
+    const alarm = (this.#alarm = { at, scope: new CancellationScope() });
+    const ring = (): void => {
+      if (this.#alarm === alarm) this.#alarm = undefined;
+      this.#rang = true;
+    };
+    const ms = Math.min(Math.max(1, at - Date.now()), LONGEST_ALARM_MS);
+    alarm.scope.run(() => sleep(ms, { summary: 'The next retry, expiry or time limit' })).then(ring, () => {});
+  }
+
+  #obey(command: Command): void {
+    const { run, results } = this;
+    switch (command.type) {
+      case 'start':
+        return this.#steps.start(command);
+      case 'abort':
+        return this.#steps.abort(command.ticket);
+      case 'replan':
+        return run.chore(() => revise(run, results, command.causes));
+      case 'reviewed':
+        if (command.approved && run.facts.proposal) run.chore(() => adoptProposal(run, results));
+        else run.facts.proposal = undefined;
+        return;
+      case 'gate-opened':
+        return this.#announce(command.id);
+      case 'finish':
+        return;
+    }
+  }
+
+  #announce(id: string): void {
+    const { facts, scheduler } = this.run;
+    const waiting = facts.settings?.webhooks && waitingOn(scheduler, id);
+    if (!waiting) return;
+    const input = { runId: workflowInfo().workflowId, goal: facts.goal, waiting };
+    this.run.chore(() => notify(input).catch(() => log.warn('A webhook was not delivered', { taskId: id })));
+  }
+}

@@ -1,0 +1,96 @@
+// What the Web UI and `list` show of a run.
+import { defineSearchAttributeKey } from '@temporalio/common';
+import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
+import { countsOf, stateOf, waitingIn } from '../src/engine/scheduler/index.js';
+import { clip } from '../src/plan/json.js';
+import type { RunMemo, RunState, Waiting } from '../src/run/status.js';
+import { escapeMarkdown, inlineCode } from '../src/views/markdown.js';
+import { thousands, usd } from '../src/views/text.js';
+import type { Run } from './run.js';
+
+const STATE = defineSearchAttributeKey('PlanwrightState', 'KEYWORD');
+const WAITING = defineSearchAttributeKey('PlanwrightWaiting', 'INT');
+const SHOWN_GATES = 10;
+
+function signalsFor({ taskId, reason, gate, options, approvers, budgetUsd }: Waiting): [string, object][] {
+  if (reason === 'retry-at') return [];
+  if (reason === 'budget') return [['budget', { budgetUsd }]];
+  if (gate === undefined) return ['retry', 'done', 'skip'].map((action) => ['resolve', { taskId, action }]);
+  const answer = { taskId, gate, by: approvers?.[0] ?? 'your name' };
+  return [
+    ['approve', { ...answer, data: options?.[0] }],
+    ['reject', { ...answer, comment: 'why' }],
+  ];
+}
+
+function describe(waiting: Waiting): string[] {
+  const { taskId, reason, message, data, options, approvers, votes = [], quorum, until } = waiting;
+  const shown =
+    data &&
+    ('value' in data
+      ? inlineCode(JSON.stringify(data.value))
+      : `${thousands(data.bytes)} bytes, which \`planwright status\` shows`);
+  const facts = [
+    shown && `Data: ${shown}`,
+    options && `Options: ${options.map(inlineCode).join(', ')}`,
+    approvers && `Approvers: ${escapeMarkdown(approvers.join(', '))}`,
+    quorum !== undefined && `Approvals: ${votes.length} of ${quorum} ${escapeMarkdown(votes.join(', '))}`,
+    until && `${reason === 'retry-at' ? 'Next attempt' : 'Expires'}: ${until}`,
+    ...signalsFor(waiting).map(([name, input]) => `Signal **${name}** with ${inlineCode(JSON.stringify(input))}`),
+  ];
+  return [
+    `### ${escapeMarkdown(taskId)} (${reason})`,
+    escapeMarkdown(clip(message ?? '', 500)),
+    facts.flatMap((fact) => (fact ? `- ${fact}` : [])).join('\n'),
+  ];
+}
+
+function detailsOf(run: Run, state: RunState, waiting: Waiting[]): string {
+  const { spentUsd, budgetUsd, error } = run.scheduler;
+  const counts = Object.entries(countsOf(run.scheduler)).flatMap(([status, count]) =>
+    count > 0 ? `${thousands(count)} ${status}` : [],
+  );
+  return [
+    `**${state}**${counts.length > 0 ? `: ${counts.join(', ')}` : ''}. Spent ${usd(spentUsd)} of ${usd(budgetUsd)}.`,
+    escapeMarkdown(error?.message ?? run.activity ?? ''),
+    waiting.some(({ reason }) => reason !== 'retry-at')
+      ? 'To answer here, choose More Actions, then Send a Signal.'
+      : '',
+    ...waiting.slice(0, SHOWN_GATES).flatMap(describe),
+    waiting.length > SHOWN_GATES ? 'More are waiting: see the `status` query.' : '',
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export class Display {
+  #listed: string | undefined;
+
+  constructor(private readonly run: Run) {}
+
+  /** Details cost nothing. The memo and search attributes are history events, so they follow only the state. */
+  update(final?: RunState): void {
+    const { run } = this;
+    const waiting = waitingIn(run.scheduler);
+    const state = final ?? stateOf(run.scheduler, waiting);
+    // The last word comes once the outputs are known.
+    if (!final && run.scheduler.finished) return;
+    setCurrentDetails(detailsOf(run, state, waiting));
+    const people = waiting.filter(({ reason }) => reason !== 'retry-at').length;
+    const listed = `${state} ${people}`;
+    if (listed === this.#listed || (!run.facts.settings && !final)) return;
+    this.#listed = listed;
+    const planwright: RunMemo = {
+      goal: clip(run.facts.goal, 200),
+      state,
+      spentUsd: run.scheduler.spentUsd,
+      waiting: people,
+    };
+    upsertMemo({ planwright });
+    if (!run.facts.settings?.searchAttributes) return;
+    upsertSearchAttributes([
+      { key: STATE, value: state },
+      { key: WAITING, value: people },
+    ]);
+  }
+}

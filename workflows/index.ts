@@ -1,0 +1,3 @@
+export { blobWorkflow } from './blob.js';
+export { planWorkflow } from './plan.js';
+export { taskWorkflow } from './task.js';

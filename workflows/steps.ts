@@ -1,0 +1,162 @@
+// Carries out the scheduler's `start` and `abort` commands.
+import {
+  CancellationScope,
+  ChildWorkflowCancellationType,
+  getExternalWorkflowHandle,
+  ParentClosePolicy,
+  startChild,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Outcome, Start } from '../src/engine/scheduler/index.js';
+import { clip } from '../src/plan/json.js';
+import type { Known } from '../src/run/protocol.js';
+import { fits } from '../src/run/stored.js';
+import { oneLine } from '../src/views/text.js';
+import { DEFAULT_HEARTBEAT_SECONDS } from './calls.js';
+import type { Results } from './results.js';
+import type { Run } from './run.js';
+import { type StepCall, takeStep } from './step.js';
+import { STEP_ENDED, type StepEnded, type taskWorkflow } from './task.js';
+
+/** With two hundred steps starting at once, this keeps one workflow task well under Temporal's 4 MB. */
+const KNOWN_BYTES = 8192;
+/** A batch keeps the worker's thread busy, and so do the batches beside it. */
+const BATCH_HEARTBEAT_SECONDS = 10;
+
+const STOPPED_BEFORE_START: Outcome = {
+  kind: 'failed',
+  error: { code: 'stopped', message: 'The run stopped before it started.' },
+  retryable: true,
+  effect: 'none',
+};
+
+function summaryOf({ id, spec, phase }: Start): string {
+  const what = spec.type === 'batch' ? `${spec.size} tasks` : (spec.label ?? spec.type);
+  return clip(oneLine(`${id}: ${what}${phase === 'run' ? '' : ` (${phase})`}`), 120);
+}
+
+export class Steps {
+  /** Steps that are activities of this execution, oldest first. */
+  readonly running = new Map<number, { id: string; since: number; scope: CancellationScope }>();
+
+  constructor(
+    private readonly run: Run,
+    private readonly results: Results,
+  ) {}
+
+  start(command: Start): void {
+    const { id, ticket } = command;
+    const own = new CancellationScope({ cancellable: true, parent: this.run.scope });
+    this.running.set(ticket, { id, since: Date.now(), scope: own });
+    void own
+      .run(() => this.#take(command))
+      .then((outcome) => {
+        this.running.delete(ticket);
+        this.run.changed = true;
+        if (outcome) this.run.apply({ type: 'outcome', id, ticket, outcome });
+      });
+  }
+
+  abort(ticket: number): void {
+    const running = this.running.get(ticket);
+    const detached = this.run.facts.detached.find((step) => step.ticket === ticket);
+    if (running) running.scope.cancel();
+    else if (detached) this.run.chore(() => this.#cancelChild(detached.workflowId));
+  }
+
+  /** The outcome of a step that ran in a workflow of its own. */
+  ended({ id, ticket, outcome }: StepEnded): void {
+    const { facts } = this.run;
+    if (!facts.detached.some((step) => step.ticket === ticket && step.id === id)) return;
+    facts.detached = facts.detached.filter((step) => step.ticket !== ticket);
+    this.run.apply({ type: 'outcome', id, ticket, outcome });
+  }
+
+  /** A child that someone terminated sends no outcome, and after a roll-over Temporal no longer reports its end. */
+  async checkDetached(): Promise<void> {
+    const probes = this.run.facts.detached.map(({ id, ticket, workflowId }) =>
+      getExternalWorkflowHandle(workflowId)
+        .signal('__ping')
+        .catch(() => this.#lost(id, ticket)),
+    );
+    await Promise.all(probes);
+  }
+
+  /** Through the inbox, so that an outcome which the child did send is seen first. */
+  #lost(id: string, ticket: number): void {
+    this.run.inbox.push({
+      signal: STEP_ENDED,
+      payload: { id, ticket, outcome: { kind: 'interrupted' } } satisfies StepEnded,
+    });
+  }
+
+  #cancelChild(workflowId: string): Promise<void> {
+    return CancellationScope.nonCancellable(() => getExternalWorkflowHandle(workflowId).cancel()).catch(() => {});
+  }
+
+  #known({ id, spec }: Start): Known[] {
+    const { nodes, index } = this.run.scheduler;
+    const children = nodes.get(id)?.group ? [...index.ended].filter(({ parent }) => parent === id) : [];
+    const read = (spec.reads ?? []).flatMap((each) => nodes.get(each) ?? []);
+    return [...read, ...children].map(({ spec: { id: taskId }, status, output, reason, branch }) => ({
+      taskId,
+      status,
+      output,
+      reason,
+      branch,
+    }));
+  }
+
+  async #take(command: Start): Promise<Outcome | undefined> {
+    const { type: _type, spec, ticket, ...rest } = command;
+    const { facts } = this.run;
+    let known = this.#known(command);
+    if (!fits(known, KNOWN_BYTES)) {
+      const saved = await CancellationScope.nonCancellable(() => this.results.saveAll()).then(
+        () => true,
+        () => false,
+      );
+      if (!saved || CancellationScope.current().consideredCancelled) return STOPPED_BEFORE_START;
+      known = [];
+    }
+    const batch = spec.type === 'batch' || undefined;
+    const { workflowId } = workflowInfo();
+    const run = { id: workflowId, key: facts.key, acceptPlan: facts.acceptPlan };
+    const origin = this.run.scheduler.nodes.get(command.id)?.origin ?? command.origin;
+    const request = {
+      ...rest,
+      origin,
+      run,
+      results: facts.current?.results ?? '',
+      known,
+      batch,
+      unsafe: spec.unsafe,
+      timeout: spec.timeout,
+    };
+    const heartbeatSeconds = Math.max(
+      facts.settings?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS,
+      batch ? BATCH_HEARTBEAT_SECONDS : 0,
+    );
+    const call = { request, summary: summaryOf(command), heartbeatSeconds };
+    if (!spec.long || command.phase !== 'run') return (await takeStep(call)) as Outcome;
+    await this.#detach(call, ticket, `${workflowId}/${command.id}@${this.run.scheduler.salt}-${ticket}`);
+    return undefined;
+  }
+
+  async #detach(call: StepCall, ticket: number, workflowId: string): Promise<void> {
+    const { id } = call.request;
+    this.run.facts.detached.push({ id, ticket, workflowId });
+    const starting = CancellationScope.nonCancellable(() =>
+      startChild<typeof taskWorkflow>('taskWorkflow', {
+        workflowId,
+        args: [{ ...call, ticket }],
+        parentClosePolicy: ParentClosePolicy.ABANDON,
+        cancellationType: ChildWorkflowCancellationType.ABANDON,
+        staticSummary: call.summary.replace(/[^\p{L}\p{N} :.,-]/gu, '\\$&'),
+      }),
+    );
+    const child = await starting.catch(() => this.#lost(id, ticket));
+    child?.result().catch(() => this.#lost(id, ticket));
+    if (CancellationScope.current().consideredCancelled) await this.#cancelChild(workflowId);
+  }
+}

@@ -1,0 +1,71 @@
+import {
+  CancellationScope,
+  ChildWorkflowCancellationType,
+  executeChild,
+  getExternalWorkflowHandle,
+  isCancellation,
+  rootCause,
+  TerminatedFailure,
+  TimeoutFailure,
+  workflowInfo,
+} from '@temporalio/workflow';
+import type { Outcome } from '../src/engine/scheduler/index.js';
+import { clip, type Json } from '../src/plan/json.js';
+import type { ExternalWorkflow } from '../src/run/protocol.js';
+import { causeOf } from './calls.js';
+import { type StepCall, takeStep } from './step.js';
+
+export const STEP_ENDED = '__stepEnded';
+
+export interface StepEnded {
+  id: string;
+  ticket: number;
+  outcome: Outcome;
+}
+
+function externalFailure(thrown: unknown, { workflowType }: ExternalWorkflow): Outcome {
+  if (CancellationScope.current().consideredCancelled) return { kind: 'aborted' };
+  const cause = causeOf(thrown);
+  const cutOff = cause instanceof TimeoutFailure || cause instanceof TerminatedFailure || isCancellation(thrown);
+  const message = clip(`The workflow ${workflowType} failed: ${rootCause(thrown) ?? 'it gave no reason'}`, 2000);
+  const error = { code: cause instanceof TimeoutFailure ? 'timeout' : 'workflow-failed', message };
+  return { kind: 'failed', error, retryable: true, effect: cutOff ? 'unknown' : 'partial' };
+}
+
+async function runExternal(call: StepCall, workflow: ExternalWorkflow): Promise<Outcome> {
+  const { workflowType, taskQueue, args } = workflow;
+  const { timeout } = call.request;
+  let value: Json;
+  try {
+    value = await executeChild<(...args: Json[]) => Promise<Json>>(workflowType, {
+      workflowId: `${workflowInfo().workflowId}/${workflowType}`,
+      taskQueue,
+      args,
+      workflowExecutionTimeout: timeout === undefined ? undefined : Math.ceil(timeout * 1000),
+      cancellationType: ChildWorkflowCancellationType.WAIT_CANCELLATION_COMPLETED,
+    });
+  } catch (thrown) {
+    return externalFailure(thrown, workflow);
+  }
+  // The workflow has finished, so its result is recorded whatever happens to the worker or the run.
+  const request = { ...call.request, returned: { value: value ?? null }, unsafe: undefined };
+  return CancellationScope.nonCancellable(async () => {
+    for (;;) {
+      const result = await takeStep({ ...call, request });
+      if (result.kind !== 'interrupted' && result.kind !== 'external') return result;
+    }
+  });
+}
+
+/** Runs a step that may outlast a roll-over of its run, and signals the outcome to whichever execution is current. */
+export async function taskWorkflow({ ticket, ...call }: StepCall & { ticket: number }): Promise<void> {
+  const result = await takeStep(call);
+  const outcome =
+    result.kind === 'external'
+      ? { ...(await runExternal(call, result.workflow)), costUsd: result.costUsd, inputs: result.inputs }
+      : result;
+  const ended: StepEnded = { id: call.request.id, ticket, outcome };
+  await CancellationScope.nonCancellable(() =>
+    getExternalWorkflowHandle(call.request.run.id).signal(STEP_ENDED, ended),
+  );
+}
