@@ -6,7 +6,7 @@ export const script: TaskHandler<'script'> = async (context) => {
   const { run, cwd, env = {}, stdin, okExitCodes } = context.inputs;
   // The worker that validated the plan may have been another one.
   if (!context.services.config.allow.scripts) {
-    throw new PlanwrightError('script-not-allowed', 'This worker does not run scripts.', {
+    throw new PlanwrightError('scripts-not-allowed', 'This worker does not run scripts.', {
       hint: 'Add "allow: { scripts: true }" to planwright.config.yaml.',
     });
   }

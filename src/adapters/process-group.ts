@@ -2,6 +2,7 @@
 import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
+import { readdir, readFile } from 'node:fs/promises';
 import type { Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { messageOf } from '../plan/diagnostics.js';
@@ -43,15 +44,24 @@ function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   }
 }
 
+/** A dead process stays in its group until a parent collects it, and in a container with no init none ever does. */
+async function isAlive(pid: number): Promise<boolean> {
+  if (!signalGroup(pid, 0)) return false;
+  const names = process.platform === 'linux' ? await readdir('/proc').catch(() => undefined) : undefined;
+  for (const name of names?.filter((entry) => /^\d+$/.test(entry)).toReversed() ?? []) {
+    const stat = await readFile(`/proc/${name}/stat`, 'utf8').catch(() => '');
+    const [state, , group] = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
+    if (group === String(pid) && state !== 'Z') return true;
+  }
+  return names === undefined;
+}
+
 async function endGroup(pid: number): Promise<void> {
-  // The second wait is short: what is still listed then is dead, and only waits for a parent to collect it.
-  for (const [signal, patience] of [
-    ['SIGTERM', GRACE_MS],
-    ['SIGKILL', 200],
-  ] as const) {
-    const deadline = Date.now() + patience;
-    for (let alive = signalGroup(pid, signal); alive && Date.now() < deadline; alive = signalGroup(pid, 0))
-      await sleep(10);
+  for (const signal of ['SIGTERM', 'SIGKILL'] as const) {
+    const deadline = Date.now() + GRACE_MS;
+    if (!signalGroup(pid, signal)) break;
+    do await sleep(25);
+    while (Date.now() < deadline && (await isAlive(pid)));
   }
   live.delete(pid);
   watchdog?.write(`${[...live].join(' ')}\n`);

@@ -115,7 +115,7 @@ function failure(name: string, thrown: unknown, stage: Stage, writable: boolean)
   // 57014 is a statement that was cancelled, by us or by statement_timeout.
   if (!refused || code === '57014') return new PlanwrightError('sql-interrupted', message, { retryable: true, effect });
   if (code === '25006' && !writable) {
-    return new PlanwrightError('read-only', `The connection "${name}" is read-only: ${thrown.message}`, {
+    return new PlanwrightError('read-only-connection', `The connection "${name}" is read-only: ${thrown.message}`, {
       hint: ADVICE.readOnly(name),
     });
   }

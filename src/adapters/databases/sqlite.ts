@@ -40,7 +40,9 @@ function failure(
   // The low byte is the primary result code.
   const code = errcode & 0xff;
   if (code === CODES.readOnly && !writable) {
-    return new PlanwrightError('read-only', `The connection "${name}" is read-only.`, { hint: ADVICE.readOnly(name) });
+    return new PlanwrightError('read-only-connection', `The connection "${name}" is read-only.`, {
+      hint: ADVICE.readOnly(name),
+    });
   }
   if (code === CODES.cannotOpen) {
     return new PlanwrightError('sql-unreachable', `The connection "${name}" cannot open ${file}.`, {

@@ -5,7 +5,7 @@ import { sha256 } from '../../plan/hash.js';
 import type { Keyring } from '../encryption.js';
 
 export const BLOB_FORMAT = 1;
-const HEADER = /^planwright-blob (\d+)(?: (.*))?\n/;
+const HEADER = /^planwright-blob ([1-9]\d*)(?: (.*))?\n/;
 const LONGEST_HEADER = 256;
 
 export function encodeBlob(json: Buffer, keyring: Keyring): Buffer {

@@ -1,0 +1,48 @@
+// A loopback server that records what it is sent.
+import { once } from 'node:events';
+import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import { text } from 'node:stream/consumers';
+
+export interface Received {
+  method: string;
+  path: string;
+  headers: IncomingHttpHeaders;
+  body: string;
+}
+
+/** `drop` closes the connection with no reply, and `hang` keeps it open. */
+export type Answer = { status?: number; headers?: Record<string, string>; body?: unknown } | 'drop' | 'hang';
+
+function send(response: ServerResponse, { status = 200, headers, body = {} }: Exclude<Answer, string>) {
+  const raw = typeof body === 'string' || body instanceof Uint8Array;
+  response.writeHead(status, { 'content-type': raw ? 'text/plain' : 'application/json', ...headers });
+  response.end(raw ? body : JSON.stringify(body));
+}
+
+export async function startHttpServer(answer: (request: Received, earlier: number) => Answer | Promise<Answer>) {
+  const requests: Received[] = [];
+  const to = (path: string) => requests.filter((request) => request.path === path);
+  const server = createServer(async (request, response) => {
+    const body = await text(request).catch(() => '');
+    const received = { method: request.method, path: request.url, headers: request.headers, body };
+    const earlier = to(received.path).length;
+    requests.push(received);
+    const reply = await answer(received, earlier);
+    if (reply === 'drop') response.destroy();
+    else if (reply !== 'hang') send(response, reply);
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const host = `127.0.0.1:${(server.address() as any).port}`;
+  async function close() {
+    server.closeAllConnections();
+    await new Promise((resolve) => server.close(resolve));
+  }
+  return { host, url: `http://${host}`, requests, to, close };
+}
+
+/** A port that was free a moment ago, for a program that cannot choose one itself. */
+export async function freePort() {
+  const server = await startHttpServer(() => ({}));
+  await server.close();
+  return Number(new URL(server.url).port);
+}
