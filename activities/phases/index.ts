@@ -1,10 +1,2 @@
-import type { Services } from '../../src/adapters/services.js';
-import type { Planner } from '../../src/engine/planner/planner.js';
-
-export function phaseTools(_services: Services): never[] {
-  return [];
-}
-
-export function phasePlanners(_services: Services): Planner[] {
-  return [];
-}
+export { type PhaseOptions, phasePlanners } from './planners.js';
+export { phaseTools } from './tools.js';

@@ -137,7 +137,12 @@ export function writePhasePlan(plan: PhasePlan, dialect: Dialect): string {
     return `---\n${entries.join('\n')}\n---\n\n${source ? editedBody(plan, dialect) : freshBody(plan, dialect)}`;
   }
   const before = fieldsFor(originalOf(plan), dialect);
-  const changed = new Map(written.filter(([key, text]) => text !== writeEntry(key, before[key]).join('\n')));
+  const repaired = source.frontmatter.entries
+    .filter(({ fault, value }) => fault && value !== undefined)
+    .map(({ key }) => key);
+  const changed = new Map(
+    written.filter(([key, text]) => repaired.includes(key) || text !== writeEntry(key, before[key]).join('\n')),
+  );
   const kept = source.frontmatter.entries.map(({ key, text }) => changed.get(key) ?? text);
   const present = new Set(source.frontmatter.entries.map(({ key }) => key));
   const added = written.filter(([key]) => !present.has(key) && (changed.has(key) || key === 'phase' || key === 'plan'));

@@ -73,6 +73,13 @@ export function* checkContext(phase: Phase, compliance: Compliance): Generator<F
   const plans = realPlans(phase);
   if (plans.length === 0) return;
   const file = phase.contextFile ?? 'CONTEXT.md';
+  if (phase.contextFile !== undefined && Object.values(phase.context).flat().length === 0) {
+    const hint = 'List them under "## Locked Decisions" and "## Deferred Ideas".';
+    yield info('unread-context', 'No decision or deferred idea was found in this file, so none was checked.', {
+      file,
+      hint,
+    });
+  }
   const quoted = ({ id, text }: ContextItem): string => `${id} ("${clip(text, 100)}")`;
   for (const item of compliance.decisions.filter(({ by }) => !by)) {
     const hint = `Cite ${item.id} in the task that carries it out, or add one.`;

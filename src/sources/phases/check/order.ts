@@ -4,7 +4,7 @@ import { didYouMean } from '../../../plan/suggest.js';
 import type { PlanGraph } from '../graph.js';
 import { sameId, splitId } from '../ids.js';
 import { sharedFiles } from '../paths.js';
-import { type Project, realPlans, roadmapEntry } from '../project.js';
+import { type Phase, type Project, realPlans, roadmapEntry } from '../project.js';
 import { filesOf, type PhasePlan, stepsOf } from '../types.js';
 import { cites, shareIn, wordsOf } from '../words.js';
 import { atKey, type Finding, type Subject } from './finding.js';
@@ -75,6 +75,12 @@ function* checkDependencies(plan: PhasePlan, { project, phase, graph }: Subject)
   }
 }
 
+/** The computed wave, or a later one where a dependency declares a wave later than its own computed one. */
+export function waveAfterDeclared(plan: PhasePlan, phase: Phase, graph: PlanGraph): number {
+  const declared = graph.dependenciesOf(plan).map((it) => (it.phase === phase ? (it.plan?.wave ?? 0) + 1 : 0));
+  return Math.max(graph.waveOf(plan), ...declared);
+}
+
 function* checkWave(plan: PhasePlan, { phase, graph }: Subject): Generator<Finding> {
   const { wave } = plan;
   const computed = graph.waveOf(plan);
@@ -89,7 +95,7 @@ function* checkWave(plan: PhasePlan, { phase, graph }: Subject): Generator<Findi
     .map((it) => `${it.id} (wave ${it.plan?.wave})`);
   if (notEarlier.length > 0) {
     yield error('wave-order', `Plan ${plan.id} is in wave ${wave} but depends on ${notEarlier.join(', ')}.`, place);
-  } else if (wave !== computed) {
+  } else if (wave !== computed && wave !== waveAfterDeclared(plan, phase, graph)) {
     yield warning(
       'wave-mismatch',
       `Plan ${plan.id} declares ${wave === undefined ? 'no wave' : `wave ${wave}`}.`,

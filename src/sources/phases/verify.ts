@@ -1,0 +1,132 @@
+// Checks a phase's must-haves against the code, whatever its summaries say.
+import { checkArtifact, checkLink, checkUse, type Outcome, type Probe } from './artifacts.js';
+import { cannotFail } from './commands.js';
+import { tasksForArtifact, tasksForTruth } from './coverage.js';
+import { commandsOf } from './plan-reader.js';
+import { isFinished, type Phase, realPlans, summaryOf } from './project.js';
+import { isCheckpoint, type PhasePlan, type PhaseTask, stepsOf } from './types.js';
+import type { Check, Findings, Gap } from './verification.js';
+
+export interface Acceptance {
+  /** The person who has checked whatever no rule can. */
+  confirmedBy?: string;
+  overrides?: Record<string, string>[];
+}
+
+type Inspected = Outcome & Pick<Check, 'subject' | 'text'>;
+
+export async function verifyPhase(
+  phase: Phase,
+  probe: Probe,
+  { confirmedBy, overrides = [] }: Acceptance = {},
+): Promise<Findings> {
+  const plans = realPlans(phase);
+  const checks = new Map<string, Check>();
+  const gaps: Gap[] = [];
+  const results = new Map<string, string | undefined>();
+  const once: Probe = {
+    ...probe,
+    async run(commands) {
+      const key = commands.join('\n');
+      if (!results.has(key)) results.set(key, await probe.run(commands));
+      return results.get(key);
+    },
+  };
+  for (const plan of plans) {
+    for (const { subject, text, evidence, fault, doubt } of await inspect(plan, phase, once)) {
+      const key = `${subject} ${text}`;
+      const override = overrides.find((it) => it['must_have'] === text);
+      const check: Check = { subject, text, status: fault ? 'failed' : 'verified', evidence };
+      if (doubt)
+        Object.assign(
+          check,
+          confirmedBy === undefined ? { status: 'human' } : { evidence: `Confirmed by ${confirmedBy}.` },
+        );
+      if (override && (fault || doubt))
+        Object.assign(check, { status: 'verified', evidence: `Accepted as it is: ${override['reason'] ?? evidence}` });
+      // A gap plan repeats must-haves. A failure stands, and a proof settles a doubt.
+      if (!checks.has(key) || checks.get(key)?.status === 'human' || check.status === 'failed') checks.set(key, check);
+      const repeated = gaps.some((gap) => gap.evidence === fault?.evidence);
+      if (!fault || override || repeated) continue;
+      gaps.push({ ...fault, mustHave: text, pendingPlan: isFinished(phase, plan.id) ? undefined : plan.id });
+    }
+  }
+  const open = [...checks.values()].some(({ status }) => status === 'human') ? 'human_needed' : 'passed';
+  return {
+    status: gaps.length > 0 ? 'gaps_found' : open,
+    checks: [...checks.values()],
+    gaps,
+    plans: plans.map(({ id }) => id),
+  };
+}
+
+async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Inspected[]> {
+  const found: Inspected[] = [];
+  const failures = new Map<PhaseTask, Outcome>();
+  const automatic = stepsOf(plan).filter((task) => !isCheckpoint(task) && commandsOf(task).length > 0);
+  for (const task of automatic) {
+    const evidence = await probe.run(commandsOf(task));
+    if (evidence === undefined) continue;
+    const fix = `Make the verify commands of task ${task.id} (${task.name}) pass.`;
+    const files = task.files.length > 0 ? task.files : plan.files;
+    failures.set(task, {
+      evidence,
+      fault: { kind: 'failed', evidence, fix, files, command: commandsOf(task).join('\n') },
+    });
+  }
+
+  const artifacts = [];
+  for (const artifact of plan.artifacts)
+    artifacts.push({ artifact, tasks: tasksForArtifact(artifact, plan), ...(await checkArtifact(artifact, probe)) });
+  for (const { artifact, tasks, ...outcome } of artifacts) {
+    const { fault } = outcome;
+    // A command that fails for want of its file is the same gap, and is the best check that the gap is closed.
+    for (const task of fault ? tasks.filter((it) => failures.has(it)) : []) {
+      const isOnlyCause = artifacts.filter((other) => other.fault && other.tasks.includes(task)).length === 1;
+      if (fault && isOnlyCause && tasks.length === 1)
+        fault.command = [fault.command ?? [], commandsOf(task)].flat().join('\n');
+      failures.set(task, outcome);
+    }
+    const use = fault || outcome.doubt ? undefined : await checkUse(artifact, probe);
+    const isLinked = plan.keyLinks.some(({ text }) => artifact.path !== undefined && text.includes(artifact.path));
+    found.push({ subject: 'artifact', text: artifact.text, ...(isLinked ? outcome : (use ?? outcome)) });
+  }
+  for (const link of plan.keyLinks) found.push({ subject: 'link', text: link.text, ...(await checkLink(link, probe)) });
+
+  const approved = summaryOf(phase, plan.id)?.approved ?? [];
+  const judge = (tasks: PhaseTask[]): Outcome => {
+    const failure = tasks.map((task) => failures.get(task)).find(Boolean);
+    if (failure) return failure;
+    const unseen = tasks.find((task) => task.kind === 'checkpoint:human-verify' && !approved.includes(task.id));
+    if (unseen) return { evidence: `No approval of checkpoint ${unseen.id} is recorded.`, doubt: true };
+    const proving = tasks
+      .filter((task) => automatic.includes(task) && !commandsOf(task).every(cannotFail))
+      .map(({ id }) => id);
+    if (proving.length > 0) return { evidence: `The verify commands of ${proving.join(', ')} exit 0.` };
+    const passed = tasks.find(({ id }) => approved.includes(id));
+    return passed
+      ? { evidence: `A person approved ${passed.id}.` }
+      : { evidence: 'No command proves it.', doubt: true };
+  };
+  const claimed = new Set<Outcome['fault']>(found.map(({ fault }) => fault));
+  for (const text of plan.truths) {
+    const outcome = judge(tasksForTruth(text, plan));
+    claimed.add(outcome.fault);
+    found.push({ subject: 'truth', text, ...outcome });
+  }
+  // A failing task is a gap even if no truth rests on it, and a plan with no must-haves is not an empty pass.
+  const bare = found.length === 0;
+  for (const task of stepsOf(plan).filter(
+    (it) => bare || (failures.has(it) && !claimed.has(failures.get(it)?.fault)),
+  )) {
+    found.push({ subject: 'truth', text: task.done || task.name || task.id, ...judge([task]) });
+  }
+  if (found.length === 0)
+    found.push({
+      subject: 'truth',
+      text: `Plan ${plan.id} is carried out`,
+      evidence: 'It has no must-have and no task.',
+      doubt: true,
+    });
+  return found;
+}
