@@ -8,9 +8,6 @@ import { branchesOf, readsOf } from '../graph/index.js';
 import { needsApproval, toolOf } from '../traits.js';
 import { type Pass, type PassContext, someOf } from './pass.js';
 
-/** In a larger plan pure tasks run in batches, where running one twice costs less than finding it would. */
-const MOST_TASKS = 50_000;
-
 /**
  * Only a task whose result is read is a means to an end. One that nothing reads is there to be seen in the status,
  * and one that declares a duration, resources or files stands for work that does happen twice.
@@ -37,7 +34,6 @@ function workOf({ taskId: _id, name: _name, description: _description, dependsOn
 }
 
 export const mergeDuplicates: Pass = (plan, context) => {
-  if (plan.tasks.length > MOST_TASKS) return plan;
   const isMergeable = mergeable(plan, context);
   const keptFor = new Map<string, string>();
   const rename = (root: string, name: string): string | undefined => {

@@ -5,6 +5,9 @@ import { mergeDuplicates } from './duplicates.js';
 import { dropRedundantEdges } from './edges.js';
 import { orderTasks } from './order.js';
 
+/** In a larger plan a duplicate or a spare edge costs less than finding it and building the graph again would. */
+const MOST_TIDIED = 50_000;
+
 export interface OptimizeOptions {
   /** Tasks that are finished or under way, which must stay exactly as they are. */
   fixed?: ReadonlySet<string>;
@@ -19,7 +22,8 @@ export function optimize(
   { fixed = new Set(), order = true }: OptimizeOptions = {},
 ): { plan: Plan; notes: string[] } {
   const notes: string[] = [];
-  const passes = [chooseCheaperTools, mergeDuplicates, dropRedundantEdges, chooseCheaperModels];
+  const tidying = plan.tasks.length > MOST_TIDIED ? [] : [mergeDuplicates, dropRedundantEdges];
+  const passes = [chooseCheaperTools, ...tidying, chooseCheaperModels];
   if (order) passes.push(orderTasks);
   return { plan: passes.reduce((improved, pass) => pass(improved, { catalog, fixed, notes }), plan), notes };
 }
