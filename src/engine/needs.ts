@@ -23,7 +23,9 @@ export function listInput(step: Step, key: string): Json[] {
 export function toolsNamedBy(step: Step): Named[] {
   if (step.type === 'tool') return step.tool === undefined ? [] : [{ name: step.tool, path: ['tool'] }];
   if (step.type !== 'llm' && step.type !== 'agent') return [];
-  return listInput(step, 'tools').flatMap((name, index) => named(name, 'inputs', 'tools', index));
+  return ['tools', 'mustCall']
+    .flatMap((key) => listInput(step, key).flatMap((name, index) => named(name, 'inputs', key, index)))
+    .filter(({ name }) => step.type === 'llm' || !name.includes('*'));
 }
 
 export function agentsNamedBy(step: Step): Named[] {
@@ -41,7 +43,10 @@ export function agentsNamedBy(step: Step): Named[] {
 export function modelsNamedBy(step: TieredStep, catalog: Catalog): Named[] {
   if (step.type !== 'agent' && !callsModel(step)) return [];
   const { model, agents, capability } = step.inputs ?? {};
-  if (model !== undefined) return named(model, 'inputs', 'model');
+  // A command agent takes any name for its model, and which agent has a capability is settled when the task runs.
+  const mayBeCommand =
+    capability !== undefined || agentsNamedBy(step).some(({ name }) => own(catalog.agents, name)?.kind === 'command');
+  if (model !== undefined) return mayBeCommand ? [] : named(model, 'inputs', 'model');
   const tier = step.complexity ?? 'default';
   if (step.type !== 'agent' || (step.agent ?? agents ?? capability) === undefined) return named(tier, 'type');
   return agentsNamedBy(step).flatMap(({ name, path }) => {

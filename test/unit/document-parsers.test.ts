@@ -10,7 +10,20 @@ import { readPlanFile } from '../../src/sources/plan-file.js';
 
 const runs = (numRuns: number) => ({ seed: 8, numRuns });
 
-const AWKWARD = [...':-?#&*!|>\'"%@`,[]{}\\ \n\t', ': ', ' #', '- ', '---', '${{', 'a', 'b', 'é', '😀', 'null', '1'];
+const AWKWARD = [
+  ...':-?#&*!|>\'"%@`,[]{}\\ \n\t'.split(''),
+  ': ',
+  ' #',
+  '- ',
+  '---',
+  '${{',
+  'a',
+  'b',
+  'é',
+  '😀',
+  'null',
+  '1',
+];
 const text = fc.array(fc.constantFrom(...AWKWARD), { maxLength: 5 }).map((parts) => parts.join(''));
 const word = fc.oneof(fc.constantFrom('a', 'b c', 'taskId', '__proto__', 'constructor'), text);
 const { data } = fc.letrec((self) => ({
@@ -31,10 +44,10 @@ const style = fc.record({
 });
 
 const PIECES = [
-  ...['a: ', 'b: ', 'c:', 'k :', '"q": ', "'s': ", '<<: ', '- ', '- ', '-', '? ', ': ', '&x ', '&y ', '*x', '*y'],
-  ...['1', '01', 'w', 'two words', 'a:b', 'a#b', '-1', '~', '"d\\n"', "'it''s'", '"', "'", '!!str ', '|', '>-', '|+'],
-  ...['[', ']', '{', '}', ', ', '[1, w]', '{a: 1}', '{}', ' # c', '#', ' ', '\t', '---', '...'],
-];
+  ['a: ', 'b: ', 'c:', 'k :', '"q": ', "'s': ", '<<: ', '- ', '- ', '-', '? ', ': ', '&x ', '&y ', '*x', '*y'],
+  ['1', '01', 'w', 'two words', 'a:b', 'a#b', '-1', '~', '"d\\n"', "'it''s'", '"', "'", '!!str ', '|', '>-', '|+'],
+  ['[', ']', '{', '}', ', ', '[1, w]', '{a: 1}', '{}', ' # c', '#', ' ', '\t', '---', '...'],
+].flat();
 const line = fc.tuple(fc.constantFrom(0, 0, 0, 1, 2, 2, 4), fc.array(fc.constantFrom(...PIECES), { maxLength: 3 }));
 const soup = fc
   .array(line, { maxLength: 5 })

@@ -101,17 +101,16 @@ describe('templates', () => {
       .array(fc.constantFrom('${{', '}}', '$', '{', "'", '"', '\\', ' ', '\n', 'item', '$&'))
       .map((parts) => parts.join(''));
     fc.assert(
-      fc.property(
-        fc.dictionary(text, fc.oneof(text, fc.array(text))),
-        (data) => void expect(evaluate(literal(data), {})).toEqual(data),
-      ),
+      fc.property(fc.dictionary(text, fc.oneof(text, fc.array(text))), (data) => {
+        expect(evaluate(literal(data), {})).toEqual(data);
+      }),
       { seed: 2 },
     );
   });
 
   it('gives a value or a clear error for any text', () => {
     const token = fc.constantFrom(
-      ...'+-*/%.,?:!()[]{}\'" 01',
+      ...'+-*/%.,?:!()[]{}\'" 01'.split(''),
       '}}',
       '${{',
       '==',
@@ -183,6 +182,35 @@ describe('expressions', () => {
     ["timestamp('2026-01-01T00:00:00Z') + duration('36h')", '2026-01-02T12:00:00.000Z'],
   ])('%s', (source, expected) => expect(value(source)).toEqual(expected));
 
+  it('reads a plain path as the CEL parser does', () => {
+    const step = fc.constantFrom(
+      '.t10',
+      '.sign-off',
+      '.01',
+      '.output',
+      '.rows',
+      '.by',
+      '.n',
+      '-1',
+      '[0]',
+      '["t10"]',
+      "['id']",
+    );
+    const outcome = (source) => {
+      try {
+        return [value(source), referencesIn(`\${{ ${source} }}`)];
+      } catch {
+        return 'error';
+      }
+    };
+    fc.assert(
+      fc.property(fc.constantFrom('tasks', 'inputs', 'item'), fc.array(step, { maxLength: 3 }), (root, steps) => {
+        expect(outcome(root + steps.join(''))).toEqual(outcome(`(${root}${steps.join('')})`));
+      }),
+      { seed: 2, numRuns: 500 },
+    );
+  });
+
   it('agrees with cel-js on logic and arithmetic', () => {
     const join = (...parts) => fc.tuple(...parts).map((texts) => `(${texts.join(' ')})`);
     const op = fc.constantFrom;
@@ -190,7 +218,7 @@ describe('expressions', () => {
       int: fc.oneof(
         { maxDepth: 3 },
         fc.nat(4).map(String),
-        join(self('int'), op(...'+-*/%'), self('int')),
+        join(self('int'), op(...'+-*/%'.split('')), self('int')),
         join(self('bool'), op('?'), self('int'), op(':'), self('int')),
       ),
       bool: fc.oneof(
@@ -208,7 +236,9 @@ describe('expressions', () => {
       }
     };
     fc.assert(
-      fc.property(int, (source: string) => void expect(attempt(() => value(source))).toBe(attempt(() => cel(source)))),
+      fc.property(int, (source: string) => {
+        expect(attempt(() => value(source))).toBe(attempt(() => cel(source)));
+      }),
       { seed: 2, numRuns: 200 },
     );
   });

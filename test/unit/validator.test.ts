@@ -201,7 +201,11 @@ describe('a task with one fault', () => {
     [http('url: "https://api.example/<<secrets.HOME>>"'), 'unknown-secret', 'secrets: [HOME]'],
     [says('a', 'secrets'), 'bad-reference', 'secrets.NAME'],
     ['id: a, type: script, inputs: { command: [login, "<<secrets.KEY>>"] }', 'exposed-secret', '"env"'],
-    [http('url: "https://other.example/<<inputs.since>>"'), 'host-not-allowed', 'allow: { hosts: [other.example] }'],
+    [
+      http('url: "https://other.example/<<inputs.since>>"'),
+      'host-not-allowed',
+      'allow: { hosts: [api.example, other.example] }',
+    ],
     [http('url: "https://api.example@other.example/"'), 'host-not-allowed', 'other.example'],
     [http('url: api.example/x'), 'invalid-value', 'https://'],
     [http('uri: "https://api.example"'), 'unknown-key', 'Did you mean "url"?'],
@@ -241,6 +245,12 @@ describe('a task with one fault', () => {
     expect(check(before[0], { worker })).toMatchObject([
       { code: 'scripts-not-allowed', hint: expect.stringContaining('allow: { scripts: true }') },
     ]);
+  });
+
+  it('passes over finished work, and finds the same fault in what is left', () => {
+    const worker = { allow: { ...catalog.allow, scripts: false } };
+    const scripts = ['a', 'b'].map((id) => `id: ${id}, type: script, inputs: { run: ls }`);
+    expect(check(scripts, { worker, options: { fixed: new Set(['a']) } })).toMatchObject([{ taskId: 'b' }]);
   });
 
   it('needs a model only if the plan is to run', () => {
@@ -304,6 +314,11 @@ describe('inputs at run time', () => {
       expiresIn: 120,
       approvers: ['legal'],
     });
+  });
+
+  it('leave the expressions of a sub-plan as they are', () => {
+    const plan = { tasks: [{ taskId: 'a', type: 'script', inputs: { command: '${{ inputs.command }}' } }] };
+    expect(checkInputs({ type: 'workflow' }, { plan }, catalog)).toEqual({ plan });
   });
 
   it('get no allowance for text that looks like an expression', () => {
@@ -386,7 +401,7 @@ describe('constraints', () => {
   it('are doubted when a name in them is misspelt', () => {
     expect(
       check(echo('deploy'), { top: 'constraints: { requireApproval: [delpoy], denyTools: [send_mail] }' })
-        .map(({ hint }) => hint)
+        .map(({ hint }) => String(hint))
         .toSorted(),
     ).toEqual(['Did you mean "deploy"?', 'Did you mean "send_email"?']);
   });

@@ -3,6 +3,7 @@ import { type Diagnostic, error } from '../../plan/diagnostics.js';
 import { LIMITS } from '../../plan/limits.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { taskHints } from './hints.js';
+import { type IdIndex, indexTasks } from './ids.js';
 
 export { branchesOf, linkPlan, readsOf } from './link.js';
 
@@ -16,7 +17,7 @@ export interface Edges {
 export interface Graph {
   ids: string[];
   /** -1 when there is no such task. */
-  indexOf(id: string): number;
+  indexOf: (id: string) => number;
   /** Every task after its dependencies, and otherwise as near to the plan's own order as that allows. */
   order: Int32Array;
   predecessors: Edges;
@@ -30,20 +31,12 @@ export function neighbours({ start, nodes }: Edges, node: number): Int32Array {
   return nodes.subarray(start[node], start[node + 1]);
 }
 
-function indexTasks(ids: string[], diagnostics: Diagnostic[]): Map<string, number> {
-  const indices = new Map<string, number>();
-  // Backwards, so that the first task with an id keeps it.
-  for (let node = ids.length - 1; node >= 0; node--) indices.set(ids[node]!, node);
-  if (indices.size === ids.length) return indices;
-  ids.forEach((taskId, node) => {
-    if (indices.get(taskId) === node || diagnostics.length > LIMITS.diagnostics) return;
-    const details = { taskId, path: ['tasks', node, 'taskId'], hint: 'Give each task an id of its own.' };
-    diagnostics.push(error('duplicate-id', `More than one task has the id "${taskId}".`, details));
-  });
-  return indices;
+function duplicateError(ids: string[], node: number): Diagnostic {
+  const details = { taskId: ids[node], path: ['tasks', node, 'taskId'], hint: 'Give each task an id of its own.' };
+  return error('duplicate-id', `More than one task has the id "${ids[node]}".`, details);
 }
 
-function resolve(tasks: Task[], ids: string[], indices: Map<string, number>, diagnostics: Diagnostic[]): Edges {
+function resolve(tasks: Task[], { ids, indexOf }: IdIndex, diagnostics: Diagnostic[]): Edges {
   const start = new Int32Array(tasks.length + 1);
   const nodes = new Int32Array(tasks.reduce((sum, task) => sum + (task.dependsOn?.length ?? 0), 0));
   const lastUser = new Int32Array(tasks.length).fill(-1);
@@ -53,8 +46,8 @@ function resolve(tasks: Task[], ids: string[], indices: Map<string, number>, dia
     const dependsOn = tasks[node]!.dependsOn ?? NONE;
     for (let position = 0; position < dependsOn.length; position++) {
       const name = dependsOn[position]!;
-      const dependency = indices.get(name);
-      if (dependency === undefined) {
+      const dependency = indexOf(name);
+      if (dependency < 0) {
         if (diagnostics.length > LIMITS.diagnostics) continue;
         const taskId = ids[node]!;
         const details = { taskId, path: ['tasks', node, 'dependsOn', position], hint: hintFor(name) };
@@ -143,15 +136,15 @@ const graphs = new WeakMap<Task[], Graph>();
 export function buildGraph({ tasks }: Pick<Plan, 'tasks'>): GraphResult {
   const known = graphs.get(tasks);
   if (known?.ids.length === tasks.length) return { graph: known, diagnostics: [] };
-  const diagnostics: Diagnostic[] = [];
-  const ids = tasks.map((task) => task.taskId);
-  const indices = indexTasks(ids, diagnostics);
-  const predecessors = resolve(tasks, ids, indices, diagnostics);
+  const index = indexTasks(tasks);
+  const { ids, indexOf, repeats } = index;
+  const diagnostics = repeats.slice(0, LIMITS.diagnostics).map((node) => duplicateError(ids, node));
+  const predecessors = resolve(tasks, index, diagnostics);
   const order = sort(predecessors, (cycle) => {
     if (diagnostics.length <= LIMITS.diagnostics) diagnostics.push(cycleError(cycle, tasks));
   });
   if (diagnostics.length > 0) return { diagnostics };
-  const indexOf = (id: string): number => indices.get(id) ?? -1;
+
   const graph = { ids, indexOf, order, predecessors, successors: reverse(predecessors) };
   graphs.set(tasks, graph);
   return { graph, diagnostics };

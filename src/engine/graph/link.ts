@@ -1,6 +1,7 @@
 import { hasExpression, referencesOf } from '../../plan/expressions/index.js';
 import { put } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
+import { type IdIndex, indexTasks } from './ids.js';
 
 export const BRANCHES = ['then', 'else'] as const;
 
@@ -43,8 +44,8 @@ export function branchesOf(plan: Pick<Plan, 'tasks'>): Map<string, Record<string
  */
 export function linkPlan(plan: Plan): Plan {
   if (linked.has(plan.tasks) && !plan.dependencies) return plan;
-  let ids: Set<string> | undefined;
-  const exists = (id: string): boolean => (ids ??= new Set(plan.tasks.map((task) => task.taskId))).has(id);
+  let ids: IdIndex | undefined;
+  const exists = (id: string): boolean => (ids ??= indexTasks(plan.tasks)).indexOf(id) >= 0;
   const added = new Map<string, string[]>();
   const add = (from: string, to: string): unknown => added.get(to)?.push(from) ?? added.set(to, [from]);
   for (const [id, needs] of branchesOf(plan)) for (const conditional of Object.keys(needs)) add(conditional, id);
@@ -58,7 +59,8 @@ export function linkPlan(plan: Plan): Plan {
     if (implied.length === 0 || (implied.length < 16 && implied.every((id) => declared.includes(id)))) return task;
     const known = new Set(declared);
     const more = implied.filter((id) => !known.has(id) && exists(id) && known.add(id));
-    return more.length === 0 ? task : { ...task, dependsOn: declared.concat(more) };
+    // A spread that then gains a key gets a hidden class of its own in V8, which is ruinous a million times over.
+    return more.length === 0 ? task : Object.assign({}, task, { dependsOn: declared.concat(more) });
   });
   const tasks = updated.every((task, index) => task === plan.tasks[index]) ? plan.tasks : updated;
   linked.add(tasks);

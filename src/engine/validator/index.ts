@@ -19,6 +19,7 @@ import type { TaskInputs } from '../../plan/task-inputs.js';
 import { type Catalog, matchesPattern } from '../catalog.js';
 import { contradictions, refusals, tighten, violations } from '../constraints.js';
 import { taskHints } from '../graph/hints.js';
+import { indexTasks } from '../graph/ids.js';
 import { buildGraph, type Graph, linkPlan } from '../graph/index.js';
 import { checkEvaluatedInputs, checkLiteralInputs } from './inputs.js';
 import { checkTemplate, type Surroundings } from './references.js';
@@ -33,6 +34,8 @@ export interface ValidateOptions {
   planOnly?: boolean;
   /** The plan is not about to run here, so the lack of any model is a warning. */
   offline?: boolean;
+  /** Tasks that have begun or finished. What is already done cannot be forbidden, so only their edges are checked. */
+  fixed?: ReadonlySet<string>;
 }
 
 interface Context extends ValidateOptions {
@@ -147,21 +150,12 @@ function checkPlanFields(around: Surroundings): Diagnostic[] {
 }
 
 function surroundings(plan: Plan, graph: Graph | undefined, catalog: Catalog): Surroundings {
-  const ids = graph?.ids ?? plan.tasks.map((task) => task.taskId);
-  let indices: Map<string, number> | undefined;
-  const find = (id: string): number => (indices ??= new Map(ids.map((name, node) => [name, node]))).get(id) ?? -1;
-  const maySkip = graph ? skipTest(plan, graph) : () => false;
-  return { plan, catalog, indexOf: graph ? (id) => graph.indexOf(id) : find, taskHint: taskHints(ids), maySkip };
+  const { ids, indexOf } = graph ?? indexTasks(plan.tasks);
+  return { plan, catalog, indexOf, taskHint: taskHints(ids), maySkip: graph ? skipTest(plan, graph) : () => false };
 }
 
 /** Faults of the worker rather than of one task, which are reported at the first task that meets them. */
-const REPORTED_ONCE = new Set([
-  'unknown-tool',
-  'no-model',
-  'scripts-not-allowed',
-  'host-not-allowed',
-  'unchecked-placement',
-]);
+const REPORTED_ONCE = new Set(['no-model', 'scripts-not-allowed', 'host-not-allowed', 'unchecked-placement']);
 
 function check(plan: Plan, outer: Context): Diagnostic[] {
   const { catalog, planOnly, offline } = outer;
@@ -177,9 +171,13 @@ function check(plan: Plan, outer: Context): Diagnostic[] {
   const counts = { error: 0, warning: 0, info: 0 };
   for (let node = 0; node < plan.tasks.length && counts.error <= LIMITS.diagnostics; node++) {
     const task = plan.tasks[node] as Task;
+    if (outer.depth === 0 && outer.fixed?.has(task.taskId)) continue;
     for (const found of checkTask(task, node, around, context)) {
-      if (REPORTED_ONCE.has(found.code) && (reported.has(found.message) || !reported.add(found.message))) continue;
       const excused = found.code === 'unknown-tool' ? planOnly : found.code === 'no-model' && offline;
+      if (excused || REPORTED_ONCE.has(found.code)) {
+        if (reported.has(found.message)) continue;
+        reported.add(found.message);
+      }
       const severity = excused ? 'warning' : found.severity;
       if (counts[severity]++ > LIMITS.diagnostics) continue;
       const taskId = found.taskId === undefined ? task.taskId : `${task.taskId}/${found.taskId}`;

@@ -89,13 +89,11 @@ const RULES: Partial<Record<TaskType, (inputs: JsonObject, step: Step) => Diagno
     );
   },
   agent({ agents, capability, merge }, step) {
-    if ([step.agent, agents, capability].filter((choice) => choice !== undefined).length > 1) {
-      return invalid(
-        'An agent task is given to more than one of "agent", "agents" and "capability".',
-        'Keep one of them.',
-      );
+    const shared = (agents ?? capability) !== undefined;
+    if (shared && step.agent !== undefined) {
+      return invalid('A task that names its "agent" cannot also have "agents" or "capability".', 'Keep one of them.');
     }
-    return merge !== undefined && agents === undefined
+    return merge !== undefined && !shared
       ? invalid('"merge" has no effect without "agents".', 'Remove it.', 'merge')
       : [];
   },

@@ -4,7 +4,7 @@ import { isObject, own } from '../../plan/json.js';
 import type { Step } from '../../plan/schema.js';
 import { didYouMean, listed, suggest } from '../../plan/suggest.js';
 import { type Catalog, findModel, matchesAny } from '../catalog.js';
-import { hostAllowed } from '../hosts.js';
+import { hostAllowed, hostRefusal } from '../hosts.js';
 import { HOW_TO_CONFIGURE } from '../model.js';
 import { agentsNamedBy, listInput, modelsNamedBy, named, toolsNamedBy } from '../needs.js';
 import { textInput } from '../traits.js';
@@ -38,7 +38,7 @@ function checkUrl(text: string, catalog: Catalog): Diagnostic[] {
     ];
   }
   if (hostAllowed(url, catalog.allow.hosts)) return [];
-  const hint = lineToAdd(`allow: { hosts: [${url.hostname.includes(':') ? `"${url.hostname}"` : url.hostname}] }`);
+  const hint = hostRefusal(url, catalog.allow.hosts);
   return [error('host-not-allowed', `The worker does not allow requests to ${url.host}.`, { path, hint })];
 }
 
@@ -77,7 +77,7 @@ function checkAgents(step: Step, catalog: Catalog): Diagnostic[] {
         unknown('agent', name, path, Object.keys(catalog.agents), `agents: { ${name}: { model: default } }`),
       ),
     ...wanted
-      .filter(({ name }) => !offered.includes(name))
+      .filter(({ name }) => name !== '*' && !offered.includes(name))
       .map(({ name, path }) =>
         unknown('capability', name, path, offered, `agents: { NAME: { model: default, capabilities: [${name}] } }`),
       ),
@@ -109,7 +109,9 @@ export function checkWorker(step: Step, catalog: Catalog): Diagnostic[] {
   const diagnostics = checkByType(step, catalog);
   for (const { name, path } of toolsNamedBy(step)) {
     if (own(catalog.tools, name)) continue;
-    const hint = suggest(name, Object.keys(catalog.tools));
+    const down = own(catalog.unavailable, name.split('.')[0] ?? '');
+    const offered = Object.values(catalog.tools).flatMap((tool) => (tool.internal ? [] : tool.name));
+    const hint = down === undefined ? suggest(name, offered) : `Its MCP server could not be reached: ${down}`;
     diagnostics.push(error('unknown-tool', `The worker has no tool "${name}".`, { path, hint }));
   }
   for (const { name, path } of modelsNamedBy(step, catalog)) {

@@ -37,7 +37,9 @@ export const LOOPS = new Set(['all', 'exists', 'exists_one', 'filter', 'map']);
 
 const STRING = String.raw`"""[^]*?"""|'''[^]*?'''|\b[rR]"[^"\n]*"|\b[rR]'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`;
 const BRACES = new RegExp(`${STRING}|[{}]`, 'g');
-const PLAIN_PATH = /^[a-z]+(?:\.[A-Za-z_]\w*)+$|^(?:item|index|output)$/;
+const PLAIN_ROOT = /^(?:tasks|inputs|secrets|facts|args|item|index|output)(?!\w)/;
+const PLAIN_TASK = /\.(\w+(?:-\w+)*)/y;
+const PLAIN_STEP = /\.([A-Za-z_]\w*)|\[(?:"([^"\\\n]*)"|'([^'\\\n]*)'|(\d{1,9}))\]/y;
 const WORD = String.raw`[\p{L}\p{M}\p{N}_]`;
 // A task cannot be subtracted from, so after `tasks.` a hyphen is always part of the id. After `inputs.` it is a minus
 // when a number, a variable or a call follows.
@@ -155,14 +157,27 @@ function parseWithCel(written: string): Expression {
   }
 }
 
+/** Most expressions are a path and no more. Reading those here spares a large plan a syntax tree for each task. */
+function plainPath(source: string): Reference | undefined {
+  const root = PLAIN_ROOT.exec(source)?.[0];
+  if (root === undefined) return undefined;
+  const reference: Reference = { root, path: [], start: 0, end: root.length };
+  for (let at = root.length; at < source.length;) {
+    const pattern = root === 'tasks' && reference.path.length === 0 && source[at] === '.' ? PLAIN_TASK : PLAIN_STEP;
+    pattern.lastIndex = at;
+    const step = pattern.exec(source);
+    if (!step) return undefined;
+    at = pattern.lastIndex;
+    if (reference.path.push(step[1] ?? step[2] ?? step[3] ?? Number(step[4])) === 1) reference.end = at;
+  }
+  return reference;
+}
+
 export function parseExpression(text: string): Expression {
   if (text.length > LIMITS.expressionLength) throw tooLong();
   const source = text.trim();
-  if (PLAIN_PATH.test(source)) {
-    const [root = '', ...path] = source.split('.');
-    const end = root.length + (path[0] === undefined ? 0 : 1 + path[0].length);
-    return { source, references: [{ root, path, start: 0, end }], calls: [] };
-  }
+  const reference = plainPath(source);
+  if (reference) return { source, references: [reference], calls: [] };
   let expression = parsed.get(source);
   if (!expression) {
     if (parsed.size >= CACHED_EXPRESSIONS) parsed.clear();

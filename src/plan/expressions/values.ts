@@ -94,7 +94,7 @@ export function equal(a: unknown, b: unknown, meter: Meter): boolean {
   meter.charge(1);
   if (typeof a === 'string' && typeof b === 'string' && a.length === b.length) meter.chargeSize(a);
   if (a === b) return true;
-  if (isNumeric(a) && isNumeric(b)) return a <= b && a >= b;
+  if (isNumeric(a) && isNumeric(b)) return Number(a) === Number(b) && typeof a !== typeof b;
   if (typeof a !== 'object' || typeof b !== 'object' || a === null || b === null) return false;
   if (Array.isArray(a) || Array.isArray(b)) {
     return Array.isArray(a) && Array.isArray(b) && a.length === b.length && a.every((x, i) => equal(x, b[i], meter));

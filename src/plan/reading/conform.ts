@@ -144,7 +144,7 @@ class Conformer {
       const field = guide.fields.get(name);
       const given = members[key];
       const empty = given === null && field !== undefined && !accepts(field, 'null');
-      const member = this.#at(name, given, field ? refine(field, name, guide, members) : ANY);
+      const member = this.#at(name, given, field && !this.data ? refine(field, name, guide, members) : (field ?? ANY));
       if (!result && name === key && member === given && !empty) continue;
       result ??= Object.fromEntries(keys.slice(0, position).map((earlier) => [earlier, members[earlier]]));
       if (empty) continue;
