@@ -1,5 +1,6 @@
 // The typed client: start runs, answer them, steer them and inspect them.
 import { randomBytes } from 'node:crypto';
+import { Interview, latestInterview, startInterview } from './src/adapters/client/interview.js';
 import { type ListOptions, listRuns, type RunSummary } from './src/adapters/client/list.js';
 import { failureOf, Run } from './src/adapters/client/run.js';
 import { type ConnectOptions, Session } from './src/adapters/client/session.js';
@@ -8,6 +9,7 @@ import { PlanwrightError } from './src/plan/failure.js';
 import type { Plan } from './src/plan/schema.js';
 import { readPlan, storeRequest } from './src/run/archive.js';
 import type { RunRequest } from './src/run/messages.js';
+import type { InterviewRequest, InterviewStatus } from './src/sources/interview/messages.js';
 
 export type { TaskDetails, WaitOptions } from './src/adapters/client/run.js';
 export type { Diagnostic } from './src/plan/diagnostics.js';
@@ -15,7 +17,17 @@ export type { Json, JsonObject } from './src/plan/json.js';
 export type { PlanFile, Task } from './src/plan/schema.js';
 export type { AnswerReceipt, RunStatus, Waiting } from './src/run/status.js';
 export { PlanwrightError };
-export type { Plan, RunRequest, ConnectOptions, ListOptions, Run, RunSummary };
+export type {
+  Plan,
+  RunRequest,
+  ConnectOptions,
+  Interview,
+  InterviewRequest,
+  InterviewStatus,
+  ListOptions,
+  Run,
+  RunSummary,
+};
 
 export interface StartOptions {
   /** The same id attaches to the same run, even one that has ended. Default: a new id. */
@@ -67,6 +79,20 @@ class Planwright {
   /** Newest first. It needs no worker, and can lag a moment behind the runs. */
   list(options: ListOptions = {}): Promise<RunSummary[]> {
     return listRuns(this.session, options);
+  }
+
+  /** Begins a planning interview. The same id attaches to the same one. */
+  startInterview(request: InterviewRequest, { id }: StartOptions = {}): Promise<Interview> {
+    return startInterview(this.session, request, id);
+  }
+
+  interview(id: string): Interview {
+    return new Interview(this.session, id);
+  }
+
+  /** The newest that is still open, or else the newest. */
+  latestInterview(): Promise<Interview> {
+    return latestInterview(this.session);
   }
 
   /** Runs go on. */

@@ -3,6 +3,7 @@ import type { Services } from '../src/adapters/services.js';
 import { builtInPlanners } from '../src/engine/planner/index.js';
 import type { Planner } from '../src/engine/planner/planner.js';
 import type { Activities } from '../src/run/protocol.js';
+import { type InterviewActivities, interviewActivities } from './interview.js';
 import { notify } from './notify.js';
 import { phasePlanners } from './phases/index.js';
 import { adopt, checkpoint, finish, getText, putValue } from './results.js';
@@ -15,7 +16,11 @@ import { publish } from './stages/publish.js';
 import { validate } from './stages/validate.js';
 import { runTask } from './steps/index.js';
 
-export function createActivities(services: Services, planners: Planner[], stopping: AbortSignal): Activities {
+export function createActivities(
+  services: Services,
+  planners: Planner[],
+  stopping: AbortSignal,
+): Activities & InterviewActivities {
   setMaxListeners(0, stopping);
   const runtime: Runtime = {
     services,
@@ -37,5 +42,6 @@ export function createActivities(services: Services, planners: Planner[], stoppi
     notify: activityOf(runtime, notify),
     putValue: activityOf(runtime, putValue),
     getText: activityOf(runtime, getText),
+    ...interviewActivities(runtime),
   };
 }

@@ -3,7 +3,9 @@ import { VERSION } from '../src/adapters/version.js';
 import { registerCheck } from './check.js';
 import { registerCompare } from './compare.js';
 import { registerInspect } from './inspect.js';
+import { registerInterview } from './interview.js';
 import { registerPhase } from './phase.js';
+import { registerRoute } from './route.js';
 import { registerRun } from './run.js';
 import { registerServer } from './server.js';
 import { registerSetup } from './setup.js';
@@ -32,6 +34,8 @@ export function createProgram(): Command {
   registerCheck(program.commandsGroup('Check a plan, with no server and no model:'));
   registerCompare(program);
   registerPhase(program.commandsGroup('Other ways to a plan:'));
+  registerRoute(program);
+  registerInterview(program);
   registerSetup(program.commandsGroup('Set up and operate:'));
   registerServer(program);
   return program.helpCommand(true);

@@ -73,17 +73,22 @@ async function routed(query: string, options: Options): Promise<RouteResult & { 
   const { model: name, hint: hints, ...rest } = options;
   const request = { ...rest, query, hints, selected: options.selected && (await readSelection(options.selected)) };
   if (name === undefined) return route(request);
-  const [{ meter }, { DEFAULTS }] = await Promise.all([
+  const [{ modelAllowed }, { meter }, { DEFAULTS }] = await Promise.all([
+    import('../src/engine/constraints.js'),
     import('../src/engine/meter.js'),
     import('../src/plan/defaults.js'),
   ]);
   return withServices(options, async (services) => {
-    const { constraints } = await services.catalog();
+    const { constraints } = await services.catalog({ tasks: [] });
     const metered = meter(
       services.models(),
       Math.min(options.budget ?? DEFAULTS.budgetUsd, constraints.budgetUsd ?? Infinity),
     );
-    const result = await route({ ...request, query: services.redact(query), model: metered.models(name) });
+    const model = metered.models(name);
+    if (!modelAllowed(model.info, constraints)) {
+      throw usageError(`The configuration's constraints rule out the model ${model.info.id}.`, 'Name another model.');
+    }
+    const result = await route({ ...request, query: services.redact(query), model });
     if (metered.spentUsd > 0) say(`The second opinion cost ${usd(metered.spentUsd)}.`);
     return { ...result, spentUsd: metered.spentUsd };
   });

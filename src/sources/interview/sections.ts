@@ -1,0 +1,64 @@
+// Pieces of Markdown that both the conversation and plan.md are made of.
+import { oneLine } from '../../views/text.js';
+import { criteriaOf, type Interview, risksOf } from './state.js';
+
+export const bullets = (items: string[]): string => items.map((item) => `- ${oneLine(item)}`).join('\n');
+export const numbered = (items: string[], from = 1): string =>
+  items.map((item, index) => `${index + from}. ${oneLine(item)}`).join('\n');
+export const blocks = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n\n');
+export const sentence = (text: string): string => oneLine(text).replace(/(?<![.!?])$/, '.');
+
+const GROUPS = { core: 'Core Functionality', edge: 'Edge Cases', anti: 'Anti-Criteria' };
+
+export function criteriaList(state: Interview): string {
+  const criteria = criteriaOf(state);
+  const groups = Object.entries(GROUPS).map(([key, title]) => {
+    const items = criteria.filter(({ group }) => group === key).map(({ id, text }) => `[ ] ${id}: ${text}`);
+    return `### ${title}\n${bullets(items) || 'None.'}`;
+  });
+  return blocks(...groups);
+}
+
+export function settledQuestions({ clarified }: Interview, wanted: (topic: string) => boolean = () => true): string[] {
+  return clarified
+    .filter(({ topic }) => wanted(topic))
+    .map(({ question, answer, assumption }) => `${question} ${answer ?? `Assumed: ${assumption}`}`);
+}
+
+export function approachOf({
+  drafts: { approaches },
+  chosen,
+}: Interview): { summary: string; reason: string } | undefined {
+  const option = approaches?.options[chosen ?? -1];
+  return option && { summary: option.summary, reason: chosen === 0 ? approaches.reason : option.pros };
+}
+
+/** What the user said in their own words. Remarks on the wording of the plan or the todos decide nothing about the work. */
+export function remarksOf({ remarks }: Interview): string[] {
+  return remarks.filter(({ step }) => step !== 'plan' && step !== 'todos').map(({ text }) => text);
+}
+
+export function decisionsOf(state: Interview): string[] {
+  const approach = approachOf(state);
+  const chosen = [
+    ...(approach ? [{ choice: approach.summary, reason: approach.reason }] : []),
+    ...(state.drafts.plan?.decisions ?? []),
+  ];
+  return chosen.map(
+    ({ choice, reason }) => `${choice.replace(/\.$/, '')} — because ${reason.replace(/^because /i, '')}`,
+  );
+}
+
+export function risksSettled(state: Interview): string[] {
+  return risksOf(state).map(({ risk, consequence, mitigation, mitigated }) =>
+    mitigated
+      ? `${sentence(risk)} Mitigated: ${sentence(mitigation)}`
+      : `${sentence(risk)} Accepted: ${sentence(consequence)}`,
+  );
+}
+
+export function effortOf({ effort }: Interview): NonNullable<Interview['effort']> {
+  return effort ?? { level: 'prototype', tests: 'smoke', docs: 'none' };
+}
+
+export const planPathOf = ({ project }: Interview): string => `${project?.folder}/plan.md`;
