@@ -62,5 +62,9 @@ export function section(title: string, lines: string[]): string[] {
 
 /** One argument of a command that may be pasted into a shell. */
 export function shellWord(text: string): string {
-  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(text) ? text : `'${plain(text).replaceAll("'", String.raw`'\''`)}'`;
+  return /^[\p{L}\p{N}_@%+=:,./-]+$/u.test(text)
+    ? text
+    : `'${plain(text)
+        .replaceAll('\n', ' ')
+        .replaceAll("'", String.raw`'\''`)}'`;
 }

@@ -1,7 +1,5 @@
 // What both domain planners need to know of an action, and how a domain becomes a plan.
-import { referencesIn, referencesOf } from '../../plan/expressions/index.js';
-import { member } from '../../plan/expressions/syntax.js';
-import type { JsonObject } from '../../plan/json.js';
+import { hasExpression, referencesIn, referencesOf } from '../../plan/expressions/index.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import type { Action, Domain, DomainGoal } from './schema.js';
 
@@ -11,8 +9,15 @@ export interface Requirements {
   actions: string[];
 }
 
+/** A quick test that spares most actions of a large domain the parser. */
+export function mayHaveExpressions({ type, inputs, when, forEach, outputs, compensate }: Action): boolean {
+  if (type === 'conditional' || type === 'decision') return true;
+  return (when ?? forEach ?? outputs ?? compensate) !== undefined || hasExpression(inputs);
+}
+
 /** Reading a fact or a task is needing it, whether or not it is listed. */
 export function requirementsOf(action: Action): Requirements {
+  if (!mayHaveExpressions(action)) return { facts: action.needs ?? [], actions: action.dependsOn ?? [] };
   const { facts, tasks } = referencesOf(action);
   const read = tasks.filter((id) => id !== action.taskId);
   return { facts: facts.concat(action.needs ?? []), actions: read.concat(action.dependsOn ?? []) };
@@ -21,10 +26,6 @@ export function requirementsOf(action: Action): Requirements {
 export function goalRequirements({ needs = [], outputs }: DomainGoal): Requirements {
   const { facts, tasks } = referencesIn(outputs);
   return { facts: needs.concat(facts), actions: tasks };
-}
-
-export function outputsOf({ needs = [], outputs }: DomainGoal): JsonObject {
-  return outputs ?? Object.fromEntries(needs.map((fact) => [fact, `\${{ ${member('facts', fact)} }}`]));
 }
 
 export function taskOf(action: Action): Task {

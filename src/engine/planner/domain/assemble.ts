@@ -1,12 +1,12 @@
 // Turns the search's choices into a plan.
 import { type Rename, renameInTask, renameReferences, taskReference } from '../../../plan/expressions/index.js';
-import { own } from '../../../plan/json.js';
+import { type JsonObject, own, put } from '../../../plan/json.js';
 import type { Plan, Task } from '../../../plan/schema.js';
-import { outputsOf, taskOf } from '../../../sources/domain/actions.js';
+import { mayHaveExpressions, taskOf } from '../../../sources/domain/actions.js';
 import type { Action, DomainGoal } from '../../../sources/domain/schema.js';
 import { buildGraph } from '../../graph/index.js';
 import { BRANCHES, branchOf } from '../../graph/link.js';
-import type { Encoded } from './encode.js';
+import { distinct, type Encoded } from './encode.js';
 import type { Progress } from './progress.js';
 import { NONE, type Problem } from './search/problem.js';
 
@@ -16,6 +16,7 @@ export interface Choices {
   problem: Problem;
   /** By fact, its provider. */
   choice: Int32Array;
+  used: Set<number>;
 }
 
 /** The options that the goal leads to. */
@@ -42,8 +43,7 @@ function withBranchesIn(task: Task, inPlan: (id: string) => boolean): Task {
 }
 
 export function assemble(choices: Choices, wanted: DomainGoal, { settled }: Progress): Pick<Plan, 'tasks' | 'outputs'> {
-  const { actions, encoded, problem, choice } = choices;
-  const used = optionsInUse(problem, choice);
+  const { actions, encoded, problem, choice, used } = choices;
   const idOf = (option: number): string => actions[option]!.taskId;
 
   const exclusive = (a: number, b: number): boolean =>
@@ -65,20 +65,20 @@ export function assemble(choices: Choices, wanted: DomainGoal, { settled }: Prog
   };
 
   let tasks = [...settled.values()];
-  for (const [option, action] of actions.entries()) {
-    if (!used.has(option) || settled.has(action.taskId)) continue;
-    const task = renameInTask(taskOf(action), resolve);
-    const dependsOn = problem.options[option]!.needs.flatMap(sourcesOf);
-    if (dependsOn.length > 0) task.dependsOn = dependsOn.length > 1 ? [...new Set(dependsOn)] : dependsOn;
+  actions.forEach((action, option) => {
+    if (!used.has(option) || settled.has(action.taskId)) return;
+    const task = mayHaveExpressions(action) ? renameInTask(taskOf(action), resolve) : taskOf(action);
+    const dependsOn: string[] = [];
+    for (const fact of problem.options[option]!.needs) dependsOn.push(...sourcesOf(fact));
+    if (dependsOn.length > 0) task.dependsOn = distinct(dependsOn);
     tasks.push(task);
-  }
+  });
   if (encoded.branches.size > 0) {
     const ids = new Set(tasks.map((task) => task.taskId));
     tasks = tasks.map((task) => withBranchesIn(task, (id) => ids.has(id)));
   }
+  const outputs: JsonObject = wanted.outputs ? renameReferences(wanted.outputs, resolve) : {};
+  if (!wanted.outputs) for (const fact of wanted.needs ?? []) put(outputs, fact, `\${{ ${resolve('facts', fact)} }}`);
   const order = buildGraph({ tasks }).graph?.order;
-  return {
-    tasks: order ? Array.from(order, (node) => tasks[node]!) : tasks,
-    outputs: renameReferences(outputsOf(wanted), resolve),
-  };
+  return { tasks: order ? Array.from(order, (node) => tasks[node]!) : tasks, outputs };
 }

@@ -1,53 +1,46 @@
 import { error } from '../../../plan/diagnostics.js';
-import { listed } from '../../../plan/suggest.js';
 import { settingsOf } from '../../../sources/domain/actions.js';
 import type { Action } from '../../../sources/domain/schema.js';
 import { seconds, usd } from '../../../views/text.js';
 import type { Catalog } from '../../catalog.js';
 import type { Draft, Goal } from '../planner.js';
 import { assemble, type Choices, optionsInUse } from './assemble.js';
-import { encode, type Encoded, providersIn } from './encode.js';
-import { explainImpossible } from './explain.js';
-import { type Price, weightOf, whatStops, priceOf } from './judge.js';
+import { encode, type Encoded } from './encode.js';
+import { branchesLeftOut, choiceNotes, explainImpossible } from './explain.js';
+import { type Price, priceOf, weightOf, whatStops } from './judge.js';
 import { NO_PROGRESS, type Progress } from './progress.js';
 import { cheapestChains } from './search/chains.js';
 import { cheapest } from './search/cheapest.js';
-import { NONE, type Problem, UNUSABLE } from './search/problem.js';
+import { NONE, UNUSABLE } from './search/problem.js';
 import { goalIn } from './select.js';
 
-const MOST_NOTES = 10;
 const FREE: Price = { costUsd: 0, seconds: 0 };
 
-function problemOf({ options, goal, names }: Encoded, weights: number[], usable: (option: number) => boolean): Problem {
-  const weighed = options.map((option, at) => (usable(at) ? { ...option, weight: weights[at]! } : UNUSABLE));
-  return { options: weighed, providers: providersIn(weighed, names.length), goal };
+function cheapestWithout(
+  excluded: (string | undefined)[],
+  actions: Action[],
+  encoded: Encoded,
+): (Choices & { proven: boolean }) | { choice: Int32Array } {
+  const usable = (option: number): boolean => excluded[option] === undefined;
+  const problem = {
+    options: encoded.options.map((option, at) => (usable(at) ? option : UNUSABLE)),
+    providers: encoded.providers.map((ways) => (ways.every(usable) ? ways : ways.filter(usable))),
+    goal: encoded.goal,
+  };
+  const { choice, proven } = cheapest(problem);
+  if (problem.goal.some((fact) => choice[fact] === NONE)) return { choice };
+  return { actions, encoded, problem, choice, used: optionsInUse(problem, choice), proven };
 }
 
 /** The quickest choices, if the given ones cannot keep to the time limit and those can. */
-function quicker(problem: Problem, choice: Int32Array, prices: Price[], limit: number): Int32Array | undefined {
+function quicker(found: Choices, prices: Price[], limit: number): Choices | undefined {
+  const { problem, used } = found;
   const rules = { weights: prices.map((price) => price.seconds), combine: 'max' } as const;
-  const used = optionsInUse(problem, choice);
   const options = problem.options.map((option, at) => (used.has(at) ? option : UNUSABLE));
   const inTime = (ends: Float64Array): boolean => problem.goal.every((fact) => ends[fact]! <= limit);
   if (inTime(cheapestChains({ ...problem, options }, rules).cost)) return undefined;
-  const quickest = cheapestChains(problem, rules);
-  return inTime(quickest.cost) ? quickest.via : undefined;
-}
-
-function choiceNotes({ actions, encoded, problem, choice }: Choices, describe: (option: number) => string): string[] {
-  const used = optionsInUse(problem, choice);
-  const providers = providersIn(encoded.options, encoded.names.length);
-  const needed = new Set(problem.goal);
-  for (const option of used) for (const fact of problem.options[option]!.needs) needed.add(fact);
-  const contested = [...needed].filter((fact) => providers[fact]!.some((way) => !used.has(way)));
-  const notes = contested.slice(0, MOST_NOTES).map((fact) => {
-    const rivals = providers[fact]!.filter((way) => !used.has(way));
-    const named = (option: number): string => `${actions[option]!.taskId} (${describe(option)})`;
-    return `For "${encoded.names[fact]}": ${named(choice[fact]!)}, not ${listed(rivals.map(named), 'or')}.`;
-  });
-  return contested.length > MOST_NOTES
-    ? [...notes, `${contested.length - MOST_NOTES} more facts had a choice.`]
-    : notes;
+  const { cost, via } = cheapestChains(problem, rules);
+  return inTime(cost) ? { ...found, choice: via, used: optionsInUse(problem, via) } : undefined;
 }
 
 export function planBackward(goal: Goal, catalog: Catalog, progress: Progress = NO_PROGRESS): Draft {
@@ -60,45 +53,49 @@ export function planBackward(goal: Goal, catalog: Catalog, progress: Progress = 
   }
 
   const { actions } = domain;
-  const isSettled = (action: Action): boolean => progress.settled.has(action.taskId);
   const encoded = encode(domain, wanted, progress);
+  const hasChoice = encoded.providers.some((ways) => ways.length > 1);
   const stops = whatStops(domain, goal, catalog);
-  const barred = actions.map((action) => {
-    if (isSettled(action)) return undefined;
-    return action.parameters?.length
-      ? 'has parameters'
-      : (progress.avoided.get(action.taskId) ?? stops.forbidden(action));
+  const barred: (string | undefined)[] = [];
+  const unwanted: (string | undefined)[] = [];
+  const prices = actions.map((action, at) => {
+    const settled = progress.settled.has(action.taskId);
+    const unfit = action.parameters?.length ? 'has parameters, which only a method can fill' : undefined;
+    barred.push(settled ? undefined : (unfit ?? progress.avoided.get(action.taskId) ?? stops.forbidden(action)));
+    unwanted.push(barred[at] ?? (hasChoice && !settled ? stops.unavailable(action) : undefined));
+    if (settled || !hasChoice) return FREE;
+    const price = priceOf(action, domain, catalog);
+    encoded.options[at]!.weight = weightOf(price);
+    return price;
   });
-  const unavailable = actions.map((action) => (isSettled(action) ? undefined : stops.unavailable(action)));
-  const prices = actions.map((action) => (isSettled(action) ? FREE : priceOf(action, domain, catalog)));
-  const weights = prices.map((price) => (price === FREE ? 0 : weightOf(price)));
 
-  const solve = (usable: (option: number) => boolean): Choices & { proven: boolean; solved: boolean } => {
-    const problem = problemOf(encoded, weights, usable);
-    const { choice, proven } = cheapest(problem);
-    return { actions, encoded, problem, choice, proven, solved: problem.goal.every((fact) => choice[fact] !== NONE) };
-  };
-  let found = solve((option) => (barred[option] ?? unavailable[option]) === undefined);
-  // When the only way needs something that this worker lacks, the validator is the one to say what to add.
-  if (!found.solved && unavailable.some(Boolean)) found = solve((option) => barred[option] === undefined);
-  if (!found.solved) return { diagnostics: [explainImpossible({ ...found, wanted, barred })], final: true };
+  let found = cheapestWithout(unwanted, actions, encoded);
+  // When every way needs something that this worker lacks, the validator is the one to say what to add.
+  const lacksSomething = unwanted.some((why, at) => why !== barred[at]);
+  if (lacksSomething && (!('used' in found) || branchesLeftOut(found).length > 0))
+    found = cheapestWithout(barred, actions, encoded);
+  if (!('used' in found)) {
+    return {
+      diagnostics: [explainImpossible({ wanted, actions, encoded, choice: found.choice, barred })],
+      final: true,
+    };
+  }
 
   const limit = Math.min(goal.constraints.timeLimit ?? Infinity, domain.constraints?.timeLimit ?? Infinity);
-  const quickest = limit === Infinity ? undefined : quicker(found.problem, found.choice, prices, limit);
-  if (quickest) found.choice = quickest;
-
-  const describe = (option: number): string =>
-    barred[option] ??
-    unavailable[option] ??
-    (isSettled(actions[option]!) ? 'already run' : usd(prices[option]!.costUsd));
+  const quickest = hasChoice && limit < Infinity ? quicker(found, prices, limit) : undefined;
+  const chosen = quickest ?? found;
+  const describe = (option: number): string => {
+    const price = prices[option]!;
+    return (
+      unwanted[option] ?? (price === FREE ? 'has run' : `takes ${usd(price.costUsd)} and ${seconds(price.seconds)}`)
+    );
+  };
   const notes = [
     ...(quickest ? [`The cheapest plan cannot end within ${seconds(limit)}, so this is the quickest.`] : []),
-    ...(found.proven || quickest ? [] : ['The search reached its limit, so a cheaper plan may exist.']),
-    ...choiceNotes(found, describe),
+    ...(quickest || found.proven ? [] : ['The search reached its limit, so a cheaper plan may exist.']),
+    ...(hasChoice ? choiceNotes(chosen, describe) : []),
   ];
   const metadata = { agentId: 'domain', ...(notes.length > 0 && { notes }) };
-  return {
-    plan: { goal: goal.text, ...settingsOf(domain), ...assemble(found, wanted, progress), metadata },
-    final: true,
-  };
+  const plan = { goal: goal.text, ...settingsOf(domain), ...assemble(chosen, wanted, progress), metadata };
+  return { plan, diagnostics: branchesLeftOut(chosen), final: true };
 }

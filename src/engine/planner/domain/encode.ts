@@ -8,12 +8,18 @@ import type { Option } from './search/problem.js';
 export interface Encoded {
   /** With no weights yet, and with the actions that may not be used. */
   options: Option[];
+  /** By fact, the options that provide it. */
+  providers: number[][];
   goal: number[];
   /** By number, a fact's name, or the id of an action that is needed by name. */
   names: string[];
   /** The number of each fact, but for those that hold from the start. */
   facts: Map<string, number>;
   branches: ReturnType<typeof branchesOf>;
+}
+
+export function distinct<T>(items: T[]): T[] {
+  return items.length < 8 && items.every((item, at) => items.indexOf(item) === at) ? items : [...new Set(items)];
 }
 
 export function encode({ actions, facts: given }: Domain, wanted: DomainGoal, progress: Progress): Encoded {
@@ -30,23 +36,25 @@ export function encode({ actions, facts: given }: Domain, wanted: DomainGoal, pr
     return number;
   };
   const numbered = (required: Requirements): number[] => {
-    const numbers = new Set<number>();
-    for (const fact of required.facts) if (!holds.has(fact)) numbers.add(numberIn(facts, fact));
-    for (const id of required.actions) numbers.add(numberIn(ran, id));
-    return [...numbers];
+    const numbers: number[] = [];
+    for (const fact of required.facts) if (!holds.has(fact)) numbers.push(numberIn(facts, fact));
+    for (const id of required.actions) numbers.push(numberIn(ran, id));
+    return distinct(numbers);
   };
 
-  const lost = new Set(actions.flatMap((action) => (avoided.has(action.taskId) ? (action.provides ?? []) : [])));
+  const lost = new Set(actions.filter(({ taskId }) => avoided.has(taskId)).flatMap(({ provides = [] }) => provides));
   const options = actions.map((action): Option => {
     const { taskId, provides = [] } = action;
-    const required = settled.has(taskId) ? { facts: [], actions: [] } : requirementsOf(action);
-    if (!settled.has(taskId)) required.actions.push(...Object.keys(branches.get(taskId) ?? {}));
+    const { facts: needed, actions: named } = requirementsOf(action);
+    const choosers = branches.get(taskId);
     // A task that was skipped cannot stand in for one that failed.
     const provided = skipped.has(taskId) ? provides.filter((fact) => !lost.has(fact)) : provides;
     const chosen = action.type === 'conditional' ? BRANCHES.flatMap((branch) => branchOf(action, branch)) : [];
     return {
       weight: 0,
-      needs: numbered(required),
+      needs: settled.has(taskId)
+        ? []
+        : numbered({ facts: needed, actions: choosers ? [...named, ...Object.keys(choosers)] : named }),
       provides: numbered({ facts: provided, actions: [] }),
       brings: chosen.map((id) => numberIn(ran, id)),
     };
@@ -55,11 +63,10 @@ export function encode({ actions, facts: given }: Domain, wanted: DomainGoal, pr
   if (ran.size > 0) {
     for (const [at, { taskId }] of actions.entries()) if (ran.has(taskId)) options[at]!.provides.push(ran.get(taskId)!);
   }
-  return { options, goal, names, facts, branches };
+  return { options, providers: providersIn(options, names.length), goal, names, facts, branches };
 }
 
-/** By fact, the options that provide it. */
-export function providersIn(options: Option[], factCount: number): number[][] {
+function providersIn(options: Option[], factCount: number): number[][] {
   const providers = Array.from({ length: factCount }, (): number[] => []);
   for (let option = 0; option < options.length; option++) {
     for (const fact of options[option]!.provides) providers[fact]!.push(option);

@@ -26,9 +26,15 @@ function firstError(diagnostics: Diagnostic[], verdict: string): string | undefi
 }
 
 export function whatStops(domain: Pick<Domain, 'constraints'>, goal: Goal, catalog: Catalog): Stops {
-  const constraints = tighten(domain.constraints, goal.constraints);
+  const { budgetUsd, timeLimit, requireApproval, ...constraints } = tighten(
+    catalog.constraints,
+    domain.constraints,
+    goal.constraints,
+  );
+  const constrained = Object.keys(constraints).length > 0;
   return {
-    forbidden: (action) => firstError(violations(action, constraints, catalog), 'breaks a constraint'),
+    forbidden: (action) =>
+      constrained ? firstError(violations(action, constraints, catalog), 'breaks a constraint') : undefined,
     unavailable: (action) => firstError(checkWorker(action, catalog), 'cannot run on this worker'),
   };
 }
