@@ -69,7 +69,7 @@ function movedOn(state: string, { project, phases, closed, next, date }: Positio
   const upcoming = plans.length > 0 ? ['Ready to execute', 'planned'] : ['Ready to plan', 'ready_to_plan'];
   const [status, statusKey] = next ? upcoming : ['All phases complete', 'complete'];
   const lines = {
-    Phase: `${number} of ${phases.length} (${name})`,
+    Phase: `${number} of ${keyOf(phases.at(-1)?.number ?? number)} (${name})`,
     Plan: `${finished} of ${plans.length} in current phase`,
     Status: status,
     'Last activity': `${date} -- Phase ${keyOf(closed)} complete`,
