@@ -101,9 +101,10 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Planwri
   installRuntime(services);
   const engine = await engineOf(services, options.planners);
   const { connection, namespace, taskQueue = TASK_QUEUE } = options;
+  const reserve = Boolean(options.tools?.length || options.planners?.length);
   const link = connection
     ? { connection, namespace, taskQueue, close: async () => {} }
-    : await connectWorker({ workspace, env, taskQueue: options.taskQueue });
+    : await connectWorker({ workspace, env, taskQueue: options.taskQueue, reserve });
   const close = async (): Promise<void> => void (await Promise.all([engine.close(), link.close()]));
   const worker = await Worker.create({
     ...engine.options,

@@ -5,7 +5,7 @@ import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { renderStatus } from '../src/views/status.js';
 import { paragraphs } from '../src/views/style.js';
 import { oneLine, plural } from '../src/views/text.js';
-import { asCount, collect, command, EXIT, inputOptions, type InputOptions, usageError } from './command.js';
+import { asCount, collect, command, EXIT, inputOptions, type InputOptions } from './command.js';
 import { sources } from './errors.js';
 import { exitCodeOf } from './follow.js';
 import { print, say, viewOf } from './output.js';
@@ -70,24 +70,19 @@ async function estimate(file: string, options: InputOptions): Promise<void> {
   const { plan, estimate: estimation, diagnostics } = priced(await checkFile(file, options));
   process.exitCode = hasErrors(diagnostics) ? EXIT.failed : EXIT.done;
   warn(diagnostics);
-  const { schedule, criticalPath } = estimation;
-  print(options, { ...estimation.estimate, schedule, criticalPath, diagnostics }, (_, view) =>
+  const { schedule, criticalPath, tasks } = estimation;
+  print(options, { ...estimation.estimate, schedule, criticalPath, tasks, diagnostics }, (_, view) =>
     renderEstimate(plan, estimation, view),
   );
 }
 
 async function dryRun(file: string, options: InputOptions & { fail?: string[]; seed?: number }): Promise<void> {
-  const [{ checkFile, priced }, { simulate }, { didYouMean }] = await Promise.all([
+  const [{ checkFile, priced }, { simulate }] = await Promise.all([
     import('./plan-files.js'),
     import('../src/engine/estimator/index.js'),
-    import('../src/plan/suggest.js'),
   ]);
-  const { plan, catalog, diagnostics } = priced(await checkFile(file, options));
-  const ids = plan.tasks.map((task) => task.taskId);
-  const unknown = options.fail?.find((id) => !ids.includes(id.replace(/[[/].*/, '')));
-  if (unknown !== undefined)
-    throw usageError(`--fail ${unknown}: the plan has no such task.`, didYouMean(unknown, ids) ?? 'Give a taskId.');
-  const status = simulate(plan, catalog, options);
+  const { plan, catalog, learned, diagnostics } = priced(await checkFile(file, options));
+  const status = simulate(plan, catalog, { fail: options.fail, seed: options.seed, learned });
   warn(diagnostics);
   print(options, status, (_, view) => renderStatus(status, view));
   process.exitCode = hasErrors(diagnostics) ? EXIT.failed : exitCodeOf(status);

@@ -30,11 +30,21 @@ export function report(thrown: unknown, options: CommonOptions): number {
   return USAGE_OR_CONFIGURATION.has(code) ? EXIT.usage : EXIT.failed;
 }
 
+/** By its gRPC status, without loading Temporal's client to ask. */
+function isUnavailable(thrown: unknown): boolean {
+  return thrown instanceof Error && (('code' in thrown && thrown.code === 14) || isUnavailable(thrown.cause));
+}
+
 export function explain(thrown: unknown): PlanwrightError {
   if (thrown instanceof PlanwrightError) return thrown;
   if (thrown instanceof CommanderError) {
     const message = thrown.code === 'commander.help' ? 'A command is needed.' : thrown.message.replace(/^error: /, '');
     return usageError(message, 'Add --help to see the commands, their options and an example.');
+  }
+  if (isUnavailable(thrown)) {
+    return new PlanwrightError('no-server', `The Temporal server stopped answering: ${messageOf(thrown)}`, {
+      hint: 'Runs are kept. Try again when it is back; `planwright doctor` checks the connection.',
+    });
   }
   const cause = thrown instanceof Error && thrown.cause ? ` (${messageOf(thrown.cause)})` : '';
   return new PlanwrightError('unexpected', messageOf(thrown) + cause, {

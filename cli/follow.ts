@@ -36,8 +36,7 @@ export async function stayWith(run: Run, client: Planwright, options: Following)
   );
   if (!options.detach) return conclude(await follow(run, options), options);
   const polled = await client.session.expectsWorker();
-  if (!polled)
-    say(`No worker is polling task queue "${client.session.taskQueue}". Start one with \`planwright worker\`.`);
+  if (!polled) say(`No worker is polling task queue "${client.session.taskQueue}". ${client.session.howToGetWorker()}`);
   const status = polled ? await run.status().catch(() => run.outline()) : await run.outline();
   print(options, status, () => `${oneLine(run.id)}`);
   say(`Follow it: planwright status ${shellWord(run.id)} --watch`);

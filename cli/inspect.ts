@@ -5,7 +5,7 @@ import { renderTaskLine } from '../src/views/status.js';
 import { fit, paragraphs, quoted, section, table, type ViewOptions, widthOf } from '../src/views/style.js';
 import { oneLine, plural, seconds, usd } from '../src/views/text.js';
 import { asCount, command, type CommonOptions } from './command.js';
-import { withClient, withRun } from './connect.js';
+import { hasNoRuns, withClient, withRun } from './connect.js';
 import { conclude, follow, printStatus } from './follow.js';
 import { jsonText, print } from './output.js';
 
@@ -25,7 +25,7 @@ export function registerInspect(program: Command): void {
     .option('--waiting', 'only runs that wait for a person')
     .option('--limit <count>', 'how many (default: 50)', asCount)
     .action(async (options: CommonOptions & { waiting?: boolean; limit?: number }) => {
-      const runs = await withClient(options, (client) => client.list(options));
+      const runs = (await hasNoRuns()) ? [] : await withClient(options, (client) => client.list(options));
       const none = options.waiting ? 'No run waits for a person.' : 'No runs yet. Start one with `planwright run`.';
       print(options, runs, (_, view) => (runs.length > 0 ? renderRuns(runs, view) : none));
     });

@@ -2,6 +2,7 @@
 import { readBytes } from '../src/adapters/files.js';
 import { readLearned } from '../src/adapters/learned.js';
 import type { Catalog } from '../src/engine/catalog.js';
+import type { Learned } from '../src/engine/estimator/index.js';
 import { type CheckOptions, checkPlan, type Priced } from '../src/engine/pipeline.js';
 import { type Checked, type Diagnostic, hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
@@ -17,6 +18,7 @@ export type PlanDocument = ReturnType<typeof readPlanFile>;
 
 export interface CheckedPlan extends Partial<Priced> {
   catalog: Catalog;
+  learned?: Learned;
   diagnostics: Diagnostic[];
 }
 
@@ -68,7 +70,7 @@ export async function checkDocument(
     const learned = quick ? undefined : await readLearned(services.home);
     const checked = draft && checkPlan({ ...draft, constraints }, catalog, { quick, learned, offline: true });
     const found = [...(bound?.diagnostics ?? []), ...(checked?.diagnostics ?? [])];
-    return { ...checked, catalog, diagnostics: [...document.diagnostics, ...document.locate(found)] };
+    return { ...checked, catalog, learned, diagnostics: [...document.diagnostics, ...document.locate(found)] };
   });
 }
 
@@ -78,7 +80,8 @@ export async function checkFile(file: string, options: Checking): Promise<Checke
 }
 
 /** A plan over its budget or its time limit still has an estimate, which is how one finds out why. */
-export function priced({ plan, estimate, catalog, diagnostics }: CheckedPlan): Required<CheckedPlan> {
+export function priced(checked: CheckedPlan): CheckedPlan & Priced {
+  const { plan, estimate, diagnostics } = checked;
   if (!plan || !estimate) throw PlanwrightError.from(diagnostics);
-  return { plan, estimate, catalog, diagnostics };
+  return { ...checked, plan, estimate };
 }

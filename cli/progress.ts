@@ -14,6 +14,7 @@ export interface Progress {
 
 /** Past this many tasks a log gets counts and failures, not a line for each. */
 const LINE_BY_LINE = 200;
+const SLOW_STAGE_MS = 1500;
 const COUNTS_EVERY_MS = 5000;
 
 export async function createProgress(run: Run, options: { live: boolean; showGates: boolean }): Promise<Progress> {
@@ -63,8 +64,11 @@ function logged(showGates: boolean): (status: RunStatus) => void {
     said.set(topic, line);
   };
   let countedAt = 0;
+  let stage: NodeJS.Timeout | undefined;
   return ({ id, activity, tasks, counts, waiting }) => {
-    if (activity) once('activity', `${oneLine(activity)}...`);
+    // Most stages are over too soon to be worth a line.
+    clearTimeout(stage);
+    if (activity) stage = setTimeout(() => once('activity', `${oneLine(activity)}...`), SLOW_STAGE_MS).unref();
     const large = Object.values(counts).reduce((sum, count) => sum + count, 0) > LINE_BY_LINE;
     for (const task of tasks) {
       if (large ? task.status === 'failed' : task.status !== 'pending')

@@ -45,7 +45,13 @@ async function start(options: CommonOptions & { worker: boolean; ui: boolean }):
     );
   const { up } = await import('../src/adapters/embedded/index.js');
   const { address, ui, serverPid, workerPid } = await withServices(options, (services) => {
-    const worker = { taskQueue, configFile: configFileOf(options), files: services.config.files, refresh: true };
+    const worker = {
+      taskQueue,
+      configFile: configFileOf(options),
+      files: services.config.files,
+      refresh: true,
+      reclaim: true,
+    };
     return up(services, { ui: options.ui, worker: options.worker ? worker : undefined, onNotice: say });
   });
   if (options.ui !== (ui !== undefined))

@@ -19,18 +19,20 @@ export interface WorkerConnectionOptions {
   taskQueue?: string;
   /** The address of the embedded server, for the background worker, which is started with it already running. */
   background?: string;
+  /** It has tools or planners of its own, so no background worker stands in for it while it is away. */
+  reserve?: boolean;
   onNotice?: (news: string) => void;
 }
 
 /** Connects to the server in `TEMPORAL_ADDRESS`, or else to the embedded one, in place of its background worker. */
 export async function connectWorker(options: WorkerConnectionOptions): Promise<WorkerConnection> {
-  const { workspace, env, background, onNotice } = options;
+  const { workspace, env, background, reserve, onNotice } = options;
   const settings = connectionSettings(env);
   const taskQueue = options.taskQueue ?? settings.taskQueue;
   const given = background ?? settings.address;
   const { address, leave } =
     given === undefined
-      ? await attach({ workspace, env }, { taskQueue, onNotice })
+      ? await attach({ workspace, env }, { taskQueue, reserve, onNotice })
       : { address: given, leave: async () => {} };
   try {
     const connection = await NativeConnection.connect({ address, ...settings.transport });

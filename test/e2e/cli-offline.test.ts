@@ -97,7 +97,7 @@ describe('init and schema', () => {
       ['config', 'planwright.config.yaml'],
     ]) {
       expect((await cli('validate', `new/${file}`, '--json')).json).toEqual({ ok: true, diagnostics: [] });
-      const check = new Ajv({ strict: false }).compile((await cli('schema', kind!)).json);
+      const check = new Ajv({ strict: false, validateFormats: false }).compile((await cli('schema', kind!)).json);
       expect(check(parse(await project.read(`new/${file}`))), JSON.stringify(check.errors)).toBe(true);
     }
     expect(await project.read('new/.planwright/.gitignore')).toBe('*\n');
@@ -133,7 +133,6 @@ test.each([
   [['validate', 'absent.yaml'], /does not exist/],
   [['validate', 'good.yaml', '--input', 'name'], /key=value/],
   [['validate', 'good.yaml', '--config', 'broken/planwright.config.yaml'], /alow/],
-  [['simulate', 'good.yaml', '--fail', 'z'], /no such task/],
   [['graph', 'good.yaml', '--format', 'png'], /mermaid/],
   [['run'], /goal or a plan file/],
   [['run', 'absent.plan.yaml'], /does not exist/],

@@ -1,6 +1,7 @@
 import type { RunMemo } from '../../run/status.js';
+import { GRPC, grpcCode } from './answered.js';
 import { memoOf } from './ended.js';
-import { grpcCode, type Session } from './session.js';
+import type { Session } from './session.js';
 
 export interface RunSummary extends RunMemo {
   id: string;
@@ -16,16 +17,15 @@ export interface ListOptions {
   limit?: number;
 }
 
-const INVALID_ARGUMENT = 3;
-
 /** Newest first. Requests that only published a plan are left out. */
 export async function listRuns(session: Session, { waiting = false, limit = 50 }: ListOptions): Promise<RunSummary[]> {
+  await session.revive();
   const ours = `WorkflowType = "planWorkflow" AND TaskQueue = ${JSON.stringify(session.taskQueue)}`;
   const find = (filter: string): Promise<RunSummary[]> => search(session, `${ours} AND ${filter}`, waiting, limit);
   const running = 'ExecutionStatus = "Running"';
   const open = find(waiting ? `${running} AND PlanwrightWaiting > 0` : running).catch((thrown: unknown) => {
     // On a server where the attribute is not registered, the memo tells the same more slowly.
-    if (waiting && grpcCode(thrown) === INVALID_ARGUMENT) return find(running);
+    if (waiting && grpcCode(thrown) === GRPC.invalidArgument) return find(running);
     throw thrown;
   });
   // Asked for apart, because the server lists every open run before any closed one, however old.

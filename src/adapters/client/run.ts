@@ -1,11 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { QueryRejectedError, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
 import type { Catalog } from '../../engine/catalog.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Json, JsonObject } from '../../plan/json.js';
-import { LIMITS } from '../../plan/limits.js';
-import { type Plan, REVIEW_ID } from '../../plan/schema.js';
+import type { Plan } from '../../plan/schema.js';
 import { nearest } from '../../plan/suggest.js';
 import { readPlan, readRecord, readRecords } from '../../run/archive.js';
 import type { GateAnswer, ReplanMessage, Resolution, Signals } from '../../run/messages.js';
@@ -14,6 +12,8 @@ import { load, type Stored } from '../../run/stored.js';
 import { endingOf, type Execution, isOpen, outlineOf } from './ended.js';
 import type { Session } from './session.js';
 import { startExecution } from './start.js';
+import { checkSize, verdictOn } from './verdicts.js';
+import { watch } from './watch.js';
 
 export interface WaitOptions {
   /** Go on until the run has ended, however long it waits for people. */
@@ -27,8 +27,6 @@ export interface TaskDetails extends Omit<TaskRecord, 'inputs' | 'output' | 'mem
   inputs?: Json;
   output?: Json;
 }
-
-const POLL_MS = { first: 50, most: 250 };
 
 /** A handle on one run. Each way of steering it gives the run's verdict, and a refusal is a verdict, not an error. */
 export class Run {
@@ -55,33 +53,12 @@ export class Run {
     return outlineOf(await this.describe());
   }
 
-  /** Gives the status each time it changes, until the run has ended. Once begun, it outlasts the loss of a worker. */
-  async *watch(signal?: AbortSignal): AsyncGenerator<RunStatus> {
-    const over = new AbortController();
-    // The server tells of the end at once, which spares a short run most of its polls.
-    let wake = (): void => {};
-    void this.session.temporal
-      .withAbortSignal(over.signal, () => this.handle.result())
-      .catch(() => {})
-      .then(() => wake());
-    try {
-      let seen: string | undefined;
-      for (let pause = POLL_MS.first; ; pause = Math.min(pause * 1.5, POLL_MS.most)) {
-        signal?.throwIfAborted();
-        const status = await (seen === undefined ? this.status() : this.statusOnceBack(signal));
-        // A run knows its end a moment before Temporal does, and until then it cannot be retried.
-        if (ENDED_STATES.has(status.state)) return yield (await endingOf(this.handle)).status;
-        const text = JSON.stringify({ ...status, seconds: undefined });
-        if (text !== seen) yield status;
-        seen = text;
-        await new Promise<void>((resolve) => {
-          wake = resolve;
-          setTimeout(resolve, pause);
-        });
-      }
-    } finally {
-      over.abort();
-    }
+  /** Gives the status each time it changes, until the run has ended. */
+  watch(signal?: AbortSignal): AsyncGenerator<RunStatus> {
+    const { session, handle } = this;
+    const ending = async (stop: AbortSignal): Promise<RunStatus> =>
+      (await session.temporal.withAbortSignal(stop, () => endingOf(handle))).status;
+    return watch({ status: () => this.status(), ending, onNotice: (news) => session.notice(news) }, signal);
   }
 
   /** Gives the status when the run has ended, or when nothing more can happen without a person. */
@@ -133,9 +110,9 @@ export class Run {
   async *records(): AsyncGenerator<TaskRecord> {
     const live = (await this.query<TaskRecord[]>('records')) ?? [];
     const { results } = await this.status();
-    const unseen = new Map(live.map((record) => [record.taskId, record]));
+    const newer = new Set(live.map((record) => record.taskId));
     for await (const record of results ? readRecords(this.session.store, results) : []) {
-      if (!unseen.has(record.taskId)) yield record;
+      if (!newer.has(record.taskId)) yield record;
     }
     yield* live;
   }
@@ -208,17 +185,13 @@ export class Run {
   }
 
   private async describe(): Promise<Execution> {
+    await this.session.revive();
     const info = await this.handle.describe().catch((thrown: unknown) => {
       if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
     });
     if (info?.type === 'planWorkflow') return info;
-    throw new PlanwrightError(
-      'unknown-run',
-      info ? `${this.id} is a ${info.type}, not a run.` : `There is no run ${this.id}.`,
-      {
-        hint: '`planwright list` shows the runs.',
-      },
-    );
+    const message = info ? `${this.id} is a workflow of type ${info.type}, not a run.` : `There is no run ${this.id}.`;
+    throw new PlanwrightError('unknown-run', message, { hint: '`planwright list` shows the runs.' });
   }
 
   /** Gives nothing once the run has closed. */
@@ -234,18 +207,6 @@ export class Run {
       });
   }
 
-  private async statusOnceBack(signal?: AbortSignal): Promise<RunStatus> {
-    for (let told = false; ; told = true) {
-      try {
-        return await this.status();
-      } catch (thrown) {
-        if (!(thrown instanceof PlanwrightError && thrown.retryable)) throw thrown;
-        if (!told) this.session.notice(`${thrown.message} ${thrown.hint ?? ''}`);
-        await sleep(POLL_MS.most, undefined, { signal });
-      }
-    }
-  }
-
   private async storedRecord(taskId: string): Promise<TaskRecord> {
     const { results, tasks, plans } = await this.status();
     const stored = results ? await readRecord(this.session.store, results, taskId) : undefined;
@@ -259,32 +220,17 @@ export class Run {
     });
   }
 
-  /** A signal has no reply, so its verdict is read back from the status. */
   private async send<Name extends keyof Signals>(name: Name, message: Signals[Name]): Promise<AnswerReceipt> {
     const { answerId = randomUUID() } = message;
     const taskId = 'taskId' in message ? message.taskId : undefined;
-    if (Buffer.byteLength(JSON.stringify(message)) > LIMITS.signalBytes) {
-      throw new PlanwrightError(
-        'signal-too-large',
-        `A message to a run is limited to ${LIMITS.signalBytes / 1024} KiB.`,
-        {
-          hint: 'Put the data in a file that a task reads, and send its path.',
-        },
-      );
-    }
+    checkSize(message);
     if (isOpen(await this.describe())) {
       await this.session.wantWorker();
       await this.handle.signal(name, { ...message, answerId }).catch((thrown: unknown) => {
         if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
       });
     }
-    let ended: RunStatus | undefined;
-    for await (const status of this.watch()) {
-      const receipt = status.answers.find((answer) => answer.answerId === answerId);
-      if (receipt) return receipt;
-      ended = status;
-    }
-    return { answerId, taskId, ...lateVerdict(ended ?? (await this.status()), taskId) };
+    return verdictOn({ answerId, taskId }, (signal) => this.watch(signal));
   }
 }
 
@@ -294,18 +240,4 @@ export function failureOf({ id, state, error, diagnostics }: RunStatus): Planwri
     hint: error?.hint ?? `See \`planwright status ${id}\`.`,
     diagnostics: errors,
   });
-}
-
-/** What a run that has ended would have said. */
-function lateVerdict(
-  { id, state, tasks, counts, answers }: RunStatus,
-  taskId?: string,
-): Pick<AnswerReceipt, 'verdict' | 'message'> {
-  const message = `Run ${id} has ended: it ${state === 'cancelled' ? 'was cancelled' : state}.`;
-  if (taskId === undefined) return { verdict: 'not-open', message };
-  if (answers.some((answer) => answer.taskId === taskId && answer.verdict === 'accepted'))
-    return { verdict: 'already-decided', message };
-  const listsAll = tasks.length >= Object.values(counts).reduce((sum, count) => sum + count, 0);
-  const exists = taskId === REVIEW_ID || tasks.some((task) => task.taskId === taskId);
-  return { verdict: listsAll && !exists ? 'unknown' : 'not-open', message };
 }

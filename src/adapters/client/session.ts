@@ -1,22 +1,25 @@
 // A connection to Temporal and to the project's store, with the knowledge of whether a worker is there.
 import { randomUUID } from 'node:crypto';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { Client, Connection, isGrpcServiceError, WorkflowClient } from '@temporalio/client';
+import { setMaxListeners } from 'node:events';
+import { Client, Connection, WorkflowClient } from '@temporalio/client';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Store } from '../../run/stored.js';
 import type { ConfigFile } from '../config/index.js';
 import { type ConnectionSettings, connectionSettings, secondsFrom, unreachable } from '../connection.js';
-import { attach, findEmbedded, up } from '../embedded/index.js';
+import { attach, type Embedded, findEmbedded, up } from '../embedded/index.js';
+import { pathsOf, readState } from '../embedded/state.js';
 import { payloadCodecs } from '../encryption.js';
 import { openServices, type Services } from '../services.js';
+import { answered, hasPoller } from './answered.js';
 
 export interface ConnectOptions {
   /** The project's folder. Default: the current one. */
   workspace?: string;
   /** Default: `process.env`. */
   env?: NodeJS.ProcessEnv;
-  /** The client reads the store and the encryption key from the configuration. */
+  /** The client reads the store and the encryption key from it, and hands it to the embedded worker. */
   configFile?: string;
+  /** Used in place of the file, by this client alone. */
   config?: ConfigFile;
   /** A client of your own, used as it is and left open. It replaces the `TEMPORAL_*` variables. */
   temporal?: Client;
@@ -26,22 +29,21 @@ export interface ConnectOptions {
   onNotice?: (news: string) => void;
 }
 
-const NOTICE_AFTER_MS = 3000;
-/** An idle worker renews its poll every minute, and the server remembers a dead one for five. */
-const POLL_MS = 70_000;
-const WORKFLOW_QUEUE = 1;
-const DEADLINE_EXCEEDED = 4;
-
 export class Session {
   private queries?: WorkflowClient;
+  private starting?: Promise<Embedded>;
+  private readonly closing = new AbortController();
 
   private constructor(
     readonly temporal: Client,
     readonly taskQueue: string,
     readonly services: Services,
     private readonly options: ConnectOptions,
-    private readonly link: { ui?: string; embedded: boolean; close(): Promise<void> },
-  ) {}
+    /** `embedded` is the embedded server's address, if that is the one in use. */
+    private readonly link: { ui?: string; embedded?: string; close(): Promise<void> },
+  ) {
+    setMaxListeners(0, this.closing.signal);
+  }
 
   static async open(options: ConnectOptions): Promise<Session> {
     const { workspace = process.cwd(), env = process.env, configFile, config, onNotice } = options;
@@ -61,7 +63,7 @@ export class Session {
           services.close(),
         ]);
       }
-      return new Session(temporal, taskQueue, services, options, { ui, embedded, close });
+      return new Session(temporal, taskQueue, services, options, { ui, embedded: server?.address, close });
     } catch (thrown) {
       await Promise.all([server?.leave(), services.close()]);
       throw thrown;
@@ -92,11 +94,24 @@ export class Session {
     if (!this.link.embedded) return;
     const { configFile, onNotice } = this.options;
     const worker = { taskQueue: this.taskQueue, configFile, files: this.services.config.files, refresh };
-    await up(this.services, { worker, onNotice });
+    // A hundred runs started at once need not queue for the lock one by one.
+    this.starting ??= up(this.services, { worker, onNotice }).finally(() => (this.starting = undefined));
+    this.checkAddress(await this.starting);
   }
 
-  /** Cheap enough to call before every query. */
+  /** Restarts an embedded server that has died, but not one that someone has stopped. Cheap when it is running. */
+  async revive(): Promise<void> {
+    if (!this.link.embedded) return;
+    const found = findEmbedded(this.services);
+    if (found || !readState(this.services).stopped) return this.checkAddress(found ?? (await up(this.services)));
+    throw new PlanwrightError('no-server', 'The embedded server has been stopped.', {
+      hint: 'Open runs go on when `planwright up`, or any command that needs the server, starts it again.',
+    });
+  }
+
+  /** `revive`, and the worker too. */
   async reviveWorker(): Promise<void> {
+    await this.revive();
     if (this.link.embedded && !findEmbedded(this.services)?.workerPid) await this.wantWorker(false);
   }
 
@@ -109,49 +124,42 @@ export class Session {
   }
 
   /** Makes a call that only a worker can answer, and throws `no-worker` where Temporal would wait in silence. */
-  async answered<T>(call: () => Promise<T>, taskQueue = this.taskQueue): Promise<T> {
-    const done = new AbortController();
-    const ask = (): Promise<T> =>
-      call().catch((thrown: unknown) => {
-        if (grpcCode(thrown) === DEADLINE_EXCEEDED && !done.signal.aborted) return ask();
-        throw thrown;
-      });
-    try {
-      return await Promise.race([this.temporal.withAbortSignal(done.signal, ask), this.giveUp(taskQueue, done.signal)]);
-    } finally {
-      done.abort();
-    }
+  answered<T>(call: () => Promise<T>, taskQueue = this.taskQueue): Promise<T> {
+    const { env } = this.services;
+    return answered(this.temporal, call, {
+      taskQueue,
+      ms: secondsFrom(env, 'PLANWRIGHT_WORKER_TIMEOUT', 10) * 1000,
+      expectsWorker: async () => (await this.expectsWorker(taskQueue)) || Boolean(env['PLANWRIGHT_WORKER_TIMEOUT']),
+      onNotice: (news) => this.notice(news),
+      hint: () => this.howToGetWorker(),
+      signal: this.closing.signal,
+    });
+  }
+
+  async expectsWorker(taskQueue = this.taskQueue): Promise<boolean> {
+    if (!this.link.embedded) return hasPoller(this.temporal, taskQueue);
+    await this.reviveWorker();
+    return findEmbedded(this.services)?.workerPid !== undefined;
+  }
+
+  howToGetWorker(): string {
+    if (!this.link.embedded) return 'Start one with `planwright worker`.';
+    return readState(this.services).reserved?.includes(this.taskQueue)
+      ? 'Start your own worker, which has tools that the background one lacks; `planwright up` starts that one anyway.'
+      : `Its log is ${pathsOf(this.services).workerLog}.`;
   }
 
   close(): Promise<void> {
+    this.closing.abort();
     return this.link.close();
   }
 
-  private async giveUp(taskQueue: string, signal: AbortSignal): Promise<never> {
-    const { env } = this.services;
-    const patienceMs = secondsFrom(env, 'PLANWRIGHT_WORKER_TIMEOUT', 10) * 1000;
-    await sleep(Math.min(NOTICE_AFTER_MS, patienceMs), undefined, { signal });
-    await this.wantWorker(false);
-    const expected = env['PLANWRIGHT_WORKER_TIMEOUT'] || (await this.expectsWorker(taskQueue));
-    if (expected && patienceMs > NOTICE_AFTER_MS) {
-      this.notice(`No worker has answered on task queue "${taskQueue}" yet. Still trying...`);
-      await sleep(patienceMs - NOTICE_AFTER_MS, undefined, { signal });
-    }
-    throw new PlanwrightError('no-worker', `No worker is answering on task queue "${taskQueue}".`, {
-      hint: 'Start one with `planwright worker`. Runs and answers are kept, and go on when a worker does.',
-      retryable: true,
+  /** Whatever answers at the old address now is someone else's server. */
+  private checkAddress({ address }: Embedded): void {
+    if (address === this.link.embedded) return;
+    throw new PlanwrightError('no-server', `The embedded server has moved to ${address}.`, {
+      hint: 'Run the command again, or connect anew.',
     });
-  }
-
-  /** Whether a worker has polled lately. Fast, and so for a minute blind to one that has died. */
-  async expectsWorker(taskQueue = this.taskQueue): Promise<boolean> {
-    if (this.link.embedded) return true;
-    const { pollers } = await this.temporal.workflowService.describeTaskQueue({
-      namespace: this.temporal.options.namespace,
-      taskQueue: { name: taskQueue },
-      taskQueueType: WORKFLOW_QUEUE,
-    });
-    return pollers.some((poller) => Date.now() - Number(poller.lastAccessTime?.seconds) * 1000 < POLL_MS);
   }
 
   private async fetchFromWorker<T>(blob: string): Promise<T> {
@@ -184,10 +192,4 @@ async function dial(settings: ConnectionSettings, { config, env }: Services): Pr
     (cause: unknown) => Promise.reject(unreachable(settings, cause)),
   );
   return new Client({ connection, namespace, dataConverter });
-}
-
-/** The gRPC status behind one of the SDK's errors. */
-export function grpcCode(thrown: unknown): number | undefined {
-  if (isGrpcServiceError(thrown)) return thrown.code;
-  return thrown instanceof Error ? grpcCode(thrown.cause) : undefined;
 }

@@ -37,6 +37,8 @@ export interface WorkerSettings {
   files: string[];
   /** Replace a worker that was started with other settings. */
   refresh: boolean;
+  /** Start it even where a worker with tools of its own has been. */
+  reclaim?: boolean;
 }
 
 export interface UpOptions {
@@ -54,7 +56,7 @@ export function up(project: Project, options: UpOptions = {}): Promise<Embedded>
 /** Keeps the server up until `leave`. With a task queue, this process takes the background worker's place on it. */
 export function attach(
   project: Project,
-  { taskQueue, ...options }: UpOptions & { taskQueue?: string } = {},
+  { taskQueue, reserve, ...options }: UpOptions & { taskQueue?: string; reserve?: boolean } = {},
 ): Promise<Embedded & { leave(): Promise<void> }> {
   const token = randomUUID();
   async function leave(): Promise<void> {
@@ -67,6 +69,7 @@ export function attach(
   return withState(project, async (state, save) => {
     const embedded = await bringUp(project, state, save, options);
     state.users.push({ ...identify(process.pid), token, taskQueue });
+    if (taskQueue !== undefined) setReserved(state, taskQueue, reserve === true);
     if (state.worker?.taskQueue === taskQueue) retireWorker(state);
     return { ...embedded, leave };
   });
@@ -77,7 +80,9 @@ export async function down(project: Project): Promise<boolean> {
   return existsSync(pathsOf(project).state) && withState(project, stopAll);
 }
 
-export async function stopAll(state: State): Promise<boolean> {
+export async function stopAll(state: State, save?: () => Promise<void>): Promise<boolean> {
+  state.stopped = true;
+  await save?.();
   const workers = [state.worker, ...state.retired];
   const wasRunning = [state.server, ...workers].some(isRunning);
   if (state.keeper?.pid !== process.pid) await stop(state.keeper, 0);
@@ -88,10 +93,15 @@ export async function stopAll(state: State): Promise<boolean> {
   return wasRunning;
 }
 
+/** Whether the server has ever been started, and so may hold runs. */
+export function hasDatabase(project: Project): boolean {
+  return existsSync(pathsOf(project).database);
+}
+
 /** Starts nothing. */
 export function findEmbedded(project: Project): Embedded | undefined {
   const state = readState(project);
-  return state.server && isRunning(state.server) ? describe(state, state.server) : undefined;
+  return state.server && !state.stopped && isRunning(state.server) ? describe(state, state.server) : undefined;
 }
 
 async function bringUp(
@@ -103,7 +113,9 @@ async function bringUp(
   const { ui = true, worker, onNotice = () => {} } = options;
   const idle = secondsFrom(project.env, 'PLANWRIGHT_IDLE_TIMEOUT', 30 * 60);
   state.usedAt = Date.now();
+  state.stopped = false;
   const running = isRunning(state.server) ? state.server : undefined;
+  if (!running) onNotice("Starting this project's Temporal server...");
   const server = running ?? (await startServer(project, state, { ui, onNotice, save }));
   if (!isRunning(state.keeper)) {
     state.keeper = await startDetached([...nodeCommand('./keeper'), String(idle)], {
@@ -113,7 +125,9 @@ async function bringUp(
     await save();
   }
   if (state.worker?.port !== server.port) await stop(state.worker, 0);
-  if (worker && !state.users.some((user) => user.taskQueue === worker.taskQueue)) {
+  if (worker?.reclaim) setReserved(state, worker.taskQueue, false);
+  const taken = [...state.users.map((user) => user.taskQueue), ...(state.reserved ?? [])];
+  if (worker && !taken.includes(worker.taskQueue)) {
     const fingerprint = fingerprintFor(project, worker);
     if (await isOutdated(state, server, worker, fingerprint)) {
       onNotice('The settings have changed: starting a new worker. The old one finishes the tasks that it has.');
@@ -131,6 +145,11 @@ async function bringUp(
     }
   }
   return describe(state, server);
+}
+
+function setReserved(state: State, taskQueue: string, reserved: boolean): void {
+  const others = state.reserved?.filter((name) => name !== taskQueue) ?? [];
+  state.reserved = reserved ? [...others, taskQueue] : others;
 }
 
 function fingerprintFor(project: Project, settings: WorkerSettings): Fingerprint {

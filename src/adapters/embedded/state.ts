@@ -23,6 +23,10 @@ export interface State {
   /** Connected programs, which keep the server up. One with a task queue is a worker of the user's own. */
   users: (ProcessId & { token: string; taskQueue?: string })[];
   usedAt: number;
+  /** Task queues whose worker has tools that a background worker would lack, and so must not be stood in for. */
+  reserved?: string[];
+  /** The server was stopped on purpose, so a command that only watches leaves it so. */
+  stopped?: boolean;
 }
 
 export type Paths = Record<'folder' | 'state' | 'database' | 'serverLog' | 'workerLog', string>;
