@@ -44,7 +44,7 @@ const STATE_TONES: Record<RunState, Tone> = {
   cancelled: 'red',
 };
 
-const WAITS: Record<Waiting['reason'], string> = {
+export const WAITS: Record<Waiting['reason'], string> = {
   review: 'waits for review',
   approval: 'waits for approval',
   decision: 'waits for a decision',

@@ -97,6 +97,9 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog): R
     if (!original) return task;
     if (names.has(given.taskId)) return [];
     if (isSameWork(original, task, catalog)) return original;
+    // A conditional's answer stands when only the tasks in its branches change, as when one of them has failed.
+    const asksTheSame = task.type === 'conditional' && task.inputs?.['if'] === original.inputs?.['if'];
+    if (asksTheSame && original.type === 'conditional') return { ...original, inputs: task.inputs };
     if (active.has(taskId)) {
       diagnostics.push(
         warning('task-under-way', `"${taskId}" is under way, so the change to it is left out.`, { taskId }),

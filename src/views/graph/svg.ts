@@ -14,7 +14,8 @@ type Rectangle = Point & { width: number; height: number };
 const BOX_HEIGHT = 50;
 const PADDING = 12;
 const MARGIN = 16;
-const LONGEST_LINE = 34;
+const LONGEST_TITLE = 34;
+const LONGEST_SUBTITLE = 44;
 /** The text is monospaced, so that its width is known without a browser. */
 const EM = { title: 7.9, subtitle: 6.7 };
 
@@ -41,7 +42,7 @@ ${byStatus.join('\n')}
 
 function linesOf(box: Box): { title: string; subtitle: string; tag: string } {
   const tag = [box.gate && 'gate', box.writes && 'writes'].filter(Boolean).join(' ');
-  return { title: fit(markedTitle(box), LONGEST_LINE), subtitle: fit(box.subtitle, LONGEST_LINE), tag };
+  return { title: fit(markedTitle(box), LONGEST_TITLE), subtitle: fit(box.subtitle, LONGEST_SUBTITLE), tag };
 }
 
 function widthOf(box: Box): number {

@@ -69,7 +69,14 @@ function afterSettled(tasks: Task[], { settled }: Progress): Task[] {
   const awaited = new Set([...settled.values()].flatMap((task) => task.dependsOn ?? []));
   const ends = [...settled.keys()].filter((id) => !awaited.has(id));
   const next = first ? [{ ...first, dependsOn: [...new Set([...(first.dependsOn ?? []), ...ends])] }] : [];
-  return [...settled.values(), ...next, ...rest];
+  // A conditional's branches follow the new plan.
+  const conditionals = new Map(
+    tasks.filter(({ type }) => type === 'conditional').map((task) => [task.taskId, task.inputs]),
+  );
+  const kept = [...settled.values()].map((task) =>
+    conditionals.has(task.taskId) ? { ...task, inputs: conditionals.get(task.taskId) } : task,
+  );
+  return [...kept, ...next, ...rest];
 }
 
 async function decompose(source: Source, goal: Goal, progress: Progress): Promise<Draft> {

@@ -66,7 +66,7 @@ function taskFields(shown: Shown): [string, string | false | undefined][] {
     ['Does', describeStep(task)],
     ['Gate', shown.gate],
     ['When', pretty(task.when)],
-    ['For each', pretty(task.forEach)],
+    ['For each', asText(task.forEach)],
     ['Estimate', planned && `${took(planned)}; ${usd(shown.expectedUsd)}`],
     ['Actual', actual && `${took(actual)}; ${usd(shown.spentUsd)}`],
     ...recordFields(record),

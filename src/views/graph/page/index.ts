@@ -1,6 +1,7 @@
 // One page that needs nothing else: no font, script or style is fetched, and its own policy forbids it.
 import { createHash } from 'node:crypto';
 import { DEFAULTS } from '../../../plan/defaults.js';
+import { WAITS } from '../../status.js';
 import { fit } from '../../style.js';
 import { plural, seconds, thousands, usd } from '../../text.js';
 import { type Picture, tally } from '../fold.js';
@@ -61,7 +62,7 @@ function header(view: GraphView, picture: Picture, title: string): Markup {
       .slice(0, 5)
       .map(
         ({ taskId, reason, message }) =>
-          markup`<p class="alert waiting"><b>${taskId}</b> waits (${reason}) ${fit(message ?? '', 300)}</p>`,
+          markup`<p class="alert waiting"><b>${taskId}</b> ${WAITS[reason]}${message ? `: ${fit(message, 300)}` : '.'}</p>`,
       ),
   ];
   return markup`<header>

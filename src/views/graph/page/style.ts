@@ -30,7 +30,7 @@ button,[data-box],summary{cursor:pointer}
 #theme,#zoom{float:right;margin-left:auto;font-size:12px}
 .figures{display:flex;flex-wrap:wrap;gap:8px 40px;margin-top:14px}
 .figures dd{color:var(--muted)}
-.figures b{margin-right:4px;color:var(--text);font-size:20px}
+.figures b{display:block;line-height:1.2;color:var(--text);font-size:20px}
 .pill{padding:1px 8px;border:1px solid var(--stroke,var(--line));border-radius:12px;background:var(--fill,var(--page));color:var(--text);font-size:12px;font-weight:400;overflow-wrap:anywhere}
 .alert{margin-top:12px;padding:8px 12px;border-left:3px solid var(--stroke);background:var(--fill);overflow-wrap:anywhere}
 .legend{display:flex;align-items:center;gap:20px;margin-bottom:6px;font-size:12px}
