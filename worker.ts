@@ -1,16 +1,24 @@
 import { existsSync } from 'node:fs';
 import { fileURLToPath } from 'node:url';
-import { type NativeConnection, Worker, type WorkerOptions as TemporalOptions } from '@temporalio/worker';
+import {
+  type InjectedSinks,
+  type NativeConnection,
+  Worker,
+  type WorkerOptions as TemporalOptions,
+} from '@temporalio/worker';
 import { createActivities } from './activities/index.js';
 import { phaseTools } from './activities/phases/index.js';
 import type { ConfigFile } from './src/adapters/config/index.js';
 import { payloadCodecs } from './src/adapters/encryption.js';
 import { openServices, type Services } from './src/adapters/services.js';
+import { watchOpenGates } from './src/adapters/telemetry/open-gates.js';
 import { installRuntime } from './src/adapters/telemetry/runtime.js';
+import { openTracing } from './src/adapters/telemetry/tracing.js';
 import type { Tool } from './src/adapters/tools/define.js';
 import { connectWorker } from './src/adapters/worker-connection.js';
 import type { Planner } from './src/engine/planner/planner.js';
 import { TASK_QUEUE } from './src/run/messages.js';
+import type { RunSinks } from './src/run/protocol.js';
 
 export interface EngineOptions {
   /** The folder that scripts and file tools work in. Default: the current one. */
@@ -48,7 +56,7 @@ export interface PlanwrightWorker {
 
 export interface Engine {
   /** To spread into `Worker.create`, beside workflows that include `planwright/workflows`. */
-  options: Pick<TemporalOptions, 'dataConverter' | 'maxHeartbeatThrottleInterval'> & { activities: object };
+  options: Pick<TemporalOptions, 'dataConverter' | 'sinks' | 'maxHeartbeatThrottleInterval'> & { activities: object };
   /** Interrupts running tasks. */
   interrupt(): void;
   /** Ends MCP servers and database connections. Call it once the worker has stopped. */
@@ -65,15 +73,20 @@ async function engineOf(services: Services, planners: Planner[] = []): Promise<E
   services.tools.add(phaseTools(services));
   // A tool module that does not load should stop the worker now, not fail a run later.
   await services.catalog({ tasks: [] });
+  const tracing = await openTracing(services);
+  const sinks: InjectedSinks<RunSinks> = {
+    planwright: { runEnded: { fn: ({ workflowId }, run) => tracing.runEnded(workflowId, run) } },
+  };
   return {
     options: {
-      activities: createActivities(services, planners, stopping.signal),
+      sinks,
+      activities: createActivities(services, planners, tracing, stopping.signal),
       dataConverter: { payloadCodecs: payloadCodecs(services.config, services.env) },
       // Cancellation reaches an activity in the reply to a heartbeat.
       maxHeartbeatThrottleInterval: '1s',
     },
     interrupt: () => stopping.abort(),
-    close: () => services.close(),
+    close: async () => void (await Promise.all([services.close(), tracing.close()])),
   };
 }
 
@@ -125,7 +138,9 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Planwri
   let stopRequested = false;
   return {
     async run() {
-      const running = worker.run().finally(close);
+      const stopWatching =
+        config.telemetry.metricsPort === undefined ? undefined : watchOpenGates(worker.options, link.connection);
+      const running = worker.run().finally(stopWatching).finally(close);
       if (stopRequested) worker.shutdown();
       await running;
     },

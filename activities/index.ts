@@ -1,10 +1,12 @@
 import { setMaxListeners } from 'node:events';
 import type { Services } from '../src/adapters/services.js';
+import type { Tracing } from '../src/adapters/telemetry/tracing.js';
 import { builtInPlanners } from '../src/engine/planner/index.js';
 import type { Planner } from '../src/engine/planner/planner.js';
 import type { Activities } from '../src/run/protocol.js';
 import { type InterviewActivities, interviewActivities } from './interview.js';
 import { notify } from './notify.js';
+import { observedStage, observedTask } from './observed.js';
 import { phasePlanners } from './phases/index.js';
 import { adopt, checkpoint, finish, getText, putValue } from './results.js';
 import { activityOf, patient, type Runtime } from './runtime.js';
@@ -19,6 +21,7 @@ import { runTask } from './steps/index.js';
 export function createActivities(
   services: Services,
   planners: Planner[],
+  tracing: Tracing,
   stopping: AbortSignal,
 ): Activities & InterviewActivities {
   setMaxListeners(0, stopping);
@@ -26,16 +29,17 @@ export function createActivities(
     services,
     store: patient(services.store, stopping),
     planners: [...builtInPlanners, ...phasePlanners(services), ...planners],
+    tracing,
     stopping,
   };
   return {
-    analyze: activityOf(runtime, analyze),
-    generate: activityOf(runtime, generate),
-    graph: activityOf(runtime, graph),
-    estimate: activityOf(runtime, estimate),
-    validate: activityOf(runtime, validate),
-    publish: activityOf(runtime, publish),
-    runTask: activityOf(runtime, runTask),
+    analyze: activityOf(runtime, observedStage('analyze', analyze)),
+    generate: activityOf(runtime, observedStage('generate', generate)),
+    graph: activityOf(runtime, observedStage('graph', graph)),
+    estimate: activityOf(runtime, observedStage('estimate', estimate)),
+    validate: activityOf(runtime, observedStage('validate', validate)),
+    publish: activityOf(runtime, observedStage('publish', publish)),
+    runTask: activityOf(runtime, observedTask(runTask)),
     checkpoint: activityOf(runtime, checkpoint),
     adopt: activityOf(runtime, adopt),
     finish: activityOf(runtime, finish),

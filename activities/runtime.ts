@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { TemporalFailure } from '@temporalio/common';
 import type { Services } from '../src/adapters/services.js';
+import { chatSpan } from '../src/adapters/telemetry/chat.js';
+import type { Span, Tracing } from '../src/adapters/telemetry/tracing.js';
 import { type Meter, meter, type Replies } from '../src/engine/meter.js';
 import type { Models } from '../src/engine/model.js';
 import type { Planner } from '../src/engine/planner/planner.js';
@@ -18,6 +20,7 @@ export interface Runtime {
   services: Services;
   store: Store;
   planners: Planner[];
+  tracing: Tracing;
   /** Aborted when the worker's grace period is over. */
   stopping: AbortSignal;
 }
@@ -26,6 +29,8 @@ export interface Runtime {
 export interface Activity extends Runtime {
   /** Aborted when the activity is cancelled or the worker stops. */
   signal: AbortSignal;
+  /** What model calls are traced under. */
+  span?: Span;
 }
 
 const STORE_PATIENCE_MS = 30_000;
@@ -91,10 +96,14 @@ export function activityOf<Input, Output>(
 }
 
 /** Models that keep within an allowance, and from whose prompts every secret is removed. */
-export async function openMeter({ services, store }: Runtime, signal: AbortSignal, purse: Purse): Promise<Meter> {
+export async function openMeter(
+  { services, store, span }: Activity,
+  signal: AbortSignal,
+  purse: Purse,
+): Promise<Meter> {
   const models: Models = (name) => {
     const model = services.models(signal)(name);
-    return { info: model.info, generate: (request) => model.generate(services.redact(request)) };
+    return { info: model.info, generate: (request) => chatSpan(span, model, services.redact(request)) };
   };
   return meter(models, purse.allowanceUsd, purse.replies && (await load(store, purse.replies as Stored<Replies>)));
 }

@@ -13,6 +13,7 @@ import type { Activities } from '../src/run/protocol.js';
 import { errorIn } from './calls.js';
 import { Display } from './display.js';
 import { emptyInbox } from './inbox.js';
+import { Metrics } from './metrics.js';
 import { adoptProposal, revise } from './planning.js';
 import { Results } from './results.js';
 import { prepareRollOver, rollOver } from './roll-over.js';
@@ -32,6 +33,7 @@ export class Coordinator {
   readonly results: Results;
   readonly display: Display;
   readonly #steps: Steps;
+  readonly #metrics: Metrics;
   #alarm: { at: number; scope: CancellationScope } | undefined;
   #rang = false;
   #reading = false;
@@ -40,6 +42,7 @@ export class Coordinator {
   constructor(readonly run: Run) {
     this.results = new Results(run);
     this.display = new Display(run);
+    this.#metrics = new Metrics(run);
     this.#steps = new Steps(run, this.results);
     run.onCommand = (command) => this.#obey(command);
     if (run.facts.detached.length > 0) this.#checkDetachedAt = Date.now() + CHECK_DETACHED_MS;
@@ -57,12 +60,14 @@ export class Coordinator {
       const { ready, recheckAt } =
         results.broken || scheduler.finished ? { ready: false } : prepareRollOver(run, this.#steps, eventsAtStart);
       this.display.update();
+      this.#metrics.update();
       if (ready) await this.#rollOver();
       this.#setAlarm(
         Math.min(nextWake(scheduler) ?? Infinity, recheckAt ?? Infinity, this.#checkDetachedAt ?? Infinity),
       );
       await condition(() => run.changed || this.#rang || this.#hasMail() || this.#mustCancel());
     }
+    this.#metrics.update();
     this.#setAlarm(Infinity);
   }
 

@@ -22,6 +22,7 @@ import { call, errorIn } from './calls.js';
 import { Coordinator } from './coordinator.js';
 import { listen } from './inbox.js';
 import { setCancellationDetails } from './interceptors.js';
+import { reportEnd } from './metrics.js';
 import { planFirst, resume } from './planning.js';
 import { type RollOver, savedIn } from './roll-over.js';
 import { type Identity, type Message, Run } from './run.js';
@@ -53,6 +54,7 @@ function startFresh(request: RunRequest | StoredRequest | undefined): Coordinato
   const facts = {
     key,
     goal: typeof goal === 'string' ? clip(goal, 1000) : '',
+    createdAt: Date.now(),
     planOnly: planOnly === true,
     acceptPlan: acceptPlan === true,
     plans: [],
@@ -179,6 +181,7 @@ async function conclude(coordinator: Coordinator): Promise<RunStatus> {
   if (late && status.state === 'succeeded') Object.assign(status, { state: 'failed', error: late });
   run.final = status;
   display.update(status.state);
+  reportEnd(run, status);
   if (status.state === 'succeeded') return status;
   if (status.state === 'cancelled') {
     // The details would pass no payload codec, so an encrypted run's status goes in the memo.

@@ -10,6 +10,7 @@ export interface Identity {
   /** The same through every roll-over and retry. Idempotency keys derive from it. */
   key: string;
   goal: string;
+  createdAt: number;
   planOnly?: boolean;
   acceptPlan?: boolean;
   settings?: Settings;

@@ -40,12 +40,14 @@ function stepSpec(step: Step, plan: Settings, catalog: Catalog): StepSpec {
   const reserveUsd = ceilingOf(step, plan, catalog);
   const isCommand = agentOf(step, catalog)?.kind === 'command';
   const timeout = step.timeout ?? (isCommand ? DEFAULTS.commandAgentTimeoutSeconds : undefined);
-  const declaredSeconds = isFree(step) ? 0 : Math.max(timeout ?? 0, step.estimate?.duration ?? 0);
+  const expands = (step.type === 'agent' || step.type === 'workflow') && !isCommand && !isExternalWorkflow(step);
+  const declaredSeconds = isFree(step) || expands ? 0 : Math.max(timeout ?? 0, step.estimate?.duration ?? 0);
   if (reserveUsd > 0) spec.reserveUsd = reserveUsd;
   if (!isRepeatable(step, catalog)) spec.unsafe = true;
   if (isCommand || isExternalWorkflow(step) || declaredSeconds > LONG_SECONDS) spec.long = true;
   if (timeout !== undefined) spec.timeout = timeout;
   else if (declaredSeconds * 2 > DEFAULTS.timeoutSeconds) spec.timeout = declaredSeconds * 2;
+  if (expands && timeout !== undefined) spec.within = timeout;
   if (step.retry) spec.retry = retryOf(plan.retry, step.retry);
   return spec;
 }

@@ -141,6 +141,16 @@ export type StepResult =
   | Outcome
   | ({ kind: 'external'; workflow: ExternalWorkflow } & Pick<Outcome, 'inputs' | 'costUsd'>);
 
+/** Times are milliseconds since the epoch. */
+export interface RunEnded extends Pick<RunStatus, 'state' | 'spentUsd' | 'version' | 'error'> {
+  plannedAt: number;
+  executedAt?: number;
+  endedAt: number;
+}
+
+/** Calls from a workflow to its own worker, which history does not record and a replay does not repeat. */
+export type RunSinks = { planwright: { runEnded(run: RunEnded): void } };
+
 export interface Activities {
   analyze(input: AnalyzeInput): Promise<Metered<Checks & { brief: Handle }> & { opening?: Opening }>;
   generate(input: GenerateInput): Promise<Metered<Generated>>;

@@ -98,8 +98,8 @@ export function blame(s: Scheduler, node: Node, error: TaskError & { taskId: str
     if (++group.failures <= group.tolerate) return;
     group.error ??= error;
     if (!stops || group.halted) return;
-    group.halted = true;
-    halt(s, node.parent);
+    group.halted = 'stop';
+    halt(s, node.parent, false);
   } else if (mayReplan(s)) {
     const taskId = node.spec.type === 'batch' ? error.taskId : node.spec.id;
     s.causes.push({ trigger: triggerOf(error), reason: error.message, taskId });
@@ -112,26 +112,26 @@ export function blame(s: Scheduler, node: Node, error: TaskError & { taskId: str
 
 export function stop(s: Scheduler, ending: NonNullable<Scheduler['ending']>): void {
   s.ending = ending;
-  s.paused = false;
+  if (ending === 'cancel') s.paused = false;
   // A revision that is being written still has to report back; one under review is simply dropped.
   if (s.review) s.revising = undefined;
   s.review = undefined;
   s.causes = [];
   if (s.planning?.grantedUsd === undefined) s.planning = undefined;
-  halt(s, RUN);
+  halt(s, RUN, ending !== 'stop');
 }
 
 export function isAborting(s: Scheduler, node: Node): boolean {
   return (s.ending === 'abort' || s.ending === 'cancel') && node.undoes === undefined;
 }
 
-function halt(s: Scheduler, parent: string): void {
+function halt(s: Scheduler, parent: string, abort: boolean): void {
   for (const node of s.index.open.get(parent) ?? []) {
     if (node.undoes !== undefined) continue;
     if (node.stage === 'expanded') {
-      halt(s, node.spec.id);
+      halt(s, node.spec.id, abort);
     } else if (node.stage === 'stepping') {
-      if (isAborting(s, node)) s.index.commands.push({ type: 'abort', id: node.spec.id, ticket: node.ticket ?? 0 });
+      if (abort) s.index.commands.push({ type: 'abort', id: node.spec.id, ticket: node.ticket ?? 0 });
     } else if (node.wait?.reason === 'unknown-outcome') {
       if (isAborting(s, node)) end(s, node, 'unknown', node.wait.message);
     } else if (node.wait?.reason === 'manual-retry') {
@@ -140,6 +140,14 @@ function halt(s: Scheduler, parent: string): void {
       endIfHalted(s, node);
     }
   }
+}
+
+export function timeOut(s: Scheduler, { spec }: Node, group: Group): void {
+  const message = `It ran past its timeout of ${spec.within} seconds.`;
+  group.error ??= { code: 'timeout', message, hint: "Raise the task's timeout.", taskId: spec.id };
+  group.halted = 'abort';
+  group.deadline = undefined;
+  halt(s, spec.id, true);
 }
 
 export function itemsLeft(group: Group | undefined): number {
@@ -151,6 +159,9 @@ export function expand(s: Scheduler, node: Node, expansion: Expansion): void {
   const resources = Object.entries(expansion.resources ?? {});
   for (const [name, capacity] of resources) s.capacities.set(name, capacity);
   node.group = { tolerate: expansion.tolerate, failures: 0, resources: resources.map(([name]) => name) };
+  const { within } = node.spec;
+  if (within !== undefined && 'nodes' in expansion)
+    node.group.deadline = (node.startedAt ?? s.now) + Math.ceil(within * 1000);
   node.passed = true;
   move(s, node, 'expanded', 'running');
   if ('items' in expansion) {

@@ -24,6 +24,8 @@ function tally({ index }: Scheduler, node: Node, sign: 1 | -1): void {
   } else if (node.stage === 'held') {
     index.held[sign > 0 ? 'add' : 'delete'](node);
     if (sign > 0 && node.wait?.until !== undefined) index.timers.push({ at: node.wait.until, node });
+  } else if (node.stage === 'expanded') {
+    if (sign > 0 && node.group?.deadline !== undefined) index.timers.push({ at: node.group.deadline, node });
   } else if (node.stage === 'ended') {
     index.ended[sign > 0 ? 'add' : 'delete'](node);
     if (node.spec.awaited) index.awaited += sign;

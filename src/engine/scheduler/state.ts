@@ -52,7 +52,9 @@ export interface Group {
   failures: number;
   /** Set once more children have failed than are tolerated. */
   error?: TaskError & { taskId: string };
-  halted?: true;
+  /** No more children start. `abort` also stops those that are running. */
+  halted?: 'stop' | 'abort';
+  deadline?: number;
   items?: { ranges: [number, number][]; prepare?: true };
   resources?: string[];
 }

@@ -2,7 +2,7 @@ import { REVIEW_ID } from '../../plan/statuses.js';
 import type { TaskError } from '../../run/status.js';
 import { availableUsd, dispatch, isDispatching, ROUNDING } from './dispatch.js';
 import { applyResolution, applyVote, keepPlan, newGate, type Ruling } from './gates.js';
-import { admit, enqueue, fail, propagate, stop } from './lifecycle.js';
+import { admit, enqueue, fail, propagate, stop, timeOut } from './lifecycle.js';
 import { addNode, count, reindex, removeNode } from './nodes.js';
 import { applyOutcome, spend } from './outcomes.js';
 import { LISTED, summaryOf } from './report.js';
@@ -65,7 +65,7 @@ function setBudget(s: Scheduler, budgetUsd: number): Ruling {
 }
 
 function setPaused(s: Scheduler, paused: boolean): Ruling {
-  if (s.ending) return refused('The run is ending.');
+  if (s.ending === 'cancel' || s.finished) return refused('The run is ending.');
   s.paused = paused;
   return ACCEPTED;
 }
@@ -137,7 +137,8 @@ function apply(s: Scheduler, event: Event): void {
   }
 }
 
-const isCurrent = ({ at, node }: { at: number; node: Node }): boolean => node.wait?.until === at;
+const isCurrent = ({ at, node }: { at: number; node: Node }): boolean =>
+  (node.stage === 'expanded' ? node.group?.deadline : node.wait?.until) === at;
 
 function deadlineOf({ policy, startedAt, ending, finished }: Scheduler): number | undefined {
   const stopped = finished !== undefined || ending === 'abort' || ending === 'cancel';
@@ -154,7 +155,8 @@ export function nextWake(s: Scheduler): number | undefined {
 function passTime(s: Scheduler): void {
   const { timers } = s.index;
   for (let due = timers.peek(isCurrent); due && due.at <= s.now; due = timers.peek(isCurrent)) {
-    if (due.node.wait?.gate)
+    if (due.node.stage === 'expanded' && due.node.group) timeOut(s, due.node, due.node.group);
+    else if (due.node.wait?.gate)
       fail(s, due.node, { code: 'expired', message: 'Nobody answered before the gate expired.' });
     else enqueue(s, due.node);
   }
@@ -184,7 +186,6 @@ function conclude(s: Scheduler): void {
   const undo = s.error || s.ending ? s.undo.pop() : undefined;
   if (undo) {
     s.ending ??= 'stop';
-    s.paused = false;
     s.compensated = true;
     enqueue(s, Object.assign(addNode(s, undo.spec, undo.origin, RUN), { undoes: undo.undoes, item: undo.item }));
     return;

@@ -38,6 +38,8 @@ export interface NodeSpec {
   /** It may outlast a roll-over, so it runs in a workflow of its own. */
   long?: true;
   timeout?: number;
+  /** The seconds within which its sub-plan, or all its turns, must end. */
+  within?: number;
   retry?: RetryPolicy;
   /** Its `compensate` step. */
   undo?: StepSpec;
@@ -47,7 +49,7 @@ export interface NodeSpec {
   awaited?: true;
 }
 
-export type StepSpec = Pick<NodeSpec, 'type' | 'reserveUsd' | 'unsafe' | 'long' | 'timeout' | 'retry'>;
+export type StepSpec = Pick<NodeSpec, 'type' | 'reserveUsd' | 'unsafe' | 'long' | 'timeout' | 'within' | 'retry'>;
 
 export interface Upstream {
   ran?: true;

@@ -1,0 +1,28 @@
+import type { RunEnded } from '../../run/protocol.js';
+import type { Services } from '../services.js';
+
+export type Attributes = Record<string, string | number | string[] | undefined>;
+
+export interface Span {
+  /** A span for a call to another service. */
+  call(name: string, attributes: Attributes): Span;
+  end(attributes?: Attributes, thrown?: unknown): void;
+}
+
+export interface Tracing {
+  /** `under` names the span of the whole run, or that of its execution. Both are sent when the run ends. */
+  start(runId: string, under: 'run' | 'execute', name: string, attributes: Attributes): Span;
+  runEnded(runId: string, run: RunEnded): void;
+  close(): Promise<void>;
+}
+
+const NO_SPAN: Span = { call: () => NO_SPAN, end() {} };
+
+/** Loads OpenTelemetry only if traces have somewhere to go. */
+export async function openTracing({ config, env, redact }: Services): Promise<Tracing> {
+  const base = config.telemetry.otlpEndpoint ?? env['OTEL_EXPORTER_OTLP_ENDPOINT'];
+  const url =
+    env['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT'] ?? (base && `${base.replace(/\/(v1\/traces)?$/, '')}/v1/traces`);
+  if (!url) return { start: () => NO_SPAN, runEnded() {}, async close() {} };
+  return (await import('./otlp.js')).otlpTracing(url, env['OTEL_SERVICE_NAME'] ?? 'planwright', redact);
+}
