@@ -41,6 +41,11 @@ export function explain(thrown: unknown): PlanwrightError {
     const message = thrown.code === 'commander.help' ? 'A command is needed.' : thrown.message.replace(/^error: /, '');
     return usageError(message, 'Add --help to see the commands, their options and an example.');
   }
+  if (thrown instanceof Error && thrown.name === 'NamespaceNotFoundError') {
+    return new PlanwrightError('bad-connection-setting', thrown.message, {
+      hint: 'Set TEMPORAL_NAMESPACE to one that the server has, or create it with `temporal operator namespace create`.',
+    });
+  }
   if (isUnavailable(thrown)) {
     return new PlanwrightError('no-server', `The Temporal server stopped answering: ${messageOf(thrown)}`, {
       hint: 'Runs are kept. Try again when it is back; `planwright doctor` checks the connection.',

@@ -101,6 +101,9 @@ export function printStatus(status: RunStatus, options: CommonOptions): void {
     paragraphs(
       diagnostics.length > 0 ? [renderDiagnostics(diagnostics, { ...view, sources })] : [],
       [renderStatus(repeated ? { ...status, error: undefined } : status, view)],
+      status.waiting.some(({ reason }) => reason === 'review')
+        ? [`To read the plan: planwright show ${shellWord(id)} plan`]
+        : [],
       retryable ? [`To continue, keeping what has finished: planwright retry ${shellWord(id)}`] : [],
     ),
   );

@@ -1,6 +1,7 @@
 import type { Command } from 'commander';
-import type { RunSummary, TaskDetails } from '../client.js';
+import type { Run, RunSummary, TaskDetails } from '../client.js';
 import type { Json } from '../src/plan/json.js';
+import { REVIEW_ID } from '../src/plan/statuses.js';
 import { renderTaskLine } from '../src/views/status.js';
 import { fit, paragraphs, quoted, section, table, type ViewOptions, widthOf } from '../src/views/style.js';
 import { oneLine, plural, seconds, usd } from '../src/views/text.js';
@@ -45,14 +46,25 @@ export function registerInspect(program: Command): void {
     "Show a task's inputs, output, errors and attempts",
     'show refunds review',
     'show review',
+    'show refunds plan',
   )
     .usage('[options] [run] <task>')
     .action((first: string, second: string | undefined, options: CommonOptions) =>
       withRun(second === undefined ? undefined : first, options, async (run) => {
+        if ((second ?? first) === REVIEW_ID) return showPlan(run, options);
         const task = await run.task(second ?? first);
         print(options, task, (_, view) => renderTask(task, view));
       }),
     );
+}
+
+async function showPlan(run: Run, options: CommonOptions): Promise<void> {
+  const [plan, catalog, { renderPlan }] = await Promise.all([
+    run.plan(),
+    run.catalog(),
+    import('../src/views/plan.js'),
+  ]);
+  print(options, plan, (_, view) => renderPlan(plan, catalog, { ...view, maxTasks: 5000 }));
 }
 
 function renderRuns(runs: RunSummary[], view: ViewOptions): string {
@@ -67,7 +79,7 @@ function renderRuns(runs: RunSummary[], view: ViewOptions): string {
 }
 
 function renderTask(task: TaskDetails, view: ViewOptions): string {
-  const { attempts, costUsd, startedAt, endedAt, inputs, output, errors = [] } = task;
+  const { attempts, costUsd, startedAt, endedAt, inputs, output, data, errors = [] } = task;
   const facts = [
     plural(attempts, 'attempt'),
     startedAt !== undefined && `started ${new Date(startedAt).toISOString()}`,
@@ -82,6 +94,7 @@ function renderTask(task: TaskDetails, view: ViewOptions): string {
   return paragraphs(
     [renderTaskLine(task, view), `${facts.filter(Boolean).join(', ')}.`],
     section('Inputs', value(inputs)),
+    section('To be approved', value(data)),
     section('Output', value(output)),
     section('Errors', problems),
   );

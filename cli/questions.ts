@@ -37,7 +37,7 @@ export class Questions {
 
   private async ask(waiting: Waiting, key: string): Promise<boolean> {
     const data = waiting.data && { value: await this.run.load(waiting.data) };
-    say(`\n${renderWaiting(this.run.id, { ...waiting, data }, viewOf(process.stderr))}`);
+    say(`\n${renderWaiting(this.run.id, { ...waiting, data }, { ...viewOf(process.stderr), maxDataLines: 5000 })}`);
     const over = new AbortController();
     void this.untilClosed(key, over.signal).then(() => over.abort());
     try {

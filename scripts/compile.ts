@@ -6,10 +6,17 @@ import { execa } from 'execa';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
-/** Compiles the package into `outDir`, with the workflow bundle that saves every worker from running webpack. */
+/**
+ * Compiles the package into `outDir`, with the workflow bundle that saves every worker from running webpack.
+ * Types are checked by `npm run typecheck`, not by every install.
+ */
 export async function compile(outDir: string, tscFlags: string[] = []): Promise<void> {
   await rm(outDir, { recursive: true, force: true });
-  await execa('tsc', ['--outDir', outDir, ...tscFlags], { cwd: ROOT, preferLocal: true, stdio: 'inherit' });
+  await execa('tsc', ['--outDir', outDir, '--noCheck', ...tscFlags], {
+    cwd: ROOT,
+    preferLocal: true,
+    stdio: 'inherit',
+  });
   await chmod(join(outDir, 'cli/main.js'), 0o755);
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(outDir, 'workflows/index.js'),

@@ -18,6 +18,8 @@ import { oneLine, plural, seconds, thousands, usd } from './text.js';
 export interface StatusOptions extends ViewOptions {
   /** Default 30. Those that need attention are kept first. */
   maxTasks?: number;
+  /** Of the data at a gate. Default 60. */
+  maxDataLines?: number;
 }
 
 /** In the order in which they deserve a line. */
@@ -92,15 +94,16 @@ export function answerCommands(runId: string, { taskId, reason, gate, options, b
   }
 }
 
-function valueLines(stored: Stored, showAll: string): string[] {
+function valueLines(stored: Stored, showAll: string, maxLines = 60): string[] {
   if (!('value' in stored)) return [`  Its data has ${plural(stored.bytes, 'byte')}: ${showAll}`];
   if (stored.value === null) return [];
   const text = typeof stored.value === 'string' ? stored.value : JSON.stringify(stored.value, undefined, 2);
-  return quoted(text, '  ', 60);
+  const lines = quoted(text, '  ', maxLines);
+  return lines.length > maxLines ? [...lines, `  To see it all: ${showAll}`] : lines;
 }
 
 /** The question, the data that it is about, and how to answer. */
-export function renderWaiting(runId: string, waiting: Waiting, options: ViewOptions = {}): string {
+export function renderWaiting(runId: string, waiting: Waiting, options: StatusOptions = {}): string {
   const paint = painter(options);
   const { taskId, reason, message, data, approvers = [], quorum = 1, votes = [], until } = waiting;
   const terms = [
@@ -111,7 +114,7 @@ export function renderWaiting(runId: string, waiting: Waiting, options: ViewOpti
   const subject = reason === 'review' ? 'The plan' : oneLine(taskId);
   return [
     paint.yellow(`${paint.bold(subject)} ${WAITS[reason]}`) + (message ? `: ${fit(message, 2000)}` : '.'),
-    ...(data ? valueLines(data, `planwright show ${shellWord(runId)} ${shellWord(taskId)}`) : []),
+    ...(data ? valueLines(data, `planwright show ${shellWord(runId)} ${shellWord(taskId)}`, options.maxDataLines) : []),
     ...(terms.length > 0 ? [`  ${oneLine(terms.join(' '))}`] : []),
     ...answerCommands(runId, waiting).map((command) => `  ${paint.cyan(command)}`),
   ].join('\n');

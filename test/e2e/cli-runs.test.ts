@@ -47,6 +47,8 @@ test('a run stops at a gate with exit code 3 and the command that answers, and g
     exitCode: 1,
     json: { verdict: 'unknown' },
   });
+  expect((await cli('show', 'review', '--json')).json).toMatchObject({ status: 'waiting', data: 'Hello file' });
+  expect((await cli('show', 'greeting', 'plan')).stdout).toContain('Plan: Greet');
   const stale = await cli('approve', 'greeting', 'review', '--gate', 'old', '--json');
   expect(stale).toMatchObject({ exitCode: 1, json: { verdict: 'stale' } });
   const printed = /planwright (approve .*)/.exec(stopped.stdout)![1]!.split(' ');

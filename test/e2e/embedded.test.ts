@@ -1,6 +1,9 @@
 import { execa } from 'execa';
 import { afterAll, expect, inject, test } from 'vitest';
+import { findEmbedded } from '../../src/adapters/embedded/index.js';
 import { identify, isRunning } from '../../src/adapters/embedded/processes.js';
+import { countActiveRuns } from '../../src/adapters/embedded/server.js';
+import { readState } from '../../src/adapters/embedded/state.js';
 import { runCli, spawnCli } from '../support/cli.js';
 import { createWorkspace, until } from '../support/harness.js';
 
@@ -14,6 +17,7 @@ const project = await createWorkspace({
   'secret.yaml':
     'tasks: [{ taskId: use, type: script, inputs: { run: "test $KEY = open", env: { KEY: "${{ secrets.DOOR }}" } } }]',
 });
+const here = { workspace: project.dir, env: {} };
 const patient = { PLANWRIGHT_WORKER_TIMEOUT: '100' };
 const cli = (args: string[], env = {}) =>
   runCli([...args, '--json'], { cwd: project.dir, env: { ...patient, ...env } });
@@ -69,12 +73,37 @@ test('changed settings get a new worker, while the old one finishes its task', a
   expect(JSON.parse((await slow).stdout).tasks).toMatchObject([{ taskId: 'slow', status: 'succeeded', attempts: 1 }]);
 });
 
-test('down stops both, and an idle server stops itself', async () => {
-  const { json: both } = await cli(['up'], { DOOR: 'open' });
-  expect((await cli(['down'])).json).toEqual({ stopped: true });
-  expect([both.serverPid, both.workerPid].map(alive)).toEqual([false, false]);
+test('a command that follows a run restarts a server that died, but not one that was stopped', async () => {
+  const following = spawnCli(['run', 'gated.yaml', '--id', 'followed', '--wait'], {
+    cwd: project.dir,
+    env: { ...patient, DOOR: 'open' },
+  });
+  let progress = '';
+  following.stderr.on('data', (chunk) => (progress += chunk));
+  await until(() => progress.includes('planwright approve'));
+  const find = () => findEmbedded(here);
+  const before = find()!;
+  process.kill(before.serverPid, 'SIGKILL');
+  const after = await until(() => find()?.serverPid !== before.serverPid && find());
+  expect(after).toMatchObject({ address: before.address, workerPid: before.workerPid });
 
+  expect((await cli(['down'])).json).toEqual({ stopped: true });
+  expect((await following).exitCode).toBe(2);
+  expect(progress).toContain('has been stopped');
+  expect([after.serverPid, after.workerPid!].map(alive)).toEqual([false, false]);
+});
+
+test('an idle server stops itself once its last run has ended', async () => {
   const { json: alone } = await cli(['up', '--no-worker', '--no-ui'], { PLANWRIGHT_IDLE_TIMEOUT: '300ms' });
   expect(alone).toMatchObject({ ui: null, workerPid: null });
+  expect(await countActiveRuns(readState(here).server!)).toBe(1);
+  await execa(inject('temporalBinary'), [
+    'workflow',
+    'terminate',
+    '--workflow-id',
+    'followed',
+    '--address',
+    alone.address,
+  ]);
   await until(() => !alive(alone.serverPid));
 });

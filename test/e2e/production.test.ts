@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { afterAll, describe, expect, onTestFinished, test } from 'vitest';
+import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../client.js';
 import { connectionSettings } from '../../src/adapters/connection.js';
 import { tryPort } from '../../src/adapters/embedded/server.js';
@@ -67,6 +67,18 @@ describe.concurrent('a connection is refused, with a hint,', () => {
       hint: expect.stringContaining('TEMPORAL_API_KEY'),
     });
   });
+});
+
+test('closing a client while its calls are being retried does not crash the process', async () => {
+  const passing = await startSecureProxy(harness.address, harness.dir, {});
+  const client = await connect({ workspace: harness.dir, env: { ...secure, TEMPORAL_ADDRESS: passing.address } });
+  passing.close();
+  const timers = vi.spyOn(globalThis, 'setTimeout');
+  client.list({ waiting: true }).catch(() => {});
+  const retry = await until(() => timers.mock.calls.find(([callback]) => callback.name === 'retry')?.[0]);
+  timers.mockRestore();
+  await client.close();
+  expect(retry).not.toThrow();
 });
 
 test('an API key turns TLS on, and credentials never go to the embedded server', () => {

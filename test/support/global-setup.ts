@@ -24,7 +24,7 @@ export default async function setup(project: TestProject) {
   const removeBuild = () => rm(build, { recursive: true, force: true });
   try {
     const path = await ensureTemporal(process.env, console.error);
-    await compile(build, ['--noCheck', '--declaration', 'false']);
+    await compile(build, ['--declaration', 'false']);
     const server = await startServer(path);
     project.provide('build', build);
     project.provide('temporalAddress', server.address);

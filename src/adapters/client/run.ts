@@ -26,6 +26,8 @@ export interface WaitOptions {
 export interface TaskDetails extends Omit<TaskRecord, 'inputs' | 'output' | 'memo'> {
   inputs?: Json;
   output?: Json;
+  /** What its open gate asks about. */
+  data?: Json;
 }
 
 /** A handle on one run. Each way of steering it gives the run's verdict, and a refusal is a verdict, not an error. */
@@ -103,7 +105,10 @@ export class Run {
     // In this order, so that a record which moves to the store in between is still found.
     const live = await this.query<TaskRecord | null>('task', taskId);
     const { inputs, output, memo: _, ...record } = live ?? (await this.storedRecord(taskId));
-    return { ...record, inputs: inputs && (await this.load(inputs)), output: output && (await this.load(output)) };
+    const { waiting = [] } = record.status === 'waiting' ? await this.status() : {};
+    const data = waiting.find((one) => one.taskId === taskId)?.data;
+    const values = await Promise.all([inputs, output, data].map(async (stored) => stored && this.load(stored)));
+    return { ...record, inputs: values[0], output: values[1], data: values[2] };
   }
 
   /** The record of every task that has one, in no set order. */

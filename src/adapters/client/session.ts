@@ -1,16 +1,17 @@
 // A connection to Temporal and to the project's store, with the knowledge of whether a worker is there.
 import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
-import { Client, Connection, WorkflowClient } from '@temporalio/client';
+import { type Client, WorkflowClient } from '@temporalio/client';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Store } from '../../run/stored.js';
 import type { ConfigFile } from '../config/index.js';
-import { type ConnectionSettings, connectionSettings, secondsFrom, unreachable } from '../connection.js';
+import { connectionSettings, secondsFrom } from '../connection.js';
 import { attach, type Embedded, findEmbedded, up } from '../embedded/index.js';
 import { pathsOf, readState } from '../embedded/state.js';
 import { payloadCodecs } from '../encryption.js';
 import { openServices, type Services } from '../services.js';
 import { answered, hasPoller } from './answered.js';
+import { dial } from './dial.js';
 
 export interface ConnectOptions {
   /** The project's folder. Default: the current one. */
@@ -32,7 +33,6 @@ export interface ConnectOptions {
 export class Session {
   private queries?: WorkflowClient;
   private starting?: Promise<Embedded>;
-  private readonly closing = new AbortController();
 
   private constructor(
     readonly temporal: Client,
@@ -40,10 +40,8 @@ export class Session {
     readonly services: Services,
     private readonly options: ConnectOptions,
     /** `embedded` is the embedded server's address, if that is the one in use. */
-    private readonly link: { ui?: string; embedded?: string; close(): Promise<void> },
-  ) {
-    setMaxListeners(0, this.closing.signal);
-  }
+    private readonly link: { ui?: string; embedded?: string; closing: AbortSignal; close(): Promise<void> },
+  ) {}
 
   static async open(options: ConnectOptions): Promise<Session> {
     const { workspace = process.cwd(), env = process.env, configFile, config, onNotice } = options;
@@ -51,21 +49,29 @@ export class Session {
     const taskQueue = options.taskQueue ?? settings.taskQueue;
     const embedded = !options.temporal && !settings.address;
     const services = await openServices({ workspace, env, configFile, config, embedded });
-    const server = embedded ? await attach({ workspace, env }, { onNotice }) : undefined;
-    const ui = server?.ui ?? env['PLANWRIGHT_UI_URL']?.replace(/\/$/, '');
+    const closing = new AbortController();
+    const undo: (() => Promise<void>)[] = [() => services.close()];
+    async function close(): Promise<void> {
+      closing.abort();
+      await Promise.all(undo.splice(0).map((step) => step()));
+    }
     try {
+      const server = embedded ? await attach({ workspace, env }, { onNotice }) : undefined;
+      if (server) undo.push(server.leave);
+      const address = server?.address ?? settings.address;
       const temporal =
-        options.temporal ?? (await dial({ ...settings, address: server?.address ?? settings.address }, services));
-      async function close(): Promise<void> {
-        await Promise.all([
-          options.temporal ? undefined : temporal.connection.close(),
-          server?.leave(),
-          services.close(),
-        ]);
-      }
-      return new Session(temporal, taskQueue, services, options, { ui, embedded: server?.address, close });
+        options.temporal ?? (await dial({ ...settings, address }, payloadCodecs(services.config, env), closing.signal));
+      if (!options.temporal) undo.push(() => temporal.connection.close());
+      const ui = server ? server.ui : env['PLANWRIGHT_UI_URL']?.replace(/\/$/, '');
+      setMaxListeners(0, closing.signal);
+      return new Session(temporal, taskQueue, services, options, {
+        ui,
+        embedded: server?.address,
+        closing: closing.signal,
+        close,
+      });
     } catch (thrown) {
-      await Promise.all([server?.leave(), services.close()]);
+      await close();
       throw thrown;
     }
   }
@@ -132,7 +138,7 @@ export class Session {
       expectsWorker: async () => (await this.expectsWorker(taskQueue)) || Boolean(env['PLANWRIGHT_WORKER_TIMEOUT']),
       onNotice: (news) => this.notice(news),
       hint: () => this.howToGetWorker(),
-      signal: this.closing.signal,
+      signal: this.link.closing,
     });
   }
 
@@ -150,7 +156,6 @@ export class Session {
   }
 
   close(): Promise<void> {
-    this.closing.abort();
     return this.link.close();
   }
 
@@ -181,15 +186,4 @@ export class Session {
     }
     return JSON.parse(text);
   }
-}
-
-async function dial(settings: ConnectionSettings, { config, env }: Services): Promise<Client> {
-  const { address, namespace, transport } = settings;
-  const dataConverter = { payloadCodecs: payloadCodecs(config, env) };
-  // The SDK's own default lacks the `grpc.` prefix, which leaves replies limited to 4 MB.
-  const channelArgs = { 'grpc.max_receive_message_length': 128 * 1024 * 1024 };
-  const connection = await Connection.connect({ address, ...transport, channelArgs, connectTimeout: '5s' }).catch(
-    (cause: unknown) => Promise.reject(unreachable(settings, cause)),
-  );
-  return new Client({ connection, namespace, dataConverter });
 }

@@ -37,7 +37,8 @@ function startOf(pid: number): string | undefined {
 function fromProc(pid: number): [state: string, started: string] {
   const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
   const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  return [fields[0] ?? '', fields[19] ?? ''];
+  // The first thread is a zombie at once, while the others may still hold the ports and the database.
+  return [Number(fields[17]) > 1 ? 'R' : (fields[0] ?? ''), fields[19] ?? ''];
 }
 
 function fromPs(pid: number): [state: string, started: string] {

@@ -1,5 +1,6 @@
 // The Temporal dev server, backed by a file and reachable on loopback only.
 import { execFile } from 'node:child_process';
+import { randomInt } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { createServer } from 'node:net';
@@ -96,7 +97,9 @@ function withoutTemporalSettings(env: NodeJS.ProcessEnv): NodeJS.ProcessEnv {
 }
 
 async function freePort(preferred: (number | undefined)[]): Promise<number> {
-  for (const port of [...preferred, 0]) {
+  // Below the range from which outgoing connections take their ports, so that ours is still free after a restart.
+  const random = Array.from({ length: 20 }, () => randomInt(20_000, 32_000));
+  for (const port of [...preferred, ...random, 0]) {
     const free = port === undefined ? undefined : await tryPort(port);
     if (free !== undefined) return free;
   }
