@@ -9,7 +9,7 @@ import { type Meter, meter, type Replies } from '../src/engine/meter.js';
 import type { Models } from '../src/engine/model.js';
 import type { Planner } from '../src/engine/planner/planner.js';
 import type { Fault } from '../src/engine/scheduler/rules.js';
-import { messageOf } from '../src/plan/diagnostics.js';
+import { errorsIn, messageOf } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { clip } from '../src/plan/json.js';
 import type { Metered, Purse } from '../src/run/protocol.js';
@@ -51,10 +51,21 @@ export function patient(store: Store, stopping: AbortSignal): Store {
   return { put: (value) => persist(() => store.put(value)), get: (blob) => persist(() => store.get(blob)) };
 }
 
+/** A task's error has no list of diagnostics, and "and 2 more" helps neither a person nor an agent. */
+function everyProblemIn(thrown: unknown): string {
+  const problems = thrown instanceof PlanwrightError ? errorsIn(thrown.diagnostics) : [];
+  return problems.length > 1
+    ? problems
+        .slice(0, 10)
+        .map(({ message }) => message)
+        .join(' ')
+    : messageOf(thrown);
+}
+
 export function errorOf(thrown: unknown, services: Services): TaskError {
   const { code = 'error', hint = undefined } = thrown instanceof PlanwrightError ? thrown : {};
   // Redacted first, because a secret that has been cut in two would no longer be recognised.
-  const safe = services.redact({ message: messageOf(thrown), hint });
+  const safe = services.redact({ message: everyProblemIn(thrown), hint });
   return { code, message: clip(safe.message, 2000), hint: safe.hint && clip(safe.hint, 1000) };
 }
 

@@ -71,7 +71,7 @@ export function secretValues(config: Config, env: Env): string[] {
     ...valuesOf([
       ...OWN_KEYS,
       ...keys,
-      ...credentials.flatMap(variablesIn),
+      ...[...credentials, ...config.webhooks.map(({ url }) => url)].flatMap(variablesIn),
       ...passedOn.filter((name) => SECRET_NAME.test(name)),
     ]),
     ...[...credentials, ...[...texts, ...valuesOf([...passedOn, ...config.secrets])].flatMap(passwordsIn)].filter(
@@ -94,8 +94,11 @@ function base64Forms(secret: string): string[] {
 function formsOf(secret: string): string[] {
   const inJson = JSON.stringify(secret).slice(1, -1);
   const inForm = new URLSearchParams({ s: secret }).toString().slice(2);
+  // A URL escapes different characters in its path and in its query, and lowers the case of its host.
+  const { pathname, search } = Object.assign(new URL('http://host'), { pathname: `/${secret}`, search: `?${secret}` });
   const inUrl = [inForm, encodeURIComponent(secret), encodeURI(secret)];
-  const encoded = [...base64Forms(secret), Buffer.from(secret).toString('hex'), ...secret.split(/\r?\n/)];
+  const inAddress = [pathname.slice(1), search.slice(1), secret.toLowerCase()];
+  const encoded = [...inAddress, ...base64Forms(secret), Buffer.from(secret).toString('hex'), ...secret.split(/\r?\n/)];
   return [
     secret,
     inJson,

@@ -125,7 +125,10 @@ export const configSchema = z.strictObject({
     .optional(),
   worker: z
     .strictObject({
-      heartbeatTimeout: duration.optional().describe('How soon a dead worker is noticed. Default 10s.'),
+      heartbeatTimeout: duration
+        .refine((seconds) => seconds >= 1, 'expected a second or more')
+        .optional()
+        .describe('How soon a dead worker is noticed. Default 10s.'),
       maxActivities: count.optional().describe('Default 100.'),
       rollOverEvents: count.optional().describe('The history length at which a run continues as new. Default 4000.'),
       shutdownGrace: duration.optional().describe('How long tasks may go on after SIGTERM. Default 10s.'),

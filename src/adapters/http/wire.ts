@@ -5,6 +5,8 @@ import type { Env } from '../config/index.js';
 import { isUntrusted, neverConnected, reasonOf } from '../system-error.js';
 import { retryAfterSeconds } from './retry-after.js';
 
+const CODES: Record<number, string> = { 401: 'http-auth', 402: 'http-no-credit', 429: 'rate-limit' };
+
 const dispatchers = new WeakMap<Env, Dispatcher>();
 
 function dispatcherFor(env: Env): Dispatcher {
@@ -75,7 +77,7 @@ function verdictOn({ status, headers }: Response): FailureOptions {
 }
 
 export function statusFailure(who: string, response: Response, said: string): PlanwrightError {
-  const code = response.status === 429 ? 'rate-limit' : 'http-status';
+  const code = CODES[response.status] ?? 'http-status';
   return new PlanwrightError(
     code,
     `${who} answered HTTP ${response.status}${said ? `: ${said}` : '.'}`,

@@ -86,6 +86,9 @@ export function fail(s: Scheduler, node: Node, error: TaskError & { taskId?: str
   blame(s, node, { ...error, taskId: error.taskId ?? node.spec.id });
 }
 
+/** No other plan can mend these, and asking for one would use the same key or the same store. */
+const OPERATORS_FAULTS = new Set(['model-auth', 'model-no-credit', 'http-auth', 'http-no-credit', 'blob-missing']);
+
 export function mayReplan(s: Scheduler): boolean {
   return s.policy?.onFailure === 'replan' && !s.ending && s.replans < s.policy.maxReplans;
 }
@@ -100,11 +103,12 @@ export function blame(s: Scheduler, node: Node, error: TaskError & { taskId: str
     if (!stops || group.halted) return;
     group.halted = 'stop';
     halt(s, node.parent, false);
-  } else if (mayReplan(s)) {
+  } else if (mayReplan(s) && !OPERATORS_FAULTS.has(error.code)) {
     const taskId = node.spec.type === 'batch' ? error.taskId : node.spec.id;
     s.causes.push({ trigger: triggerOf(error), reason: error.message, taskId });
   } else if (!s.ending) {
-    const limit = s.policy?.onFailure === 'replan' ? ` The limit of ${s.policy.maxReplans} replans is reached.` : '';
+    const isSpent = s.policy?.onFailure === 'replan' && !mayReplan(s);
+    const limit = isSpent ? ` The limit of ${s.policy?.maxReplans} replans is reached.` : '';
     s.error ??= { ...error, message: error.message + limit };
     if (stops) stop(s, 'stop');
   }
