@@ -1,0 +1,46 @@
+import { readdirSync, readFileSync } from 'node:fs';
+import { expect, it, onTestFinished } from 'vitest';
+import { startPayments } from '../../examples/refund/payments.mjs';
+import { createHarness, until } from '../support/harness.js';
+import { invoke } from '../support/invoke.js';
+import { historyText, homeText } from '../support/traces.js';
+
+const KEY = 'dummy-payments-key';
+const folder = new URL('../../examples/refund/', import.meta.url);
+
+it('makes every approved refund exactly once, though the worker is killed half way', async () => {
+  const names = readdirSync(folder).filter((name) => /\.(yaml|json)$/.test(name));
+  const files = Object.fromEntries(names.map((name) => [name, readFileSync(new URL(name, folder), 'utf8')]));
+  files['planwright.config.yaml'] += 'worker: { heartbeatTimeout: 3s }\n';
+  const harness = await createHarness({ files, env: { PAYMENTS_KEY: KEY }, worker: 'subprocess' });
+  onTestFinished(harness.close);
+  const neverHeard = new Promise(() => {});
+  const payments = await startPayments({
+    key: KEY,
+    beforeReply: ({ id, requests }) => ['re_4', 're_5'].includes(id) && requests === 1 && neverHeard,
+  });
+  onTestFinished(payments.close);
+  const planwright = (...args) => invoke([...args, '--json'], { cwd: harness.dir, env: harness.env });
+
+  expect((await planwright('run', 'seed.plan.yaml')).json.state).toBe('succeeded');
+  const started = await planwright('run', 'refund.plan.yaml', '--id', 'refunds', '--input', `payments=${payments.url}`);
+  expect([started.exitCode, started.json.waiting[0].data.value.length]).toEqual([3, 10]);
+
+  const run = harness.client.run('refunds');
+  await planwright('approve', 'refunds', 'review', '--by', 'finance', '--data', files['approved.json']);
+  const { gate, votes } = await harness.gate(run, 'review');
+  expect([votes, payments.refunds.size]).toEqual([['finance'], 0]);
+  expect((await planwright('approve', 'refunds', 'review', '--by', 'support', '--gate', gate)).exitCode).toBe(0);
+
+  await until(() => payments.refunds.size === 5);
+  await harness.restartWorker();
+  expect(await run.wait()).toMatchObject({ state: 'succeeded', outputs: { refunded: 8 } });
+
+  const made = [...payments.refunds.values()];
+  expect(
+    made.map(({ charge, amount }) => ({ id: charge, amount })).toSorted((a, b) => a.id.localeCompare(b.id)),
+  ).toEqual(JSON.parse(files['approved.json']));
+  expect(made.filter(({ requests }) => requests > 1).map(({ id }) => id)).toEqual(['re_4', 're_5']);
+  const traces = [await historyText(harness), await homeText(harness), harness.workerLog()].join();
+  expect([traces.includes('ch_03'), traces.includes(KEY)]).toEqual([true, false]);
+});
