@@ -36,7 +36,10 @@ export function describeStep(step: Step): string {
   const list = (key: string): string[] => listOf(step.inputs?.[key]);
   switch (step.type) {
     case 'script':
-      return text('run') ?? words(...list('command').map((word) => (/^\S+$/.test(word) ? word : JSON.stringify(word))));
+      return (
+        text('run') ??
+        words(...list('command').map((word) => (/^(\S+|\$\{\{.*\}\})$/.test(word) ? word : JSON.stringify(word))))
+      );
     case 'tool':
       return words(step.tool, argumentsOf(step));
     case 'http':

@@ -1,3 +1,4 @@
+import { DEFAULTS } from '../plan/defaults.js';
 import { diffPlans } from '../plan/diff.js';
 import { canonical, isObject, type Json, type JsonObject, own } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
@@ -12,8 +13,12 @@ export interface FieldChange {
   after?: Json;
 }
 
-const SETTINGS = ['goal', 'inputs', 'constraints', 'resources', 'execution', 'retry', 'outputs'] as const;
 const MOST_SHOWN = 60;
+
+function settingsOf({ goal, inputs, constraints, resources, execution, retry, outputs }: Plan): object {
+  const budgetUsd = constraints?.budgetUsd ?? DEFAULTS.budgetUsd;
+  return { goal, inputs, constraints: { ...constraints, budgetUsd }, resources, execution, retry, outputs };
+}
 
 export function changedFields(before: object, after: object, prefix = ''): FieldChange[] {
   return [...new Set([...Object.keys(before), ...Object.keys(after)])].flatMap((key) => {
@@ -68,9 +73,6 @@ export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {})
     ...ids.slice(0, MOST_SHOWN).flatMap(lines),
     ...(ids.length > MOST_SHOWN ? [`    … and ${thousands(ids.length - MOST_SHOWN)} more`] : []),
   ];
-  const [settingsBefore, settingsAfter] = [before, after].map((plan) =>
-    Object.fromEntries(SETTINGS.map((key) => [key, plan[key]])),
-  );
   const [from, to] = [before.metadata?.version, after.metadata?.version];
   return paragraphs(
     [
@@ -85,7 +87,7 @@ export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {})
         ...changedFields(was!.get(id)!, is!.get(id)!).map((one) => `      ${change(one)}`),
       ]),
     ],
-    changedFields(settingsBefore!, settingsAfter!).map((one) => `  ${paint.yellow('~')} plan ${change(one)}`),
+    changedFields(settingsOf(before), settingsOf(after)).map((one) => `  ${paint.yellow('~')} plan ${change(one)}`),
     [paint.bold(`${countChanges(diff)}.`), ...estimateChanges(before, after)],
   );
 }

@@ -1,6 +1,6 @@
 import type { Estimation } from '../engine/estimator/index.js';
 import type { Plan } from '../plan/schema.js';
-import { totalLines } from './plan.js';
+import { noteLines, totalLines } from './plan.js';
 import { fit, painter, paragraphs, section, table, type ViewOptions, widthOf } from './style.js';
 import { seconds, thousands, usd } from './text.js';
 
@@ -18,13 +18,18 @@ function taskLines({ tasks, schedule, criticalPath }: Estimation, options: ViewO
   const critical = new Set(criticalPath);
   const slots = new Map(schedule.map((slot) => [slot.taskId, slot]));
   const total = schedule.reduce((latest, slot) => Math.max(latest, slot.end), 0);
+  const weighty = new Set(
+    tasks.toSorted((a, b) => b.costUsd.expected - a.costUsd.expected || b.seconds - a.seconds).slice(0, MOST_TASKS),
+  );
   const shown = tasks
-    .toSorted((a, b) => b.costUsd.expected - a.costUsd.expected || b.seconds - a.seconds)
-    .slice(0, MOST_TASKS)
+    .filter((task) => weighty.has(task))
     .toSorted((a, b) => (slots.get(a.taskId)?.start ?? total) - (slots.get(b.taskId)?.start ?? total));
   const rows = shown.map(({ taskId, costUsd, seconds: time, basis, chance }) => {
     const slot = slots.get(taskId);
-    const drawn = slot ? bar(slot.start, slot.end, total, Math.max(10, widthOf(options) - 76)) : '';
+    const drawn =
+      slot && (slot.end > slot.start || time === 0)
+        ? bar(slot.start, slot.end, total, Math.max(10, widthOf(options) - 76))
+        : '';
     return [
       `${critical.has(taskId) ? '*' : ' '} ${fit(taskId, 28)}`,
       usd(costUsd.expected),
@@ -50,6 +55,7 @@ export function renderEstimate(plan: Plan, estimation: Estimation, options: View
     [paint.bold(plan.goal ? `Estimate: ${fit(plan.goal, 300)}` : 'Estimate')],
     taskLines(estimation, options),
     section(paint.bold('Cost by factor'), table(factors)),
+    noteLines(plan, options),
     [
       ...totalLines({ estimate, constraints: plan.constraints }),
       `The critical path (*) takes ${seconds(estimate.seconds.criticalPath)}.`,

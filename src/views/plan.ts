@@ -21,6 +21,8 @@ interface Write {
 
 /** Inputs that `describeStep` leaves out, though they decide what a write does. */
 const PAYLOAD = ['cwd', 'env', 'stdin', 'body', 'params', 'args'];
+const MOST_NOTES = 20;
+const MOST_LINES_OF_A_WRITE = 200;
 
 function withSubTasks(tasks: Task[]): Task[] {
   if (!tasks.some((task) => task.type === 'workflow')) return tasks;
@@ -57,21 +59,49 @@ function heading({ goal, metadata = {} }: Plan, options: ViewOptions): string[] 
   ];
 }
 
+/** Its name, and as much as fits of what it really does. */
+function summaryOf(task: Task, room: number, options: ViewOptions): string {
+  const [label, does] = [task.name ?? task.description, describeStep(task)];
+  if (label === undefined || label === does) return fit(does, room);
+  const shown = fit(label, room);
+  const left = room - shown.length - 2;
+  return left < 12 ? shown : `${shown}${painter(options).dim(`: ${fit(does, left)}`)}`;
+}
+
+function isChain(tasks: Task[]): boolean {
+  return tasks.length > 3 && tasks.every((task, at) => (task.dependsOn ?? []).join() === (tasks[at - 1]?.taskId ?? ''));
+}
+
 function taskLines(tasks: Task[], mark: (task: Task) => string, options: ViewOptions): string[] {
   const paint = painter(options);
   const idWidth = tasks.reduce((most, task) => Math.max(most, Math.min(task.taskId.length, 40)), 0);
   const room = widthOf(options) - idWidth - 20;
+  const chain = isChain(tasks);
   const rows = tasks.flatMap((task) => {
     const order = [
-      task.dependsOn?.length && `after ${listOf(task.dependsOn)}`,
+      !chain && task.dependsOn?.length && `after ${listOf(task.dependsOn)}`,
       task.forEach !== undefined && `for each of ${asText(task.forEach)}`,
       task.when !== undefined && `when ${task.when}`,
     ].filter(Boolean);
-    const what = fit(task.name ?? task.description ?? describeStep(task), room);
-    const row = [`${mark(task)} ${fit(task.taskId, 40)}`, paint.dim(oneLine(task.type)), what];
+    const row = [
+      `${mark(task)} ${fit(task.taskId, 40)}`,
+      paint.dim(oneLine(task.type)),
+      summaryOf(task, room, options),
+    ];
     return order.length === 0 ? [row] : [row, ['', '', paint.dim(fit(`↳ ${order.join('; ')}`, room))]];
   });
-  return table(rows);
+  return [...(chain ? [paint.dim('One after another:')] : []), ...table(rows)];
+}
+
+function subGoalLines({ subGoals = [], tasks }: Plan, options: ViewOptions): string[] {
+  const depths = new Map<string | undefined, number>();
+  const lines = subGoals.slice(0, MOST_NOTES).map(({ id, goal, parent }) => {
+    const depth = (depths.get(parent) ?? 0) + 1;
+    depths.set(id, depth);
+    const own = tasks.filter((task) => task.parent === id).map((task) => task.taskId);
+    return '  '.repeat(depth) + fit(own.length > 0 ? `${goal}: ${listOf(own)}` : goal, widthOf(options) - 2 * depth);
+  });
+  return [...lines, ...more(subGoals.length, MOST_NOTES)];
 }
 
 function listOf(ids: string[]): string {
@@ -82,19 +112,24 @@ function listOf(ids: string[]): string {
 function writeLines({ id, step, task, open }: Write, catalog: Catalog, options: ViewOptions): string[] {
   const paint = painter(options);
   const notes = [
+    step.type === 'script' && 'any script may write',
     open ?? (isRepeatable(step, catalog) ? 'safe to repeat' : 'never repeated without asking'),
     task.forEach !== undefined && 'once for each item',
   ].filter(Boolean);
   const payload = step.type === 'tool' ? [] : PAYLOAD.filter((key) => step.inputs?.[key] !== undefined);
   const text = [describeStep(step), ...payload.map((key) => `${key}: ${asText(step.inputs?.[key])}`)].join('\n');
-  return [`  ${paint.yellow('!')} ${oneLine(id)}  ${paint.dim(fit(notes.join(', '), 200))}`, ...quoted(text, '    ')];
+  return [
+    `  ${paint.yellow('!')} ${oneLine(id)}  ${paint.dim(fit(notes.join(', '), 200))}`,
+    ...quoted(text, '    ', MOST_LINES_OF_A_WRITE),
+  ];
 }
 
 /** What a plan is expected to cost and take, against its limits. */
 export function totalLines({ estimate, constraints }: Pick<Plan, 'estimate' | 'constraints'>): string[] {
   if (!estimate) return [];
   const { costUsd, seconds: time, unmetered } = estimate;
-  const declared = unmetered > 0 ? ` ${plural(unmetered, 'task is', 'tasks are')} unmetered.` : '';
+  const declared =
+    unmetered > 0 ? ` ${plural(unmetered, 'task is', 'tasks are')} unmetered (charged as declared).` : '';
   const limit = constraints?.timeLimit === undefined ? '' : `; the limit is ${seconds(constraints.timeLimit)}`;
   const budget = usd(constraints?.budgetUsd ?? DEFAULTS.budgetUsd);
   return [
@@ -103,23 +138,22 @@ export function totalLines({ estimate, constraints }: Pick<Plan, 'estimate' | 'c
   ];
 }
 
-function choices({ metadata }: Plan, options: ViewOptions): string[][] {
-  const paint = painter(options);
+/** What the planner and the optimizer chose, and why. */
+export function noteLines({ metadata }: Plan, options: ViewOptions): string[] {
   const notes = metadata?.notes ?? [];
-  const alternatives = (metadata?.alternatives ?? []).map((other) => [
+  const lines = notes.slice(0, MOST_NOTES).map((note) => `  ${fit(note, 400)}`);
+  return section(painter(options).bold('Notes'), [...lines, ...more(notes.length, MOST_NOTES)]);
+}
+
+function alternativeLines({ metadata }: Plan, options: ViewOptions): string[] {
+  const rows = (metadata?.alternatives ?? []).map((other) => [
     fit(other.summary, widthOf(options) - 40),
     plural(other.tasks, 'task'),
     usd(other.costUsd),
     seconds(other.seconds),
     other.errors > 0 ? plural(other.errors, 'error') : '',
   ]);
-  return [
-    section(paint.bold('Notes'), [
-      ...notes.slice(0, 20).map((note) => `  ${fit(note, 400)}`),
-      ...more(notes.length, 20),
-    ]),
-    section(paint.bold('Not chosen'), table(alternatives)),
-  ];
+  return section(painter(options).bold('Not chosen'), table(rows));
 }
 
 /** The plan as a reviewer needs it: tasks, what writes outside, gates, cost and time. */
@@ -150,6 +184,7 @@ export function renderPlan(plan: Plan, catalog: Catalog, options: PlanOptions = 
   return paragraphs(
     heading(plan, options),
     listed(tasks, (shown) => taskLines(shown, mark, options)),
+    section(paint.bold('Sub-goals'), subGoalLines(plan, options)),
     section(
       paint.bold('Writes outside'),
       listed(written, (shown) => shown.flatMap((write) => writeLines(write, catalog, options))),
@@ -158,7 +193,8 @@ export function renderPlan(plan: Plan, catalog: Catalog, options: PlanOptions = 
       paint.bold('Gates'),
       listed(gates, (shown) => table(shown.map(gateRow))),
     ),
-    ...choices(plan, options),
+    noteLines(plan, options),
+    alternativeLines(plan, options),
     [paint.bold(`${counts.join(', ')}.`), ...totalLines(plan)],
   );
 }

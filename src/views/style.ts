@@ -28,7 +28,7 @@ export function widthOf({ width = 100 }: ViewOptions): number {
 /** Someone else's text, safe to print and no longer than `length`. */
 export function fit(text: string, length: number): string {
   const room = Math.max(length, 12);
-  return clip(oneLine(text.slice(0, 4096 + room)), room).replace(/\p{Surrogate}/gu, '');
+  return clip(oneLine(text.slice(0, 4096 + room)), room).replace(/[\p{Surrogate}\ufffe\uffff]/gu, '');
 }
 
 /** Someone else's text on lines of its own, each marked so that it cannot pose as one of ours. */

@@ -75,6 +75,20 @@ describe('in the terminal', () => {
     );
   });
 
+  it('shows a chain without repeating its order, with its sub-goals and what a named task really does', () => {
+    const tasks = [0, 1, 2, 3].map((n) =>
+      echo(`t${n}`, { name: 'Step', parent: 'inner', dependsOn: n > 0 ? [`t${n - 1}`] : [] }),
+    );
+    const subGoals = [
+      { id: 'outer', goal: 'All' },
+      { id: 'inner', goal: 'Part', parent: 'outer' },
+    ];
+    const text = renderPlan(planOf(tasks, { subGoals }), catalog);
+    expect(text).toMatch(
+      /One after another:\n( {2}\+ t\d {2}tool {2}Step: echo\n){4}\nSub-goals\n {2}All\n {4}Part: t0, t1, t2, t3\n/,
+    );
+  });
+
   it('keeps a large plan and its estimate to a few screens, and counts what is left out', () => {
     const { plan, estimated } = viewOf(widePlan(1000));
     expect(renderPlan(plan, catalog, { maxTasks: 5 })).toMatch(/^(.*\n){11} {2}… and 995 more\n\n1,000 tasks/);

@@ -156,7 +156,7 @@ function essential(arrows: Arrow[], boxCount: number): Arrow[] {
   });
 }
 
-/** With at most `most` boxes. A crowded picture loses the arrows that others imply. */
+/** With at most `most` boxes. A folded or crowded picture loses the arrows that others imply. */
 export function fold(plan: Plan, tasks: Shown[], criticalPath: string[], most: number): Picture {
   const boxes = groupsOf(plan, tasks, most);
   const boxAt = new Map(boxes.flatMap((box, at) => box.members.map(({ task }) => [task.taskId, at] as const)));
@@ -177,7 +177,7 @@ export function fold(plan: Plan, tasks: Shown[], criticalPath: string[], most: n
       arrows.set(key, { from, to, critical, label });
     }
   }
-  const crowded = most !== Infinity && arrows.size > Math.max(40, 2 * boxes.length);
+  const crowded = most !== Infinity && (boxes.length < tasks.length || arrows.size > Math.max(40, 2 * boxes.length));
   if (!crowded) return { boxes, arrows: [...arrows.values()] };
   const needed = essential([...arrows.values()], boxes.length);
   const stillTooMany = needed.length > 3 * most && boxes.length > 2 * BANDS;

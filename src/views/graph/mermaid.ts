@@ -3,12 +3,16 @@ import { type Box, markedTitle, type Picture } from './fold.js';
 import { LIGHT, STATUS_COLOURS } from './palette.js';
 
 const KEYWORD =
-  /^(?:end|graph|subgraph|flowchart|style|linkStyle|class|classDef|click|call|href|default|direction|interpolate|accTitle|accDescr|o|x|v)$/i;
+  /^(?:end|graph|subgraph|flowchart|style|linkStyle|class|classDef|click|call|href|default|\w*direction|interpolate|accTitle|accDescr|o|x|v)$/i;
 
 /** Mermaid reads a label as HTML, Markdown and TeX, so all but plain words become entity codes. */
 function escapeMermaid(text: string): string {
-  const unsafe = /[^\p{L}\p{M}\p{N} ,._·…✓✗▸×–?!-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|(?<=^\d+)\.|^-/gu;
-  return fit(text, 140).replace(unsafe, (character) => `#${character.codePointAt(0)};`);
+  const unsafe =
+    /[^\p{L}\p{M}\p{N} ,._·…✓✗▸×–?!-]|(?<![\p{L}\p{N}])_|_(?![\p{L}\p{N}])|(?<=^\d+)\.|^-|(?<=direction) /gu;
+  // It finds `$$` even in codes, and takes any line with `direction TB` in it for a statement.
+  return fit(text, 140)
+    .replace(/\$(?=\$)/g, '$\u200b')
+    .replace(unsafe, (character) => `#${character.codePointAt(0)};`);
 }
 
 function namesOf(boxes: Box[]): string[] {

@@ -74,6 +74,18 @@ function arrange({ boxes, arrows }: Picture, rankdir: 'LR' | 'TB'): Graph {
   return graph;
 }
 
+/** The layout's own size leaves out the arrows that swing wide. */
+function boundsOf(graph: Graph): Rectangle {
+  const { width = 0, height = 0 } = graph.graph() as Partial<Rectangle>;
+  const points = graph.edges().flatMap((edge) => (graph.edge(edge) as { points: Point[] }).points);
+  const extent = (axis: keyof Point, size: number): [number, number] => [
+    points.reduce((least, point) => Math.min(least, point[axis] - MARGIN), 0),
+    points.reduce((most, point) => Math.max(most, point[axis] + MARGIN), size),
+  ];
+  const [[left, right], [top, bottom]] = [extent('x', width), extent('y', height)];
+  return { x: left, y: top, width: right - left, height: bottom - top };
+}
+
 /** Through every point, leaving and arriving along the direction of flow. */
 function curveThrough(points: Point[], across: boolean): Markup[] {
   return points.map((point, at) => {
@@ -119,18 +131,17 @@ function drawBox(box: Box, at: number, { x, y, width, height }: Rectangle): Mark
 
 /** Left to right, unless that would be too wide for a page and top to bottom is narrower. */
 export function drawGraph(picture: Picture, title: string, style?: string): Markup {
-  const widthIn = (graph: Graph): number => (graph.graph() as Partial<Rectangle>).width ?? 2 * MARGIN;
   const wide = arrange(picture, 'LR');
-  const tall = widthIn(wide) > 1500 ? arrange(picture, 'TB') : wide;
-  const graph = widthIn(tall) < widthIn(wide) ? tall : wide;
-  const { width = 2 * MARGIN, height = 2 * MARGIN } = graph.graph() as Partial<Rectangle>;
+  const tall = boundsOf(wide).width > 1500 ? arrange(picture, 'TB') : wide;
+  const graph = boundsOf(tall).width < boundsOf(wide).width ? tall : wide;
+  const { x, y, width, height } = boundsOf(graph);
   const heads = ['plain', 'critical'].map(
     (kind) =>
       markup`<marker id="${kind}" viewBox="0 0 8 8" refX="1" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto"><path class="head ${kind}" d="M0 0L8 4L0 8z"/></marker>`,
   );
   const arrows = picture.arrows.toSorted((a, b) => Number(a.critical) - Number(b.critical));
-  return markup`<svg xmlns="http://www.w3.org/2000/svg" class="graph" aria-label="${title}" width="${width}" height="${height}" viewBox="0 0 ${width} ${height}">
-${style !== undefined && markup`<title>${title}</title><style>${trusted(style)}</style>`}<defs>${heads}</defs><rect class="ground" width="100%" height="100%"/>
+  return markup`<svg xmlns="http://www.w3.org/2000/svg" class="graph" aria-label="${title}" width="${width}" height="${height}" viewBox="${x} ${y} ${width} ${height}">
+${style !== undefined && markup`<title>${title}</title><style>${trusted(style)}</style>`}<defs>${heads}</defs><rect class="ground" x="${x}" y="${y}" width="100%" height="100%"/>
 ${arrows.map((arrow) => drawArrow(arrow, graph, graph === wide))}${picture.boxes.map((box, at) => drawBox(box, at, graph.node(`${at}`) as Rectangle))}</svg>`;
 }
 

@@ -1,5 +1,5 @@
 // The data behind the details panel. It is all text, which the page's script shows as text.
-import { clip, type Json } from '../../../plan/json.js';
+import { clip, isObject, type Json } from '../../../plan/json.js';
 import type { TaskStatus } from '../../../plan/schema.js';
 import type { TaskRecord } from '../../../run/status.js';
 import type { Stored } from '../../../run/stored.js';
@@ -29,12 +29,11 @@ export interface PageData {
 const MOST_DETAILS = 20_000;
 const TEXT_BUDGET = 4_000_000;
 
-function pretty(value: Json | undefined): string | undefined {
-  return typeof value === 'object'
-    ? JSON.stringify(value, undefined, 2)
-    : value === undefined
-      ? undefined
-      : asText(value);
+/** An object's own texts keep their line breaks. */
+function pretty(value: Json | undefined): string {
+  if (!isObject(value)) return asText(value);
+  const lines = Object.entries(value).map(([key, one]) => `${key}: ${asText(one).trimEnd().replaceAll('\n', '\n  ')}`);
+  return lines.join('\n');
 }
 
 function stored(value: Stored | undefined): string | undefined {
@@ -66,7 +65,7 @@ function taskFields(shown: Shown): [string, string | false | undefined][] {
     ['Does', describeStep(task)],
     ['Gate', shown.gate],
     ['When', pretty(task.when)],
-    ['For each', asText(task.forEach)],
+    ['For each', pretty(task.forEach)],
     ['Estimate', planned && `${took(planned)}; ${usd(shown.expectedUsd)}`],
     ['Actual', actual && `${took(actual)}; ${usd(shown.spentUsd)}`],
     ...recordFields(record),
