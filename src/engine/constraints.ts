@@ -1,6 +1,6 @@
 // The seven kinds of constraint: how they combine, when they contradict each other, and what they forbid. Budget and
 // time are held against a whole plan by the estimator, and approvals are enforced by the scheduler.
-import { type Diagnostic, error, type Path, warning } from '../plan/diagnostics.js';
+import { type Diagnostic, error, hasErrors, type Path, warning } from '../plan/diagnostics.js';
 import { referencesIn } from '../plan/expressions/index.js';
 import { own } from '../plan/json.js';
 import type { Constraints, Step } from '../plan/schema.js';
@@ -170,12 +170,15 @@ export function contradictions(given: Constraints | undefined, catalog: Catalog)
 
 const DENIABLE_TYPES = new Set(['script', 'http', 'sql']);
 
-/** What the constraints forbid in a step whose inputs may already be evaluated. Paths start at the step. */
-export function refusals(step: Step, constraints: Constraints, catalog: Catalog): Diagnostic[] {
+function violation(message: string, path: Path): Diagnostic {
+  const hint = 'Do the work another way, or relax the constraint where it is set.';
+  return error('constraint-violation', message, { path, hint });
+}
+
+function forbidden(step: Step, constraints: Constraints, catalog: Catalog): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
   const refuse = (path: Path, subject: string, why: string | undefined): void => {
-    const hint = 'Do the work another way, or relax the constraint where it is set.';
-    if (why) diagnostics.push(error('constraint-violation', `${subject} ${why}.`, { path, hint }));
+    if (why) diagnostics.push(violation(`${subject} ${why}.`, path));
   };
   for (const { name, path } of toolsNamedBy(step)) {
     const tool = own(catalog.tools, name);
@@ -214,15 +217,19 @@ export function refusals(step: Step, constraints: Constraints, catalog: Catalog)
   return diagnostics;
 }
 
+/** Like `violations`, for a step whose inputs are evaluated, and so refer to nothing. */
+export function refusals(step: Step, constraints: Constraints | undefined, catalog: Catalog): Diagnostic[] {
+  const given = constraints ? forbidden(step, constraints, catalog) : [];
+  if (hasErrors(given)) return given;
+  const workers = forbidden(step, catalog.constraints, catalog);
+  return workers.length > 0 ? workers : given;
+}
+
 /** What these constraints, and the worker's own, forbid in a step. Paths start at the step. */
-export function violations(step: Step, given: Constraints | undefined, catalog: Catalog): Diagnostic[] {
-  const constraints = both(catalog.constraints, given ?? {});
+export function violations(step: Step, constraints: Constraints | undefined, catalog: Catalog): Diagnostic[] {
   const diagnostics = refusals(step, constraints, catalog);
-  const [secret] = constraints.security?.includes('no-secrets') ? referencesIn(step.inputs).secrets : [];
+  const noSecrets = [constraints, catalog.constraints].some((set) => set?.security?.includes('no-secrets'));
+  const [secret] = noSecrets ? referencesIn(step.inputs).secrets : [];
   if (secret === undefined) return diagnostics;
-  const details = { path: ['inputs'], hint: 'Do the work another way, or relax the constraint where it is set.' };
-  return [
-    ...diagnostics,
-    error('constraint-violation', `The secret ${secret} is used, which "no-secrets" forbids.`, details),
-  ];
+  return [...diagnostics, violation(`The secret ${secret} is used, which "no-secrets" forbids.`, ['inputs'])];
 }

@@ -8,12 +8,15 @@ export const LIMITS = {
   fileBytes: 400 * MiB,
   /** YAML that needs the full parser, which takes about a hundred times the text's size in memory. */
   fullYamlBytes: 8 * MiB,
+  fullYamlTokens: 500_000,
   /** Values in one document. */
   values: 25_000_000,
   mapKeys: 2_000_000,
   /** Values that aliases add to a document. */
   aliasValues: 1_000_000,
   diagnostics: 100,
+  /** Names in one list of a constraint. */
+  constraintNames: 1000,
   tasks: 2_000_000,
   taskIdLength: 128,
   nesting: 64,

@@ -90,15 +90,17 @@ export const taskSchema = z.strictObject({
   status: z.enum(TASK_STATUSES).optional().describe('For display only: the run holds the real status.'),
 });
 
+const rules = names.max(LIMITS.constraintNames);
+
 export const constraintsSchema = z.strictObject({
   budgetUsd: usd.optional().describe('A hard cap on spend. Default 5.'),
   timeLimit: duration.optional(),
-  allowTools: names.optional().describe('Only these tools; `*` is a wildcard.'),
-  denyTools: names.optional().describe('None of these tools; `*` is a wildcard.'),
-  regions: names.optional().describe('Tools and models must run in one of these.'),
-  compliance: names.optional().describe('Tools and models must carry all of these tags.'),
+  allowTools: rules.optional().describe('Only these tools; `*` is a wildcard.'),
+  denyTools: rules.optional().describe('None of these tools; `*` is a wildcard.'),
+  regions: rules.optional().describe('Tools and models must run in one of these.'),
+  compliance: rules.optional().describe('Tools and models must carry all of these tags.'),
   security: z.array(z.enum(['no-scripts', 'no-network', 'no-writes', 'no-secrets'])).optional(),
-  requireApproval: names.optional().describe('Task ids, tools or task types that wait for a person, or `writes`.'),
+  requireApproval: rules.optional().describe('Task ids, tools or task types that wait for a person, or `writes`.'),
 });
 
 export const inputSchema = z.strictObject({

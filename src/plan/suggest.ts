@@ -2,7 +2,10 @@ const LONGEST = 128;
 
 /** `depends_on`, `Depends-On` and `dependsOn` all fold to the same text. */
 export function fold(name: string): string {
-  return name.toLowerCase().replace(/[\s_-]/g, '');
+  return name
+    .normalize('NFKC')
+    .toLowerCase()
+    .replace(/[\s_-]/g, '');
 }
 
 /** Insertions, deletions, changes and swaps of neighbours. Gives up, with `Infinity`, past `most`. */

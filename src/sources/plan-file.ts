@@ -5,7 +5,8 @@ import { kindOf } from '../plan/reading/guide.js';
 import { booleanIn, numberIn, Spelled } from '../plan/reading/scalars.js';
 import { json, type Plan, planSchema } from '../plan/schema.js';
 import { suggest } from '../plan/suggest.js';
-import { decodeText, type Document, readDocument, readValue } from './document/index.js';
+import { decode, guessedEncoding } from './document/decode.js';
+import { type Document, readDocument, readValue } from './document/index.js';
 
 type Input = NonNullable<Plan['inputs']>[string];
 type HasInputs = Pick<Plan, 'inputs'>;
@@ -32,14 +33,15 @@ export function readInputFile(content: Uint8Array, file: string, type?: Input['t
     return { value, diagnostics };
   }
   try {
-    return { value: decodeText(content).replace(/\r\n?/g, '\n'), diagnostics: [] };
+    const { text, guessed } = decode(content);
+    return { value: text.replace(/\r\n?/g, '\n'), diagnostics: guessed ? [guessedEncoding({ file })] : [] };
   } catch (thrown) {
     if (!(thrown instanceof PlanwrightError)) throw thrown;
     return { diagnostics: thrown.diagnostics.map((diagnostic) => ({ ...diagnostic, file })) };
   }
 }
 
-/** With no `type`, an input takes that of its default. */
+/** With no `type`, text that is given for an input takes the type of its default. */
 function typeOf({ type, default: fallback }: Input): string {
   return type ?? (fallback === undefined || fallback === null ? 'any' : kindOf(fallback));
 }
@@ -68,7 +70,7 @@ export function bindInputs<T extends HasInputs>(plan: T, given: JsonObject = {})
       diagnostics.push(error('unknown-input', `The plan has no input "${name}".`, { hint }));
       continue;
     }
-    const type = typeOf(input);
+    const type = typeof raw === 'string' ? typeOf(input) : (input.type ?? 'any');
     const value = converted(raw, type);
     if (type === 'any' || kindOf(value) === type) {
       put(inputs, name, { ...input, default: value });

@@ -49,6 +49,8 @@ describe('a plan file as people save it', () => {
     ['indented with tabs', SAMPLE.replace(/^ +/gm, (spaces) => '\t'.repeat(spaces.length / 2))],
     ['with a tab for every eight spaces', SAMPLE.replace(/^ {8}/gm, '\t')],
     ['pasted with no-break spaces', SAMPLE.replace(/^ +/gm, (spaces) => '\u00a0'.repeat(spaces.length))],
+    ['with a no-break space after a key', SAMPLE.replace('type: ', 'type:\u00a0').replace('- ', '-\u00a0')],
+    ['in a Markdown fence', `\`\`\`yaml\n${SAMPLE}\`\`\`\n`],
     ['between document markers', `# plan\n---\n${SAMPLE}...\n---\n`],
     ['with id and depends_on', SAMPLE.replaceAll('taskId', 'id').replace('dependsOn', 'depends_on')],
     ['with task-id and depends-on', SAMPLE.replaceAll('taskId', 'task-id').replace('dependsOn', 'depends-on')],
@@ -237,6 +239,7 @@ describe('a plan file with a mistake', () => {
       'too-large',
     ],
     ['aliases of long text', `x-a: &a ${'x'.repeat(1 << 20)}\ntasks: [${'*a, '.repeat(1000)}]`, 'too-large'],
+    ['more items than the full parser is given', `tasks: !!seq [${'1,'.repeat(500_000)}]`, 'too-large'],
     ['an alias of itself', 'tasks: &a [*a]', 'syntax'],
     ['a binary file', Buffer.from('PK\x03\x04\0\0'), 'not-text'],
   ])('is refused by name for %s', (_, content, code) => {
@@ -290,6 +293,7 @@ inputs:
       readInputFile(bytes, 'a.json', 'string'),
       readInputFile(bytes, 'a.txt'),
     ];
+    expect(readInputFile(Buffer.from('\n'), 'a.json').diagnostics).toMatchObject([{ code: 'empty-file' }]);
     expect(values.map(({ value }) => value)).toEqual([{ a: 1 }, '{"a": 1}\n', '{"a": 1}\n']);
   });
 });

@@ -224,6 +224,7 @@ describe('a task with one fault', () => {
     ['id: a, type: conditional, inputs: { if: true, then: t1, else: t1 }', 'invalid-value', 'both'],
     ['id: a, type: workflow, inputs: { workflowType: pay }', 'workflow-not-allowed', 'workflows: [pay]'],
     ['id: a, type: workflow, inputs: { plan: other.yaml }', 'invalid-value', 'must be a map'],
+    ['id: a, type: conditional, inputs: { if: "<<true>> && <<true>>" }', 'invalid-value', 'in one ${{ }}'],
     ['id: a, type: tool', 'missing-key', 'tool: NAME'],
     [echo('plan'), 'reserved-id', 'review'],
     [echo('a', 'uses: { apj: 1 }'), 'unknown-resource', 'Did you mean "api"?'],
@@ -238,6 +239,11 @@ describe('a task with one fault', () => {
     const diagnostics = check([...before, task], { top: 'inputs: { since: {} }\nresources: { api: 2 }' });
     expect(diagnostics).toMatchObject([{ code, line: 5, taskId: expect.any(String) }]);
     expect(words(diagnostics[0])).toContain(text);
+  });
+
+  it("checks the plan's inputs, and a host that comes from one", () => {
+    const top = 'inputs: { base: { default: "https://other.example" }, n: { type: number, default: few } }';
+    expect(codes(check(http('url: "<<inputs.base>>/x"'), { top }))).toEqual(['host-not-allowed', 'invalid-input']);
   });
 
   it('gives the line that would allow scripts', () => {
@@ -306,7 +312,7 @@ describe('a reference to a task that may be skipped', () => {
 
 describe('inputs at run time', () => {
   it('are brought to their form', () => {
-    expect(checkInputs({ type: 'llm' }, { prompt: { a: 1 }, maxTokens: '5', system: null }, catalog)).toEqual({
+    expect(checkInputs({ type: 'llm' }, { prompt: { a: 1 }, maxTokens: '5' }, catalog)).toEqual({
       prompt: '{"a":1}',
       maxTokens: 5,
     });
@@ -319,6 +325,10 @@ describe('inputs at run time', () => {
   it('leave the expressions of a sub-plan as they are', () => {
     const plan = { tasks: [{ taskId: 'a', type: 'script', inputs: { command: '${{ inputs.command }}' } }] };
     expect(checkInputs({ type: 'workflow' }, { plan }, catalog)).toEqual({ plan });
+  });
+
+  it('do not fall to a default because an expression gave null', () => {
+    expect(() => checkInputs({ type: 'approval' }, { approvers: null }, catalog)).toThrow('must be a list, not null');
   });
 
   it('get no allowance for text that looks like an expression', () => {

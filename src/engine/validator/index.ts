@@ -24,8 +24,8 @@ import { buildGraph, type Graph, linkPlan } from '../graph/index.js';
 import { checkEvaluatedInputs, checkLiteralInputs } from './inputs.js';
 import { checkTemplate, type Surroundings } from './references.js';
 import { skipTest } from './skips.js';
-import { checkStepFields, checkTaskFields } from './structure.js';
-import { checkWorker } from './worker.js';
+import { checkPlanInputs, checkStepFields, checkTaskFields } from './structure.js';
+import { checkWorker, withKnownUrl } from './worker.js';
 
 export { checkJsonSchema } from './json-schema.js';
 
@@ -89,7 +89,9 @@ function checkSubPlan(step: Step, parent: Plan, context: Context): Diagnostic[] 
 
 function checkTask(task: Task, node: number, around: Surroundings, context: Context): Diagnostic[] {
   const step = (one: Step): Diagnostic[] =>
-    checkStep(one, context.catalog, context.constraints).concat(checkSubPlan(one, around.plan, context));
+    checkStep(withKnownUrl(one, around.plan), context.catalog, context.constraints).concat(
+      checkSubPlan(one, around.plan, context),
+    );
   let diagnostics = checkTaskFields(task, around).concat(step(task));
   if (task.compensate) diagnostics = diagnostics.concat(under(step(task.compensate), 'compensate'));
   mapTask(task, (template, path) => {
@@ -121,7 +123,7 @@ function checkApprovalRules({ constraints, tasks }: Plan, catalog: Catalog): Dia
 
 function checkPlanFields(around: Surroundings): Diagnostic[] {
   const { tasks, dependencies = [], outputs = {} } = around.plan;
-  const diagnostics = checkApprovalRules(around.plan, around.catalog);
+  const diagnostics = checkPlanInputs(around.plan).concat(checkApprovalRules(around.plan, around.catalog));
   if (tasks.length === 0) diagnostics.push(warning('no-tasks', 'The plan has no tasks.', { path: ['tasks'] }));
   if (tasks.reduce((count, task) => count + (task.compensate ? 1 : 0), 0) > LIMITS.compensations) {
     diagnostics.push(
@@ -202,10 +204,7 @@ export function checkInputs<T extends TaskType>(
   const { value: inputs, diagnostics } = checkEvaluatedInputs(step, evaluated, catalog);
   if (!inputs || hasErrors(diagnostics)) throw PlanwrightError.from(diagnostics);
   const ready = { ...step, inputs };
-  const refused = checkWorker(ready, catalog).concat(
-    refusals(ready, catalog.constraints, catalog),
-    constraints ? refusals(ready, constraints, catalog) : [],
-  );
+  const refused = checkWorker(ready, catalog).concat(refusals(ready, constraints, catalog));
   if (hasErrors(refused)) throw PlanwrightError.from(refused);
   return inputs as TaskInputs<T>;
 }

@@ -39,6 +39,7 @@ export interface Site {
 
 type Finding = Diagnostic | undefined;
 
+const MOST_IN_ONE_TEMPLATE = 20;
 const ROOTS = ['inputs', 'tasks', 'item', 'index', 'output', 'secrets'];
 const OTHER_NAMES: Record<string, string> = {
   steps: 'Write tasks.ID.output.',
@@ -187,24 +188,19 @@ function variableHint({ root, start }: Reference, { source }: Expression, around
   return own(OTHER_NAMES, root) ?? `${suggest(root, ROOTS)} Text within an expression goes in quotes.`;
 }
 
-function needsOneExpression({ task, path }: Site): boolean {
-  if (path.length === 1) return path[0] === 'when' || path[0] === 'forEach';
-  return task?.type === 'decision' && path[1] === 'options' && path[3] === 'if';
-}
-
 /** The diagnostics have no path: they all stand at the template. */
 export function checkTemplate(template: string, site: Site, around: Surroundings): Diagnostic[] {
   const diagnostics: Diagnostic[] = [];
   try {
     const parts = parseTemplate(template);
-    if (needsOneExpression(site) && !soleExpression(parts)) {
+    if (site.path.length === 1 && !soleExpression(parts)) {
       const hint = 'Put all of it between one pair of braces, as in ${{ a == b }}.';
       diagnostics.push(
-        error('bad-expression', `"${site.path.at(-1)}" must be one expression, with no text round it.`, { hint }),
+        error('bad-expression', `"${site.path[0]}" must be one expression, with no text round it.`, { hint }),
       );
     }
     for (const part of parts) {
-      if (typeof part === 'string') continue;
+      if (typeof part === 'string' || diagnostics.length >= MOST_IN_ONE_TEMPLATE) continue;
       for (const call of part.calls) {
         const fault = callFault(call);
         if (fault) diagnostics.push(...badExpression(part.source, fault.problem, fault.hint).diagnostics);

@@ -52,7 +52,7 @@ export function skipTest(plan: Plan, graph: Graph): (read: number, reader?: numb
         ? [...new Set(chosen)]
         : anyOf(Array.from(neighbours(graph.predecessors, node), of), `?${taskId}`);
     const test = `=${String(when)
-      .replace(/^\s*(?:\$\{\{)?|(?:\}\})?\s*$/g, '')
+      .replace(/\$\{\{|\}\}/g, '')
       .trim()}`;
     if (test !== '=true' && !needs.includes(test)) needs = [...needs, test];
     conditions[node] = needs.length > MOST ? [`!${taskId}`] : needs;

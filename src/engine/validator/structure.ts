@@ -1,8 +1,9 @@
-// Rules for a task's own fields. Paths start at the task.
+// Rules for the fields of a task, or of the plan. Paths start at whichever is checked.
 import { DEFAULTS } from '../../plan/defaults.js';
 import { type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
 import { hasExpression, VERBATIM } from '../../plan/expressions/templates.js';
-import { clip, type Json, own } from '../../plan/json.js';
+import { clip, describe, type Json, own } from '../../plan/json.js';
+import { kindOf } from '../../plan/reading/guide.js';
 import { type Plan, REVIEW_ID, type Step, type Task } from '../../plan/schema.js';
 import { didYouMean } from '../../plan/suggest.js';
 import { BRANCHES, branchOf } from '../graph/link.js';
@@ -127,6 +128,14 @@ function checkForEach(task: Task): Diagnostic[] {
       path: ['forEach'],
     }),
   ];
+}
+
+export function checkPlanInputs({ inputs = {} }: Plan): Diagnostic[] {
+  return Object.entries(inputs).flatMap(([name, { type = 'any', default: value = null }]) => {
+    if (type === 'any' || value === null || kindOf(value) === type) return [];
+    const message = `The input "${name}" is of type ${type}, but its default is ${describe(value)}.`;
+    return error('invalid-input', message, { hint: 'Change one of them.', path: ['inputs', name, 'default'] });
+  });
 }
 
 export function checkTaskFields(task: Task, around: Surroundings): Diagnostic[] {

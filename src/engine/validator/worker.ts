@@ -1,7 +1,8 @@
 // Whether the worker has what a step names, and allows what it does. A refusal gives the line to add.
 import { type Diagnostic, error, type Path } from '../../plan/diagnostics.js';
-import { isObject, own } from '../../plan/json.js';
-import type { Step } from '../../plan/schema.js';
+import { partsOrText } from '../../plan/expressions/templates.js';
+import { isObject, own, valueAt } from '../../plan/json.js';
+import type { Plan, Step } from '../../plan/schema.js';
 import { didYouMean, listed, suggest } from '../../plan/suggest.js';
 import { type Catalog, findModel, matchesAny } from '../catalog.js';
 import { hostAllowed, hostRefusal } from '../hosts.js';
@@ -40,6 +41,22 @@ function checkUrl(text: string, catalog: Catalog): Diagnostic[] {
   if (hostAllowed(url, catalog.allow.hosts)) return [];
   const hint = hostRefusal(url, catalog.allow.hosts);
   return [error('host-not-allowed', `The worker does not allow requests to ${url.host}.`, { path, hint })];
+}
+
+/** The step with the plan's inputs filled into its URL, so that a host which comes from one is checked in advance. */
+export function withKnownUrl(step: Step, { inputs }: Plan): Step {
+  const url = step.type === 'http' ? textInput(step, 'url') : undefined;
+  if (!url?.includes('${{')) return step;
+  const parts = partsOrText(url).map((part) => {
+    if (typeof part === 'string') return part;
+    const [reference] = part.references;
+    const value =
+      !part.ast && reference?.root === 'inputs'
+        ? valueAt(inputs, reference.path.toSpliced(1, 0, 'default'))
+        : undefined;
+    return typeof value === 'string' || typeof value === 'number' ? value : `\${{ ${part.source} }}`;
+  });
+  return { ...step, inputs: { ...step.inputs, url: parts.join('') } };
 }
 
 function checkConnection(step: Step, catalog: Catalog): Diagnostic[] {

@@ -143,7 +143,8 @@ class Conformer {
       const name = guide.fields.has(key) ? key : (guide.spellings.get(fold(key)) ?? key);
       const field = guide.fields.get(name);
       const given = members[key];
-      const empty = given === null && field !== undefined && !accepts(field, 'null');
+      // A null from an expression is not dropped: `approvers` or `cwd` must not fall to its default unnoticed.
+      const empty = given === null && !this.data && field !== undefined && !accepts(field, 'null');
       const member = this.#at(name, given, field && !this.data ? refine(field, name, guide, members) : (field ?? ANY));
       if (!result && name === key && member === given && !empty) continue;
       result ??= Object.fromEntries(keys.slice(0, position).map((earlier) => [earlier, members[earlier]]));

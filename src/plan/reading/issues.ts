@@ -77,7 +77,14 @@ function expectation(guide: Guide): string {
 }
 
 function typeHint(given: unknown, guide: Guide): string | undefined {
-  if (typeof given === 'string' && given.includes('${{')) return 'An expression is not allowed here.';
+  if (typeof given === 'string' && given.includes('${{')) {
+    const alone = given.lastIndexOf('${{') === 0 && given.trimEnd().endsWith('}}');
+    return alone
+      ? 'An expression is not allowed here.'
+      : 'With text round it, an expression gives text. Put all of it in one ${{ }}.';
+  }
+  if (typeof given === 'string' && given.includes(':\u00a0'))
+    return 'Replace the no-break space after ":" with a plain one.';
   if (typeof given === 'string' && /^[\d.,' ]+$/.test(given) && guide.kind === 'number') {
     return 'Write the number with no thousands separator, and "." only for decimals.';
   }
@@ -114,7 +121,11 @@ function wording(issue: Issue, name: string, given: unknown, guide: Guide): Diag
     const hint = typeHint(given, guide);
     return error('invalid-value', `${name} must be ${expected}, not ${describe(given)}.`, { hint });
   }
-  if (issue.code === 'too_big' || issue.code === 'too_small') return error('invalid-value', `${name} ${bound(issue)}.`);
+  if (issue.code === 'too_big' || issue.code === 'too_small')
+    return error(
+      issue.code === 'too_big' && issue.origin !== 'number' ? 'too-large' : 'invalid-value',
+      `${name} ${bound(issue)}.`,
+    );
   return error('invalid-value', `${name} is not valid: ${issue.message}.`);
 }
 

@@ -56,7 +56,7 @@ export class Place {
   }
 }
 
-function overLimit(what: string, limit: number, offset: number, hint?: string): SyntaxProblem {
+export function overLimit(what: string, limit: number, offset: number, hint?: string): SyntaxProblem {
   return new SyntaxProblem('too-large', `${what} the limit of ${limit.toLocaleString('en-US')}.`, offset, hint);
 }
 

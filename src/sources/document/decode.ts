@@ -1,3 +1,4 @@
+import { type Diagnostic, type DiagnosticDetails, warning } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 
 function notText(why: string): PlanwrightError {
@@ -24,6 +25,13 @@ function strictly(bytes: Uint8Array, encoding: string): string | undefined {
   } catch {
     return undefined;
   }
+}
+
+export function guessedEncoding(details: DiagnosticDetails): Diagnostic {
+  return warning('encoding', 'The file is not UTF-8, and was read as Windows-1252.', {
+    hint: 'Save it as UTF-8.',
+    ...details,
+  });
 }
 
 /** `guessed` when the bytes were no Unicode, and were read as the Western code page of Windows. */

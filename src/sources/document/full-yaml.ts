@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import type * as Yaml from 'yaml';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
 import { readPlain } from '../../plan/reading/scalars.js';
-import { type Builder, type Members, type Place, SyntaxProblem, tooDeep } from './builder.js';
+import { type Builder, type Members, overLimit, type Place, SyntaxProblem, tooDeep } from './builder.js';
 
 /** The part of a file that is parsed: where it starts, and how deep it stands. */
 export interface Fragment {
@@ -40,17 +40,23 @@ function problemOf({ code, message, pos: [at] }: Yaml.YAMLError, { text, offset 
   return new SyntaxProblem('syntax', `${message.slice(0, 200).replace(/\.$/, '')}.`, offset + at, hint);
 }
 
+function checkSize({ text, offset }: Fragment): void {
+  const hint = 'Write it as JSON, or in the plain YAML that docs/limits.md describes.';
+  if (text.length > LIMITS.fullYamlBytes) {
+    throw new SyntaxProblem('too-large', tooLarge('YAML in this form', LIMITS.fullYamlBytes).message, offset, hint);
+  }
+  if (text.length <= LIMITS.fullYamlTokens) return;
+  const tokens = new (library().Lexer)().lex(text);
+  for (let count = 0; !tokens.next().done; count++) {
+    if (count > LIMITS.fullYamlTokens) {
+      throw overLimit('YAML in this form has more tokens than', LIMITS.fullYamlTokens, offset, hint);
+    }
+  }
+}
+
 function compose(fragment: Fragment): Yaml.ParsedNode | null {
   const { text, offset } = fragment;
-  if (text.length > LIMITS.fullYamlBytes) {
-    const { message } = tooLarge('This YAML needs the full parser, and', LIMITS.fullYamlBytes);
-    throw new SyntaxProblem(
-      'too-large',
-      message,
-      offset,
-      'Write it as JSON, or as one indented document with no directives.',
-    );
-  }
+  checkSize(fragment);
   const yaml = library();
   let documents: Yaml.Document.Parsed[];
   try {

@@ -1,5 +1,5 @@
 import type { z } from 'zod';
-import { type Checked, type Diagnostic, error, warning } from '../../plan/diagnostics.js';
+import { type Checked, type Diagnostic, error } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { isObject } from '../../plan/json.js';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
@@ -7,7 +7,7 @@ import { guideOf } from '../../plan/reading/guide.js';
 import { readValue } from '../../plan/reading/index.js';
 import { nearest } from '../../plan/suggest.js';
 import { Builder, Place, SyntaxProblem } from './builder.js';
-import { decode } from './decode.js';
+import { decode, guessedEncoding } from './decode.js';
 import { type Parsed, parseText } from './parse.js';
 
 export { readValue } from '../../plan/reading/index.js';
@@ -98,11 +98,10 @@ export function readDocument<T>(content: string | Uint8Array, schema: z.ZodType<
     return refuse([error(parsed.code, parsed.message, { hint: parsed.hint, ...positions(text)(parsed.offset) })]);
   }
   const empty = parsed.value === null && guideOf(schema).kind !== 'any';
+  if (!empty && text.trim() === '')
+    return refuse([error('empty-file', 'The file is empty.', { hint: 'Was it saved?' })]);
   const checked = readValue(empty ? {} : withoutHolders(parsed, schema), schema);
-  if (decoded.guessed) {
-    const details = { hint: 'Save it as UTF-8.', ...positions(text)(text.search(/[^\t-~]/)) };
-    checked.diagnostics.push(warning('encoding', 'The file is not UTF-8, and was read as Windows-1252.', details));
-  }
+  if (decoded.guessed) checked.diagnostics.push(guessedEncoding(positions(text)(text.search(/[^\t-~]/))));
   // Only the text is kept for later, so that the parsed values can be freed.
   parsed.value = undefined;
   const locate = (diagnostics: Diagnostic[]): Diagnostic[] => inFile(locateIn(parsed, text, diagnostics));

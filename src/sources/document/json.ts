@@ -3,7 +3,7 @@
 import { readNumber } from '../../plan/reading/scalars.js';
 import { type Builder, type Members, type Place, SyntaxProblem } from './builder.js';
 
-const [TAB, NEWLINE, SPACE, QUOTE, SLASH, BACKSLASH] = [9, 10, 32, 34, 47, 92];
+const [TAB, NEWLINE, SPACE, QUOTE, SLASH, BACKSLASH, NO_BREAK_SPACE] = [9, 10, 32, 34, 47, 92, 160];
 const LITERAL = /-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null/y;
 
 class JsonParser {
@@ -31,7 +31,7 @@ class JsonParser {
     const { text } = this;
     for (;;) {
       const code = text.charCodeAt(this.#position);
-      if (code === SPACE || code === NEWLINE || code === TAB) this.#position++;
+      if (code === SPACE || code === NEWLINE || code === TAB || code === NO_BREAK_SPACE) this.#position++;
       else if (code !== SLASH) return text[this.#position];
       else if (text[this.#position + 1] === '/') this.#position = text.indexOf('\n', this.#position) + 1 || text.length;
       else if (text[this.#position + 1] !== '*') return '/';

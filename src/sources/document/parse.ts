@@ -19,6 +19,9 @@ export interface Parsed {
 const fullYaml: Parser = (text, builder, place) => parseFullYaml({ text, offset: 0, depth: 0 }, builder, place);
 const ODD_INDENT = /^ *[\t\u00a0][ \t\u00a0]*/gm;
 
+const ODD_SEPARATOR = /(?<=[\w"']:|^[ \t\u00a0]{0,99}-)\u00a0/gm;
+const FENCE = /^\s*(`{3,}|~{3,})[\w ]*\n/;
+
 function attempt(parser: Parser, text: string): Parsed | SyntaxProblem {
   const builder = new Builder();
   try {
@@ -41,7 +44,7 @@ function yaml(text: string): Parsed | SyntaxProblem {
 }
 
 function withSpaces(text: string, width: number): string {
-  return text.replace(ODD_INDENT, (indent) => {
+  return text.replace(ODD_SEPARATOR, ' ').replace(ODD_INDENT, (indent) => {
     let column = 0;
     for (const character of indent) column += character === '\t' ? width - (column % width) : 1;
     return ' '.repeat(column);
@@ -61,7 +64,16 @@ function reindented(text: string, original: Parsed | SyntaxProblem): Parsed | Sy
   return new SyntaxProblem('syntax', message, text.search(ODD_INDENT), 'Indent with spaces only.');
 }
 
-export function parseText(text: string, file = ''): Parsed | SyntaxProblem {
+/** Blanks a Markdown code fence round the whole text, so that every position stays as it was. */
+function unfenced(text: string): string {
+  const [opening, mark] = FENCE.exec(text) ?? [];
+  const body = opening && mark ? text.trimEnd() : '';
+  if (!opening || !body.endsWith(`\n${mark}`)) return text;
+  return opening.replace(/\S/g, ' ') + body.slice(opening.length, body.lastIndexOf('\n') + 1);
+}
+
+export function parseText(written: string, file = ''): Parsed | SyntaxProblem {
+  const text = unfenced(written);
   if (/^\s*(?:[{[]|\/[/*])/.test(text)) {
     const json = attempt(parseJson, text);
     if (!isMistake(json) || /\.jsonc?$/i.test(file) || text.length > LIMITS.fullYamlBytes) return json;
@@ -70,8 +82,8 @@ export function parseText(text: string, file = ''): Parsed | SyntaxProblem {
   }
   const result = yaml(text);
   // YAML takes a no-break space, as pasted from a web page, for the start of a key.
-  const suspect = isMistake(result) || /^\u00a0/m.test(text);
-  return suspect && text.length <= LIMITS.fullYamlBytes && text.search(ODD_INDENT) >= 0
+  const suspect = result instanceof SyntaxProblem || /^\u00a0/m.test(text);
+  return suspect && text.length <= LIMITS.fullYamlBytes && /^ *\t|\u00a0/m.test(text)
     ? reindented(text, result)
     : result;
 }
