@@ -156,8 +156,9 @@ describe('duration', () => {
   });
 
   it('averages over open branches, and puts the slow one in the 90th percentile', () => {
-    const { seconds } = estimate([probe, branch(OPEN, ['a'], ['b']), lasting('a', 10), lasting('b', 100)]).estimate;
-    expect(seconds).toEqual({ expected: 55, p90: 100, criticalPath: 100 });
+    const result = estimate([probe, branch(OPEN, ['a'], ['b']), lasting('a', 10), lasting('b', 100)]);
+    expect(result.estimate.seconds).toEqual({ expected: 55, p90: 100, criticalPath: 100 });
+    expect(result.schedule).toContainEqual({ taskId: 'b', start: 0, end: 100 });
   });
 
   it('gives guessed durations a spread, and the same answer every time', () => {
@@ -198,7 +199,7 @@ describe('duration', () => {
     const tasks = [
       { taskId: 'tool', type: 'tool', tool: 'missing', uses: { nothing: 1, small: 9 }, estimate: { duration: 1 } },
       llm('model', { model: 'missing', maxTokens: 'many', prompt: 7 }),
-      { taskId: 'if', type: 'conditional', inputs: { then: 3 } },
+      { taskId: 'if', type: 'conditional', inputs: { then: 3 }, estimate: { costUsd: 1 } },
       { taskId: 'choose', type: 'decision', inputs: { options: [] } },
       { taskId: 'team', type: 'agent', inputs: { agents: [null] }, when: 'tasks.choose.output.choice == (' },
       { taskId: 'sub', type: 'workflow', inputs: { plan: { tasks: [echo('a', { dependsOn: ['a'] })] } } },
@@ -223,7 +224,8 @@ describe('simulate', () => {
     ]);
   });
 
-  it('stops where a real run would: a manual retry, a replan, the budget and the time limit', () => {
+  it('stops where a real run would: a manual retry, a replan, the budget, a timeout and the time limit', () => {
+    expect(run([lasting('a', 9, { timeout: 5 })], ONCE)).toMatchObject({ seconds: 5, error: { code: 'timeout' } });
     expect(run(chain, { retry: { strategy: 'manual' } }, { fail: 'b' }).waiting).toMatchObject([
       { reason: 'manual-retry' },
     ]);

@@ -8,6 +8,7 @@ import { tighten } from '../constraints.js';
 import { type Bill, tidy, total } from './bill.js';
 import { unknownPriceHint, unknownPriceMessage } from './cost.js';
 import type { Forecast } from './forecast.js';
+import { EVERY_WORLD } from './worlds.js';
 
 export function limitsOf(plan: Plan, catalog: Catalog): Constraints & { budgetUsd: number } {
   const constraints = tighten(catalog.constraints, plan.constraints);
@@ -46,7 +47,7 @@ export function checkTime(forecast: Forecast, p90?: number): Diagnostic[] {
   const { timeLimit = Infinity } = limitsOf(forecast.plan, forecast.catalog);
   if (timeLimit === Infinity) return [];
   const isCertain = (node: number): boolean =>
-    forecast.worlds.runs[node] === -1 &&
+    forecast.worlds.runs[node] === EVERY_WORLD &&
     forecast.task(node).estimate?.duration !== undefined &&
     (forecast.task(node).forEach === undefined || forecast.worlds.items.has(node));
   const least = tidy(forecast.longestPath(forecast.seconds.map((time, node) => (isCertain(node) ? time : 0))).seconds);

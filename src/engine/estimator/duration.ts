@@ -5,6 +5,7 @@ import { tidy } from './bill.js';
 import type { Forecast } from './forecast.js';
 import { MOST_TRIALS, NOMINAL, normalQuantile, trialsOf } from './luck.js';
 import { Simulation } from './simulation.js';
+import { EVERY_WORLD, firstOf } from './worlds.js';
 
 export interface Slot {
   taskId: string;
@@ -26,8 +27,11 @@ const SEED = 1;
 
 const UNHINDERED = { budgetUsd: Infinity, mustSucceed: true };
 
+/** Every task takes its expected time, and open conditions go the way of the critical path. */
 export function nominalRun(forecast: Forecast): Simulation {
-  return new Simulation(forecast, { ...UNHINDERED, luck: NOMINAL }).run();
+  const { runs } = forecast.worlds;
+  const critical = forecast.longestPath().nodes.reduce((worlds, node) => worlds & runs[node]! || worlds, EVERY_WORLD);
+  return new Simulation(forecast, { ...UNHINDERED, luck: { ...NOMINAL, world: firstOf(critical) } }).run();
 }
 
 /** The tasks and items that a simulation would run, counted until there are over `enough`, and whether none is random. */

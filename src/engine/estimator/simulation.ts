@@ -21,7 +21,7 @@ import { holdsIn } from './worlds.js';
 export interface Conditions {
   luck: Luck;
   budgetUsd: number;
-  /** Whether the plan's time limit ends the run. */
+  /** Whether the plan's time limit and its tasks' timeouts apply. */
   timed?: boolean;
   /** Tasks that fail at every attempt. */
   fail?: ReadonlySet<string>;
@@ -54,6 +54,7 @@ const MOST_ATTEMPTS = 10_000;
 
 const SUCCEEDED = { kind: 'succeeded', output: { value: null } } as const;
 const FAULT = { code: 'simulated', message: 'It failed in the simulation.' };
+const TIMEOUT = { code: 'timeout', message: 'It takes longer than its timeout.' };
 const NO_REPLAN = { code: 'simulated', message: 'A real run would now be replanned, which a simulation cannot do.' };
 
 export class Simulation {
@@ -63,7 +64,7 @@ export class Simulation {
   private readonly agenda = new MinHeap<{ at: number; serial: number; event: Event }>(
     (a, b) => a.at - b.at || a.serial - b.serial,
   );
-  private readonly subPlans = new Map<string, Forecast>();
+  private readonly subPlans = new Map<string, { forecast: Forecast; owners: Record<string, string> }>();
   private serial = 0;
   now = 0;
 
@@ -106,7 +107,7 @@ export class Simulation {
 
   private locate(id: string): { forecast: Forecast; node: number } {
     const cut = id.lastIndexOf('/');
-    const forecast = cut < 0 ? this.forecast : this.subPlans.get(id.slice(0, cut))!;
+    const forecast = cut < 0 ? this.forecast : this.subPlans.get(id.slice(0, cut))!.forecast;
     const name = id.endsWith(']') ? id.slice(cut + 1, id.lastIndexOf('[')) : id.slice(cut + 1);
     return { forecast, node: forecast.graph.indexOf(name) };
   }
@@ -146,22 +147,23 @@ export class Simulation {
     return fail !== undefined && (fail.has(id) || fail.has(id.replaceAll(/\[\d+\]/g, '')));
   }
 
-  private work(
-    { id, retry, attemptsBefore, allowanceUsd }: Start,
-    attempt: Attempt,
-    branch?: boolean,
-  ): [number, Outcome] {
-    const { luck, mustSucceed } = this.conditions;
+  private work(start: Start, attempt: Attempt, branch?: boolean): [seconds: number, outcome: Outcome] {
+    const { id, phase, retry, attemptsBefore, allowanceUsd, spec } = start;
+    const { luck, mustSucceed, timed } = this.conditions;
+    // An agent reserves for each turn, where a simulation takes all its turns in one step.
+    const costUsd = phase === 'run' ? attempt.costUsd : 0;
+    if (costUsd > allowanceUsd + 1e-9) return [0, { kind: 'needs', reserveUsd: costUsd }];
     this.begin(id);
     const seconds = attempt.seconds * luck.stretch(id, attempt.spread);
+    const retryable = attemptsBefore < MOST_ATTEMPTS;
+    if (timed && spec.timeout !== undefined && seconds > spec.timeout) {
+      return [spec.timeout, { kind: 'failed', error: TIMEOUT, retryable, effect: 'unknown' }];
+    }
     const isLast = retry.strategy === 'manual' || attemptsBefore + 1 >= retry.maxAttempts;
     if (this.isDoomed(id) || (!(isLast && mustSucceed) && luck.strikes(attempt.failureRate))) {
-      return [seconds, { kind: 'failed', error: FAULT, retryable: attemptsBefore < MOST_ATTEMPTS, effect: 'none' }];
+      return [seconds, { kind: 'failed', error: FAULT, retryable, effect: 'none' }];
     }
-    // An agent reserves for each turn, where a simulation takes all its turns in one step.
-    const needsMore = attempt.costUsd > allowanceUsd + 1e-9;
-    if (needsMore) return [0, { kind: 'needs', reserveUsd: attempt.costUsd }];
-    return [seconds, { ...SUCCEEDED, branch, costUsd: attempt.costUsd }];
+    return [seconds, { ...SUCCEEDED, branch, costUsd }];
   }
 
   private ask({ id }: Start, attempt: Attempt): Outcome {
@@ -173,9 +175,10 @@ export class Simulation {
     return { kind: 'gate', gate: { reason: 'approval', prompt: '' } };
   }
 
-  private enter(parent: string, subPlan: Forecast): Outcome {
-    this.subPlans.set(parent, subPlan);
-    const expansion = { ...childNodes(subPlan.plan, `${parent}/`, subPlan.catalog), source: '', tolerate: 0 };
-    return { kind: 'expand', expansion, memo: { value: 'entered' } };
+  private enter(id: string, forecast: Forecast): Outcome {
+    const above = this.subPlans.get(id.slice(0, Math.max(0, id.lastIndexOf('/'))))?.owners;
+    const { nodes, resources, owners } = childNodes(forecast.plan, `${id}/`, forecast.catalog, above);
+    this.subPlans.set(id, { forecast, owners });
+    return { kind: 'expand', expansion: { nodes, resources, source: '', tolerate: 0 }, memo: { value: 'entered' } };
   }
 }

@@ -29,6 +29,10 @@ export function holdsIn(worlds: number, world: number): boolean {
   return ((worlds >>> world) & 1) === 1;
 }
 
+export function firstOf(worlds: number): number {
+  return 31 - Math.clz32(worlds & -worlds);
+}
+
 function countBits(bits: number): number {
   let count = 0;
   for (let rest = bits; rest !== 0; rest &= rest - 1) count++;
