@@ -57,7 +57,7 @@ export function millionKilled(context: BenchContext): Promise<Row[]> {
   return inProject(context, {}, async (project) => {
     const { tasks, expected } = largePlan(size);
     await project.startServer();
-    const worker = await project.startWorker();
+    await project.startWorker();
     const client = await project.client();
     const start = performance.now();
     const run = await client.start({ plan: { tasks } });
@@ -67,13 +67,13 @@ export function millionKilled(context: BenchContext): Promise<Row[]> {
       ensure(state === 'planning' || state === 'running', `The run ${state} before it could be killed.`);
       return (done = counts.succeeded) >= size / 4;
     });
-    project.killServer();
-    await worker.kill();
+    await project.crash();
     await project.startServer();
     await project.startWorker();
-    await run.handle.result();
+    const resumed = (await project.client()).run(run.id);
+    await resumed.handle.result();
     const detail = `killed after ${thousands(done)}; ${figure((performance.now() - start) / 1000, 's')} in all`;
-    const right = await countRight(run, size, expected);
+    const right = await countRight(resumed, size, expected);
     return [allRight(`${count} \`echo\` tasks: results with worker and server killed`, right, size, detail)];
   });
 }

@@ -11,7 +11,7 @@ import type { RunRequest } from '../src/run/messages.js';
 import type { RunStatus } from '../src/run/status.js';
 import { type BenchContext, ensure, timed } from './harness.js';
 
-const BUILD = join(ROOT, '.build/bench');
+export const BUILD = join(ROOT, '.build/bench');
 const CLI = join(BUILD, 'cli/main.js');
 const PROBE = new URL('peak-memory.js', import.meta.url).href;
 
@@ -77,9 +77,11 @@ export class Project {
     this.server = JSON.parse((await this.cli('up', '--no-worker', '--no-ui', '--json')).stdout) as typeof this.server;
   }
 
-  killServer(): void {
+  /** Kills the server and the workers at once. The server may come back on another port, so the client goes too. */
+  async crash(): Promise<void> {
     ensure(this.server, 'The server is not up.');
     process.kill(this.server.serverPid, 'SIGKILL');
+    await this.leave();
   }
 
   /** By default the project's own worker. Any other must print "Worker ready" too. */
@@ -111,9 +113,14 @@ export class Project {
     return { status: value, ms };
   }
 
-  async close(): Promise<void> {
+  private async leave(): Promise<void> {
     await Promise.all(this.processes.map((each) => each.kill()));
-    await (await this.connected)?.close();
+    await (await this.connected?.catch(() => undefined))?.close();
+    this.connected = undefined;
+  }
+
+  async close(): Promise<void> {
+    await this.leave();
     await this.cli('down');
   }
 }
