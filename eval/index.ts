@@ -47,7 +47,7 @@ const program = new Command('npm run eval --')
   .description(
     'Measures planning with the configured model, against one plain prompt. It spends real money, with no budget.',
   )
-  .argument('<folder>', 'the folder that holds nestful/ and ultratool/')
+  .argument('<folder>', 'the folder that holds nestful/, ultratool/ and clinc150/')
   .option('--requests <count>', 'about how many requests, half from each benchmark', atLeast(2), 40)
   .option('--offset <count>', 'shifts the sample, to tune on other requests than are reported', atLeast(0), 0)
   .option('--strategy <name>', 'a strategy that plans tool calls ahead', 'graph')
@@ -55,13 +55,15 @@ const program = new Command('npm run eval --')
   .option('--concurrency <count>', 'requests at once', atLeast(1), 1)
   .option('--config <file>', 'the configuration that names the model')
   .option('--record <folder>', 'keep every request and reply there, and reuse those already there')
-  .option('--routing', 'measure intent routing instead, with no model')
+  .option('--routing', 'measure intent routing alone, with no model')
   .parse();
 
 const [folder = '.'] = program.args;
 try {
-  if (!program.opts<Options>().routing) await planning(folder, program.opts<Options>());
-  else if (!evaluateRouting(folder)) process.exitCode = 1;
+  const options = program.opts<Options>();
+  // Routing comes first, so that it is reported even where there is no model to measure planning with.
+  if ((options.routing || existsSync(join(folder, 'clinc150'))) && !evaluateRouting(folder)) process.exitCode = 1;
+  if (!options.routing) await planning(folder, options);
 } catch (thrown) {
   if (!(thrown instanceof PlanwrightError)) throw thrown;
   program.error(`${thrown.message} ${thrown.hint ?? ''}`);

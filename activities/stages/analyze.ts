@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { withStated } from '../../src/engine/analyzer/index.js';
 import { contradictions, tighten } from '../../src/engine/constraints.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
@@ -76,7 +77,12 @@ async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: un
     return { costUsd: 0, opening, value: { brief, diagnostics: reportable(activity, [...problems, ...diagnostics]) } };
   }
   const [catalog, domain] = await Promise.all([services.catalog(), domainFor(activity, request)]);
-  let { budgetUsd } = tighten(combine(catalog, domain?.constraints, request.constraints));
+  // A budget in the goal's words must bind before the analysis is paid for.
+  let { budgetUsd } = withStated(
+    request.goal ?? '',
+    combine(catalog, domain?.constraints, request.constraints),
+    catalog,
+  );
   const result = await metered(activity, input, async (models) => {
     const { value, diagnostics } = await briefOfGoal(activity, request, domain, { catalog, models });
     budgetUsd = value.goal.constraints.budgetUsd;

@@ -227,6 +227,20 @@ describe('revision by a model', () => {
     expect(asked.plan.tasks[0]).toEqual(gate('Pay 4?'));
   });
 
+  test('cannot use an answered approval for a write that has changed since', async () => {
+    const gate: Task = { taskId: 'gate', type: 'approval', inputs: { prompt: 'Pay?' } };
+    const state = stateOf([gate, pay('pay', 5, { dependsOn: ['gate'] })], { done: ['gate'], failed: ['pay'] });
+    const outcome = async (...tasks: Task[]) => {
+      const draft = await revise(state, { tasks });
+      const { plan, redo } = reconcile(state, draft.plan, catalog);
+      return [...codes(draft), ...redo.map((id) => `redo ${id}`), plan.tasks.length];
+    };
+    expect(await outcome(pay('pay', 500))).toEqual(['gate-bypassed', 2]);
+    expect(await outcome(pay('more', 500, { dependsOn: ['gate'] }))).toEqual(['redo gate', 2]);
+    expect(await outcome({ ...gate, taskId: 'again' }, pay('pay', 500, { dependsOn: ['again'] }))).toEqual([3]);
+    expect(await outcome(sales('pay', 'May', { dependsOn: ['gate'] }))).toEqual([2]);
+  });
+
   test('cannot succeed by dropping the failed task', async () => {
     expect(codes(await revise(stateOf([sales('a')], { failed: ['a'] }), { tasks: [] }))).toEqual(['bad-reply']);
   });

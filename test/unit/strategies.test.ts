@@ -45,6 +45,18 @@ describe('writing tasks', () => {
     expect(Object.keys(plan.outputs)).toEqual(['sales', 'sum']);
   });
 
+  test.each([
+    ['{{tasks.a.output.rows[0]}}!', '${{ tasks.a.output.rows[0] }}!'],
+    ['${a.output}', '${{ tasks.a.output }}'],
+    ['tasks.a.output.total', '${{ tasks.a.output.total }}'],
+    ['Dear {{name}}, your {{item}} is in build.output', 'Dear {{name}}, your {{item}} is in build.output'],
+  ])('%s is read as %s', async (body, read) => {
+    const { plan } = await planWith(
+      replying({ tasks: [sales('a'), { ...mail('b', 'a'), inputs: { to: 'finance', body } }] }),
+    );
+    expect(plan.tasks[1].inputs.body).toBe(read);
+  });
+
   test('a model cannot declare a write idempotent or free', async () => {
     const task = { taskId: 'pay', type: 'tool', tool: 'charge', inputs: { amount: 5 } };
     const { plan } = await planWith(replying({ tasks: [{ ...task, idempotent: true, estimate: { costUsd: 0 } }] }));

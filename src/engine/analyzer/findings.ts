@@ -21,7 +21,14 @@ export interface Findings {
 
 const INDEXED_TOOLS = 300;
 
-const INSTRUCTIONS = `You analyse a goal before it is planned. Reply with JSON on one line, in few words:
+const EXAMPLE = 'Example, for "Look up the price of SKU 12 and post it to the sales channel":';
+
+// Asked for more, a small model invents risks and orderings, and then plans by them.
+const INSTRUCTIONS: Record<Detail, string> = {
+  brief: `List the tools that the user's goal needs: one for each action in it, in order. Reply with JSON on one line.
+${EXAMPLE}
+{"tools":["get_price","post_message"]}`,
+  full: `You analyse a goal before it is planned. Reply with JSON on one line, in few words:
 - outputs: each thing that the goal asks for, in order
 - tools: the tools needed for them
 - dependencies: which of them must wait for another
@@ -29,28 +36,33 @@ const INSTRUCTIONS = `You analyse a goal before it is planned. Reply with JSON o
 - complexity: simple (up to 3 steps), medium, or complex (over 12)
 - exploratory: true only for an open investigation, whose steps cannot be listed in advance
 
-Example, for "Look up the price of SKU 12 and post it to the sales channel":
-{"outputs":["look up price","post price"],"tools":["get_price","post_message"],"dependencies":["post after look up"],"risks":[],"complexity":"simple","exploratory":false}`;
+${EXAMPLE}
+{"outputs":["look up price","post price"],"tools":["get_price","post_message"],"dependencies":["post after look up"],"risks":[],"complexity":"simple","exploratory":false}`,
+};
 
 const texts = z
   .array(z.string().transform((text) => clip(text, 300)))
   .transform((list) => [...new Set(list)].slice(0, 30));
-const replySchema = z.object({
-  outputs: texts,
-  tools: texts.default([]),
-  dependencies: texts.default([]),
-  risks: texts.default([]),
-  complexity: z.enum(['simple', 'medium', 'complex']),
-  exploratory: z.boolean().default(false),
-});
-type Reply = z.output<typeof replySchema>;
+const replySchema = z
+  .object({
+    outputs: texts,
+    tools: texts,
+    dependencies: texts,
+    risks: texts,
+    complexity: z.enum(['simple', 'medium', 'complex']),
+    exploratory: z.boolean(),
+  })
+  .partial();
 
-function schemaFor(tools: ToolInfo[]): JsonObject {
+function schemaFor(indexed: ToolInfo[], detail: Detail): JsonObject {
+  const text = { type: 'string' };
+  const tools = listOf(indexed.length > 0 ? choiceOf(indexed.map((tool) => tool.name)) : text);
+  if (detail === 'brief') return closedObject({ tools });
   return closedObject({
-    outputs: listOf({ type: 'string' }),
-    ...(tools.length > 0 && { tools: listOf(choiceOf(tools.map((tool) => tool.name))) }),
-    dependencies: listOf({ type: 'string' }),
-    risks: listOf({ type: 'string' }),
+    outputs: listOf(text),
+    tools,
+    dependencies: listOf(text),
+    risks: listOf(text),
     complexity: choiceOf(['simple', 'medium', 'complex']),
     exploratory: { type: 'boolean' },
   });
@@ -61,18 +73,11 @@ function indexOf(tools: ToolInfo[], detail: Detail): string {
   return tools.map((tool) => `\n${tool.name}: ${oneLine(tool.description, 100)}`).join('');
 }
 
-/** What the words alone show, for when the model's reply is of no use. */
-function fromWords(text: string): Reply {
-  const parts = text.split(/[.;\n]\s|\bthen\b/i).map((part) => oneLine(part, 200));
-  const outputs = parts.filter(Boolean).slice(0, 30);
-  return {
-    outputs,
-    tools: [],
-    dependencies: [],
-    risks: [],
-    complexity: complexityOf(outputs.length),
-    exploratory: false,
-  };
+/** What the words alone show, which stands wherever the model says nothing. */
+function fromWords(text: string): { outputs: string[]; dependencies: string[] } {
+  const sentences = text.split(/[.;]\s|\n|,? (?:and )?(?=then\b)/i).map((part) => oneLine(part, 200));
+  const outputs = sentences.filter(Boolean).slice(0, 30);
+  return { outputs, dependencies: outputs.filter((part) => /^(then|after|once|finally)\b/i.test(part)) };
 }
 
 export async function findingsOf(
@@ -86,16 +91,23 @@ export async function findingsOf(
   // The whole catalogue, in its own order, makes a prompt that a provider can cache.
   const indexed = usable.length <= INDEXED_TOOLS ? usable : selectTools(usable, [text], INDEXED_TOOLS);
   const answer = await askForJson(model, {
-    system: `Tools: ${indexOf(indexed, detail) || 'none'}\n\n${INSTRUCTIONS}`,
+    system: `Tools: ${indexOf(indexed, detail) || 'none'}\n\n${INSTRUCTIONS[detail]}`,
     prompt: text,
-    schema: schemaFor(indexed),
+    schema: schemaFor(indexed, detail),
     explained: true,
     maxTokens: ROOM[detail].maxTokens / 2,
     growth: 0,
     temperature: 0,
   });
   const { value } = checkAnswer(answer, replySchema);
-  const { outputs, tools, dependencies, risks, complexity, exploratory } = value ?? fromWords(text);
+  const {
+    outputs,
+    dependencies,
+    tools = [],
+    risks = [],
+    complexity,
+    exploratory = false,
+  } = { ...fromWords(text), ...value };
   const picked = tools.flatMap((name) => own(catalog.tools, name) ?? []).filter((tool) => usable.includes(tool));
   const analysis = {
     requiredOutputs: outputs,
@@ -106,7 +118,7 @@ export async function findingsOf(
       ...risks,
       ...picked.filter((tool) => tool.writes && !tool.idempotent).map(({ name }) => `${name} is not safe to repeat`),
     ],
-    complexity,
+    complexity: complexity ?? complexityOf(Math.max(outputs.length, picked.length)),
   };
   const unusable = warning(
     'no-analysis',

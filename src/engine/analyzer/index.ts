@@ -13,6 +13,7 @@ import { statedConstraints } from './stated.js';
 import { type Choice, chooseStrategy } from './strategy.js';
 
 export { analyzePlan } from './plan.js';
+export { withStated } from './stated.js';
 
 export interface GoalRequest {
   text: string;

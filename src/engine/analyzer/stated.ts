@@ -3,6 +3,7 @@ import { DEFAULTS } from '../../plan/defaults.js';
 import type { Constraints } from '../../plan/schema.js';
 import { parseDuration, parseUsd } from '../../plan/units.js';
 import type { Catalog } from '../catalog.js';
+import { tighten } from '../constraints.js';
 
 export interface Stated {
   /** The clause that states them. */
@@ -151,4 +152,8 @@ export function statedConstraints(text: string, given: Constraints, catalog: Cat
       .filter((constraints) => (constraints.budgetUsd ?? -1) < budgetUsd)
       .map((constraints) => ({ words, constraints })),
   );
+}
+
+export function withStated(text: string, given: Constraints, catalog: Catalog): Constraints {
+  return tighten(given, ...statedConstraints(text, given, catalog).map((one) => one.constraints));
 }

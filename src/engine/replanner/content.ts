@@ -1,13 +1,15 @@
 // A task is known by what it does, since a replanner is free to call it anything.
 import { renameInTask, taskReference } from '../../plan/expressions/index.js';
-import { canonical } from '../../plan/json.js';
+import { canonical, isObject, type Json, own } from '../../plan/json.js';
 import type { Task } from '../../plan/schema.js';
 import { BRANCHES, branchOf } from '../graph/link.js';
 import { hostOf, textInput } from '../traits.js';
 
+const tight = (text: string): string => text.replace(/\$\{\{ +|(?<! ) +\}\}/g, (brace) => brace.trim());
+
 /** Equal for two tasks that make the same call, whatever their ids, places and policies. */
 export function contentOf({ type, tool, agent, inputs = {}, forEach }: Task): string {
-  return canonical([type, tool, agent, inputs, forEach]).replace(/\$\{\{\s+|\s+\}\}/g, (brace) => brace.trim());
+  return tight(canonical([type, tool, agent, inputs, forEach]));
 }
 
 /** What a write goes to. */
@@ -60,7 +62,17 @@ export function novelTasks(tasks: Task[], known: ReadonlyMap<string, Task>): Tas
   });
 }
 
+function alike(a: Json | undefined, b: Json | undefined): boolean {
+  if (a === b) return true;
+  if (typeof a === 'string' && typeof b === 'string') return a.includes('${{') && tight(a) === tight(b);
+  if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, at) => alike(item, b[at]));
+  if (!isObject(a) || !isObject(b)) return false;
+  const keys = Object.keys(a);
+  return keys.length === Object.keys(b).length && keys.every((key) => alike(a[key], own(b, key)));
+}
+
+/** Whether `contentOf` would agree, found without writing either out. */
 export function sameCall(a: Task, b: Task): boolean {
   if (a.type !== b.type || a.tool !== b.tool || a.agent !== b.agent) return false;
-  return (a.inputs === b.inputs && a.forEach === b.forEach) || contentOf(a) === contentOf(b);
+  return alike(a.inputs ?? {}, b.inputs ?? {}) && alike(a.forEach, b.forEach);
 }

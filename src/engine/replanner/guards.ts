@@ -2,11 +2,10 @@
 import { type Diagnostic, error } from '../../plan/diagnostics.js';
 import { clip } from '../../plan/json.js';
 import type { Task } from '../../plan/schema.js';
-import { listed } from '../../plan/suggest.js';
 import type { Catalog } from '../catalog.js';
 import type { PlanState, Setback } from '../planner/planner.js';
 import { isRepeatable, writes } from '../traits.js';
-import { byId, downstreamOf, novelTasks, sameCall, targetOf } from './content.js';
+import { byId, downstreamOf, novelTasks, sameCall } from './content.js';
 import { mayWrite } from './review.js';
 
 type Failure = Setback & { task: Task };
@@ -38,7 +37,8 @@ export function repeatedFailures(state: PlanState, tasks: Task[], old: Map<strin
       novelTasks(tasks, old).map((one) => one.taskId),
     );
     if (prepared.has(taskId) && (same.length === 1 || last.trigger === 'rejection')) return [];
-    const message = `"${taskId}" makes the same call that already failed as "${last.task.taskId}": ${clip(last.reason, 300)}`;
+    const earlier = last.task.taskId === taskId ? '' : ` as "${last.task.taskId}"`;
+    const message = `"${taskId}" makes the same call that already failed${earlier}: ${clip(last.reason, 300)}`;
     return error('repeated-failure', message, {
       taskId,
       hint: 'Use another tool or other arguments, or first remove the cause.',
@@ -63,35 +63,4 @@ export function secondWrites(state: PlanState, tasks: Task[], old: Map<string, T
         }),
       );
   });
-}
-
-/** A model may answer a rejection by asking again or by giving the work up, never by doing it unasked. */
-export function bypassedGates(state: PlanState, tasks: Task[], catalog: Catalog): Diagnostic[] {
-  const openGates = (all: Task[]): string[] =>
-    all
-      .filter(({ type, taskId }) => type === 'approval' && !Object.hasOwn(state.finished, taskId))
-      .map((task) => task.taskId);
-  const gates = openGates(state.plan.tasks);
-  if (gates.length === 0) return [];
-  const wasGated = downstreamOf(state.plan.tasks, gates);
-  const old = byId(state.plan.tasks);
-  // A new gate can be answered by anyone, so it cannot stand in for one that names its approvers.
-  const isStrict = gates.some((id) => ['approvers', 'quorum'].some((key) => old.get(id)?.inputs?.[key] !== undefined));
-  const isGated = downstreamOf(
-    tasks,
-    openGates(tasks).filter((id) => !isStrict || gates.includes(id)),
-  );
-  const targets = new Set(
-    state.plan.tasks.filter((task) => wasGated.has(task.taskId) && writes(task, catalog)).map(targetOf),
-  );
-  const needsGate = (task: Task): boolean =>
-    old.has(task.taskId) ? wasGated.has(task.taskId) : writes(task, catalog) && targets.has(targetOf(task));
-  return tasks
-    .filter((task) => task.type !== 'approval' && needsGate(task) && !isGated.has(task.taskId))
-    .map(({ taskId }) =>
-      error('gate-bypassed', `"${taskId}" would run without the approval that ${listed(gates, 'or')} stood for.`, {
-        taskId,
-        hint: 'Keep the approval under its id and make this depend on it, or remove this.',
-      }),
-    );
 }

@@ -10,6 +10,7 @@ import type { PlanState } from '../planner/planner.js';
 import { toolOf, writes } from '../traits.js';
 import { constraintsInForce } from './constraints.js';
 import { byId, contentOf, renamed, sameCall } from './content.js';
+import { outgrownGates } from './gates.js';
 import { repeatedFailures, secondWrites } from './guards.js';
 
 export interface Reconciled {
@@ -17,6 +18,11 @@ export interface Reconciled {
   /** Tasks that would do finished work again. Only a person can allow that. */
   redo: string[];
   diagnostics: Diagnostic[];
+}
+
+/** A domain's ids are stable, its methods may well take an action twice, and its author placed its gates. */
+function isFromDomain({ goal }: PlanState): boolean {
+  return goal.domain !== undefined || goal.options?.['hddl'] !== undefined;
 }
 
 function inOrder(tasks: Task[]): Task[] {
@@ -35,16 +41,15 @@ function recognise(
 ): { names: Map<string, string>; repeats: Task[] } {
   const names = new Map<string, string>();
   const repeats: Task[] = [];
-  // A domain's ids are stable, and its methods may well take the same action twice.
-  const isFromDomain = state.goal.domain !== undefined || state.goal.options?.['hddl'] !== undefined;
-  if (isFromDomain || tasks.every((task) => old.has(task.taskId))) return { names, repeats };
+  if (isFromDomain(state) || tasks.every((task) => old.has(task.taskId))) return { names, repeats };
 
   const present = new Set(tasks.map((task) => task.taskId));
   const active = new Set(state.active);
   const hasBegun = (id: string): boolean => active.has(id) || own(state.finished, id)?.status === 'succeeded';
   const originals = new Map<string, string[]>();
   for (const task of old.values()) {
-    if (present.has(task.taskId) && !hasBegun(task.taskId)) continue;
+    // Asking the same question again is a new question: new work must not ride on the old answer.
+    if (hasBegun(task.taskId) ? task.type === 'approval' : present.has(task.taskId)) continue;
     const content = contentOf(task);
     if (!originals.get(content)?.push(task.taskId)) originals.set(content, [task.taskId]);
   }
@@ -109,6 +114,8 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog): R
     redo.push(taskId);
     return task;
   });
+
+  if (!isFromDomain(state)) redo.push(...outgrownGates(state, tasks, catalog).filter((id) => !redo.includes(id)));
 
   const plan: Plan = {
     ...linked,

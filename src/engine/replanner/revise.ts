@@ -7,6 +7,7 @@ import { describeConstraints } from '../analyzer/plan.js';
 import { selectTools, usableTools } from '../analyzer/tools.js';
 import { linkPlan } from '../graph/index.js';
 import { HOW_TO_CONFIGURE } from '../model.js';
+import { withBranchesIn } from '../planner/domain/assemble.js';
 import { plannerModel } from '../planner/model/choice.js';
 import { describeTask, paragraphs, section } from '../planner/model/prompt.js';
 import { detailFor, ROOM } from '../planner/model/signature.js';
@@ -14,7 +15,8 @@ import { lastTasks, outputsOf, writeTasks } from '../planner/model/write.js';
 import type { Draft, PlanningContext, PlanState, Setback } from '../planner/planner.js';
 import { constraintsInForce } from './constraints.js';
 import { byId, sameCall } from './content.js';
-import { bypassedGates, standingFailures } from './guards.js';
+import { bypassedGates } from './gates.js';
+import { standingFailures } from './guards.js';
 
 const SHOWN_TASKS = { brief: 12, full: 60 };
 
@@ -63,10 +65,11 @@ function replacing(old: Task, task: Task): Task {
 
 function patched(tasks: Task[], written: Task[], removed: Set<string>): Task[] {
   const replacements = new Map(written.map((task) => [task.taskId, task]));
+  const stays = (id: string): boolean => replacements.has(id) || !removed.has(id);
   const used = new Set<Task>();
   const kept = tasks.flatMap((task) => {
     const replacement = replacements.get(task.taskId);
-    if (!replacement) return removed.has(task.taskId) ? [] : task;
+    if (!replacement) return stays(task.taskId) ? withBranchesIn(task, stays) : [];
     used.add(replacement);
     return replacing(task, replacement);
   });

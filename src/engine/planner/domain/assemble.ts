@@ -36,7 +36,7 @@ function outputOf(ids: string[]): string {
   return `(${cases.join('')}null)`;
 }
 
-function withBranchesIn(task: Task, inPlan: (id: string) => boolean): Task {
+export function withBranchesIn(task: Task, inPlan: (id: string) => boolean): Task {
   const branches = BRANCHES.filter((branch) => !branchOf(task, branch).every(inPlan));
   const pruned = branches.map((branch) => [branch, branchOf(task, branch).filter(inPlan)]);
   return pruned.length === 0 ? task : { ...task, inputs: { ...task.inputs, ...Object.fromEntries(pruned) } };

@@ -4,21 +4,38 @@ import { member } from '../../../plan/expressions/syntax.js';
 import { clip } from '../../../plan/json.js';
 import type { Task } from '../../../plan/schema.js';
 import type { Goal } from '../planner.js';
+import type { Detail } from './signature.js';
 
 const SHOWN_FAULTS = 20;
 
-export function planningInstructions(linear: boolean): string {
-  const after = (...ids: string[]): string => (linear ? '' : `"dependsOn":${JSON.stringify(ids)},`);
+export function planningInstructions(linear: boolean, detail: Detail): string {
+  // A small model that coins long ids goes on to confuse them.
+  const [stock, price, post] = detail === 'brief' ? ['t1', 't2', 't3'] : ['stock', 'price', 'post'];
+  const after = (...ids: string[]): object => (linear ? {} : { dependsOn: ids });
+  const tasks = [
+    { taskId: stock, tool: 'count_stock', inputs: { depot: 'Leeds' }, ...after() },
+    { taskId: price, tool: 'get_price', inputs: { sku: '12' }, ...after() },
+    {
+      taskId: post,
+      tool: 'post_message',
+      inputs: { text: `\${{ tasks.${price}.output.amount }}` },
+      options: [{ name: 'channel', value: 'sales' }],
+      ...after(price),
+    },
+  ];
+  const order = linear
+    ? 'Tasks run one after another, in the order listed.'
+    : 'dependsOn lists the earlier tasks whose result or effect a task needs. Unrelated tasks run side by side.';
   return `You turn a goal into a plan of tool calls. Reply with JSON on one line.
-- Write one task for each thing that the goal asks for, with the tool that fits it best, and nothing more.
-- ${linear ? 'Tasks run one after another, in the order listed.' : 'dependsOn lists the earlier tasks that must finish first.'}
+- Write one task for each action that the goal needs, with the tool that fits it best, and nothing more.
 - inputs holds the required arguments. options holds optional ones (marked ?), only where the goal gives a value.
 - Take values from the goal. For a value that an earlier task gives, write \${{ tasks.ID.output.FIELD }}, or \${{ tasks.ID.output }} for its whole result. Never make one up.
+- ${order}
 - rules is usually empty. A rule gives a task a "when" (a CEL condition), a "forEach" (a list; each element is \${{ item }}) or a "timeout".
 - If the tools cannot achieve the goal, write no tasks and say in missing what is lacking.
 
-Example, for "Look up the price of SKU 12 and post it to the sales channel":
-{"tasks":[{"taskId":"price","tool":"get_price",${after()}"inputs":{"sku":"12"}},{"taskId":"post","tool":"post_message",${after('price')}"inputs":{"text":"\${{ tasks.price.output.amount }}"},"options":[{"name":"channel","value":"sales"}]}],"rules":[],"missing":[]}`;
+Example, for "Count the stock in Leeds. Then look up the price of SKU 12 and post it to the sales channel":
+${JSON.stringify({ tasks, rules: [], missing: [] })}`;
 }
 
 export function section(title: string, lines: string[]): string {
@@ -34,9 +51,10 @@ export function describeGoal({ text, inputs, analysis }: Goal): string {
   const given = Object.entries(inputs).map(
     ([name, value]) => `\${{ ${member('inputs', name)} }} is ${clip(JSON.stringify(value), 300)}`,
   );
+  const isNews = (finding: string): boolean => !text.includes(finding.replace(/…$/, ''));
   const findings = Object.entries({
-    'It asks for': analysis.requiredOutputs,
-    Order: analysis.dependencies,
+    'It asks for': analysis.requiredOutputs.filter(isNews),
+    Order: analysis.dependencies.filter(isNews),
     Constraints: analysis.constraints,
     Risks: analysis.risks,
   }).flatMap(([title, found]) => (found.length > 0 ? [`${title}: ${found.join('; ')}`] : []));
@@ -52,5 +70,5 @@ export function describeFaults(diagnostics: Diagnostic[]): string {
   const faults = errorsIn(diagnostics).map(({ taskId, message, hint }) =>
     `- ${taskId === undefined || message.includes(taskId) ? '' : `${taskId}: `}${message} ${hint ?? ''}`.trim(),
   );
-  return `${section('That was refused', [...new Set(faults)].slice(0, SHOWN_FAULTS))}\nCorrect every fault and reply again in full.`;
+  return `${section('The last reply was refused', [...new Set(faults)].slice(0, SHOWN_FAULTS))}\nCorrect every fault and reply again in full.`;
 }

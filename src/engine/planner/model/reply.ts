@@ -34,9 +34,9 @@ function taskSchema({ name, inputSchema }: Callable, { linear }: Form): JsonObje
   return closedObject({
     taskId: text,
     tool: choiceOf([name]),
-    ...(!linear && { dependsOn: listOf(text) }),
     ...(required.length > 0 && { inputs: closedObject(Object.fromEntries(required)) }),
     ...(optionName && { options: listOf(closedObject({ name: optionName, value: text })) }),
+    ...(!linear && { dependsOn: listOf(text) }),
   });
 }
 
@@ -81,6 +81,24 @@ export const writtenReply = z.object({
 
 export type Reply = z.output<typeof writtenReply>;
 
+const PATH = String.raw`(?:(?:tasks\.)?[\w-]+\.output|inputs\.\w+|item)(?:\.[\w-]+|\[\d+\])*`;
+const LOOSE_REFERENCE = new RegExp(
+  String.raw`\$?\{\{ *(${PATH}) *\}\}|\$\{ *(${PATH}) *\}|^\$?((?=tasks\.)${PATH})$`,
+  'g',
+);
+
+/** Models drop the `$`, a brace or `tasks.`, and what is left would be passed to the tool as text, with no error. */
+function withReferences(inputs: JsonObject, loops: boolean): JsonObject {
+  const mend = (written: string, ...groups: (string | undefined)[]): string => {
+    const path = groups[0] ?? groups[1] ?? groups[2] ?? '';
+    if (/^item\b/.test(path) && !loops) return written;
+    return `\${{ ${/^(tasks|inputs|item)\b/.test(path) ? '' : 'tasks.'}${path} }}`;
+  };
+  return JSON.parse(JSON.stringify(inputs), (_, value: Json) =>
+    typeof value === 'string' ? value.replace(LOOSE_REFERENCE, mend) : value,
+  );
+}
+
 /** Text becomes the type that the tool declares. What does not fit is left for the validator to report. */
 function typed(value: Json, schema: JsonObject | undefined): Json {
   if (typeof value !== 'string' || schema?.['type'] === 'string') return value;
@@ -93,7 +111,9 @@ function typed(value: Json, schema: JsonObject | undefined): Json {
 function inputsOf(written: Reply['tasks'][number], callable: Callable | undefined): JsonObject {
   const schemas = new Map(parametersOf(callable?.inputSchema).map(({ name, schema }) => [name, schema]));
   const inputs: JsonObject = {};
-  for (const { name, value } of written.options) if (value !== '') put(inputs, name, typed(value, schemas.get(name)));
+  // Models list an option that they have no value for, and leave it empty.
+  const options = written.options.filter(({ value }) => value !== '' && value !== 'null' && value !== null);
+  for (const { name, value } of options) put(inputs, name, typed(value, schemas.get(name)));
   for (const [name, value] of Object.entries(written.inputs ?? {})) {
     put(inputs, name, schemas.has(name) ? typed(value, schemas.get(name)) : value);
   }
@@ -110,7 +130,11 @@ function taskOf(
   const called = written.tool ?? written.type ?? '';
   const tool = own(tools, called);
   const type = written.type ?? (tool ? undefined : TASK_TYPES.find((one) => one === called)) ?? 'tool';
-  const inputs = inputsOf(written, tool ?? offered.find((one) => one.name === called));
+  const rules = Object.fromEntries(
+    reply.rules.filter((one) => one.taskId === taskId).map(({ rule, value }) => [rule, value]),
+  );
+  const callable = tool ?? offered.find((one) => one.name === called);
+  const inputs = withReferences(inputsOf(written, callable), (rules['forEach'] ?? forEach) !== undefined);
   const { agent = written.agent, ...goalAndContext } = inputs;
   const fields = {
     taskId,
@@ -122,7 +146,7 @@ function taskOf(
     when,
     forEach,
     timeout,
-    ...Object.fromEntries(reply.rules.filter((one) => one.taskId === taskId).map(({ rule, value }) => [rule, value])),
+    ...rules,
   };
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null && value !== undefined));
 }

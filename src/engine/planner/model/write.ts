@@ -14,7 +14,7 @@ import { plannerModel } from './choice.js';
 import { offeredKinds, offeredTools } from './offer.js';
 import { describeFaults, describeGoal, paragraphs, planningInstructions, section } from './prompt.js';
 import { type Form, replySchema, tasksOf, writtenReply } from './reply.js';
-import { detailFor, ROOM, signature } from './signature.js';
+import { type Detail, detailFor, ROOM, signature } from './signature.js';
 
 export interface Brief extends Omit<Form, 'offered'> {
   /** What to write, if not simply a plan for the whole goal. */
@@ -48,27 +48,40 @@ interface Question<T> extends Pick<Brief, 'temperature' | 'feedback'> {
   reply: z.ZodType<T>;
 }
 
-/** Asks the question. In a repair, the refused reply and its faults follow it. */
+/**
+ * A repair shows the refused reply and its faults. A model that is shown its reply tends to copy it, faults and all, so
+ * every second repair, and each of a small model's, starts afresh with the faults alone.
+ */
+function conversation(
+  { prompt, feedback }: Question<unknown>,
+  detail: Detail,
+  repair: PlanningContext['repair'],
+): ChatMessage[] {
+  if (!repair) return [{ role: 'user', content: prompt }];
+  const faults = describeFaults(repair.diagnostics);
+  if (feedback === undefined && (detail === 'brief' || repair.round % 2 === 0)) {
+    return [{ role: 'user', content: paragraphs(prompt, `This is attempt ${repair.round + 1}. ${faults}`) }];
+  }
+  return [
+    { role: 'user', content: prompt },
+    { role: 'assistant', content: memoSchema.safeParse(repair.memo).data?.reply ?? '' },
+    { role: 'user', content: feedback ?? faults },
+  ];
+}
+
 export async function ask<T>(
   model: Model,
   question: Question<T>,
   repair?: PlanningContext['repair'],
 ): Promise<Answer<T>> {
-  const { system, prompt, schema, temperature = 0, feedback } = question;
-  const messages: ChatMessage[] = [{ role: 'user', content: prompt }];
-  if (repair) {
-    const refused = memoSchema.safeParse(repair.memo).data?.reply ?? '';
-    messages.push(
-      { role: 'assistant', content: refused },
-      { role: 'user', content: feedback ?? describeFaults(repair.diagnostics) },
-    );
-  }
+  const { system, schema, temperature = 0 } = question;
+  const detail = detailFor(model.info);
   const answer = await askForJson(model, {
     system,
-    messages,
+    messages: conversation(question, detail, repair),
     schema,
     explained: true,
-    maxTokens: ROOM[detailFor(model.info)].maxTokens,
+    maxTokens: ROOM[detail].maxTokens,
     // A model that has just repeated its mistake would, at temperature 0, repeat it again.
     temperature: repair && repair.round > 1 ? Math.max(temperature, 0.7) : temperature,
   });
@@ -107,7 +120,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   const question = {
     ...brief,
     system: paragraphs(
-      planningInstructions(brief.linear ?? false),
+      planningInstructions(brief.linear ?? false, detail),
       section(
         'Built in, for what no other tool does',
         kinds.map((one) => signature(one, 'full')),
