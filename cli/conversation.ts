@@ -19,12 +19,10 @@ function given(answer: string | symbol): string {
 }
 
 async function write(message: string, list: boolean | undefined, initialValue: string | undefined): Promise<string> {
-  if (list)
-    return (
-      given(
-        await prompts.multiline({ message, initialValue, placeholder: 'One a line. Enter twice ends the list.' }),
-      ).trim() || 'none'
-    );
+  if (list) {
+    const placeholder = 'One a line. Enter twice ends the list, even an empty one.';
+    return given(await prompts.multiline({ message, initialValue, placeholder })).trim() || 'none';
+  }
   const validate = (text = ''): string | undefined => (text.trim() === '' ? 'Say something, or /help.' : undefined);
   return given(await prompts.text({ message, initialValue, validate }));
 }

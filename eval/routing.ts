@@ -1,6 +1,7 @@
 // The model-free router on CLINC150: trained on the training split, scored on the validation split.
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { PlanwrightError } from '../src/plan/failure.js';
 import { classifyWith, examplesOf, trainClassifier } from '../src/sources/routing/classifier.js';
 import { intentDomainSchema } from '../src/sources/routing/domain.js';
 import { identifyIntents } from '../src/sources/routing/identify.js';
@@ -17,6 +18,8 @@ function readSplit(folder: string, name: string): { label: string; text: string 
 
 /** Prints the figures, and gives whether all of them meet their targets. `folder` holds `clinc150/`. */
 export function evaluateRouting(folder: string): boolean {
+  if (!existsSync(join(folder, 'clinc150')))
+    throw new PlanwrightError('usage', `${folder} has no clinc150/.`, { hint: 'See docs/routing.md.' });
   const train = readSplit(folder, 'train');
   const textsOf = (name: string): string[] => train.filter(({ label }) => label === name).map(({ text }) => text);
   const names = [...new Set(train.map(({ label }) => label))].filter((name) => name !== OUT_OF_SCOPE);

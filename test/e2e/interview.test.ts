@@ -139,6 +139,16 @@ describe('with a model', () => {
     expect(prompts).not.toMatch(/Would you prefer|unlisted-password/);
   });
 
+  it('keeps its question through a flood of bad answers that makes it continue as new', async () => {
+    const interview = await start(() => undefined);
+    const { turn, message } = await interview.answer('yes');
+    const { runId } = await interview.handle.describe();
+    for (let sent = 0; sent < 3; sent++) await interview.handle.signal('answer', 'x'.repeat(1_500_000));
+    await until(async () => (await interview.handle.describe()).runId !== runId);
+    expect(await interview.turn()).toMatchObject({ turn, message });
+    expect(await interview.answer('yes')).toMatchObject({ verdict: 'accepted', phase: 3 });
+  });
+
   it('stops before a call that the budget cannot cover, and goes on when it is raised', async () => {
     const interview = await start(() => undefined, { budgetUsd: 0.001 });
     expect(await interview.answer('yes')).toMatchObject({ spentUsd: 0, message: expect.stringContaining('/budget') });

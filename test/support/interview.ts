@@ -92,21 +92,21 @@ export function usualReply(seen: Seen): Reply {
 /** A whole questionnaire, from the first question to the last. */
 export const BY_HAND = [
   'yes',
-  ...['A clear refusal', 'Captchas', 'none', 'Never lock out honest users', 'yes'],
-  ...['PostgreSQL', 'Let the login through'],
+  ['A clear refusal', 'Captchas', 'none', 'Never lock out honest users', 'yes'],
+  ['PostgreSQL', 'Let the login through'],
   'MVP, smoke, README',
-  ...[DRAFTS.criteria.core.join('\n'), DRAFTS.criteria.edge[0], DRAFTS.criteria.anti[0], 'yes'],
-  ...['A fixed window | Simple | Bursts\nA token bucket | Smooth | More state', 'It is enough', 'a'],
-  ...['A limiter in front of the handler.', 'yes', 'src/limit.ts | Counts\nsrc/login.ts | Asks the limiter', 'yes'],
-  ...['Request, limiter, handler.', 'yes', 'A restart | Counts begin again', 'yes'],
-  ...[
+  [DRAFTS.criteria.core.join('\n'), DRAFTS.criteria.edge[0], DRAFTS.criteria.anti[0], 'yes'],
+  ['A fixed window | Simple | Bursts\nA token bucket | Smooth | More state', 'It is enough', 'a'],
+  ['A limiter in front of the handler.', 'yes', 'src/limit.ts | Counts\nsrc/login.ts | Asks the limiter', 'yes'],
+  ['Request, limiter, handler.', 'yes', 'A restart | Counts begin again', 'yes'],
+  [
     'One process | Counts differ | Share them\nA true clock | Early resets',
     'A leak | It grows | Expire keys; Lockouts | Anger',
     'all',
   ],
-  ...[DRAFTS.plan.story, 'Log in; Get a session', 'none', 'yes'],
-  ...[
+  [DRAFTS.plan.story, 'Log in; Get a session', 'none', 'yes'],
+  [
     'Write the limiter | src/limit.ts | 1, 2, 3 | const ok = a || b;\nCall it | src/login.ts | ISC-4, A-1 | src/login.ts:1-3',
     'yes',
   ],
-];
+].flat();

@@ -235,7 +235,10 @@ describe('answers that must not count', () => {
     const usual = new Map();
     const byHand = interview({ model: false });
     const keyOf = ({ state }) => `${state.step} ${state.open?.field ?? state.open?.kind}`;
-    for (const text of BY_HAND) usual.set(keyOf(byHand), text) && byHand.say(text);
+    for (const text of BY_HAND) {
+      usual.set(keyOf(byHand), text);
+      byHand.say(text);
+    }
     const property = fc.property(fc.boolean(), fc.array(said, { minLength: 30, maxLength: 90 }), (model, messages) => {
       const talk = interview({ model });
       for (const message of messages) {
@@ -256,7 +259,7 @@ describe('answers that must not count', () => {
       expect(talk.state.agreed).toEqual(expect.arrayContaining([...required, 'criteria', 'todos']));
       expect(planMarkdown(talk.state)).not.toContain('undefined');
     });
-    fc.assert(property, { seed: 7, numRuns: Number(process.env.FUZZ_RUNS ?? 60) });
+    fc.assert(property, { seed: 7, numRuns: 60 });
   });
 });
 

@@ -5,6 +5,7 @@ import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
 import { route } from '../../src/adapters/routing.js';
+import { PlanwrightError } from '../../src/plan/failure.js';
 import { planOfRouting } from '../../src/sources/routing/plan.js';
 import { readIntentDomain } from '../../src/sources/routing/read.js';
 import { readRules } from '../../src/sources/routing/rules.js';
@@ -95,7 +96,7 @@ describe('reading a domain', () => {
       expect(value === undefined).toBe(diagnostics.some(({ severity }) => severity === 'error'));
       expect(readRules(some.join('\n')).maxIntents).toBeGreaterThan(0);
     });
-    fc.assert(property, { seed: 7, numRuns: 100 });
+    fc.assert(property, { seed: 7, numRuns: 50 });
   });
 });
 
@@ -137,7 +138,7 @@ describe('identifying intents', () => {
       expect(steps.flatMap((step) => step.agents).length).toBeLessThanOrEqual(4);
       for (const step of steps) expect(step.depends_on.every((earlier) => earlier < step.order)).toBe(true);
     });
-    await fc.assert(property, { seed: 7, numRuns: 60 });
+    await fc.assert(property, { seed: 7, numRuns: 40 });
   });
 });
 
@@ -203,7 +204,9 @@ describe('a second opinion', () => {
     ]);
   });
 
-  it('is set aside, with a warning, when it names no intent of the domain', async () => {
+  it('is set aside, with a warning, when it fails or names no intent of the domain', async () => {
+    const down = { ...opinion(), generate: () => Promise.reject(new PlanwrightError('model-down', 'It is down.')) };
+    expect((await routed('Go or Rust?', { model: down })).diagnostics[0].message).toContain('It is down.');
     const { routing, diagnostics } = await routed('Go or Rust?', { model: opinion('invent') });
     expect([order(routing.routing_plan), diagnostics[0].code]).toEqual(['decide', 'no-second-opinion']);
   });

@@ -18,7 +18,7 @@ import {
 import { INTERVIEW_LIMITS, type InterviewReceipt, type Question } from './messages.js';
 import { asksForQuickPath, choiceIn, commandIn, isNo, isVague, isYes, partsOf } from './replies.js';
 import { type Clarified, type DraftStep, type Interview, type Open, risksOf, usesModel } from './state.js';
-import { EFFORT, isDraftStep, MAX_ROUNDS } from './steps.js';
+import { EFFORT, isDraftStep, MAX_ROUNDS, ORDER, pathOf } from './steps.js';
 import { CHANGE, questionsOf } from './turns.js';
 
 const RECEIPTS_KEPT = 100;
@@ -177,7 +177,10 @@ function answerTrouble(state: Interview, { work }: OpenAs<'trouble'>, choice: nu
   }
   state.questionnaire = true;
   state.news.push('From here on this is a guided questionnaire: I ask and check, and you supply the content.');
-  enter(state, step);
+  enter(
+    state,
+    ORDER.slice(ORDER.indexOf(step)).find((one) => pathOf(state).includes(one))!,
+  );
 }
 
 function apply(state: Interview, open: Open, text: string): Refusal {
@@ -245,11 +248,11 @@ export function afterAnswer(before: Interview, message: unknown): Interview {
   if (!text) return receive(before, 'unclear', 'The answer is empty. Send it as {"text": "..."}.');
   if (text.length > INTERVIEW_LIMITS.answerLength)
     return receive(before, 'unclear', `An answer is limited to ${INTERVIEW_LIMITS.answerLength} characters.`);
-  if (text.length > 20 && JSON.stringify(before).length > INTERVIEW_LIMITS.stateLength) {
+  if (!isYes(text) && text.length > 1 && JSON.stringify(before).length > INTERVIEW_LIMITS.stateLength) {
     return receive(
       before,
       'unclear',
-      'The interview holds as much text as it can. Finish it with short answers, or begin another.',
+      'The interview holds as much text as it can. Finish it with "yes" and letters, or begin another.',
     );
   }
   const state = { ...copyOf(before), news: [] };

@@ -102,11 +102,14 @@ function fenced(code: string): string {
 function todoBody(todo: Todo, state: Interview): string {
   const criteria = criteriaOf(state);
   const { level, tests, docs } = effortOf(state);
+  const { architecture, edges, plan } = state.drafts;
   const roleOf = (path: string): string =>
     state.drafts.components?.parts.find(({ file }) => file === path)?.role ?? 'create or change';
   const constraints = [
     ...todo.constraints,
     ...decisionsOf(state),
+    ...(architecture ? [`Architecture: ${architecture.text}`] : []),
+    ...(edges?.cases ?? []).map(({ situation, behaviour }) => `Edge case: ${situation}: ${behaviour}`),
     ...settledQuestions(state),
     ...remarksOf(state).map((text) => `The user said: "${text}"`),
     ...risksOf(state).flatMap(({ risk, mitigation, mitigated }) =>
@@ -123,6 +126,7 @@ function todoBody(todo: Todo, state: Interview): string {
   return blocks(
     `**Plan:** \`${planPathOf(state)}\``,
     `## What\n${prose(todo.what)}`,
+    `It is one step of this: ${oneLine(plan?.intent ?? state.request)}`,
     `## Constraints\n${bullets([...constraints, ...forbidden])}`,
     `## Files\n${bullets(todo.files.map((path) => `\`${path}\` — ${roleOf(path)}`))}`,
     `## Expected Outcome\n${sentence(todo.title)}`,

@@ -6,6 +6,8 @@ export interface Field {
   label: string;
   question: string;
   list?: true;
+  /** How an item of the list is written. */
+  shape?: string;
   parse(text: string): unknown;
   show(value: never): string;
 }
@@ -45,7 +47,8 @@ const list = (label: string, question: string): Field => ({
 
 const rows = (label: string, question: string, columns: string[]): Field => ({
   label,
-  question: `${question} Write each as: ${columns.join(' | ')}`,
+  question,
+  shape: columns.join(' | '),
   list: true,
   parse: (said) =>
     itemsOf(said, /;\s(?=[^;]*\|)/).map((line) =>
@@ -75,8 +78,8 @@ function todoOf(line: string): Todo {
 
 const todos: Field = {
   label: 'Todos',
-  question:
-    'What are the todos, in order, each a few minutes of work? Write each as: what to do | files | criteria | code, or path:from-to',
+  question: 'What are the todos, in order, each a few minutes of work?',
+  shape: 'what to do | files | criteria | code, or path:from-to',
   list: true,
   parse: (said) =>
     said
@@ -99,10 +102,7 @@ const RISK = ['risk', 'consequence', 'mitigation'];
 export const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Field>> } = {
   intent: {
     explicit: list('Explicit asks', 'What are you asking for?'),
-    implicit: list(
-      'Implicit needs',
-      'What else does it need that you have not said? A login page needs a logout, for example.',
-    ),
+    implicit: list('Implicit needs', 'What else does it need, as a login page needs a logout?'),
     excluded: list('Out of scope', 'What is out of scope?'),
     unwanted: list('Plainly unwanted', 'What would you be annoyed to find that someone had done along the way?'),
     speed: {
@@ -112,10 +112,7 @@ export const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Fi
     insight: text('Key insight', 'What one thing matters most to get right?'),
   },
   criteria: {
-    core: list(
-      'Core functionality',
-      'What is true when it works? Give three or more short checks, each a plain yes or no.',
-    ),
+    core: list('Core functionality', 'What is true when it works? Give three or more yes-or-no checks.'),
     edge: list('Edge cases', 'What is true in the awkward cases?'),
     anti: list('Anti-criteria', 'What must not happen? Begin each with "No".'),
   },
@@ -132,11 +129,7 @@ export const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Fi
   flow: { text: text('Data flow', 'How does the data move, from input to result?') },
   edges: { cases: rows('Edge cases', 'Which cases need care?', ['situation', 'behaviour']) },
   premortem: {
-    assumptions: rows(
-      'Assumptions',
-      'Suppose that it has failed. Which two to five untested assumptions were wrong?',
-      RISK,
-    ),
+    assumptions: rows('Assumptions', 'Suppose it has failed. Which two to five assumptions were wrong?', RISK),
     failures: rows('Failure modes', 'In which two to five other ways might it fail?', RISK),
   },
   plan: {

@@ -189,7 +189,8 @@ function messageOf(state: Interview): string {
         ? []
         : problemsOf(step as DraftStep, state).filter(({ field }) => field === open.field);
       const mending = faults.length > 0 && `This needs mending:\n${bullets(faults.map(({ message }) => message))}`;
-      return blocks(step === 'todos' && criteriaList(state), mending);
+      const { shape } = fieldsOf(step as DraftStep)[open.field]!;
+      return blocks(step === 'todos' && criteriaList(state), mending, shape && `Write each line as: \`${shape}\``);
     }
   }
 }

@@ -18,6 +18,7 @@ const subIntentSchema = z.strictObject({ ...route, keywords: texts });
 
 export const intentSchema = z.strictObject({
   ...route,
+  description: z.string().optional().describe('For readers, and for the model that gives a second opinion.'),
   patterns: texts.describe('Phrases in which `X`, `Y` and `...` stand for any words.'),
   signals: texts.describe('Circumstances that make it likelier. Quoted phrases are looked for in the query.'),
   userNeeds: z.string().optional(),

@@ -31,7 +31,26 @@ function indexOfStems(words: Word[], stems: string[], from = 0): number {
   return -1;
 }
 
-const stemsOf = (text: string): string[] => wordsOf(text).map((word) => word.stem);
+const MOST_REMEMBERED = 10_000;
+
+/** A domain's phrases are tried against every clause, and reading them is most of the work. */
+function remembered<Value>(compute: (text: string) => Value): (text: string) => Value {
+  const known = new Map<string, Value>();
+  return (key) => {
+    if (known.size > MOST_REMEMBERED) known.clear();
+    if (!known.has(key)) known.set(key, compute(key));
+    return known.get(key)!;
+  };
+}
+
+const stemsOf = remembered((text: string) => wordsOf(text).map((word) => word.stem));
+const keywordsIn = remembered(keywordsOf);
+const partsOf = remembered((pattern: string) =>
+  pattern
+    .split(/\b[XYZ]\b|\.\.\.|[…*]/)
+    .map(wordsOf)
+    .filter((part) => part.length > 0),
+);
 
 export function contains(words: Word[], phrase: string): boolean {
   const stems = stemsOf(phrase);
@@ -76,10 +95,7 @@ function partly(words: Word[], wanted: Word[]): [number, number] | undefined {
 }
 
 function byPattern({ words }: Clause, pattern: string): Found[] {
-  const parts = pattern
-    .split(/\b[XYZ]\b|\.\.\.|[…*]/)
-    .map(wordsOf)
-    .filter((part) => part.length > 0);
+  const parts = partsOf(pattern);
   const exact = exactly(words, parts);
   const span = exact ?? partly(words, parts.flat());
   if (!span) return [];
@@ -89,7 +105,7 @@ function byPattern({ words }: Clause, pattern: string): Found[] {
 
 function vocabularyOf(intent: Intent): Set<string> {
   const ofSubs = intent.subIntents.flatMap((sub) => [...sub.keywords, ...sub.examples]);
-  return new Set([intent.name, ...intent.patterns, ...ofSubs].flatMap(keywordsOf));
+  return new Set([intent.name, ...intent.patterns, ...ofSubs].flatMap(keywordsIn));
 }
 
 /** Whether the verb's object is a piece of thinking, a topic of the intent, or only "it". */
