@@ -29,7 +29,6 @@ function retryOf(...given: (Retry | undefined)[]): RetryPolicy {
       maxAttempts,
       delay,
       maxDelay: retry.maxDelay ?? policy.maxDelay,
-      declared: true,
     });
   }
   return policy;
@@ -48,7 +47,7 @@ function stepSpec(step: Step, plan: Settings, catalog: Catalog): StepSpec {
   if (timeout !== undefined) spec.timeout = timeout;
   else if (declaredSeconds * 2 > DEFAULTS.timeoutSeconds) spec.timeout = declaredSeconds * 2;
   if (expands && timeout !== undefined) spec.within = timeout;
-  if (step.retry) spec.retry = retryOf(plan.retry, step.retry);
+  if (step.retry) spec.retry = { ...retryOf(plan.retry, step.retry), declared: true };
   return spec;
 }
 

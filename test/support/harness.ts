@@ -3,7 +3,6 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { inject } from 'vitest';
 import { connect, type Run } from '../../client.js';
@@ -11,6 +10,7 @@ import type { ConfigFile } from '../../src/adapters/config/index.js';
 import type { RunRequest } from '../../src/run/messages.js';
 import type { createWorker } from '../../worker.js';
 import { cleanEnv, type CliOptions, runCli, spawnCli } from './cli.js';
+import { until } from './until.js';
 
 type WorkerOptions = NonNullable<Parameters<typeof createWorker>[0]>;
 
@@ -28,15 +28,7 @@ export interface HarnessOptions extends Pick<WorkerOptions, 'tools' | 'planners'
 
 export type Harness = Awaited<ReturnType<typeof createHarness>>;
 
-export async function until<T>(condition: () => T | Promise<T>, timeoutMs = 90_000) {
-  const deadline = Date.now() + timeoutMs;
-  for (let pause = 10; Date.now() < deadline; pause = Math.min(pause * 1.5, 200)) {
-    const value = await condition();
-    if (value) return value;
-    await sleep(pause);
-  }
-  throw new Error(`Still false after ${timeoutMs} ms: ${condition.toString()}`);
-}
+export { until };
 
 export async function createWorkspace(files: HarnessOptions['files'] = {}) {
   const dir = await realpath(await mkdtemp(join(tmpdir(), 'planwright-test-')));

@@ -201,6 +201,7 @@ export function playRun(dice) {
       world.paused && togglePause,
     ].filter(Boolean);
     if (moves.length === 0 || turn > 5000) faults.push(`it is stuck in the state ${state}`);
+    else if (wake <= world.now) tick(wake);
     else if (chance(0.05)) rollOver();
     else if (chance(0.02) && scheduler.ending !== 'cancel') togglePause();
     else if (chance(0.005)) cancel();

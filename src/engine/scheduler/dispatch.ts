@@ -14,32 +14,30 @@ export function availableUsd(s: Scheduler): number {
   return s.budgetUsd - s.spentUsd - s.index.reservedUsd - (s.planning?.grantedUsd ?? 0);
 }
 
-const overlaps = (a: string, b: string): boolean => a === b || foldersOf(a).includes(b) || foldersOf(b).includes(a);
-
 /** A file that an ancestor holds is contested only among that ancestor's descendants. */
 function scopedPath(s: Scheduler, node: Node, path: string): string {
   for (let above = s.nodes.get(node.parent); above; above = s.nodes.get(above.parent)) {
-    if (above.claims && above.spec.files?.some((held) => overlaps(held, path))) {
+    if (above.claims && above.spec.files?.some((held) => held === path || foldersOf(path).includes(held))) {
       return path === '' ? `\0${above.seq}` : `\0${above.seq}/${path}`;
     }
   }
   return path;
 }
 
-/** Likewise, the units that an ancestor holds are what its descendants share. */
-function scopedUse(s: Scheduler, node: Node, name: string, amount: number): Claims['uses'][number] {
-  for (let above = s.nodes.get(node.parent); above; above = s.nodes.get(above.parent)) {
-    const held = above.claims && own(above.spec.uses, name);
-    if (held) return [`\0${above.seq}/${name}`, Math.min(amount, held), held];
-  }
-  return [name, amount];
+/** Likewise, descendants share the units that an ancestor holds, and take only what they need beyond those. */
+function scopedUses(s: Scheduler, node: Node, name: string, amount: number): Claims['uses'] {
+  const above = s.nodes.get(node.parent);
+  if (!above) return [[name, amount]];
+  const held = (above.claims && own(above.spec.uses, name)) ?? 0;
+  const shared: Claims['uses'] = held > 0 ? [[`\0${above.seq}/${name}`, Math.min(amount, held), held]] : [];
+  return amount > held ? [...shared, ...scopedUses(s, above, name, amount - held)] : shared;
 }
 
 function claimsOf(s: Scheduler, node: Node): Claims | undefined {
   const { uses, files } = node.spec;
   if (!uses && !files) return undefined;
   return {
-    uses: Object.entries(uses ?? {}).map(([name, amount]) => scopedUse(s, node, name, amount)),
+    uses: Object.entries(uses ?? {}).flatMap(([name, amount]) => scopedUses(s, node, name, amount)),
     files: (files ?? []).map((path) => scopedPath(s, node, path)),
   };
 }

@@ -6,7 +6,7 @@ import type { Stored } from '../../run/stored.js';
 import type { Trigger } from '../planner/planner.js';
 
 export type RetryPolicy = Required<Retry> & {
-  /** The plan asked for retries itself, which allows one after a write that failed part of the way. */
+  /** The task asked for retries itself, which allows one after a write that failed part of the way. */
   declared?: true;
 };
 
