@@ -175,7 +175,12 @@ function violation(message: string, path: Path): Diagnostic {
   return error('constraint-violation', message, { path, hint });
 }
 
+function limitsSteps({ allowTools, denyTools, regions, compliance, security }: Constraints): boolean {
+  return (allowTools ?? denyTools ?? regions ?? compliance ?? security) !== undefined;
+}
+
 function forbidden(step: Step, constraints: Constraints, catalog: Catalog): Diagnostic[] {
+  if (!limitsSteps(constraints)) return [];
   const diagnostics: Diagnostic[] = [];
   const refuse = (path: Path, subject: string, why: string | undefined): void => {
     if (why) diagnostics.push(violation(`${subject} ${why}.`, path));
@@ -228,7 +233,8 @@ export function refusals(step: Step, constraints: Constraints | undefined, catal
 /** What these constraints, and the worker's own, forbid in a step. Paths start at the step. */
 export function violations(step: Step, constraints: Constraints | undefined, catalog: Catalog): Diagnostic[] {
   const diagnostics = refusals(step, constraints, catalog);
-  const noSecrets = [constraints, catalog.constraints].some((set) => set?.security?.includes('no-secrets'));
+  const noSecrets =
+    constraints?.security?.includes('no-secrets') || catalog.constraints.security?.includes('no-secrets');
   const [secret] = noSecrets ? referencesIn(step.inputs).secrets : [];
   if (secret === undefined) return diagnostics;
   return [...diagnostics, violation(`The secret ${secret} is used, which "no-secrets" forbids.`, ['inputs'])];

@@ -47,6 +47,7 @@ describe('a plan file as people save it', () => {
     ['with CR', SAMPLE.replaceAll('\n', '\r')],
     ['in UTF-16', Buffer.from(`\uFEFF${SAMPLE.replaceAll('\n', '\r\n')}`, 'utf16le')],
     ['indented with tabs', SAMPLE.replace(/^ +/gm, (spaces) => '\t'.repeat(spaces.length / 2))],
+    ['with a tab for every four spaces', SAMPLE.replace(/^ +/gm, (spaces) => spaces.replaceAll('    ', '\t'))],
     ['with a tab for every eight spaces', SAMPLE.replace(/^ {8}/gm, '\t')],
     ['pasted with no-break spaces', SAMPLE.replace(/^ +/gm, (spaces) => '\u00a0'.repeat(spaces.length))],
     ['with a no-break space after a key', SAMPLE.replace('type: ', 'type:\u00a0').replace('- ', '-\u00a0')],

@@ -2,8 +2,9 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { type Catalog, matchesAny, type ToolInfo } from '../../src/engine/catalog.js';
 import { contradictions, modelAllowed, tighten, toolAllowed } from '../../src/engine/constraints.js';
-import { linkPlan } from '../../src/engine/graph/index.js';
+import { buildGraph, linkPlan } from '../../src/engine/graph/index.js';
 import { checkInputs, checkJsonSchema, validatePlan } from '../../src/engine/validator/index.js';
+import { skipTest } from '../../src/engine/validator/skips.js';
 import { readPlanFile } from '../../src/sources/plan-file.js';
 
 const tool = (name: string, more: Partial<ToolInfo> = {}) => ({
@@ -234,7 +235,7 @@ describe('a task with one fault', () => {
     [sub(says('b', 'tasks.t1.output')), 'bad-reference', 'no task "t1"'],
     [sub(echo('b', 'dependson2: []')), 'unknown-key', 'dependsOn'],
     [sub(echo('b'), 'inputs: { n: {} },'), 'missing-input', '"n"'],
-    [Array.from({ length: 9 }).reduce((inner: string) => sub(inner), echo('b')), 'too-large', 'nested deeper'],
+    [Array.from({ length: 9 }).reduce((inner: string) => sub(inner), echo('b')), 'too-deep', 'nested deeper'],
   ])('%s', (task, code, text) => {
     const diagnostics = check([...before, task], { top: 'inputs: { since: {} }\nresources: { api: 2 }' });
     expect(diagnostics).toMatchObject([{ code, line: 5, taskId: expect.any(String) }]);
@@ -244,6 +245,13 @@ describe('a task with one fault', () => {
   it("checks the plan's inputs, and a host that comes from one", () => {
     const top = 'inputs: { base: { default: "https://other.example" }, n: { type: number, default: few } }';
     expect(codes(check(http('url: "<<inputs.base>>/x"'), { top }))).toEqual(['host-not-allowed', 'invalid-input']);
+  });
+
+  it('is found behind any number of warnings', () => {
+    const doubts = Array.from({ length: 150 }, (_, i) => `<<has(inputs.x${i})>>`);
+    const inputs = `inputs: { a: "${doubts.join('')}<<nope>>", b: ["${doubts.join('", "')}"], c: "<<secrets.NOPE>>" }`;
+    const errors = check(echo('a', inputs)).filter(({ severity }) => severity === 'error');
+    expect(codes(errors)).toEqual(['bad-reference', 'unknown-secret']);
   });
 
   it('gives the line that would allow scripts', () => {
@@ -300,6 +308,51 @@ describe('a reference to a task that may be skipped', () => {
   ])('%s', (_, reader, warned) => {
     expect(check([...branching, reader])).toMatchObject(
       warned ? [{ severity: 'warning', code: 'maybe-skipped', taskId: 'r' }] : [],
+    );
+  });
+
+  it('is never missed, whichever way the conditions go', () => {
+    const spec = fc.record({
+      needs: fc.nat(63),
+      when: fc.constantFrom(-1, -1, 0, 1),
+      side: fc.integer({ min: -3, max: 3 }),
+    });
+    fc.assert(
+      fc.property(fc.array(spec, { minLength: 7, maxLength: 7 }), (specs) => {
+        // Tasks 0 and 1 are conditionals. `side` puts a later task in the first or second branch of one of them.
+        const chooser = (node) => (specs[node].side >= 0 && specs[node].side >> 1 < node ? specs[node].side >> 1 : -1);
+        const branch = (node, side) =>
+          specs.flatMap((one, other) => (chooser(other) === node && one.side % 2 === side ? `t${other}` : []));
+        const plan = linkPlan({
+          tasks: specs.map(({ needs, when }, node) => ({
+            taskId: `t${node}`,
+            type: node < 2 ? 'conditional' : 'llm',
+            inputs: Object.fromEntries([
+              ['then', branch(node, 1)],
+              ['else', branch(node, 0)],
+            ]),
+            when: when < 0 ? undefined : `inputs.w${when}`,
+            dependsOn: specs.flatMap((_, other) => (other < node && (needs >> other) & 1 ? `t${other}` : [])),
+          })),
+        });
+        const maySkip = skipTest(plan, buildGraph(plan).graph);
+        for (let world = 0; world < 16; world++) {
+          const ran = [];
+          for (const [node, { when, side }] of specs.entries()) {
+            const by = chooser(node);
+            const chosen = by < 0 || (ran[by] && ((world >> by) & 1) === side % 2);
+            const before = plan.tasks[node].dependsOn.map((id) => ran[Number(id.slice(1))]);
+            ran.push(
+              chosen &&
+                (before.length === 0 || before.includes(true)) &&
+                (when < 0 || ((world >> (2 + when)) & 1) === 1),
+            );
+          }
+          const missed = ran.some((did, read) => !did && ran.some((reads, reader) => reads && !maySkip(read, reader)));
+          expect(missed).toBe(false);
+        }
+      }),
+      { seed: 9, numRuns: 200 },
     );
   });
 

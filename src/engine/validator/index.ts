@@ -1,5 +1,5 @@
 import { type Diagnostic, error, hasErrors, type Path, warning } from '../../plan/diagnostics.js';
-import { mapTask, mapTemplates } from '../../plan/expressions/templates.js';
+import { mapTask, mapTemplates, type Rewrite } from '../../plan/expressions/templates.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { isObject, type JsonObject, own } from '../../plan/json.js';
 import { LIMITS } from '../../plan/limits.js';
@@ -21,6 +21,7 @@ import { contradictions, refusals, tighten, violations } from '../constraints.js
 import { taskHints } from '../graph/hints.js';
 import { indexTasks } from '../graph/ids.js';
 import { buildGraph, type Graph, linkPlan } from '../graph/index.js';
+import { Findings } from './findings.js';
 import { checkEvaluatedInputs, checkLiteralInputs } from './inputs.js';
 import { checkTemplate, type Surroundings } from './references.js';
 import { skipTest } from './skips.js';
@@ -40,66 +41,76 @@ export interface ValidateOptions {
 
 interface Context extends ValidateOptions {
   catalog: Catalog;
-  /** Absent when nothing is constrained. */
-  constraints?: Constraints;
+  constraints: Constraints;
   depth: number;
-}
-
-function under(diagnostics: Diagnostic[], ...prefix: Path): Diagnostic[] {
-  return diagnostics.map((diagnostic) => ({ ...diagnostic, path: [...prefix, ...(diagnostic.path ?? [])] }));
 }
 
 /** Whether a step is well formed, and whether this worker can run it under these constraints. Paths start at it. */
 export function checkStep(step: Step, catalog: Catalog, constraints: Constraints | undefined): Diagnostic[] {
-  const forbidden = constraints ? violations(step, constraints, catalog) : [];
-  return checkStepFields(step).concat(checkLiteralInputs(step, catalog), checkWorker(step, catalog), forbidden);
+  const unfit = checkStepFields(step).concat(checkLiteralInputs(step, catalog));
+  return unfit.concat(checkWorker(step, catalog), violations(step, constraints, catalog));
 }
 
-function checkSubPlan(step: Step, parent: Plan, context: Context): Diagnostic[] {
-  const { plan: given, inputs = {}, constraints } = step.inputs ?? {};
-  if (step.type !== 'workflow' || !isObject(given)) return [];
-  const { value: plan, diagnostics } = readValue(given, planSchema);
-  if (!plan) return under(diagnostics, 'inputs', 'plan');
-  const tooLarge = (message: string): Diagnostic[] => [
-    error('too-large', message, { hint: 'Move tasks to the plan above it.', path: ['inputs', 'plan'] }),
-  ];
-  if (plan.tasks.length > LIMITS.subPlanTasks)
-    return tooLarge(`A sub-plan has more tasks than the limit of ${LIMITS.subPlanTasks}.`);
-  if (context.depth >= LIMITS.expansionDepth)
-    return tooLarge(`Sub-plans are nested deeper than the limit of ${LIMITS.expansionDepth}.`);
+function checkSubPlanInputs({ inputs: declared = {} }: Plan, given: JsonObject): Diagnostic[] {
+  const unknown = Object.keys(given)
+    .filter((name) => !own(declared, name))
+    .slice(0, LIMITS.diagnostics)
+    .map((name) => {
+      const hint = suggest(name, Object.keys(declared)) ?? 'Declare it in the sub-plan\'s "inputs".';
+      return error('unknown-input', `The sub-plan has no input "${name}".`, { hint, path: ['inputs', name] });
+    });
+  const missing = Object.entries(declared)
+    .filter(([name, input]) => input.default === undefined && own(given, name) === undefined)
+    .map(([name]) => {
+      const details = { hint: `Give it beside "plan": inputs: { ${name}: … }`, path: ['plan', 'inputs', name] };
+      return error('missing-input', `The sub-plan's input "${name}" has no value.`, details);
+    });
+  return unknown.concat(missing);
+}
 
+/** Paths start at the step's inputs. */
+function checkSubPlan(step: Step, parent: Plan, context: Context): Diagnostic[] {
+  if (step.type !== 'workflow' || !isObject(step.inputs?.['plan'])) return [];
+  const { plan: written, inputs: given = {}, constraints } = step.inputs;
+  const findings = new Findings();
+  const { value: plan, diagnostics } = readValue(written, planSchema);
+  if (!plan) return findings.add(diagnostics, 'plan').list;
+  const details = { hint: 'Move tasks to the plan above it.', path: ['plan'] };
+  if (plan.tasks.length > LIMITS.subPlanTasks) {
+    return [error('too-large', `A sub-plan has more tasks than the limit of ${LIMITS.subPlanTasks}.`, details)];
+  }
+  if (context.depth >= LIMITS.expansionDepth) {
+    return [error('too-deep', `Sub-plans are nested deeper than the limit of ${LIMITS.expansionDepth}.`, details)];
+  }
+  if (isObject(given)) findings.add(checkSubPlanInputs(plan, given));
+
+  // A default that the parent replaces says nothing of the value.
+  const inputs = Object.entries(plan.inputs ?? {}).map(
+    ([name, input]) => [name, isObject(given) && own(given, name) === undefined ? input : {}] as const,
+  );
+  const resources = { ...parent.resources, ...plan.resources };
+  const child = linkPlan({ ...plan, inputs: Object.fromEntries(inputs), resources });
   const narrowed = tighten(context.constraints, constraintsSchema.safeParse(constraints).data);
-  const child = linkPlan({ ...plan, resources: { ...parent.resources, ...plan.resources } });
-  const found = under(check(child, { ...context, constraints: narrowed, depth: context.depth + 1 }), 'inputs', 'plan');
-  if (!isObject(inputs)) return found;
-  const declared = plan.inputs ?? {};
-  for (const name of Object.keys(inputs).filter((key) => !own(declared, key))) {
-    const hint = suggest(name, Object.keys(declared)) ?? 'Declare it in the sub-plan\'s "inputs".';
-    found.push(
-      error('unknown-input', `The sub-plan has no input "${name}".`, { hint, path: ['inputs', 'inputs', name] }),
-    );
-  }
-  for (const [name, input] of Object.entries(declared)) {
-    if (input.default !== undefined || own(inputs, name) !== undefined) continue;
-    const details = { hint: `Give it beside "plan": inputs: { ${name}: … }`, path: ['inputs', 'plan', 'inputs', name] };
-    found.push(error('missing-input', `The sub-plan's input "${name}" has no value.`, details));
-  }
-  return found;
+  return findings.add(check(child, { ...context, constraints: narrowed, depth: context.depth + 1 }), 'plan').list;
+}
+
+function templateChecker(findings: Findings, around: Surroundings, task?: Task, node?: number): Rewrite {
+  return (template, path) => {
+    if (!findings.full) findings.add(checkTemplate(template, { task, node, path }, around), ...path);
+    return template;
+  };
 }
 
 function checkTask(task: Task, node: number, around: Surroundings, context: Context): Diagnostic[] {
-  const step = (one: Step): Diagnostic[] =>
-    checkStep(withKnownUrl(one, around.plan), context.catalog, context.constraints).concat(
-      checkSubPlan(one, around.plan, context),
-    );
-  let diagnostics = checkTaskFields(task, around).concat(step(task));
-  if (task.compensate) diagnostics = diagnostics.concat(under(step(task.compensate), 'compensate'));
-  mapTask(task, (template, path) => {
-    if (diagnostics.length <= LIMITS.diagnostics)
-      diagnostics.push(...under(checkTemplate(template, { task, node, path }, around), ...path));
-    return template;
-  });
-  return diagnostics;
+  const findings = new Findings().add(checkTaskFields(task, around));
+  const addStep = (step: Step, ...path: Path): void => {
+    findings.add(checkStep(withKnownUrl(step, around.plan), context.catalog, context.constraints), ...path);
+    findings.add(checkSubPlan(step, around.plan, context), ...path, 'inputs');
+  };
+  addStep(task);
+  if (task.compensate) addStep(task.compensate, 'compensate');
+  mapTask(task, templateChecker(findings, around, task, node));
+  return findings.list;
 }
 
 /** A misspelt rule would let a task run without the approval that was meant for it. */
@@ -121,34 +132,23 @@ function checkApprovalRules({ constraints, tasks }: Plan, catalog: Catalog): Dia
   });
 }
 
-function checkPlanFields(around: Surroundings): Diagnostic[] {
-  const { tasks, dependencies = [], outputs = {} } = around.plan;
-  const diagnostics = checkPlanInputs(around.plan).concat(checkApprovalRules(around.plan, around.catalog));
-  if (tasks.length === 0) diagnostics.push(warning('no-tasks', 'The plan has no tasks.', { path: ['tasks'] }));
+function checkPlanFields(around: Surroundings, findings: Findings): void {
+  const { plan, catalog } = around;
+  const { tasks, dependencies = [], outputs = {} } = plan;
+  findings.add(checkPlanInputs(plan)).add(checkApprovalRules(plan, catalog));
+  if (tasks.length === 0) findings.add([warning('no-tasks', 'The plan has no tasks.')], 'tasks');
   if (tasks.reduce((count, task) => count + (task.compensate ? 1 : 0), 0) > LIMITS.compensations) {
-    diagnostics.push(
-      error('too-large', `More tasks have "compensate" than the limit of ${LIMITS.compensations}.`, {
-        path: ['tasks'],
-      }),
-    );
+    const message = `More tasks have "compensate" than the limit of ${LIMITS.compensations}.`;
+    findings.add([error('too-large', message)], 'tasks');
   }
   for (const [index, edge] of dependencies.entries()) {
     for (const end of ['from', 'to'] as const) {
-      if (around.indexOf(edge[end]) >= 0 || diagnostics.length > LIMITS.diagnostics) continue;
+      if (findings.full || around.indexOf(edge[end]) >= 0) continue;
       const details = { hint: around.taskHint(edge[end]), path: ['dependencies', index, end] };
-      diagnostics.push(error('unknown-dependency', `A dependency names "${edge[end]}", which is not a task.`, details));
+      findings.add([error('unknown-dependency', `A dependency names "${edge[end]}", which is not a task.`, details)]);
     }
   }
-  mapTemplates(
-    outputs,
-    (template, path) => {
-      if (diagnostics.length <= LIMITS.diagnostics)
-        diagnostics.push(...under(checkTemplate(template, { path }, around), ...path));
-      return template;
-    },
-    ['outputs'],
-  );
-  return diagnostics;
+  mapTemplates(outputs, templateChecker(findings, around), ['outputs']);
 }
 
 function surroundings(plan: Plan, graph: Graph | undefined, catalog: Catalog): Surroundings {
@@ -162,17 +162,16 @@ const REPORTED_ONCE = new Set(['no-model', 'scripts-not-allowed', 'host-not-allo
 function check(plan: Plan, outer: Context): Diagnostic[] {
   const { catalog, planOnly, offline } = outer;
   const constraints = tighten(outer.constraints, plan.constraints);
-  const { budgetUsd: _budget, timeLimit: _time, requireApproval: _approval, ...perTask } = constraints;
-  const context = { ...outer, constraints: Object.keys(perTask).length > 0 ? constraints : undefined };
+  const context = { ...outer, constraints };
   const { graph, diagnostics } = buildGraph(plan);
   const around = surroundings(plan, graph, catalog);
-  if (outer.depth === 0 || plan.constraints) diagnostics.push(...contradictions(constraints, catalog));
-  diagnostics.push(...checkPlanFields(around));
+  const findings = new Findings().add(diagnostics);
+  if (outer.depth === 0 || plan.constraints) findings.add(contradictions(constraints, catalog));
+  checkPlanFields(around, findings);
 
   const reported = new Set<string>();
-  const counts = { error: 0, warning: 0, info: 0 };
-  for (let node = 0; node < plan.tasks.length && counts.error <= LIMITS.diagnostics; node++) {
-    const task = plan.tasks[node] as Task;
+  for (const [node, task] of plan.tasks.entries()) {
+    if (findings.full) break;
     if (outer.depth === 0 && outer.fixed?.has(task.taskId)) continue;
     for (const found of checkTask(task, node, around, context)) {
       const excused = found.code === 'unknown-tool' ? planOnly : found.code === 'no-model' && offline;
@@ -180,13 +179,11 @@ function check(plan: Plan, outer: Context): Diagnostic[] {
         if (reported.has(found.message)) continue;
         reported.add(found.message);
       }
-      const severity = excused ? 'warning' : found.severity;
-      if (counts[severity]++ > LIMITS.diagnostics) continue;
       const taskId = found.taskId === undefined ? task.taskId : `${task.taskId}/${found.taskId}`;
-      diagnostics.push({ ...found, severity, taskId, path: ['tasks', node, ...(found.path ?? [])] });
+      findings.add([{ ...found, severity: excused ? 'warning' : found.severity, taskId }], 'tasks', node);
     }
   }
-  return diagnostics;
+  return findings.list;
 }
 
 /** Everything that can be known of a linked plan before it runs, but for its cost and its duration. */

@@ -9,6 +9,7 @@ import {
   childrenOf,
   type Expression,
   member,
+  type Part,
   parseTemplate,
   type Reference,
   soleExpression,
@@ -19,6 +20,7 @@ import { own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { didYouMean, suggest } from '../../plan/suggest.js';
 import type { Catalog } from '../catalog.js';
+import { Findings } from './findings.js';
 import { missingField, outputShape, resultShape, type Shape } from './shapes.js';
 import { lineToAdd } from './worker.js';
 
@@ -39,7 +41,6 @@ export interface Site {
 
 type Finding = Diagnostic | undefined;
 
-const MOST_IN_ONE_TEMPLATE = 20;
 const ROOTS = ['inputs', 'tasks', 'item', 'index', 'output', 'secrets'];
 const OTHER_NAMES: Record<string, string> = {
   steps: 'Write tasks.ID.output.',
@@ -105,12 +106,12 @@ function checkInput(reference: Reference, { plan }: Surroundings): Finding {
 }
 
 /** A secret that is encoded, cut or compared could no longer be found and removed from what is stored. */
-function changesSecret(node: ASTNode, { references }: Expression): boolean {
+function changesSecret(node: ASTNode, references: Reference[]): boolean {
   const secrets = references.filter(({ root, start }) => root === 'secrets' && start >= node.start && start < node.end);
   if (secrets.length === 0 || (secrets[0]?.start === node.start && secrets[0].end === node.end)) return false;
   if (node.op === '?:' && secrets.some(({ start }) => start < node.args[0].end)) return true;
   if (node.op !== '+' && node.op !== '?:' && node.op !== 'list' && node.op !== 'map') return true;
-  return childrenOf(node).some((child) => changesSecret(child, { references } as Expression));
+  return childrenOf(node).some((child) => changesSecret(child, secrets));
 }
 
 function checkSecret(
@@ -133,7 +134,7 @@ function checkSecret(
       },
     );
   }
-  if (expression.ast && changesSecret(expression.ast, expression)) {
+  if (expression.ast && changesSecret(expression.ast, expression.references)) {
     return error(
       'unsafe-secret',
       `The secret ${name} is transformed or compared, after which it could not be redacted.`,
@@ -188,31 +189,32 @@ function variableHint({ root, start }: Reference, { source }: Expression, around
   return own(OTHER_NAMES, root) ?? `${suggest(root, ROOTS)} Text within an expression goes in quotes.`;
 }
 
-/** The diagnostics have no path: they all stand at the template. */
+function checkExpression(expression: Expression, site: Site, around: Surroundings): Finding[] {
+  const calls = expression.calls.flatMap((call) => {
+    const fault = callFault(call);
+    return fault ? badExpression(expression.source, fault.problem, fault.hint).diagnostics : [];
+  });
+  return [...calls, ...expression.references.map((reference) => checkReference(reference, expression, site, around))];
+}
+
 export function checkTemplate(template: string, site: Site, around: Surroundings): Diagnostic[] {
-  const diagnostics: Diagnostic[] = [];
+  let parts: Part[];
   try {
-    const parts = parseTemplate(template);
-    if (site.path.length === 1 && !soleExpression(parts)) {
-      const hint = 'Put all of it between one pair of braces, as in ${{ a == b }}.';
-      diagnostics.push(
-        error('bad-expression', `"${site.path[0]}" must be one expression, with no text round it.`, { hint }),
-      );
-    }
-    for (const part of parts) {
-      if (typeof part === 'string' || diagnostics.length >= MOST_IN_ONE_TEMPLATE) continue;
-      for (const call of part.calls) {
-        const fault = callFault(call);
-        if (fault) diagnostics.push(...badExpression(part.source, fault.problem, fault.hint).diagnostics);
-      }
-      for (const reference of part.references) {
-        const found = checkReference(reference, part, site, around);
-        if (found && !diagnostics.some(({ message }) => message === found.message)) diagnostics.push(found);
-      }
-    }
+    parts = parseTemplate(template);
   } catch (thrown) {
-    if (!(thrown instanceof PlanwrightError)) throw thrown;
-    diagnostics.push(...thrown.diagnostics);
+    if (thrown instanceof PlanwrightError) return thrown.diagnostics;
+    throw thrown;
   }
-  return diagnostics;
+  if (site.path.length === 1 && !soleExpression(parts)) {
+    const hint = 'Put all of it between one pair of braces, as in ${{ a == b }}.';
+    return [error('bad-expression', `"${site.path[0]}" must be one expression, with no text round it.`, { hint })];
+  }
+  const findings = new Findings();
+  for (const part of parts) {
+    if (typeof part === 'string' || findings.full) continue;
+    for (const found of checkExpression(part, site, around)) {
+      if (found && !findings.list.some(({ message }) => message === found.message)) findings.add([found]);
+    }
+  }
+  return findings.list;
 }

@@ -9,7 +9,7 @@ import { didYouMean } from '../../plan/suggest.js';
 import { BRANCHES, branchOf } from '../graph/link.js';
 import type { Surroundings } from './references.js';
 
-const LOOKALIKE = /(?<![$\w])(?:\{\{|\$ ?\{|\$ \{\{)\s*(?:(?:tasks|inputs|secrets|item)\.[\w.-]+|item)\s*\}/;
+const LOOKALIKE = /(?<![$\w])(?:\{\{|\$ ?\{|\$ \{\{)\s*(?:tasks|inputs|secrets|item)\.[\w.-]+\s*\}\}?/;
 const SAFER: Record<string, string> = {
   script: 'Pass the value in "env" and write "$NAME", or use "command", which is a list and has no shell.',
   sql: 'Write a placeholder in the query, and pass the value in "params".',

@@ -1,8 +1,7 @@
 // CEL's operators and functions come from cel-js. Those here make them fit JSON, or add what plans need.
 import { EvaluationError, type ParseResult, TypeError as CelTypeError } from '@marcbachmann/cel-js';
 import { messageOf } from '../diagnostics.js';
-import { canonical } from '../hash.js';
-import { describe, own } from '../json.js';
+import { canonical, describe, own } from '../json.js';
 import { didYouMean } from '../suggest.js';
 import { type Call, cel, LOOPS } from './syntax.js';
 import { equal, fail, Fault, isMap, isNumeric, keysOf, type Meter, toJson, toText } from './values.js';

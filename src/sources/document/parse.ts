@@ -1,5 +1,5 @@
 // Chooses the parser for a text, and mends indentation that YAML forbids but people use.
-import { canonical } from '../../plan/hash.js';
+import { canonical } from '../../plan/json.js';
 import { LIMITS } from '../../plan/limits.js';
 import { Builder, type Place, SyntaxProblem } from './builder.js';
 import { parseFullYaml } from './full-yaml.js';
@@ -18,7 +18,6 @@ export interface Parsed {
 
 const fullYaml: Parser = (text, builder, place) => parseFullYaml({ text, offset: 0, depth: 0 }, builder, place);
 const ODD_INDENT = /^ *[\t\u00a0][ \t\u00a0]*/gm;
-
 const ODD_SEPARATOR = /(?<=[\w"']:|^[ \t\u00a0]{0,99}-)\u00a0/gm;
 const FENCE = /^\s*(`{3,}|~{3,})[\w ]*\n/;
 
@@ -53,13 +52,14 @@ function withSpaces(text: string, width: number): string {
 
 /** With tabs alone, any width that parses gives the levels that the writer saw. Among spaces, widths can disagree. */
 function reindented(text: string, original: Parsed | SyntaxProblem): Parsed | SyntaxProblem {
-  const widths = text.includes('\t') ? [2, 4, 8] : [2];
+  // An editor that writes spaces after a tab has a tab wider than they are.
+  const widths = [2, 4, 8].filter((width) => width === 8 || !new RegExp(`^\\t+ {${width}}`, 'm').test(text));
   const [first, ...others] = widths
     .map((width) => yaml(withSpaces(text, width)))
     .filter((result): result is Parsed => !(result instanceof SyntaxProblem));
   if (!first) return original;
   const meaning = ({ value }: Parsed): string => canonical(value).replace(/(?<=\\n|") +/g, '');
-  if (!/^ +[^\s#]/m.test(text) || others.every((other) => meaning(other) === meaning(first))) return first;
+  if (!/^\t* +[^ \n#]/m.test(text) || others.every((other) => meaning(other) === meaning(first))) return first;
   const message = 'Tabs and spaces are mixed, and what the file means depends on the width of a tab.';
   return new SyntaxProblem('syntax', message, text.search(ODD_INDENT), 'Indent with spaces only.');
 }
