@@ -20,6 +20,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   hddl: { run: async (context) => (await import('./domains.js')).hddl(context), needsCorpus: true },
   'validate-small': { run: async (context) => (await import('./validate.js')).validateSmall(context) },
   'validate-large': { run: async (context) => (await import('./validate.js')).validateLarge(context) },
+  'phase-check': { run: async (context) => (await import('./phases.js')).phaseCheck(context), needsCorpus: true },
   publish: { run: async (context) => (await import('./latency.js')).publish(context) },
   skewed: { run: async (context) => (await import('./latency.js')).skewed(context) },
   workers: { run: async (context) => (await import('./throughput.js')).twoWorkers(context) },

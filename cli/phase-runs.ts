@@ -1,5 +1,6 @@
 // The phase commands that go through Temporal.
 import { existsSync } from 'node:fs';
+import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
 import type { Run } from '../client.js';
 import { readBytes, writeAtomically } from '../src/adapters/files.js';
@@ -58,21 +59,21 @@ async function requestFor(
   phase: Phase | undefined,
   given: PhaseCommandOptions,
 ): Promise<RunRequest> {
-  const { dialect, goal, research, mechanical, agent, setup, timeout, maxParallel, confirm, force } = given;
+  const { json: _json, config: _config, id: _id, detach: _detach, wait: _wait, yes, budget, ...passed } = given;
   const options = {
+    ...passed,
     dir,
     phase: phase && (existsSync(join(dir, phase.dir)) ? phase.dir : phase.number),
     discovery: given.discovery === undefined ? undefined : Number(given.discovery),
     report: given.report === undefined ? undefined : decodeText(await readBytes(given.report)),
-    ...{ dialect, goal, research, mechanical, agent, setup, timeout, maxParallel, confirm, force },
   };
   return {
     // The user's own words stay in `options`: as the run's goal they would be searched for budgets and time limits.
     goal: phase ? `Phase ${phase.number}: ${verb}` : 'Roadmap',
     strategy: phase ? `phase-${verb}` : verb,
     options: JSON.parse(JSON.stringify(options)) as JsonObject,
-    constraints: given.budget === undefined ? undefined : { budgetUsd: given.budget },
-    acceptPlan: given.yes,
+    constraints: budget === undefined ? undefined : { budgetUsd: budget },
+    acceptPlan: yes,
   };
 }
 
@@ -82,6 +83,7 @@ async function previewProposal(run: Run): Promise<void> {
   const home = homeOf(process.cwd(), process.env);
   const folder = join(home, 'proposed', slugOf(run.id));
   await createHome(home);
+  await rm(folder, { recursive: true, force: true });
   for (const [path, content] of proposedFiles(await run.plan())) await writeAtomically(join(folder, path), content);
   say(`To read the proposed files before you answer, see ${fromHere(folder)}`);
 }
@@ -95,7 +97,7 @@ function nextStep(verb: string, outputs: Outputs, phase: string): string | undef
       return `verify ${phase} --confirm YOUR-NAME   (once you have checked the items marked ?)`;
     return `${outputs.gaps?.every(({ pendingPlan }) => pendingPlan) ? 'run' : 'gaps'} ${phase}`;
   }
-  return wrotePlans ? `${verb === 'revise' ? 'check' : `run ${phase}`}` : undefined;
+  return wrotePlans && !outputs.blockers ? `run ${phase}` : undefined;
 }
 
 function resultText(status: RunStatus, outputs: Outputs, view: ViewOptions): string {

@@ -42,7 +42,9 @@ export function registerPhase(program: Command): void {
   const phase = program.command('phase').description('plan, check, run and verify the phases of a .planning folder');
   const verb = (name: string, description: string, ...examples: [string, ...string[]]): Command =>
     throughEngine(command(phase, name, description, ...examples))
-      .argument('[phase]', THE_PHASE)
+      .argument(
+        ...(name === 'complete' ? (['<phase>', 'a number or a folder'] as const) : (['[phase]', THE_PHASE] as const)),
+      )
       .action(async (wanted: string | undefined, options: PhaseCommandOptions) => {
         await (await import('./phase-runs.js')).startPhaseCommand(name, wanted, options);
       });
@@ -107,9 +109,9 @@ export function registerPhase(program: Command): void {
 
   mayUseModel(verb('gaps', 'write plans that close the gaps in the VERIFICATION file', 'phase gaps 2'));
 
-  verb('complete', 'mark a verified phase complete in ROADMAP and STATE', 'phase complete 2').option(
+  verb('complete', 'mark a phase complete in ROADMAP and STATE', 'phase complete 2').option(
     '--force',
-    'even if it is unfinished or unverified',
+    'even if it has unfinished plans or did not pass verification',
   );
 
   mayUseModel(

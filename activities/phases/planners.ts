@@ -8,7 +8,7 @@ import type { Services } from '../../src/adapters/services.js';
 import { resolveInside } from '../../src/adapters/workspace.js';
 import type { Catalog } from '../../src/engine/catalog.js';
 import type { Draft, Goal, Planner, PlanningContext } from '../../src/engine/planner/planner.js';
-import type { Diagnostic } from '../../src/plan/diagnostics.js';
+import { type Diagnostic, warning } from '../../src/plan/diagnostics.js';
 import { literal } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { Plan } from '../../src/plan/schema.js';
@@ -166,6 +166,8 @@ const MODES: Record<string, (request: Request) => Promise<Draft> | Draft> = {
   },
 
   'phase-complete'(request) {
+    if (request.options.phase === undefined)
+      throw new PlanwrightError('unknown-phase', 'No phase was named.', { hint: 'Say which phase is complete.' });
     const target = targetOf(request);
     const { number } = target.phase;
     const { files, next } = completePhase(target.project, target.phase, {
@@ -176,12 +178,18 @@ const MODES: Record<string, (request: Request) => Promise<Draft> | Draft> = {
       `Phase ${number} is complete.`,
       next ? `Next is phase ${next.number}: ${next.name}.` : 'No phase is left.',
     ];
-    return draftOf(target, {
-      goal: `Complete phase ${number}`,
-      files,
-      notes,
-      outputs: { phase: number, next: next?.number ?? null },
-    });
+    const hint = `To check it, run "planwright phase verify ${number}".`;
+    return {
+      ...draftOf(target, {
+        goal: `Complete phase ${number}`,
+        files,
+        notes,
+        outputs: { phase: number, next: next?.number ?? null },
+      }),
+      diagnostics: target.phase.verificationFile
+        ? []
+        : [warning('not-verified', `Phase ${number} was never verified.`, { hint })],
+    };
   },
 };
 

@@ -51,6 +51,18 @@ describe('what would break a run', () => {
     expect(ofPlans({ '02-01': { dependsOn: ['01-04'] } }, {}, true)).toEqual(['warning unknown-dependency']);
   });
 
+  it.each([
+    ['phases/APP-02-notes/APP-02-01-PLAN.md', '01', 'APP-02-01'],
+    [`${PHASE}/setup-PLAN.md`, 'setup', 'setup'],
+    [`${PHASE}/02-01-PLAN.md`, '01', '2.1'],
+    [`${PHASE}/02-PLAN.md`, '01', '02-01-PLAN.md'],
+  ])('finds %s, which calls itself %s, under the name %s', (file, name, dependency) => {
+    const second = {
+      [file.replace(/[^/]+$/, '02-02-PLAN.md')]: planText('02-02', { wave: 2, dependsOn: [dependency] }),
+    };
+    expect(found({ [file]: planText('02-01').replace('plan: "02-01"', `plan: ${name}`), ...second })).toEqual([]);
+  });
+
   it('compares waves within a phase only', () => {
     expect(ofPlans({ '02-01': {}, '02-02': { dependsOn: ['02-01'] } })).toEqual(['error wave-order']);
     const earlier = { 'milestones/v1-phases/01-start/01-01-PLAN.md': planText('01-01') };

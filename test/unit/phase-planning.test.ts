@@ -448,7 +448,7 @@ describe('completing a phase', () => {
     expect(nexts).toEqual(['2.10', '10', '02', '2.1', undefined]);
   });
 
-  it('fails for a phase that the roadmap does not have, or that is not verified', () => {
+  it('fails for a phase that the roadmap does not have, or that is not done', () => {
     expect(() => complete({ 'ROADMAP.md': roadmap }, '7', true)).toThrow('There is no phase 7');
     expect(() => complete({ ...verified, 'ROADMAP.md': '### Phase 20: Other' }, '2')).toThrow(
       'The roadmap has no phase 02',

@@ -285,6 +285,11 @@ describe('verify commands', () => {
     ['`grep old src` returns nothing', []],
     ['Check that the page loads\nmake sure it works\nlogin works\n(see below)', []],
     ['echo "never closed', []],
+    ['grep -c a b returns 2\nsrc/a.ts exports save\nbuilds cleanly', []],
+    [
+      'zig build\nsqlfluff lint db/\ngrep "it should work" a',
+      ['zig build', 'sqlfluff lint db/', 'grep "it should work" a'],
+    ],
   ])('finds those of %j', (text, commands) => {
     expect(readVerify(text).commands).toEqual(commands);
   });

@@ -4,9 +4,11 @@ import { chmod, mkdir, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { phaseTools } from '../../activities/phases/index.js';
+import { checkFolder, loadProject } from '../../src/adapters/phases/folder.js';
 import { openServices } from '../../src/adapters/services.js';
 import { callable } from '../../src/adapters/tools/define.js';
 import { sha256 } from '../../src/plan/hash.js';
+import { planGaps } from '../../src/sources/phases/planning/gaps.js';
 import { readVerification } from '../../src/sources/phases/verification.js';
 import { createWorkspace } from '../support/harness.js';
 import { GIT_ENV, gitAt, initRepository, PHASE, planFiles, planText } from '../support/phases.js';
@@ -248,6 +250,23 @@ describe('verifying', () => {
       ['missing gone.js', 'stub stub.js', 'wiring lonely.js', 'wiring app.js', 'failed sum.js'],
     ]);
     expect(readVerification(await read(`.planning/${PHASE}/${name}`))).toMatchObject({ status, gaps });
+  });
+
+  it('does not believe a complete summary, and its gap plan covers only what is missing', async () => {
+    const plans = planFiles(
+      { '02-01': { tasks: [{ files: ['a.js'] }, { files: ['b.js'] }], artifacts: ['a.js', 'b.js: >1 lines'] } },
+      '.planning/',
+    );
+    const { call, path } = await project({ ...plans, ...finished(), 'a.js': 'let a;' });
+    await call('phase_verify', { phase: '2' });
+    const loaded = loadProject(path('.planning'));
+    const target = { dir: '.planning', project: loaded, phase: loaded.phases[0], dialect: 'pbr' } as const;
+    const draft = await planGaps(target, { codeFiles: [], feedback: [] }, { catalog: { models: {} } } as any);
+    await call('phase_write', draft.plan.tasks[0].inputs);
+    expect(checkFolder(path('.planning'), { strict: true })).toMatchObject({
+      ok: true,
+      plans: [{ id: '02-01' }, { id: '02-02', tasks: 1, files: ['b.js'] }],
+    });
   });
 
   it('leaves to a person what no rule can prove, and honours an override', async () => {

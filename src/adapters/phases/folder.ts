@@ -11,6 +11,7 @@ export const PLANNING_DIR = '.planning';
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
 const HOLDERS = /^(?:[^/]*phases|quick)$/;
 const WANTED = /^(?:(?:ROADMAP|STATE|CONTEXT|PROJECT|REQUIREMENTS)\.md|research\/[^/]+\.md)$/;
+const OF_A_PHASE = /^(?!\.).*(?:PLAN|SUMMARY|CONTEXT|VERIFICATION|RESEARCH|DISCOVERY).*\.md$/i;
 const SEARCHED = /^(?:phases|quick|research|milestones)(?:\/|$)/;
 
 export const toPosix = (path: string): string => path.split(sep).join('/');
@@ -45,7 +46,7 @@ export function loadProject(root: string, phaseDir?: string): Project {
       const path = posix.join(dir, entry.name);
       if (entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(root, path)))) {
         if (!isPhase && SEARCHED.test(path) && path.split('/').length <= 4) queue.add(path);
-      } else if (isPhase ? /^[^.].*\.md$/i.test(entry.name) || entry.name === JUDGEMENT_FILE : WANTED.test(path)) {
+      } else if (isPhase ? OF_A_PHASE.test(entry.name) || entry.name === JUDGEMENT_FILE : WANTED.test(path)) {
         files.set(path, readText(join(root, path)));
       }
     }

@@ -61,18 +61,19 @@ export function agentPrompt({ phase }: Target, plan: PhasePlan, task: PhaseTask,
   );
 }
 
-export function checkpointPrompt(task: PhaseTask): string {
+/** One line to ask, and the particulars to show below it. */
+export function checkpointText(task: PhaseTask): { question: string; particulars: string } {
   const { details } = task;
   if (!isCheckpoint(task)) {
-    const criteria = [task.verify, details['acceptance_criteria'], task.done];
-    return paragraphs(
-      `Task ${task.id} (${task.name}) has no command that could verify it. Is it done?`,
-      ...criteria,
-    ).trim();
+    const question = `Task ${task.id} (${task.name}) has no command that could verify it. Is it done?`;
+    return { question, particulars: paragraphs(task.verify, details['acceptance_criteria'], task.done) };
   }
-  const fields = ['what-built', 'what-needed', 'decision', 'context', 'how-to-verify', 'how-to-do', 'instructions'].map(
+  const fields = ['what-built', 'what-needed', 'context', 'how-to-verify', 'how-to-do', 'instructions'].map(
     (key) => details[key],
   );
   const stated = fields.some(Boolean) ? fields : [task.action, task.verify, task.done];
-  return paragraphs(...new Set([task.name, ...stated])).trim() || `Checkpoint ${task.id}`;
+  return {
+    question: details['decision'] || task.name || `Checkpoint ${task.id}`,
+    particulars: paragraphs(...new Set(stated)),
+  };
 }

@@ -4,11 +4,14 @@ import { unescapeTags } from './markup.js';
 const words = (text: string): Set<string> => new Set(text.split(/\s+/));
 
 const PROGRAMS =
-  words(`awk bash bun bundle cargo cat cd cmp curl deno diff docker dotnet echo find for git go gradle grep head
-  if jq ls make mix mvn node npm npx php pnpm pytest python python3 rg ruby sed sh swift tail test tsc uv wc while yarn`);
+  words(`awk bash bats bun bundle cargo cat cd cmake cmp composer curl dart deno diff docker dotnet echo eslint
+  find flutter for git go gradle grep head if jest jq just ls make mix mvn mypy node npm npx php pip pnpm poetry pytest
+  python python3 rake rg rspec ruby ruff sed sh swift tail terraform test tox true tsc uv vitest wc while yarn`);
 const PROSE =
   words(`a all an check confirm click each ensure every expect expected file inspect it look manual manually n/a
   no none open review run see should tbd tests the then this todo validate verify visit visual visually`);
+/** Such a line is about what a command prints, which its exit code does not tell. */
+const EXPECTATION = /\s(?:returns|shows|prints|outputs|should|→)\s/;
 const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"', apos: "'" };
 const SUCCEEDS =
   /\s(?:(?:--|—|-)\s)?(?:should |must )?(?:pass(?:es)?|succeeds?|exits? (?:with )?(?:code )?0)\b[\w\s]*\.?$/;
@@ -45,10 +48,12 @@ function startsCommand(line: string): boolean {
   if (/^(?:[A-Za-z_]\w*=|[!{]$|\[\[?$|\$|\.{0,2}\/)/.test(first)) return true;
   if (first.startsWith('(')) return PROGRAMS.has(first.slice(1) || (rest[0] ?? ''));
   if (/^(?:make sure|go to|test (?:that|the|it|by|with)|find the)\b/.test(line)) return false;
+  if (!line.includes('echo') && EXPECTATION.test(unquoted(line).split(/["']/)[0] ?? '')) return false;
   if (PROGRAMS.has(first)) return true;
-  if (PROSE.has(first) || !/^[a-z][\w./+-]*$/.test(first)) return false;
-  if (rest.some((word) => /^(?:is|are|has|exists|shows|works|returns|contains|should|looks)$/.test(word))) return false;
-  return rest.length < 3 || rest.some((word) => /^-|[/|&=]/.test(word));
+  if (PROSE.has(first) || !/^[a-z][\w./+-]*$/.test(first) || /\.(?!sh$)[a-z]+$/.test(first)) return false;
+  if (rest.some((word) => /^(?:is|are|has|exists|works|contains|looks)$/.test(word))) return false;
+  // A program that we do not know must at least be called like one.
+  return /^(?:|test|run|build|check|lint)$/.test(rest[0] ?? '') || rest.some((word) => /^-\S|[/|&=]|\.\w/.test(word));
 }
 
 /** The command in "`npm test` passes". Other expectations, such as "prints nothing", are not about the exit code. */

@@ -2,7 +2,7 @@
 import { PlanwrightError } from '../../plan/failure.js';
 import { isBacklog, keyOf, sameId, slugOf } from './ids.js';
 import { paragraphs } from './markup.js';
-import { isFinished, type Phase, type Project, realPlans } from './project.js';
+import { isCurrent, isFinished, type Phase, type Project, realPlans } from './project.js';
 import { editText, markComplete } from './roadmap-writer.js';
 import { nextPhase, readRoadmap, type RoadmapPhase } from './roadmap.js';
 import { readVerification } from './verification.js';
@@ -18,7 +18,7 @@ function refuseIfOpen(project: Project, phase: Phase): void {
   const unfinished = realPlans(phase).filter(({ id }) => !isFinished(phase, id));
   if (unfinished.length > 0) throw refusal(`has unfinished plans: ${unfinished.map(({ id }) => id).join(', ')}`, 'run');
   const report = project.files.get(verificationFile);
-  if (report === undefined) throw refusal('has not been verified', 'verify');
+  if (report === undefined) return;
   const { status, plans } = readVerification(report);
   if (status !== 'passed')
     throw refusal(`did not pass verification (${status})`, status === 'gaps_found' ? 'gaps' : 'verify');
@@ -31,6 +31,11 @@ export function completePhase(
   phase: Phase,
   { date, force }: { date: string; force?: boolean },
 ): { files: Map<string, string>; next?: RoadmapPhase } {
+  if (!isCurrent(phase)) {
+    throw new PlanwrightError('phase-archived', `${phase.dir} is not a phase of the current roadmap.`, {
+      hint: 'Name a phase that is in phases/.',
+    });
+  }
   const ids = realPlans(phase).map(({ id }) => id);
   const done = ids.filter((id) => isFinished(phase, id));
   const roadmap = markComplete(project.files.get('ROADMAP.md') ?? '', phase.number, { done, total: ids.length }, date);

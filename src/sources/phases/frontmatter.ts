@@ -94,7 +94,9 @@ export function fieldsOf(frontmatter: Pick<Frontmatter, 'entries'>): JsonObject 
 
 export function field(value: Json | undefined, ...keys: string[]): Json | undefined {
   if (!isObject(value)) return undefined;
-  return keys.map((key) => own(value, key) ?? own(value, key.replaceAll('_', '-'))).find((found) => found != null);
+  return keys
+    .map((key) => own(value, key) ?? own(value, key.replaceAll('_', '-')))
+    .find((found) => found !== undefined && found !== null);
 }
 
 /** Unquoted text with a colon in it arrives as a map, and is put back together. */

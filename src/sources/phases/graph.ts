@@ -1,4 +1,6 @@
 // How the plans of a folder depend on each other.
+import { posix } from 'node:path';
+import { asText, entryOf } from './frontmatter.js';
 import { phaseNumberIn, planIdIn, sameId, splitId } from './ids.js';
 import { isFinished, type Phase, phaseNumbered, type Project, realPlans, summaryOf } from './project.js';
 import type { PhasePlan } from './types.js';
@@ -21,7 +23,23 @@ export interface PlanGraph {
   cycleThrough(plan: PhasePlan): PhasePlan[] | undefined;
 }
 
+/** A plan of the same folder, by its id, its file's name, its `plan` field, or as `2.1` for `02-01`. */
+function siblingNamed(from: Phase, entry: string): PhasePlan | undefined {
+  const dotted = splitId(entry).number.replace(/\.(?=\d+$)/, '-');
+  const namesOf = ({ file, source }: PhasePlan): string[] => [
+    posix.basename(file, '.md').replace(/-?PLAN-?/i, ''),
+    posix.basename(file),
+    asText(source && entryOf(source.frontmatter, 'plan')?.value),
+  ];
+  return (
+    from.plans.find(({ id }) => sameId(id, entry)) ??
+    from.plans.find((plan) => sameId(plan.id, dotted) || namesOf(plan).includes(entry))
+  );
+}
+
 function resolve(project: Project, from: Phase, entry: string): Dependency[] {
+  const sibling = siblingNamed(from, entry);
+  if (sibling) return [{ id: sibling.id, state: 'planned', phase: from, plan: sibling }];
   const isPlanId = planIdIn(entry, from.number) !== undefined;
   const number = isPlanId ? splitId(entry).phase : phaseNumberIn(entry);
   if (number === undefined) return [{ id: entry, state: 'unknown' }];

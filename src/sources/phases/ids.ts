@@ -5,6 +5,8 @@ const PLAN_NUMBER = String.raw`\d+[A-Za-z]?(?:\.\d+)?`;
 const FULL_ID = new RegExp(`^(${PHASE_NUMBER})-(${PLAN_NUMBER})(?:-[A-Za-z].*)?$`);
 const BARE_NUMBER = new RegExp(`^${PLAN_NUMBER}$`);
 const LEADING_NUMBER = new RegExp(String.raw`^(?:phase[\s_-]*)?(${PHASE_NUMBER})(?![\dA-Za-z])`, 'i');
+/** As in `APP-02-auth`. */
+const PROJECT_CODE = /^[A-Z]{2,6}-(?=\d+(?:\.\d+)*-)/;
 const BACKLOG = 999;
 
 /** Equal for every spelling of one phase number or plan id. */
@@ -32,7 +34,7 @@ export function padded(number: string | number): string {
 
 /** The number in `02-auth`, `2.1` or `Phase 3`. */
 export function phaseNumberIn(text: string): string | undefined {
-  return LEADING_NUMBER.exec(text.trim())?.[1];
+  return LEADING_NUMBER.exec(text.trim().replace(PROJECT_CODE, ''))?.[1];
 }
 
 export function isBacklog(phase: string): boolean {
@@ -45,10 +47,17 @@ export function planIdIn(text: string, phase: string): string | undefined {
     .replace(/\.md$/i, '')
     .replace(/(?:^|[-_ ])(?:plan|summary)(?=$|[-_ \d])/gi, '')
     .replace(/^[-_ ]+|\s+\(.*/g, '')
+    .replace(PROJECT_CODE, '')
     .trim();
   const [, ownPhase = phase, number = BARE_NUMBER.exec(bare)?.[0]] = FULL_ID.exec(bare) ?? [];
   if (number === undefined) return undefined;
   return `${sameId(ownPhase, phase) ? phase : padded(ownPhase)}-${padded(number)}`;
+}
+
+/** The id in a file's name. In `05-PLAN.md` of phase 05 the number may be the phase's, so what the file says comes first. */
+export function planIdOfFile(name: string, declared: string, phase: string): string | undefined {
+  const [byName, byText] = [planIdIn(name, phase), planIdIn(declared, phase)];
+  return sameId(/^(\d+)-(?:plan|summary)/i.exec(name)?.[1], phase) ? (byText ?? byName) : (byName ?? byText);
 }
 
 export function splitId(id: string): { phase: string; number: string } {

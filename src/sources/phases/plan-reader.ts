@@ -14,7 +14,7 @@ import {
   type Frontmatter,
   readFrontmatter,
 } from './frontmatter.js';
-import { planIdIn, sameId } from './ids.js';
+import { planIdIn, planIdOfFile, sameId } from './ids.js';
 import { childElements, type Element, elementIn, lineAt, singleLine, taskElements, unescapeTags } from './markup.js';
 import { readArtifact, readKeyLink } from './must-haves.js';
 import { cleanPath, pathsIn } from './paths.js';
@@ -42,7 +42,7 @@ export function readPhasePlan(text: string, file: string, phase: string): PhaseP
   const fields = fieldsOf(frontmatter);
   const name = posix.basename(file, '.md');
   const declared = planIdIn(asText(fields['plan']), phase);
-  const id = planIdIn(name, phase) ?? declared ?? `${phase}-${name}`;
+  const id = planIdOfFile(name, asText(fields['plan']), phase) ?? `${phase}-${name}`;
   const diagnostics = syntaxFaults(frontmatter);
   if (declared !== undefined && !sameId(declared, id)) {
     const details = { line: entryOf(frontmatter, 'plan')?.line, hint: 'Make the two agree. The file name is used.' };

@@ -71,7 +71,12 @@ function readPhase(dir: string, paths: string[], files: Files, inherited: PhaseC
   const text = (path = ''): string => files.get(path) ?? '';
   const planFiles = matching(PLAN);
   const fromPlans = /^([\d.]+)-\d/.exec(posix.basename(planFiles[0] ?? ''))?.[1];
-  const number = padded(phaseNumberIn(posix.basename(dir)) ?? fromPlans ?? '0');
+  const number = padded(
+    phaseNumberIn(posix.basename(dir)) ??
+      fromPlans ??
+      /^phase: *["']?(\d+(?:\.\d+)*)/m.exec(text(planFiles[0]))?.[1] ??
+      '0',
+  );
   const [contextFile] = matching(CONTEXT);
   return {
     number,
@@ -99,7 +104,8 @@ export function realPlans(phase: Phase): PhasePlan[] {
 }
 
 export function summaryOf(phase: Phase, id: string): Summary | undefined {
-  const own = phase.summaries.filter((summary) => sameId(summary.id, id));
+  const twin = phase.plans.find((plan) => plan.id === id)?.file.replace(/PLAN(?=[^/]*$)/i, 'SUMMARY');
+  const own = phase.summaries.filter((summary) => sameId(summary.id, id) || summary.file === twin);
   if (own.length > 0) return own.find(({ complete }) => complete) ?? own[0];
   // A summary with no plan number is the first plan's: taking it for later ones would skip their work.
   return sameId(realPlans(phase)[0]?.id, id) ? phase.summaries.find((summary) => summary.id === undefined) : undefined;

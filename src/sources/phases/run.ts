@@ -6,7 +6,7 @@ import { literal, taskReference } from '../../plan/expressions/index.js';
 import { sha256 } from '../../plan/hash.js';
 import type { Json, JsonObject } from '../../plan/json.js';
 import type { Task } from '../../plan/schema.js';
-import { agentPrompt, checkpointPrompt, type Stage } from './briefing.js';
+import { agentPrompt, checkpointText, type Stage } from './briefing.js';
 import { checkProject } from './check/index.js';
 import { complexityOf } from './complexity.js';
 import { tasksForArtifact } from './coverage.js';
@@ -130,8 +130,9 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
       steps.push(output(taskId, ''));
     };
     const gate = (taskId: string): void => {
-      const prompt = literal(checkpointPrompt(task));
-      const context = { worktree: output('open', '.cwd') };
+      const { question, particulars } = checkpointText(task);
+      const prompt = literal(question);
+      const context = `${literal(particulars)}\nThe work is in ${output('open', '.cwd')}`.trim();
       const options = task.kind === 'checkpoint:decision' ? optionsOf(task) : [];
       if (options.length > 0)
         add({

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { asText, asTexts, Bare, field, fieldsOf, readFrontmatter, writeFrontmatter } from './frontmatter.js';
-import { planIdIn, splitId } from './ids.js';
+import { planIdOfFile, splitId } from './ids.js';
 import { bullets, paragraphs, table } from './markup.js';
 import { type Dialect, type PhasePlan, stepsOf } from './types.js';
 
@@ -33,7 +33,7 @@ export function readSummary(text: string, file: string, phase: string): Summary 
   const keyFiles = fields['key_files'];
   const grouped = ['created', 'modified'].flatMap((key) => asTexts(field(keyFiles, key)));
   return {
-    id: planIdIn(posix.basename(file), phase) ?? planIdIn(asText(fields['plan']), phase),
+    id: planIdOfFile(posix.basename(file), asText(fields['plan']), phase),
     file,
     text,
     complete: COMPLETE.test(status),

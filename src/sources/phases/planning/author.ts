@@ -12,7 +12,7 @@ import { type PhasePlan, stepsOf, textOf } from '../types.js';
 import { Workbench } from './mechanical.js';
 import { contextBlocks, METHOD } from './prompt.js';
 import { applied, describe, draftOf, faultsOf, filesFor, type Target } from './proposal.js';
-import { type Authoring, nextIds, plansFrom, replySchema } from './reply.js';
+import { type Authoring, nextIds, plansFrom, replySchema, unknownKeeps } from './reply.js';
 
 export interface Assignment extends Authoring {
   goal: string;
@@ -44,11 +44,12 @@ export async function author(target: Target, assignment: Assignment, context: Pl
   const prompt = paragraphs(assignment.prompt, `Number new plans from ${nextIds(numbered)()}.`);
   const messages = conversation(prompt, context.repair);
   const reply = await askFor(model, { system: METHOD, messages, schema: replySchema, maxTokens: 6000 });
-  const refused = (diagnostics: Diagnostic[]): Draft => ({ writtenBy: model.info.id, memo: reply.text, diagnostics });
+  const origin = { writtenBy: model.info.id, memo: reply.text };
+  const refused = (diagnostics: Diagnostic[]): Draft => ({ ...origin, diagnostics });
   if (!reply.value) return refused(reply.diagnostics);
 
   const written = plansFrom(reply.value, numbered, assignment);
-  const own = assignment.adjust?.(written) ?? [];
+  const own = [...unknownKeeps(reply.value, revisable), ...(assignment.adjust?.(written) ?? [])];
   const untouched = base.filter(({ id }) => !written.some((plan) => plan.id === id));
   const isEditable = (plan: PhasePlan): boolean =>
     revisable.length > 0 ? isReadable(plan) || written.some(({ id }) => id === plan.id) : !plan.source;
@@ -73,8 +74,13 @@ export async function author(target: Target, assignment: Assignment, context: Pl
   if (diagnostics.length > 0) return refused(diagnostics);
   if (judgement && wholeContext) files.set(`${phase.dir}/${JUDGEMENT_FILE}`, `${JSON.stringify(judgement, null, 2)}\n`);
   const { notes, outputs } = describe(target, files);
-  const proposal = { goal, files, outputs, notes: [...(assignment.notes ?? []), ...bench.notes, ...notes] };
-  return { ...draftOf(target, proposal), writtenBy: model.info.id, memo: reply.text };
+  return draftOf(target, {
+    goal,
+    files,
+    outputs,
+    origin,
+    notes: [...(assignment.notes ?? []), ...bench.notes, ...notes],
+  });
 }
 
 /** Editing a plan whose dependencies or must-haves could not be read would lose them. */

@@ -36,6 +36,10 @@ export class Workbench {
   }
 
   tidy(): this {
+    for (const { id, source } of this.phase.plans.filter(this.editable)) {
+      if (source?.frontmatter.entries.some(({ fault, value }) => fault && value !== undefined))
+        this.notes.push(`Quoted the broken YAML of ${id}.`);
+    }
     for (const plan of this.open()) this.mendFrontmatter(plan);
     for (const plan of this.open()) this.split(plan);
     this.orderSharedFiles();

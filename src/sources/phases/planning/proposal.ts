@@ -33,6 +33,8 @@ export interface Proposal {
   files: Files;
   notes: string[];
   outputs?: JsonObject;
+  /** The model that wrote it, and its reply. */
+  origin?: Pick<Draft, 'writtenBy' | 'memo'>;
 }
 
 /** The project with `files` written, and the phase as it is then. */
@@ -118,7 +120,7 @@ export function describe(target: Target, files: Files): Pick<Proposal, 'notes' |
 /** Each file names the text that it replaces, so that an edit made in the meantime stops the write. */
 export function draftOf(
   { dir, project }: Pick<Target, 'dir' | 'project'>,
-  { goal, files, notes, outputs }: Proposal,
+  { goal, files, notes, outputs, origin }: Proposal,
 ): Draft {
   const changes = [...files]
     .filter(([path, content]) => content !== project.files.get(path))
@@ -136,7 +138,16 @@ export function draftOf(
     inputs: { dir: literal(dir), files: literal(changes) },
   } as const;
   const results = { written: '${{ tasks.write.output.written }}', backup: '${{ tasks.write.output.backup }}' };
-  return { plan: { goal, tasks: [write], outputs: { ...Object.fromEntries(fixed), ...results }, metadata: { notes } } };
+  // This is what sends a rejection's comment back to the model.
+  const execution = origin && ({ onFailure: 'replan' } as const);
+  const plan = {
+    goal,
+    execution,
+    tasks: [write],
+    outputs: { ...Object.fromEntries(fixed), ...results },
+    metadata: { notes },
+  };
+  return { plan, ...origin };
 }
 
 const proposed = z.array(z.object({ path: innerPath, content: z.string() }));

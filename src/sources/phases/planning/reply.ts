@@ -1,5 +1,6 @@
 // The form in which a model writes plans. Ids, waves, file lists, complexity and markup are left to code.
 import { z } from 'zod';
+import { type Diagnostic, error } from '../../../plan/diagnostics.js';
 import { numbering, planIdIn, sameId } from '../ids.js';
 import { singleLine } from '../markup.js';
 import { linkBetween } from '../must-haves.js';
@@ -108,6 +109,15 @@ export function nextIds({ phase }: Pick<Target, 'phase'>): () => string {
     phase.number,
     [...phase.plans, ...phase.summaries].flatMap(({ id }) => id ?? []),
   );
+}
+
+/** A task that is kept under a wrong id would otherwise vanish. */
+export function unknownKeeps({ plans }: Reply, revisable: readonly PhasePlan[]): Diagnostic[] {
+  const known = revisable.flatMap(({ tasks }) => tasks.map(({ id }) => id));
+  const kept = plans.flatMap(({ tasks }) => tasks.flatMap((task) => ('keep' in task ? [task.keep] : [])));
+  return kept
+    .filter((id) => !known.includes(id))
+    .map((id) => error('unknown-task', `There is no task ${id} to keep.`, { hint: 'Write the task out.' }));
 }
 
 export function plansFrom(

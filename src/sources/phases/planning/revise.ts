@@ -2,11 +2,12 @@
 import { findModel } from '../../../engine/catalog.js';
 import { HOW_TO_CONFIGURE } from '../../../engine/model.js';
 import type { Draft, PlanningContext } from '../../../engine/planner/planner.js';
-import { error, warning } from '../../../plan/diagnostics.js';
+import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
 import { PlanwrightError } from '../../../plan/failure.js';
 import { blockersFirst, type Issue, issueOf, readIssues } from '../issues.js';
 import { paragraphs } from '../markup.js';
 import { isFinished, realPlans, roadmapEntry } from '../project.js';
+import type { PhasePlan } from '../types.js';
 import { author, isReadable } from './author.js';
 import { Workbench } from './mechanical.js';
 import { background } from './prompt.js';
@@ -49,9 +50,8 @@ export async function revisePhase(target: Target, request: ReviseRequest, contex
   const ours = left
     .filter(({ severity, message }) => severity !== 'info' && !message.endsWith('is not in this folder.'))
     .map((found) => issueOf(found, after));
-  const isMended = (issue: Issue): boolean =>
-    (isMechanical(issue) && files.size > 0) ||
-    reportAfter(target, new Map(), false).diagnostics.some(({ message }) => message === issue.description);
+  const before = new Set(reportAfter(target, new Map(), false).diagnostics.map(({ message }) => message));
+  const isMended = (issue: Issue): boolean => (isMechanical(issue) && files.size > 0) || before.has(issue.description);
   const all = [...reportedIssues(request, target).filter((issue) => !isMended(issue)), ...ours];
   const issues = blockersFirst(all.filter(({ plan }) => open.some(({ id }) => plan === undefined || id === plan)));
 
@@ -68,9 +68,15 @@ export async function revisePhase(target: Target, request: ReviseRequest, contex
       feedbackBlock(request),
       'Mend every issue. Reply with each plan that changes, under its own id, and with any new plan. Give a task that needs no change as {"keep": "its id"}, and a changed task with its id.',
     );
+    const adjust = (plans: PhasePlan[]): Diagnostic[] =>
+      issues
+        .filter(({ blocker, plan }) => blocker && plan !== undefined && !plans.some(({ id }) => id === plan))
+        .map((issue) =>
+          error('unrevised-plan', `The reply leaves out plan ${issue.plan}, which has a ${inWords(issue)}`),
+        );
     return author(
       target,
-      { goal, prompt, base: realPlans(after), revisable, wholeContext: true, notes: bench.notes },
+      { goal, prompt, base: realPlans(after), revisable, wholeContext: true, notes: bench.notes, adjust },
       context,
     );
   }

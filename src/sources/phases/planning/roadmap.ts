@@ -14,7 +14,7 @@ import { nextPhase } from '../roadmap.js';
 import { TOKENS } from '../types.js';
 import { conversation } from './author.js';
 import { block, contextBlocks } from './prompt.js';
-import { documentedRoadmap, draftOf, type Target } from './proposal.js';
+import { documentedRoadmap, draftOf, type Proposal, type Target } from './proposal.js';
 import { feedbackBlock } from './standard.js';
 
 const SYSTEM = `You divide a software project into phases. Each phase delivers something that a user can observe, in one to five small plans.
@@ -44,7 +44,7 @@ export interface RoadmapRequest {
   feedback: readonly string[];
 }
 
-function proposal(target: Omit<Target, 'phase'>, goal: string, text: string): Draft {
+function proposal(target: Omit<Target, 'phase'>, goal: string, text: string, origin?: Proposal['origin']): Draft {
   const files = new Map([['ROADMAP.md', text]]);
   const { roadmap } = withFiles(target.project, files);
   const phases = roadmap.map(({ number, name, complete, dependsOn = [] }) => ({ number, name, complete, dependsOn }));
@@ -52,7 +52,7 @@ function proposal(target: Omit<Target, 'phase'>, goal: string, text: string): Dr
     ({ number, name, complete, dependsOn }) =>
       `Phase ${number}: ${name}${dependsOn.length > 0 ? `, after ${dependsOn.join(', ')}` : ''}${complete ? ' (complete)' : ''}`,
   );
-  return draftOf(target, { goal, files, notes, outputs: { phases, next: nextPhase(roadmap)?.number ?? null } });
+  return draftOf(target, { goal, files, notes, origin, outputs: { phases, next: nextPhase(roadmap)?.number ?? null } });
 }
 
 function phasesFrom(
@@ -157,5 +157,5 @@ export async function planRoadmap(
   if (faults.length > 0) return { ...origin, diagnostics: faults };
   const text =
     existing === undefined ? fresh : appendPhases(existing, numbers(project.roadmap).at(-1), phases, dialect);
-  return { ...proposal(target, `Write a roadmap: ${request.goal}`, text), ...origin };
+  return proposal(target, `Write a roadmap: ${request.goal}`, text, origin);
 }
