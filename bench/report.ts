@@ -1,9 +1,11 @@
 // The table of results, for the terminal and for docs/performance.md.
 import { readFile, writeFile } from 'node:fs/promises';
 import { availableParallelism, cpus, totalmem } from 'node:os';
+import { fileURLToPath } from 'node:url';
+import { execa } from 'execa';
 import { ensure, type Row } from './harness.js';
 
-const PAGE = new URL('../docs/performance.md', import.meta.url);
+const PAGE = fileURLToPath(new URL('../docs/performance.md', import.meta.url));
 const RESULTS = /(?<=<!-- results -->\n)[\s\S]*(?=<!-- \/results -->)/;
 const HEADER = ['| Benchmark | Work | Result | Target |', '| --- | --- | --- | --- |'];
 
@@ -36,4 +38,5 @@ export async function writeResults(names: string[], results: Map<string, Row[]>)
     PAGE,
     page.replace(RESULTS, () => `\n${table(lines)}\n\n`),
   );
+  await execa('oxfmt', [PAGE], { preferLocal: true });
 }

@@ -10,7 +10,7 @@ export async function estimate(activity: Activity, input: StageInput): Promise<C
   const [catalog, learned, fixed] = await Promise.all([
     catalogFor(activity, draft),
     readLearned(activity.services.home),
-    fixedTasks(activity, input),
+    input.fixed && fixedTasks(activity, input),
   ]);
   const priced = price(draft, catalog, { learned, fixed });
   return {

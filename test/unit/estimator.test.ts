@@ -195,6 +195,11 @@ describe('duration', () => {
     expect(schedule.at(-1)).toEqual({ taskId: 't25999', start: 6499, end: 6500 });
   });
 
+  it('shares the slots between lists too long to simulate', () => {
+    const each = (taskId) => lasting(taskId, 1, { forEach: Array(16_000).fill(0) });
+    expect(estimate([each('a'), each('b')]).estimate.seconds.expected).toBe(2000);
+  });
+
   it('prices a plan that the validator has yet to refuse', () => {
     const tasks = [
       { taskId: 'tool', type: 'tool', tool: 'missing', uses: { nothing: 1, small: 9 }, estimate: { duration: 1 } },

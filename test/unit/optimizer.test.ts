@@ -110,6 +110,11 @@ describe('cheaper tools', () => {
     expect(choose(constraints).plan.tasks[0].tool).toBe(tool);
   });
 
+  it('does not take a revision back to the tool that it may have left', () => {
+    const revision = planOf([{ taskId: 'find', type: 'tool', tool: 'dear' }]);
+    expect(optimize(revision, catalogWith({ tools }), { fixed: new Set() }).plan.tasks[0].tool).toBe('dear');
+  });
+
   it('says what it chose', () => {
     expect(choose({}).notes).toEqual(['Chose the tool cheap ($0.10 a call) over dear ($0.50 a call): find.']);
   });
@@ -156,6 +161,10 @@ describe('start order', () => {
     expect(plan.schedule?.lanes).toEqual(['press']);
     expect([makespanOf(plan), simulate(plan, catalog).seconds]).toEqual([12, 12]);
     expect(notes).toEqual(['Ordered the tasks to finish in 12s rather than 21s.']);
+  });
+
+  it('searches even though an instant task declares no duration', () => {
+    expect(makespanOf(improved([...trap, echo('done', after('bulk', 'deliver'))], onePress).plan)).toBe(12.03);
   });
 
   it('gives guessed durations only a priority, with the longest path first', () => {

@@ -63,17 +63,27 @@ function listSchedule(forecast: Forecast, earliestEnds: Float64Array): Float64Ar
   const ends = new Float64Array(starts.length);
   const running = new MinHeap<number>((a, b) => ends[a]! - ends[b]!);
   const used = new Map<string, number>();
+  let slotsUsed = 0;
+  const sideBySide = Int32Array.from(plan.tasks, ({ forEach }, node) =>
+    forEach === undefined ? 1 : Math.min(forecast.width(node), forecast.items(node, forecast.attempt(node)).expected),
+  );
   const usesOf = (node: number): [string, number][] => Object.entries(forecast.task(node).uses ?? {});
   const hold = (node: number, sign: number): void => {
-    for (const [name, amount] of usesOf(node)) used.set(name, (used.get(name) ?? 0) + sign * amount);
+    const count = sign * sideBySide[node]!;
+    slotsUsed += count;
+    for (const [name, amount] of usesOf(node)) used.set(name, (used.get(name) ?? 0) + count * amount);
   };
-  const fits = ([name, amount]: [string, number]): boolean =>
-    (used.get(name) ?? 0) + amount <= (own(plan.resources, name) ?? Infinity) + 1e-9;
+  const fits = (node: number): boolean =>
+    slotsUsed + sideBySide[node]! <= slots &&
+    usesOf(node).every(
+      ([name, amount]) =>
+        (used.get(name) ?? 0) + sideBySide[node]! * amount <= (own(plan.resources, name) ?? Infinity) + 1e-9,
+    );
   let now = 0;
   // The sort is stable, so tasks that could start together stay in topological order.
   for (const node of Array.from(graph.order).toSorted((a, b) => Math.round(1e6 * (starts[a]! - starts[b]!)))) {
     for (let edge = start[node]!; edge < start[node + 1]!; edge++) now = Math.max(now, ends[nodes[edge]!]!);
-    while (running.size > 0 && (running.size >= slots || !usesOf(node).every(fits))) {
+    while (running.size > 0 && !fits(node)) {
       const ended = running.pop()!;
       now = Math.max(now, ends[ended]!);
       hold(ended, -1);

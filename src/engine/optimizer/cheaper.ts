@@ -45,9 +45,9 @@ function noteChanges(before: Task[], after: Task[], describe: (from: Task, to: T
   return Array.from(byChange, ([change, ids]) => `${change}: ${someOf(ids)}.`);
 }
 
-export const chooseCheaperTools: Pass = (plan, { catalog, fixed, notes }) => {
+export const chooseCheaperTools: Pass = (plan, { catalog, notes }) => {
   if (!Object.values(catalog.tools).some((tool) => tool.alternatives?.length)) return plan;
-  const tasks = plan.tasks.map((task) => (fixed.has(task.taskId) ? task : withCheapestTool(task, plan, catalog)));
+  const tasks = plan.tasks.map((task) => withCheapestTool(task, plan, catalog));
   const price = (task: Task): string => `${task.tool} (${usd(declaredCost(task, catalog))} a call)`;
   const changes = noteChanges(plan.tasks, tasks, (from, to) => `Chose the tool ${price(to)} over ${price(from)}`);
   notes.push(...changes);

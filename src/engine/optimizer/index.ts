@@ -9,7 +9,7 @@ import { orderTasks } from './order.js';
 const MOST_TIDIED = 50_000;
 
 export interface OptimizeOptions {
-  /** Tasks that are finished or under way, which must stay exactly as they are. */
+  /** Given for a revision: the tasks that are finished or under way, which must stay exactly as they are. */
   fixed?: ReadonlySet<string>;
   /** `false` leaves out the search for a start order, which is the only part that can take seconds. */
   order?: boolean;
@@ -19,11 +19,15 @@ export interface OptimizeOptions {
 export function optimize(
   plan: Plan,
   catalog: Catalog,
-  { fixed = new Set(), order = true }: OptimizeOptions = {},
+  { fixed, order = true }: OptimizeOptions = {},
 ): { plan: Plan; notes: string[] } {
-  const notes: string[] = [];
-  const tidying = plan.tasks.length > MOST_TIDIED ? [] : [mergeDuplicates, dropRedundantEdges];
-  const passes = [chooseCheaperTools, ...tidying, chooseCheaperModels];
-  if (order) passes.push(orderTasks);
-  return { plan: passes.reduce((improved, pass) => pass(improved, { catalog, fixed, notes }), plan), notes };
+  const context = { catalog, fixed: fixed ?? new Set<string>(), notes: [] };
+  const passes = [
+    // A revision may have taken the dearer tool because the cheaper one has just failed.
+    ...(fixed ? [] : [chooseCheaperTools]),
+    ...(plan.tasks.length > MOST_TIDIED ? [] : [mergeDuplicates, dropRedundantEdges]),
+    chooseCheaperModels,
+    ...(order ? [orderTasks] : []),
+  ];
+  return { plan: passes.reduce((improved, pass) => pass(improved, context), plan), notes: context.notes };
 }

@@ -2,8 +2,10 @@
 import type { Schedule } from '../../plan/published.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { seconds } from '../../views/text.js';
+import type { Catalog } from '../catalog.js';
 import { MOST_SIMULATED, nominalRun, sizeOf } from '../estimator/duration.js';
 import { Forecast } from '../estimator/forecast.js';
+import { toolOf } from '../traits.js';
 import type { Pass } from './pass.js';
 import { listBy, lowerBound, projectOf, tailsOf } from './project.js';
 import { searchOrder } from './search.js';
@@ -25,9 +27,16 @@ function schedulesFor(jobs: number): number {
 const isDeclared = (task: Task): boolean => task.estimate?.duration !== undefined;
 
 /** A strict order is for plans that will go as written, and it would overrule the author's priorities. */
-function isExact({ tasks }: Plan): boolean {
+function isExact({ tasks }: Plan, catalog: Catalog): boolean {
   const priority = tasks[0]?.priority ?? 0;
-  return tasks.every((task) => isDeclared(task) && task.forEach === undefined && (task.priority ?? 0) === priority);
+  const isInstant = (task: Task): boolean =>
+    !task.uses && (task.type === 'conditional' || toolOf(task, catalog)?.pure === true);
+  const undeclared = tasks.filter((task) => !isDeclared(task));
+  return (
+    undeclared.length < tasks.length / 2 &&
+    undeclared.every(isInstant) &&
+    tasks.every((task) => task.forEach === undefined && (task.priority ?? 0) === priority)
+  );
 }
 
 /** Finished work takes no more time and holds nothing. */
@@ -63,7 +72,7 @@ export const orderTasks: Pass = (given, { catalog, fixed, notes }) => {
     if (taken * TOLERANCE < best.seconds) best = { schedule, seconds: taken };
   };
   if (isImprovable()) consider(listBy(project, tailsOf(project)));
-  if (isImprovable() && project.names.length > 0 && tasks.length <= MOST_SEARCHED && isExact(plan)) {
+  if (isImprovable() && project.names.length > 0 && tasks.length <= MOST_SEARCHED && isExact(plan, catalog)) {
     consider(searchOrder(project, { schedules: schedulesFor(tasks.length), goodEnough }), project.names);
   }
   if (!best.schedule) return unordered;
