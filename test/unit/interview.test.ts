@@ -323,6 +323,14 @@ describe('when the model lets it down', () => {
     expect(talk.say('c').status).toMatchObject({ mode: 'questionnaire', phase: 2, questions: [{ list: true }] });
   });
 
+  it('counts a step that was cut off, says so, and tries again', () => {
+    const cut = { spentUsd: 1, failure: { code: 'interrupted', message: 'Timed out', retryable: true } };
+    const { status } = interview({ drafts: { intent: ({ spentUsd }) => (spentUsd === 0 ? cut : DRAFTS.intent) } }).say(
+      'yes',
+    );
+    expect(status).toMatchObject({ spentUsd: 1, message: expect.stringMatching(/charged the \$1\.00.*Limit logins/s) });
+  });
+
   it('offers the rest of the budget before it asks for more', () => {
     const offered = [];
     const intent = (state) =>

@@ -127,7 +127,7 @@ describe('identifying intents', () => {
     const plan = await planFor('An iOS app', { selected });
     expect(order(plan)).toBe('advise + ux-design');
     expect(plan.confidence).toBe(0.85);
-    expect(plan.metadata.selected_intents[1]).toMatchObject({ rationale: 'Screens', needs_confirmation: true });
+    expect(plan.metadata.selected_intents[1]).toMatchObject({ rationale: 'Screens', needs_confirmation: false });
     await expect(routed('x', { selected: ['decid'] })).rejects.toMatchObject({ hint: 'Did you mean "decide"?' });
   });
 

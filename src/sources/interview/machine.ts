@@ -208,6 +208,9 @@ export function afterWork(before: Interview, result: WorkResult): Interview {
   const state = copyOf(before);
   const work = state.work!;
   state.spentUsd += result.spentUsd ?? 0;
+  if (result.failure?.code === 'interrupted' && result.spentUsd) {
+    state.news.push(`A step was cut off, and is charged the ${usd(result.spentUsd)} that it was allowed.`);
+  }
   if (result.failure) {
     fail(state, work, result.failure);
     return state;

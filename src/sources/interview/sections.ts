@@ -33,9 +33,11 @@ export function approachOf({
   return option && { summary: option.summary, reason: chosen === 0 ? approaches.reason : option.pros };
 }
 
-/** What the user said in their own words. Remarks on the wording of the plan or the todos decide nothing about the work. */
+/** What the user said in their own words. A question decides nothing, nor does a remark on the plan's or todos' wording. */
 export function remarksOf({ remarks }: Interview): string[] {
-  return remarks.filter(({ step }) => step !== 'plan' && step !== 'todos').map(({ text }) => text);
+  return remarks
+    .filter(({ step, text }) => step !== 'plan' && step !== 'todos' && !text.endsWith('?'))
+    .map(({ text }) => text);
 }
 
 export function decisionsOf(state: Interview): string[] {

@@ -24,6 +24,8 @@ export interface Selection extends Target {
   afterwards?: boolean;
   /** The caller named the sub-intent, and expects that name back. */
   byOwnName?: boolean;
+  /** The caller's word on whether to confirm it, which overrides the threshold. */
+  confirm?: boolean;
 }
 
 export interface IdentifyOptions {
@@ -148,6 +150,6 @@ export function orFallback(selections: Selection[], domain: IntentDomain): Selec
   return [selection({ intent }, confirm, 'fallback', `No intent reached a confidence of ${confirm}.`)];
 }
 
-export function needsConfirmation({ confidence, addedBy }: Selection, domain: IntentDomain): boolean {
-  return addedBy !== 'fallback' && addedBy !== 'dependency' && confidence <= domain.thresholds.select;
+export function needsConfirmation({ confidence, addedBy, confirm }: Selection, domain: IntentDomain): boolean {
+  return confirm ?? (addedBy !== 'fallback' && addedBy !== 'dependency' && confidence <= domain.thresholds.select);
 }

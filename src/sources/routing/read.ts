@@ -46,6 +46,7 @@ const chosenSchema = z.looseObject({
   intent: z.string(),
   sub_intent: z.string().nullish(),
   confidence: z.number().min(0).max(1).default(1),
+  needs_confirmation: z.boolean().default(false),
   added_by: z.string().optional(),
   matched_patterns: texts,
   signals_matched: texts,
@@ -73,10 +74,12 @@ export function readSelected(given: unknown, query: string, domain: IntentDomain
     const said = detected.find(({ intent, sub }) => intent === target.intent && (!target.sub || sub === target.sub));
     const sub = target.sub ?? said?.sub ?? subIntentFor(query, target.intent);
     const addedBy = /depend/i.test(entry.added_by ?? '') ? 'dependency' : 'caller';
-    const { matched_patterns: patterns, signals_matched: signals } = entry;
+    const { matched_patterns: patterns, signals_matched: signals, needs_confirmation: confirm } = entry;
     const chosen = selection({ ...target, sub }, entry.confidence, addedBy, entry.rationale);
     const byOwnName = findIntent(domain, entry.intent)?.sub !== undefined;
-    return [{ ...chosen, patterns, signals, clause: said?.clause ?? query, subject: said?.subject, byOwnName }];
+    return [
+      { ...chosen, patterns, signals, confirm, clause: said?.clause ?? query, subject: said?.subject, byOwnName },
+    ];
   });
   return { value: hasErrors(diagnostics) ? undefined : distinct(selections), diagnostics };
 }
