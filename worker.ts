@@ -86,7 +86,9 @@ async function engineOf(services: Services, planners: Planner[] = []): Promise<E
       maxHeartbeatThrottleInterval: '1s',
     },
     interrupt: () => stopping.abort(),
-    close: async () => void (await Promise.all([services.close(), tracing.close()])),
+    async close() {
+      await Promise.all([services.close(), tracing.close()]);
+    },
   };
 }
 
@@ -118,7 +120,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Planwri
   const link = connection
     ? { connection, namespace, taskQueue, close: async () => {} }
     : await connectWorker({ workspace, env, taskQueue: options.taskQueue, reserve });
-  const close = async (): Promise<void> => void (await Promise.all([engine.close(), link.close()]));
+  const close = (): Promise<unknown> => Promise.all([engine.close(), link.close()]);
   const worker = await Worker.create({
     ...engine.options,
     ...workflowsOf(options.workflowBundle),

@@ -63,7 +63,7 @@ function everyProblemIn(thrown: unknown): string {
 }
 
 export function errorOf(thrown: unknown, services: Services): TaskError {
-  const { code = 'error', hint = undefined } = thrown instanceof PlanwrightError ? thrown : {};
+  const { code = 'error', hint } = thrown instanceof PlanwrightError ? thrown : {};
   // Redacted first, because a secret that has been cut in two would no longer be recognised.
   const safe = services.redact({ message: everyProblemIn(thrown), hint });
   return { code, message: clip(safe.message, 2000), hint: safe.hint && clip(safe.hint, 1000) };

@@ -52,13 +52,13 @@ export class Coordinator {
   async tend(): Promise<void> {
     const { run, results } = this;
     const { scheduler } = run;
-    const eventsAtStart = workflowInfo().historyLength;
+    const atStart = { ...workflowInfo() };
     while (!scheduler.finished || run.chores > 0) {
       run.changed = false;
       this.#takeNews();
       results.tend();
       const { ready, recheckAt } =
-        results.broken || scheduler.finished ? { ready: false } : prepareRollOver(run, this.#steps, eventsAtStart);
+        results.broken || scheduler.finished ? { ready: false } : prepareRollOver(run, this.#steps, atStart);
       this.display.update();
       this.#metrics.update();
       if (ready) await this.#rollOver();

@@ -157,5 +157,7 @@ export function listen(inbox: Message[]): void {
     setHandler(defineSignal<[unknown]>(signal), (payload) => void inbox.push({ signal, payload }), { description });
   }
   // The one other signal that means anything is left out of the Web UI's list, and the rest must not pile up unread.
-  setDefaultSignalHandler((signal, payload) => void (signal === STEP_ENDED && inbox.push({ signal, payload })));
+  setDefaultSignalHandler((signal, payload) => {
+    if (signal === STEP_ENDED) inbox.push({ signal, payload });
+  });
 }

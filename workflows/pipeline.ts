@@ -105,7 +105,7 @@ export async function planOnce(run: Run, subject: Subject, revision?: PublishInp
   if (hasErrors(findings)) throw PlanwrightError.from(findings);
   let repair: GenerateInput['repair'];
   for (let round = 1; ; round++) {
-    const draft = await paid(run, (purse) => {
+    const draft = await paid(run, async (purse) => {
       const options = stage(run, repair ? `Repairing the plan (round ${repair.round})` : 'Writing the plan', isLarge);
       return call(run, 'generate', { brief, repair, revision, ...purse }, { ...options, paid: purse.allowanceUsd > 0 });
     });

@@ -1,5 +1,5 @@
 // Continues a run as a new execution before its history grows large.
-import { continueAsNew, workflowInfo } from '@temporalio/workflow';
+import { continueAsNew, type WorkflowInfo, workflowInfo } from '@temporalio/workflow';
 import { type Snapshot, snapshot } from '../src/engine/scheduler/index.js';
 import type { RunStatus } from '../src/run/status.js';
 import { type BlobRef, fits } from '../src/run/stored.js';
@@ -32,10 +32,16 @@ export interface RollOver {
 }
 
 /** Drains the run when a roll-over is due. Gives when to look again, if only time can change the answer. */
-export function prepareRollOver(run: Run, steps: Steps, eventsAtStart: number): { ready: boolean; recheckAt?: number } {
+export function prepareRollOver(
+  run: Run,
+  steps: Steps,
+  atStart: Pick<WorkflowInfo, 'historyLength' | 'historySize'>,
+): { ready: boolean; recheckAt?: number } {
   const { historyLength, historySize } = workflowInfo();
   const { scheduler, facts } = run;
-  const due = historyLength - eventsAtStart >= (facts.settings?.rollOverEvents ?? Infinity) || historySize >= DUE_BYTES;
+  const due =
+    historyLength - atStart.historyLength >= (facts.settings?.rollOverEvents ?? Infinity) ||
+    historySize - atStart.historySize >= DUE_BYTES;
   if (!due || !facts.current || (scheduler.revising && !scheduler.review)) return { ready: false };
   const [oldest] = steps.running.values();
   const isSlow = oldest !== undefined && Date.now() - oldest.since >= PATIENCE_MS;

@@ -35,13 +35,13 @@ function retryOf({ retry, attemptsBefore }: StepRequest): ActivityOptions['retry
   };
 }
 
-function outcomeOf(thrown: unknown): Outcome {
+function outcomeOf(thrown: unknown, { allowanceUsd }: StepRequest): Outcome {
   const cause = causeOf(thrown);
   const [detail] = ((cause instanceof ApplicationFailure || cause instanceof CancelledFailure) && cause.details) || [];
   if (isObject(detail) && 'kind' in detail) return detail as unknown as Outcome;
   if (isCancellation(thrown)) return { kind: 'aborted' };
   if (cause instanceof TimeoutFailure) return { kind: 'interrupted' };
-  return { kind: 'failed', error: errorIn(thrown), retryable: false, effect: 'unknown' };
+  return { kind: 'failed', error: errorIn(thrown), retryable: false, effect: 'unknown', costUsd: allowanceUsd };
 }
 
 export function takeStep({ request, summary, heartbeatSeconds }: StepCall): Promise<StepResult> {
@@ -51,5 +51,5 @@ export function takeStep({ request, summary, heartbeatSeconds }: StepCall): Prom
     heartbeatTimeout: Math.ceil(1000 * heartbeatSeconds),
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: retryOf(request),
-  }).catch(outcomeOf);
+  }).catch((thrown: unknown) => outcomeOf(thrown, request));
 }

@@ -45,9 +45,13 @@ function failureOf(
   tries: Pick<Outcome, 'attempts' | 'errors'>,
 ): Error {
   const context = Context.current();
-  const error = errorOf(thrown, activity.services);
-  const fault: Fault = tab.done ? { retryable: faultOf(thrown).retryable, effect: 'unknown' } : faultOf(thrown);
   const unsafe = request.unsafe === true && request.phase === 'run';
+  const cause = errorOf(thrown, activity.services);
+  const error =
+    tab.done && unsafe
+      ? { ...cause, code: 'unrecorded', message: `It took effect, but its result was not recorded: ${cause.message}` }
+      : cause;
+  const fault: Fault = tab.done ? { retryable: faultOf(thrown).retryable, effect: 'unknown' } : faultOf(thrown);
   const failures = request.attemptsBefore + context.info.attempt;
   const wait = tab.costUsd > 0 ? undefined : nextAttemptIn(fault, request.retry, failures, unsafe);
   const repeats = wait !== undefined && wait <= LONGEST_BACKOFF_SECONDS;

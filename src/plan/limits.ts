@@ -30,6 +30,8 @@ export const LIMITS = {
   outputBytes: 64 * MiB,
   signalBytes: 256 * KiB,
   inFlight: 200,
+  /** Items and sub-tasks of one run that have begun to exist and not ended. */
+  openChildren: 20_000,
 } as const;
 
 export function tooLarge(

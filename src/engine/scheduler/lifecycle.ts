@@ -1,4 +1,5 @@
 // How tasks enter the scheduler and leave it, and what one's end does to its dependants, its parent and the run.
+import { LIMITS } from '../../plan/limits.js';
 import type { TaskStatus } from '../../plan/statuses.js';
 import type { TaskError } from '../../run/status.js';
 import type { Trigger } from '../planner/planner.js';
@@ -160,6 +161,14 @@ export function itemsLeft(group: Group | undefined): number {
 
 export function expand(s: Scheduler, node: Node, expansion: Expansion): void {
   if (endIfHalted(s, node)) return;
+  if (s.index.children > LIMITS.openChildren) {
+    const message = `More items and sub-tasks are open than the limit of ${LIMITS.openChildren}.`;
+    return fail(s, node, {
+      code: 'too-large',
+      message,
+      hint: 'Give it a resource in `uses`, so that fewer expand at once.',
+    });
+  }
   const resources = Object.entries(expansion.resources ?? {});
   for (const [name, capacity] of resources) s.capacities.set(name, capacity);
   node.group = { tolerate: expansion.tolerate, failures: 0, resources: resources.map(([name]) => name) };

@@ -12,6 +12,7 @@ export function count(counts: Counts, node: Node, sign: 1 | -1): void {
 
 function tally({ index }: Scheduler, node: Node, sign: 1 | -1): void {
   count(index.counts, node, sign);
+  if (node.parent !== RUN && node.stage !== 'ended') index.children += sign;
   if (node.stage === 'queued') {
     index.queued += sign;
     if (sign > 0) index.queues.add(node);
@@ -62,11 +63,14 @@ export function usesLane({ spec }: Node, lane: string): boolean {
 }
 
 export function addNode(s: Scheduler, spec: NodeSpec, origin: Origin, parent: string): Node {
+  const seq = ++s.serial;
+  const above = s.nodes.get(parent);
   const node: Node = {
     spec,
     origin,
     parent,
-    seq: ++s.serial,
+    seq,
+    turn: above && !above.group?.items ? above.turn : seq,
     stage: 'blocked',
     status: 'pending',
     phase: spec.prepare ? 'prepare' : 'run',

@@ -30,7 +30,7 @@ function loseAttempt(node: Node, error: TaskError): void {
 }
 
 function outcomeUnknown(s: Scheduler, node: Node, error: TaskError): void {
-  const message = `${error.message} It may or may not have taken effect.`;
+  const message = error.code === 'unrecorded' ? error.message : `${error.message} It may or may not have taken effect.`;
   if (isAborting(s, node)) end(s, node, 'unknown', message);
   else hold(s, node, { reason: 'unknown-outcome', message });
 }

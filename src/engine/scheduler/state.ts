@@ -65,6 +65,8 @@ export interface Node {
   parent: string;
   /** Order of admission. */
   seq: number;
+  /** The `seq` of the task or item that it is part of, so that work which has begun ends before more begins. */
+  turn: number;
   stage: 'blocked' | 'queued' | 'stepping' | 'expanded' | 'held' | 'ended';
   status: TaskStatus;
   phase: Phase;
@@ -159,6 +161,8 @@ export interface Index {
   ended: Set<Node>;
   /** Ended nodes that tasks on other pages wait for. */
   awaited: number;
+  /** Items and sub-tasks that have not ended. */
+  children: number;
   queued: number;
   inFlight: number;
   slots: number;
@@ -179,6 +183,7 @@ export function emptyIndex(policy: Policy | undefined): Index {
     held: new Set(),
     ended: new Set(),
     awaited: 0,
+    children: 0,
     queued: 0,
     inFlight: 0,
     slots: 0,
@@ -193,7 +198,7 @@ export function emptyIndex(policy: Policy | undefined): Index {
 }
 
 function byRank(a: Node, b: Node): number {
-  return a.spec.rank - b.spec.rank || a.seq - b.seq;
+  return a.spec.rank - b.spec.rank || a.turn - b.turn || a.seq - b.seq;
 }
 
 function byPriority(a: Node, b: Node): number {

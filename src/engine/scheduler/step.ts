@@ -1,5 +1,4 @@
 import { REVIEW_ID } from '../../plan/statuses.js';
-import type { TaskError } from '../../run/status.js';
 import { availableUsd, dispatch, isDispatching, ROUNDING } from './dispatch.js';
 import { applyResolution, applyVote, keepPlan, newGate, type Ruling } from './gates.js';
 import { admit, enqueue, fail, propagate, stop, timeOut } from './lifecycle.js';
@@ -168,7 +167,9 @@ function passTime(s: Scheduler): void {
 
 function beginRevision(s: Scheduler): void {
   // News that comes while a revision waits for review replaces that revision.
-  if (s.causes.length === 0 || (s.revising && !s.review) || s.paused) return;
+  if (s.causes.length === 0 || (s.revising && !s.review)) return;
+  // During a pause, only a person's request spends money on planning.
+  if (s.paused && s.causes.every(({ taskId }) => taskId !== undefined)) return;
   s.revising = [...(s.revising ?? []), ...s.causes];
   s.causes = [];
   s.review = undefined;
