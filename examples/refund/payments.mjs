@@ -30,9 +30,10 @@ export async function startPayments({ key, port = 0, beforeReply }) {
     return [201, refund];
   }
 
-  const server = createServer(async (request, response) => {
-    const [status, body] = await handle(request);
-    response.writeHead(status, { 'content-type': 'application/json' }).end(`${JSON.stringify(body, null, 2)}\n`);
+  const server = createServer((request, response) => {
+    void handle(request).then(([status, body]) =>
+      response.writeHead(status, { 'content-type': 'application/json' }).end(`${JSON.stringify(body, null, 2)}\n`),
+    );
   });
   await once(server.listen(port, '127.0.0.1'), 'listening');
   return {

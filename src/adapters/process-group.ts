@@ -129,5 +129,8 @@ function supervise(child: ChildProcessWithoutNullStreams, pid: number): ProcessG
     clearTimeout(giveUp);
     return { exitCode: child.exitCode, signal: child.signalCode };
   });
-  return { child, ended, end: async () => void (await Promise.all([(ending ??= endGroup(pid)), ended])) };
+  async function end(): Promise<void> {
+    await Promise.all([(ending ??= endGroup(pid)), ended]);
+  }
+  return { child, ended, end };
 }

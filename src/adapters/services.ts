@@ -87,6 +87,8 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
       if (!known) throw new Error('A model was asked for before the catalogue was read.');
       return openModels(config, env, known.catalog, signal)(name);
     },
-    close: async () => void (await Promise.all([tools.close(), databases.close()])),
+    async close() {
+      await Promise.all([tools.close(), databases.close()]);
+    },
   };
 }

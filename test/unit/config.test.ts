@@ -108,6 +108,14 @@ describe('variables', () => {
   });
 });
 
+it('never lets a listed host stand for one that merely contains it', () => {
+  const property = fc.property(fc.domain(), fc.stringMatching(/^[a-z]{1,8}$/), (host, extra) => {
+    const allowed = (name) => URL.canParse(`https://${name}`) && hostAllowed(new URL(`https://${name}`), [host]);
+    expect([`${extra}${host}`, `${extra}.${host}`, `${host}.${extra}`, `${host}@${extra}`].filter(allowed)).toEqual([]);
+  });
+  fc.assert(property, { seed: 1 });
+});
+
 it.each([
   ['https://API.example.com./x', 'api.example.com', true],
   ['https://a.b.example.com', '*.example.com', true],

@@ -25,9 +25,11 @@ const toolFacts = z.strictObject({
   alternatives: names.optional().describe('Tools that the optimizer may call in its place.'),
 });
 
+const forOtherClients = z.any().optional().describe('Read by other MCP clients that share the file. Not used here.');
+
 const mcpServer = z
   .strictObject({
-    type: z.enum(['stdio', 'http', 'streamable-http']).optional(),
+    type: z.enum(['stdio', 'http', 'streamable-http', 'sse']).optional(),
     command: z.string().optional(),
     args: names.optional(),
     env: texts.optional().describe('Added to PATH and HOME. `${NAME}` is a variable of the worker.'),
@@ -36,6 +38,9 @@ const mcpServer = z
     headers: texts.optional(),
     description: z.string().optional(),
     disabled: z.boolean().optional(),
+    autoApprove: forOtherClients,
+    alwaysAllow: forOtherClients,
+    timeout: forOtherClients,
     startTimeout: duration.optional().describe('Default 60s.'),
     tools: z.record(z.string(), toolFacts).optional().describe('What you know of its tools; `*` is a wildcard.'),
   })

@@ -65,7 +65,8 @@ export function openDatabases(config: Config, env: Env): Databases {
       drivers.set(name, driver);
       return (await driver).query(query, signal);
     },
-    close: async () =>
-      void (await Promise.allSettled([...drivers.values()].map(async (driver) => (await driver).close()))),
+    async close() {
+      await Promise.allSettled([...drivers.values()].map(async (driver) => (await driver).close()));
+    },
   };
 }

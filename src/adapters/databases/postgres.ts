@@ -143,8 +143,8 @@ export function postgres(name: string, url: string, writable: boolean): Driver {
       stage = 'in-transaction';
       const begun = (await client.query(
         `begin${writable ? '' : ' read only'}; select pg_backend_pid() as pid`,
-      )) as unknown as pg.QueryResult[];
-      pid = (begun[1]?.rows[0] as JsonObject)['pid'];
+      )) as unknown as pg.QueryResult<JsonObject>[];
+      pid = begun[1]?.rows[0]?.['pid'];
       signal.throwIfAborted();
       const rows = await rowsOf(client, statement).catch((thrown: unknown) => {
         if (!writable || !NEEDS_NO_TRANSACTION.includes(codeOf(thrown))) throw thrown;
@@ -162,8 +162,8 @@ export function postgres(name: string, url: string, writable: boolean): Driver {
     } catch (thrown) {
       throw failure(name, thrown, stage, writable);
     } finally {
-      signal.removeEventListener('abort', abort);
       await client?.end();
+      signal.removeEventListener('abort', abort);
       clearTimeout(giveUp);
     }
   }

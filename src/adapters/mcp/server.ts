@@ -37,7 +37,9 @@ export function mcpServer(name: string, settings: McpServerConfig, host: McpHost
 
   function session(): Promise<Session> {
     if (current) return current;
-    const forget = (): void => void (current === opening && (current = undefined));
+    const forget = (): void => {
+      if (current === opening) current = undefined;
+    };
     const opening: Promise<Session> = import('./session.js').then(({ openSession }) =>
       openSession({
         name,

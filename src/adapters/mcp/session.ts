@@ -71,6 +71,11 @@ async function httpTransport({ name, settings, host }: SessionOptions): Promise<
 
 function transportOf(options: SessionOptions): Promise<Wire> | Wire {
   const { name, settings, host } = options;
+  if (settings.type === 'sse') {
+    throw new PlanwrightError('mcp-unavailable', `The MCP server "${name}" uses the retired SSE transport.`, {
+      hint: 'Give the url of its streamable HTTP endpoint, with "type: http".',
+    });
+  }
   if (settings.command === undefined) return httpTransport(options);
   const setting = `The MCP server "${name}"`;
   const expand = (text: string): string => expandVariables(text, host.env, setting);

@@ -88,8 +88,12 @@ export function s3Backend({ location, ...settings }: Config['store'], env: Env):
 
   return {
     read: (blob) => send('GET', urlOf(blob)),
-    write: async (blob, content) => void (await send('PUT', urlOf(blob), content)),
-    delete: async (blob) => void (await send('DELETE', urlOf(blob))),
+    async write(blob, content) {
+      await send('PUT', urlOf(blob), content);
+    },
+    async delete(blob) {
+      await send('DELETE', urlOf(blob));
+    },
 
     async *list() {
       // A page may be empty and still have a successor.

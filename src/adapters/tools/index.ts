@@ -79,6 +79,8 @@ export function openToolbox(host: McpHost, given: Tool[] = []): Toolbox {
         hint: didYouMean(name, [...byName.keys()]) ?? 'Give every worker on the task queue the same tools.',
       });
     },
-    close: async () => void (await Promise.all(servers.map((server) => server.close()))),
+    async close() {
+      await Promise.all(servers.map((server) => server.close()));
+    },
   };
 }
