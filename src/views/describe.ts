@@ -2,7 +2,7 @@
 import type { Catalog } from '../engine/catalog.js';
 import { asksPerson } from '../engine/estimator/attempt.js';
 import { agentOf, needsApproval, textInput } from '../engine/traits.js';
-import { isObject, type Json } from '../plan/json.js';
+import { isObject, type Json, own } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
 import { seconds } from './text.js';
 
@@ -80,6 +80,6 @@ export function describeOpenWrites(step: Step, catalog: Catalog): string | undef
   if (step.type !== 'agent') return undefined;
   if (step.inputs?.['agents'] ?? step.inputs?.['capability']) return 'whatever its agents may use';
   const tools = step.inputs?.['tools'] ? listOf(step.inputs['tools']) : (agentOf(step, catalog)?.tools ?? []);
-  const writing = tools.filter((name) => catalog.tools[name]?.writes ?? true);
+  const writing = tools.filter((name) => own(catalog.tools, name)?.writes ?? true);
   return writing.length > 0 ? `may call ${writing.join(', ')}` : undefined;
 }

@@ -28,19 +28,20 @@ describe('selecting a goal', () => {
   it.each([
     ['Please PREPARE the release report, today.', 'release-report'],
     ['prepare a report', 'report'],
+    ['Release report', 'release-report'],
     ['请发布新版本', 'ship'],
   ])('finds the goal in "%s"', (text, name) => {
     expect(select(text).value?.name).toBe(name);
   });
 
-  it('matches whole words only, and lists the phrases when nothing does', () => {
-    expect(select('shipping reports').diagnostics).toMatchObject([
+  it('matches only whole words of a phrase, and lists the phrases when nothing does', () => {
+    expect(select('Do not ship; prepare a reporter').diagnostics).toMatchObject([
       { code: 'no-goal', hint: expect.stringContaining('prepare a report') },
     ]);
   });
 
   it('does not guess between two goals', () => {
-    expect(select('ship the report').diagnostics).toMatchObject([{ code: 'ambiguous-goal' }]);
+    expect(select('prepare a report, then 发布').diagnostics).toMatchObject([{ code: 'ambiguous-goal' }]);
   });
 });
 
@@ -112,7 +113,10 @@ describe('planning backward', () => {
           ways.map(([needs, gives, cost], at) => action(`${at}`, needs, gives, costs(cost))),
         ),
       );
-      if (least === Infinity) return void expect(diagnostics).toMatchObject([{ code: 'impossible-goal' }]);
+      if (least === Infinity) {
+        expect(diagnostics).toMatchObject([{ code: 'impossible-goal' }]);
+        return;
+      }
       const chosen = idsOf(plan).map((id) => ways[Number(id)]);
       expect([reaches(chosen), total(chosen), buildGraph(plan).diagnostics]).toEqual([true, least, []]);
     });

@@ -257,7 +257,7 @@ describe('methods in a domain file', () => {
     const { plan } = await htnPlanner.create(goal, context);
     expect(idsOf(plan)).toEqual(['build-api', 'deploy-api-us-1', 'build-web', 'deploy-web-us-1']);
     expect(plan.tasks[3]).toMatchObject({
-      inputs: { image: '${{ tasks["build-web"].output.tag }}', to: 'https://${{ "us-1" }}' },
+      inputs: { image: '${{ tasks["build-web"].output.tag }}', to: 'https://us-1' },
       dependsOn: ['build-web'],
       parent: 'ship-web',
     });

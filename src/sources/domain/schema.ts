@@ -6,7 +6,7 @@ const texts = z.array(z.string());
 const goalSchema = z.strictObject({
   name: z.string(),
   description: z.string().optional(),
-  phrases: texts.optional().describe('A request that contains one of these selects the goal, as does its name.'),
+  phrases: texts.optional().describe('A request that contains one of these selects the goal. Default: its name.'),
   needs: texts.optional().describe('The facts that must hold at the end.'),
   steps: texts.optional().describe('Tasks for the methods to break down, in order. Selects the `htn` strategy.'),
   outputs: jsonObject.optional().describe("The plan's outputs. Default: the facts in `needs`."),

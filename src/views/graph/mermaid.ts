@@ -23,7 +23,7 @@ function namesOf(boxes: Box[]): string[] {
       /^[A-Za-z]\w*$/.test(plainName) &&
       !KEYWORD.test(plainName) &&
       !taken.has(plainName) &&
-      !/^task__/.test(plainName);
+      !plainName.startsWith('task__');
     taken.add(plainName);
     return usable ? plainName : `task__${at}`;
   });

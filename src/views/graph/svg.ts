@@ -11,6 +11,15 @@ interface Point {
 
 type Rectangle = Point & { width: number; height: number };
 
+/** What is read from dagre, whose own types do not resolve under Node's module rules. */
+interface Layout {
+  graph(): Partial<Rectangle>;
+  node(box: string): Rectangle;
+  edges(): { v: string; w: string }[];
+  /** `x` and `y` place its label. */
+  edge(from: string, to: string): Partial<Point> & { points: Point[] };
+}
+
 const BOX_HEIGHT = 50;
 const PADDING = 12;
 const MARGIN = 16;
@@ -53,7 +62,7 @@ function widthOf(box: Box): number {
   return Math.ceil(Math.max(64, widest)) + 2 * PADDING;
 }
 
-function arrange({ boxes, arrows }: Picture, rankdir: 'LR' | 'TB'): Graph {
+function arrange({ boxes, arrows }: Picture, rankdir: 'LR' | 'TB'): Layout {
   const graph = new Graph();
   graph.setGraph({
     rankdir,
@@ -75,9 +84,9 @@ function arrange({ boxes, arrows }: Picture, rankdir: 'LR' | 'TB'): Graph {
 }
 
 /** The layout's own size leaves out the arrows that swing wide. */
-function boundsOf(graph: Graph): Rectangle {
-  const { width = 0, height = 0 } = graph.graph() as Partial<Rectangle>;
-  const points = graph.edges().flatMap((edge) => (graph.edge(edge) as { points: Point[] }).points);
+function boundsOf(graph: Layout): Rectangle {
+  const { width = 0, height = 0 } = graph.graph();
+  const points = graph.edges().flatMap(({ v, w }) => graph.edge(v, w).points);
   const extent = (axis: keyof Point, size: number): [number, number] => [
     points.reduce((least, point) => Math.min(least, point[axis] - MARGIN), 0),
     points.reduce((most, point) => Math.max(most, point[axis] + MARGIN), size),
@@ -98,9 +107,9 @@ function curveThrough(points: Point[], across: boolean): Markup[] {
   });
 }
 
-function drawArrow({ from, to, critical, label }: Arrow, graph: Graph, across: boolean): Markup {
-  const [start, end] = [from, to].map((box) => graph.node(`${box}`) as Rectangle) as [Rectangle, Rectangle];
-  const { points, x = 0, y = 0 } = graph.edge(`${from}`, `${to}`) as Partial<Point> & { points: Point[] };
+function drawArrow({ from, to, critical, label }: Arrow, graph: Layout, across: boolean): Markup {
+  const [start, end] = [from, to].map((box) => graph.node(`${box}`)) as [Rectangle, Rectangle];
+  const { points, x = 0, y = 0 } = graph.edge(`${from}`, `${to}`);
   const forward = Math.sign(across ? end.x - start.x : end.y - start.y);
   const side = (box: Rectangle, sign: number, gap: number): Point =>
     across
@@ -142,7 +151,7 @@ export function drawGraph(picture: Picture, title: string, style?: string): Mark
   const arrows = picture.arrows.toSorted((a, b) => Number(a.critical) - Number(b.critical));
   return markup`<svg xmlns="http://www.w3.org/2000/svg" class="graph" aria-label="${title}" width="${width}" height="${height}" viewBox="${x} ${y} ${width} ${height}">
 ${style !== undefined && markup`<title>${title}</title><style>${trusted(style)}</style>`}<defs>${heads}</defs><rect class="ground" x="${x}" y="${y}" width="100%" height="100%"/>
-${arrows.map((arrow) => drawArrow(arrow, graph, graph === wide))}${picture.boxes.map((box, at) => drawBox(box, at, graph.node(`${at}`) as Rectangle))}</svg>`;
+${arrows.map((arrow) => drawArrow(arrow, graph, graph === wide))}${picture.boxes.map((box, at) => drawBox(box, at, graph.node(`${at}`)))}</svg>`;
 }
 
 export function renderSvg(picture: Picture, title: string): string {

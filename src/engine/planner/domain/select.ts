@@ -21,14 +21,17 @@ function examples(goals: DomainGoal[], text: (goal: DomainGoal) => string): stri
   return listed.join(', ') + (goals.length > LISTED_GOALS ? ', …' : '');
 }
 
-/** The goal whose name or phrase the text contains. A phrase that is part of another match gives way to it. */
+/** The goal that the text names, or whose phrase it contains. A phrase that is part of another match gives way to it. */
 export function selectGoal(domain: Domain, text: string): Checked<DomainGoal> {
-  const named = domain.goals.find((goal) => goal.name === text.trim());
+  const request = wordsOf(text);
+  const named =
+    domain.goals.find((goal) => goal.name === text.trim()) ??
+    domain.goals.find((goal) => request.trim() !== '' && wordsOf(goal.name) === request);
   if (named) return { value: named, diagnostics: [] };
 
-  const request = wordsOf(text);
+  // A name is often one common word, which would catch requests that are about something else.
   const matches = domain.goals.flatMap((goal) =>
-    [goal.name, ...(goal.phrases ?? [])]
+    (goal.phrases?.length ? goal.phrases : [goal.name])
       .map((phrase) => ({ goal, words: wordsOf(phrase) }))
       .filter(({ words }) => words.trim() !== '' && request.includes(words)),
   );

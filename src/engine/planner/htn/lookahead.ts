@@ -105,9 +105,10 @@ export function addGuards(program: Program): void {
   }
   /** Goes through the steps from last to first, and gives what must hold before the first. */
   function regress(rule: Rule): Literal[] {
+    const room = Math.min(MOST_CARRIED, MOST_PATTERNS / rule.steps.length);
     let needs: [string, Literal][] = [];
     for (const step of rule.steps.toReversed()) {
-      const carried = needs.filter(([, need]) => !mayBringAbout(step, need, rule)).slice(0, MOST_CARRIED);
+      const carried = needs.filter(([, need]) => !mayBringAbout(step, need, rule)).slice(0, room);
       step.guard = guardOf(
         carried.map(([, need]) => need),
         step,

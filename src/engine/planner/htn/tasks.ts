@@ -6,6 +6,7 @@ import {
   renameReferences,
   taskReference,
 } from '../../../plan/expressions/index.js';
+import { mapTask } from '../../../plan/expressions/templates.js';
 import { sha256 } from '../../../plan/hash.js';
 import type { JsonObject } from '../../../plan/json.js';
 import { LIMITS } from '../../../plan/limits.js';
@@ -80,6 +81,13 @@ function withArguments(
   return { valueOf, facts };
 }
 
+/** Writes an argument out as text, where a reviewer and the checks of hosts and paths can see it. */
+function withConstants(task: Task): Task {
+  return mapTask(task, (template, [field]) =>
+    field === 'when' || field === 'forEach' ? template : template.replace(/\$\{\{ "([^"\\${}]*)" \}\}/g, '$1'),
+  );
+}
+
 /** A conditional's branches name actions: each stands for the next task that is one. */
 function withBranches(task: Task, placed: Placed[], at: number): Task {
   const next = (name: string): string[] => {
@@ -97,6 +105,7 @@ export function domainTasks(placed: Placed[], domain: Domain, goal: DomainGoal):
   const actions = new Map(domain.actions.map((action) => [action.taskId, action]));
   /** By a fact's text, and by its name alone, the latest task to provide it. */
   const providers = new Map<string, string>();
+  const given = new Set(domain.facts?.map((fact) => parseAtom(fact).name));
   const latest = new Map<string, string>();
   const resolver =
     (needs: Atom[]): Rename =>
@@ -104,7 +113,8 @@ export function domainTasks(placed: Placed[], domain: Domain, goal: DomainGoal):
       if (root === 'tasks') return latest.has(name) ? taskReference(latest.get(name)!) : undefined;
       if (root !== 'facts') return undefined;
       const provider = providers.get(atomText(needs.find((need) => need.name === name) ?? { name, args: [] }));
-      return provider === undefined ? 'true' : `${taskReference(provider)}.output`;
+      if (provider !== undefined) return `${taskReference(provider)}.output`;
+      return given.has(name) ? 'true' : undefined;
     };
 
   const optional = new Set<string>();
@@ -123,7 +133,7 @@ export function domainTasks(placed: Placed[], domain: Domain, goal: DomainGoal):
       name: atomText(atom),
       ...(action.name && { description: action.description ?? action.name }),
     };
-    const task = withBranches({ ...renamed, ...place, ...named, dependsOn: before }, placed, at);
+    const task = withBranches({ ...withConstants(renamed), ...place, ...named, dependsOn: before }, placed, at);
 
     latest.set(atom.name, task.taskId);
     for (const fact of facts(action.provides)) providers.set(atomText(fact), task.taskId).set(fact.name, task.taskId);

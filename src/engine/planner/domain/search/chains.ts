@@ -23,8 +23,12 @@ export function cheapestChains({ options, providers }: Problem, { weights, combi
   const below = new Float64Array(options.length);
   const missing = new Int32Array(options.length);
   const consumers: (number[] | undefined)[] = providers.map(() => undefined);
-  const total = (option: number): number => Math.min(below[option]! + weights[option]!, Number.MAX_VALUE);
-  const ready = new MinHeap<number>((a, b) => total(a) - total(b) || a - b);
+  const total = new Float64Array(options.length);
+  const ready = new MinHeap<number>((a, b) => total[a]! - total[b]! || a - b);
+  const enqueue = (option: number): void => {
+    total[option] = Math.min(below[option]! + weights[option]!, Number.MAX_VALUE);
+    ready.push(option);
+  };
 
   options.forEach(({ needs }: Option, option) => {
     for (const fact of needs) {
@@ -32,18 +36,18 @@ export function cheapestChains({ options, providers }: Problem, { weights, combi
       (consumers[fact] ??= []).push(option);
       missing[option]!++;
     }
-    if (missing[option] === 0) ready.push(option);
+    if (missing[option] === 0) enqueue(option);
   });
 
   for (let option = ready.pop(); option !== undefined; option = ready.pop()) {
-    const reached = total(option);
+    const reached = total[option]!;
     for (const fact of options[option]!.provides) {
       if (via[fact] !== NONE) continue;
       via[fact] = option;
       cost[fact] = free?.[fact] ? 0 : reached;
       for (const consumer of consumers[fact] ?? []) {
         below[consumer] = combine === 'max' ? Math.max(below[consumer]!, reached) : below[consumer]! + reached;
-        if (--missing[consumer]! === 0) ready.push(consumer);
+        if (--missing[consumer]! === 0) enqueue(consumer);
       }
     }
   }
