@@ -5,9 +5,10 @@ import { statedConstraints } from '../../src/engine/analyzer/stated.js';
 import { tighten } from '../../src/engine/constraints.js';
 import { constraintsSchema } from '../../src/plan/schema.js';
 import { planningScript } from '../support/planning-script.js';
-import { planningCatalog, scriptedContext, toolInfo } from '../support/planning.js';
+import { planningCatalog, planWith, scriptedContext, toolInfo } from '../support/planning.js';
 
 const catalog = planningCatalog();
+const widgets = Array.from({ length: 600 }, (_, n) => toolInfo(`widget_${n}`, 'Polishes a widget'));
 const stated = (text: string) => tighten(...statedConstraints(text, {}, catalog).map((one) => one.constraints));
 
 async function analyze(request, analysis = {}, inCatalog = catalog) {
@@ -96,6 +97,7 @@ test.each([
   [{ constraints: { timeLimit: 0 } }, 'contradiction'],
   [{ constraints: { compliance: ['hipaa'] } }, 'impossible-goal'],
   [{ text: ' ' }, 'empty-goal'],
+  [{ strategy: 'react', domain: { goals: [], actions: [] } }, 'wrong-strategy'],
 ])('%j is refused before any model is paid', async (request, code) => {
   const { codes, requests } = await analyze(request);
   expect(codes).toContain(code);
@@ -132,8 +134,7 @@ test('all six findings are made, and forbidden tools are not among them', async 
 });
 
 test('among hundreds of tools, the model picks some and the words of the goal find others', async () => {
-  const many = Array.from({ length: 600 }, (_, n) => toolInfo(`widget_${n}`, 'Polishes a widget'));
-  const large = planningCatalog({}, [...many, toolInfo('crm.listInvoices', 'Gives open bills')]);
+  const large = planningCatalog({}, [...widgets, toolInfo('crm.listInvoices', 'Gives open bills')]);
   const { goal, requests } = await analyze(
     { text: 'List the invoices and tell finance' },
     { tools: ['send_email'] },
@@ -142,6 +143,17 @@ test('among hundreds of tools, the model picks some and the words of the goal fi
   expect(goal.analysis.availableTools).toHaveLength(24);
   expect(goal.analysis.availableTools.slice(0, 2)).toEqual(['send_email', 'crm.listInvoices']);
   expect(requests[0].schema.properties.tools.items.enum).toHaveLength(300);
+});
+
+test('a small model is asked only for actions, and is shown few tools and no rules', async () => {
+  const small = planningCatalog({ models: { default: { ...catalog.models.default, contextWindow: 8192 } } }, widgets);
+  const actions = [{ do: 'mail the totals', tool: 'send_email' }];
+  const tasks = [{ taskId: 't1', tool: 'echo', inputs: {}, options: [{ name: 'a', value: 'null' }], dependsOn: [''] }];
+  const { plan, requests } = await planWith([{ json: { actions } }, 'Not JSON', { json: { tasks } }], {}, small);
+  expect(plan.tasks).toEqual([{ taskId: 't1', type: 'tool', tool: 'echo', inputs: {} }]);
+  expect(requests[0].text).toMatch(/Tools:\nsend_email.*(\n.+){5}\n\nGoal: .*\nIt asks for: mail the totals/);
+  expect(Object.keys(requests[0].schema.properties)).toEqual(['tasks', 'missing']);
+  expect(requests[1].body.messages).toEqual([{ role: 'user', content: expect.stringContaining('not valid JSON') }]);
 });
 
 test('an analysis that cannot be read is replaced, not paid for again', async () => {

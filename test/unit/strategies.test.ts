@@ -78,6 +78,16 @@ describe('writing tasks', () => {
     ]);
   });
 
+  test('values may have their own types, until the schema has more unions than a provider takes', async () => {
+    const unions = async (count: number) => {
+      const tools = Array.from({ length: count }, (_, n) => toolInfo(`add_${n}`, 'Adds', { n: { type: 'number' } }));
+      const { requests } = await planWith(replying({ tasks: [sales('a')] }), {}, planningCatalog({}, tools));
+      return JSON.stringify(requests[0].schema).match(/anyOf/g).length;
+    };
+    expect((await unions(3)) - (await unions(0))).toBe(3);
+    expect(await unions(19)).toBe(1);
+  });
+
   test('the prompt holds the findings and names the inputs', async () => {
     const script = planningScript({
       plans: [{ tasks: [sales('a', '${{ inputs.month }}')] }],
@@ -127,6 +137,13 @@ test('sequential chains the steps, and a skipped step does not take the rest wit
   const { plan, requests } = await planWith(replying({ tasks }), { strategy: 'sequential' });
   expect(plan.tasks.map((task) => task.dependsOn)).toEqual([undefined, ['a'], ['a', 'b']]);
   expect(JSON.stringify(requests[0].schema)).not.toContain('dependsOn');
+});
+
+test("sequential runs a domain's plan one task at a time, with no model", async () => {
+  const actions = ['a', 'b'].map((id) => ({ ...sales(id, id), type: 'tool' as const, provides: [id] }));
+  const domain = { goals: [{ name: 'report', needs: ['a', 'b'] }], actions };
+  const { plan } = await planWith([], { strategy: 'sequential', domain }, planningCatalog({ models: {} }));
+  expect(plan).toMatchObject({ tasks: [{ taskId: 'a' }, { taskId: 'b' }], execution: { maxParallel: 1 } });
 });
 
 describe('hierarchical', () => {

@@ -2,10 +2,10 @@ import { APICallError } from '@ai-sdk/provider';
 import { messageOf } from '../../plan/diagnostics.js';
 import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import { clip } from '../../plan/json.js';
+import { retryAfterSeconds } from '../http/retry-after.js';
+import { isUntrusted, neverConnected } from '../system-error.js';
 import type { Endpoint } from './endpoints.js';
 
-const NEVER_CONNECTED = /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/;
-const BAD_CERTIFICATE = /CERT|UNABLE_TO_VERIFY|^ERR_SSL_WRONG_VERSION/;
 // OpenAI says it with a 429, Anthropic with a 400.
 const NO_CREDIT =
   /insufficient_quota|credit balance is too low|billing_error|billing_hard_limit|credits are depleted|specified API usage limits/i;
@@ -16,27 +16,16 @@ const ABOUT_SCHEMA = /schema|response_format|output_config|text\.format|grammar|
 
 /** The wait that a reply asks for, in `Retry-After` (seconds or a date) or in Google's `RetryInfo`. */
 export function retryAfter(headers: Record<string, string>, body: string, nowMs: number): number | undefined {
-  const header = headers['retry-after']?.trim() ?? '';
-  if (/^\d{1,9}(\.\d+)?$/.test(header)) return Number(header);
-  // A date is measured on the sender's clock, which may differ from ours.
-  const until = /[a-z]{3}/i.test(header) ? Date.parse(header) - (Date.parse(headers['date'] ?? '') || nowMs) : NaN;
-  if (!Number.isNaN(until)) return Math.max(0, until / 1000);
   const delay = /"retryDelay"\s*:\s*"(\d{1,9}(?:\.\d+)?)s"/.exec(body)?.[1];
-  return delay === undefined ? undefined : Number(delay);
-}
-
-function networkCode(thrown: unknown): string {
-  if (!(thrown instanceof Error)) return '';
-  return 'code' in thrown && typeof thrown.code === 'string' ? thrown.code : networkCode(thrown.cause);
+  return retryAfterSeconds(new Headers(headers), nowMs) ?? (delay === undefined ? undefined : Number(delay));
 }
 
 type Verdict = [code: string, what: string, options: FailureOptions];
 
 function withoutReply(thrown: unknown, endpoint: Endpoint): Verdict {
-  const code = networkCode(thrown);
   const hint = `Check that ${endpoint.baseUrl ? new URL(endpoint.baseUrl).origin : endpoint.provider} is up and can be reached from the worker.`;
-  if (NEVER_CONNECTED.test(code)) return ['model-unreachable', 'cannot be reached', { retryable: true, hint }];
-  if (BAD_CERTIFICATE.test(code)) {
+  if (neverConnected(thrown)) return ['model-unreachable', 'cannot be reached', { retryable: true, hint }];
+  if (isUntrusted(thrown)) {
     const remedy = 'Check the address, or name your certificate authority in NODE_EXTRA_CA_CERTS.';
     return ['model-unreachable', 'has no trusted TLS connection', { hint: remedy }];
   }

@@ -25,7 +25,11 @@ function wireMessage(message: ChatMessage): LanguageModelV3Message {
     const text = message.content.trim() || (calls.length === 0 ? '(no reply)' : '');
     return { role: 'assistant', content: text ? [{ type: 'text', text }, ...calls] : calls };
   }
-  const output = { type: message.isError ? 'error-json' : 'json', value: message.output } as const;
+  // Text sent as JSON would reach the model quoted and escaped.
+  const output =
+    typeof message.output === 'string'
+      ? ({ type: message.isError ? 'error-text' : 'text', value: message.output } as const)
+      : ({ type: message.isError ? 'error-json' : 'json', value: message.output } as const);
   return {
     role: 'tool',
     content: [{ type: 'tool-result', toolCallId: message.callId, toolName: wireName(message.name), output }],

@@ -25,9 +25,9 @@ const EXAMPLE = 'Example, for "Look up the price of SKU 12 and post it to the sa
 
 // Asked for more, a small model invents risks and orderings, and then plans by them.
 const INSTRUCTIONS: Record<Detail, string> = {
-  brief: `List the tools that the user's goal needs: one for each action in it, in order. Reply with JSON on one line.
+  brief: `List the actions that the user's goal asks for, in order, each in a few words and with the tool that does it. Reply with JSON on one line.
 ${EXAMPLE}
-{"tools":["get_price","post_message"]}`,
+{"actions":[{"do":"look up price","tool":"get_price"},{"do":"post message","tool":"post_message"}]}`,
   full: `You analyse a goal before it is planned. Reply with JSON on one line, in few words:
 - outputs: each thing that the goal asks for, in order
 - tools: the tools needed for them
@@ -51,16 +51,22 @@ const replySchema = z
     risks: texts,
     complexity: z.enum(['simple', 'medium', 'complex']),
     exploratory: z.boolean(),
+    actions: z.array(z.object({ do: z.string(), tool: z.string() })),
   })
-  .partial();
+  .partial()
+  .transform(({ actions, ...found }) =>
+    actions
+      ? { outputs: texts.parse(actions.map((one) => one.do)), tools: texts.parse(actions.map((one) => one.tool)) }
+      : found,
+  );
 
 function schemaFor(indexed: ToolInfo[], detail: Detail): JsonObject {
   const text = { type: 'string' };
-  const tools = listOf(indexed.length > 0 ? choiceOf(indexed.map((tool) => tool.name)) : text);
-  if (detail === 'brief') return closedObject({ tools });
+  const tool = indexed.length > 0 ? choiceOf(indexed.map(({ name }) => name)) : text;
+  if (detail === 'brief') return closedObject({ actions: listOf(closedObject({ do: text, tool })) });
   return closedObject({
     outputs: listOf(text),
-    tools,
+    tools: listOf(tool),
     dependencies: listOf(text),
     risks: listOf(text),
     complexity: choiceOf(['simple', 'medium', 'complex']),

@@ -2,6 +2,7 @@ import { type Diagnostic, error, hasErrors, info } from '../../plan/diagnostics.
 import { clip, type JsonObject } from '../../plan/json.js';
 import type { Analysis } from '../../plan/published.js';
 import type { Constraints } from '../../plan/schema.js';
+import { listed } from '../../plan/suggest.js';
 import type { Domain } from '../../sources/domain/schema.js';
 import { contradictions, tighten } from '../constraints.js';
 import { selectGoal } from '../planner/domain/select.js';
@@ -32,6 +33,8 @@ export interface AnalyzedGoal extends Choice {
 type Context = Pick<PlanningContext, 'catalog' | 'models'>;
 type Found = Partial<Choice> & { analysis?: Partial<Analysis>; diagnostics?: Diagnostic[] };
 
+const DOMAIN_STRATEGIES = ['graph', 'sequential', 'htn'];
+
 function fromDomain(domain: Domain, text: string): Found {
   const { value: goal, diagnostics } = selectGoal(domain, text);
   if (!goal) return { diagnostics };
@@ -50,10 +53,16 @@ function fromDomain(domain: Domain, text: string): Found {
 
 async function find(goal: Goal, asked: string | undefined, { catalog, models }: Context): Promise<Found> {
   if (goal.options?.['hddl'] !== undefined) return { strategy: 'htn', why: 'the problem is written in HDDL' };
-  const isOurs = asked === undefined || asked === 'graph' || asked === 'htn';
-  if (goal.domain && isOurs) return fromDomain(goal.domain, goal.text);
+  if (goal.domain && (asked === undefined || DOMAIN_STRATEGIES.includes(asked)))
+    return fromDomain(goal.domain, goal.text);
   // A planner of the user's own may need no model, so none is paid on its behalf.
   if (asked !== undefined && !MODEL_STRATEGIES.has(asked)) return {};
+  if (goal.domain) {
+    const hint = `Leave the domain out, or choose ${listed(DOMAIN_STRATEGIES, 'or')}.`;
+    return {
+      diagnostics: [error('wrong-strategy', `The strategy ${asked} plans with a model, not a domain.`, { hint })],
+    };
+  }
   const model = plannerModel(catalog, goal.constraints);
   if (!model.value) return { diagnostics: model.diagnostics };
   const findings = await findingsOf(goal.text, goal.constraints, catalog, models(model.value.name));

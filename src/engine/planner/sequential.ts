@@ -1,6 +1,8 @@
 import type { Task } from '../../plan/schema.js';
+import { defaultReplan } from '../replanner/index.js';
+import { domainPlanner } from './domain/index.js';
 import { draftOf, lastTasks, outputsOf, writeTasks } from './model/write.js';
-import type { Planner } from './planner.js';
+import type { Draft, Planner } from './planner.js';
 
 /** A task follows the one before it and, as that may be skipped, the last one that cannot be. */
 function chained(tasks: Task[]): Task[] {
@@ -13,17 +15,20 @@ function chained(tasks: Task[]): Task[] {
   });
 }
 
+/** A domain's own edges decide what is skipped, so its plan keeps them and only runs one task at a time. */
+function oneAtATime({ plan, ...draft }: Draft): Draft {
+  return { ...draft, plan: plan && { ...plan, execution: { ...plan.execution, maxParallel: 1 } } };
+}
+
 /** A list of steps, run one at a time. The model is not asked for dependencies at all. */
 export const sequentialPlanner: Planner = {
   name: 'sequential',
   async create(goal, context) {
+    if (goal.domain) return oneAtATime(domainPlanner.create(goal, context));
     const written = await writeTasks(goal, context, { linear: true });
     const { tasks } = written;
     if (!tasks) return written;
-    const settings = {
-      execution: { maxParallel: 1, onFailure: 'replan' as const },
-      outputs: outputsOf(lastTasks(tasks)),
-    };
-    return draftOf(goal, { ...written, tasks: chained(tasks) }, settings);
+    return oneAtATime(draftOf(goal, { ...written, tasks: chained(tasks) }, { outputs: outputsOf(lastTasks(tasks)) }));
   },
+  replan: async (state, context) => oneAtATime(await defaultReplan(state, context)),
 };

@@ -5,7 +5,7 @@ import type { Task } from '../../plan/schema.js';
 import type { Catalog } from '../catalog.js';
 import type { PlanState, Setback } from '../planner/planner.js';
 import { isRepeatable, writes } from '../traits.js';
-import { byId, downstreamOf, novelTasks, sameCall } from './content.js';
+import { downstreamOf, novelTasks, sameCall } from './content.js';
 import { mayWrite } from './review.js';
 
 type Failure = Setback & { task: Task };

@@ -27,7 +27,7 @@ function described(schema: JsonObject, note = ''): JsonObject {
     .filter(([key, value]) => TOLD_IN_WORDS.test(key) && Math.abs(Number(value)) !== Number.MAX_SAFE_INTEGER)
     .map(([key, value]) => `${key} ${JSON.stringify(value)}.`);
   const description = [schema['description'], note, ...bounds]
-    .filter((part) => part && typeof part === 'string')
+    .filter((part): part is string => typeof part === 'string' && part !== '')
     .join(' ');
   return description ? { description } : {};
 }

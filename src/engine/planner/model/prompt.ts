@@ -8,15 +8,20 @@ import type { Detail } from './signature.js';
 
 const SHOWN_FAULTS = 20;
 
+// Not for a small model, which makes a condition of every date in the goal.
+const RULES = `
+- rules is usually empty. A rule gives a task a "when" (a CEL condition), a "forEach" (a list; each element is \${{ item }}) or a "timeout".`;
+
 export function planningInstructions(linear: boolean, detail: Detail): string {
   // A small model that coins long ids goes on to confuse them.
   const [stock, price, post] = detail === 'brief' ? ['t1', 't2', 't3'] : ['stock', 'price', 'post'];
   const after = (...ids: string[]): object => (linear ? {} : { dependsOn: ids });
   const tasks = [
-    { taskId: stock, tool: 'count_stock', inputs: { depot: 'Leeds' }, ...after() },
-    { taskId: price, tool: 'get_price', inputs: { sku: '12' }, ...after() },
+    { taskId: stock, description: 'Count the stock', tool: 'count_stock', inputs: { depot: 'Leeds' }, ...after() },
+    { taskId: price, description: 'Look up the price', tool: 'get_price', inputs: { sku: '12' }, ...after() },
     {
       taskId: post,
+      description: 'Post the price',
       tool: 'post_message',
       inputs: { text: `\${{ tasks.${price}.output.amount }}` },
       options: [{ name: 'channel', value: 'sales' }],
@@ -27,15 +32,14 @@ export function planningInstructions(linear: boolean, detail: Detail): string {
     ? 'Tasks run one after another, in the order listed.'
     : 'dependsOn lists the earlier tasks whose result or effect a task needs. Unrelated tasks run side by side.';
   return `You turn a goal into a plan of tool calls. Reply with JSON on one line.
-- Write one task for each action that the goal needs, with the tool that fits it best, and nothing more.
+- Write one task for each action that the goal needs, with the tool that fits it best. Most of the tools listed are not needed.
 - inputs holds the required arguments. options holds optional ones (marked ?), only where the goal gives a value.
 - Take values from the goal. For a value that an earlier task gives, write \${{ tasks.ID.output.FIELD }}, or \${{ tasks.ID.output }} for its whole result. Never make one up.
-- ${order}
-- rules is usually empty. A rule gives a task a "when" (a CEL condition), a "forEach" (a list; each element is \${{ item }}) or a "timeout".
+- ${order}${detail === 'full' ? RULES : ''}
 - If the tools cannot achieve the goal, write no tasks and say in missing what is lacking.
 
 Example, for "Count the stock in Leeds. Then look up the price of SKU 12 and post it to the sales channel":
-${JSON.stringify({ tasks, rules: [], missing: [] })}`;
+${JSON.stringify({ tasks, ...(detail === 'full' && { rules: [] }), missing: [] })}`;
 }
 
 export function section(title: string, lines: string[]): string {

@@ -6,45 +6,80 @@ import { isObject, type Json, type JsonObject, own, put } from '../../../plan/js
 import { json, jsonObject, type Task, TASK_TYPES } from '../../../plan/schema.js';
 import { readPlanValue } from '../../../sources/plan-file.js';
 import { choiceOf, closedObject, listOf, parsedOrText } from '../../structured/strict.js';
-import { type Callable, isFreeForm, parametersOf } from './signature.js';
+import { type Callable, type Detail, isFreeForm, parametersOf } from './signature.js';
 
 const text = { type: 'string' };
 const RULES = ['when', 'forEach', 'timeout'] as const;
 
 export interface Form {
   offered: Callable[];
+  detail: Detail;
   /** Tasks run in the order listed, so they name no dependencies. */
   linear?: boolean;
   /** Unfinished tasks that a revision may remove. */
   removable?: string[];
 }
 
-/** Any argument can be an expression, so each is asked for as text. */
-function argumentSchema(schema: JsonObject): JsonObject {
-  return schema['type'] === 'array' && isObject(schema['items']) && schema['items']['type'] === 'string'
-    ? { anyOf: [listOf(text), text] }
-    : text;
+const scalar = (...types: string[]): JsonObject[] => types.map((type) => ({ type }));
+
+/**
+ * Any argument can be an expression, so text is always accepted. Text alone is not enough: a server that holds a model
+ * to the schema without showing it turns the number that the model meant to write into nonsense.
+ */
+function valueSchema(schemas: JsonObject[]): JsonObject {
+  const choices = schemas.flatMap(({ type, items }): JsonObject[] => {
+    if (type === 'number' || type === 'integer') return scalar('number');
+    if (type === 'boolean') return scalar('boolean');
+    if (type !== 'array') return type === undefined ? scalar('number', 'boolean') : [];
+    const itemType = isObject(items) ? items['type'] : undefined;
+    return itemType === 'object' || itemType === 'array'
+      ? []
+      : [listOf(itemType === 'string' ? text : valueSchema([{}]))];
+  });
+  const distinct = [...new Map(choices.map((choice) => [JSON.stringify(choice), choice])).values()];
+  return distinct.length > 0 ? { anyOf: [text, ...distinct] } : text;
 }
 
-function taskSchema({ name, inputSchema }: Callable, { linear }: Form): JsonObject {
+function taskSchema(
+  { name, inputSchema }: Callable,
+  { linear, detail }: Form,
+  valueOf: typeof valueSchema,
+): JsonObject {
   const parameters = parametersOf(inputSchema);
-  const required = parameters.filter((one) => one.required).map((one) => [one.name, argumentSchema(one.schema)]);
-  const optional = parameters.filter((one) => !one.required).map((one) => one.name);
-  const optionName = isFreeForm(inputSchema) ? text : optional.length > 0 && choiceOf(optional);
+  const required = parameters.filter((one) => one.required).map((one) => [one.name, valueOf([one.schema])]);
+  const optional = parameters.filter((one) => !one.required);
+  const option = isFreeForm(inputSchema)
+    ? { name: text, value: valueOf([{}]) }
+    : optional.length > 0 && {
+        name: choiceOf(optional.map((one) => one.name)),
+        value: valueOf(optional.map((one) => one.schema)),
+      };
   return closedObject({
     taskId: text,
+    // Before the tool: a model that must first say what a task is for stops when the goal is covered.
+    description: text,
     tool: choiceOf([name]),
-    ...(required.length > 0 && { inputs: closedObject(Object.fromEntries(required)) }),
-    ...(optionName && { options: listOf(closedObject({ name: optionName, value: text })) }),
+    // Google refuses an object with no properties. A small model that is denied the key pours arguments into the next.
+    ...((required.length > 0 || detail === 'brief') && { inputs: closedObject(Object.fromEntries(required)) }),
+    ...(option && { options: listOf(closedObject(option)) }),
     ...(!linear && { dependsOn: listOf(text) }),
   });
 }
 
+/** Anthropic refuses a schema with more. Its models are shown the schema, and write values as text when it says so. */
+const MAX_UNIONS = 16;
+
 export function replySchema(form: Form): JsonObject {
+  const tasksWith = (valueOf: typeof valueSchema): JsonObject =>
+    listOf({ anyOf: form.offered.map((callable) => taskSchema(callable, form, valueOf)) });
+  const tasks = tasksWith(valueSchema);
+  const fits = form.detail === 'brief' || JSON.stringify(tasks).split('"anyOf"').length - 1 <= MAX_UNIONS;
   return closedObject({
-    tasks: listOf({ anyOf: form.offered.map((callable) => taskSchema(callable, form)) }),
+    tasks: fits ? tasks : tasksWith(() => text),
     ...(form.removable?.length && { remove: listOf(choiceOf(form.removable)) }),
-    rules: listOf(closedObject({ taskId: text, rule: choiceOf([...RULES]), value: text })),
+    ...(form.detail === 'full' && {
+      rules: listOf(closedObject({ taskId: text, rule: choiceOf([...RULES]), value: text })),
+    }),
     missing: listOf(text),
   });
 }
@@ -64,7 +99,7 @@ const writtenTask = z.object({
   type: z.string().nullish(),
   tool: z.string().nullish(),
   agent: z.string().nullish(),
-  dependsOn: optionalList(z.string()),
+  dependsOn: optionalList(z.string()).transform((ids) => ids.filter((id) => id !== '')),
   inputs: jsonObject.nullish(),
   options: optionalList(z.object({ name: z.string(), value: json })),
   when: json.optional(),
@@ -101,6 +136,8 @@ function withReferences(inputs: JsonObject, loops: boolean): JsonObject {
 
 /** Text becomes the type that the tool declares. What does not fit is left for the validator to report. */
 function typed(value: Json, schema: JsonObject | undefined): Json {
+  const listed = Array.isArray(schema?.['enum']) && schema['enum'].includes(JSON.stringify(value));
+  if (typeof value === 'number' && (listed || schema?.['type'] === 'string')) return String(value);
   if (typeof value !== 'string' || schema?.['type'] === 'string') return value;
   if (Array.isArray(schema?.['enum']) && schema['enum'].includes(value)) return value;
   const parsed = parsedOrText(value);

@@ -16,7 +16,7 @@ import { describeFaults, describeGoal, paragraphs, planningInstructions, section
 import { type Form, replySchema, tasksOf, writtenReply } from './reply.js';
 import { type Detail, detailFor, ROOM, signature } from './signature.js';
 
-export interface Brief extends Omit<Form, 'offered'> {
+export interface Brief extends Omit<Form, 'offered' | 'detail'> {
   /** What to write, if not simply a plan for the whole goal. */
   ask?: string;
   /** Words by which to find more tools than the analysis selected. */
@@ -116,6 +116,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   ];
   const tools = offeredTools(goal, catalog, searches);
   const kinds = offeredKinds(catalog, goal.constraints, brief.withAgents ?? false);
+  const secrets = goal.constraints.security?.includes('no-secrets') ? [] : catalog.secrets;
   const offered = [...tools, ...kinds];
   const question = {
     ...brief,
@@ -127,7 +128,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
       ),
       section(
         'Secrets',
-        catalog.secrets.map((name) => `\${{ secrets.${name} }}`),
+        secrets.map((name) => `\${{ secrets.${name} }}`),
       ),
     ),
     prompt: paragraphs(
@@ -138,7 +139,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
       describeGoal(goal),
       brief.ask,
     ),
-    schema: replySchema({ ...brief, offered }),
+    schema: replySchema({ ...brief, offered, detail }),
     reply: writtenReply,
   };
   const answer = await ask(model, question, repair);
