@@ -97,8 +97,9 @@ describe('encryption', () => {
   });
 
   it('never falls back to plain text when the key is missing or weak', async () => {
-    await expect(openProject({ config: { encryption: { keyEnv: 'NEW' } } })).rejects.toThrow('NEW is not set');
-    await expect(openProject({ env: { PLANWRIGHT_ENCRYPTION_KEY: 'password' } })).rejects.toThrow('shorter than');
+    const { store, config } = await folderStore({ config: { encryption: { keyEnv: 'NEW' } } });
+    await expect(store.put(1)).rejects.toThrow('NEW is not set');
+    expect(() => payloadCodecs(config, { NEW: 'password' })).toThrow('shorter than');
   });
 
   it('seals payloads, and lets plain ones through', async () => {

@@ -3,7 +3,7 @@ import { sha256 } from '../../plan/hash.js';
 import { clip } from '../../plan/json.js';
 import type { Store } from '../../run/stored.js';
 import type { Config, Env } from '../config/index.js';
-import { openKeyring } from '../encryption.js';
+import { type Keyring, openKeyring } from '../encryption.js';
 import { type Backend, BLOB_NAME, type BlobEntry } from './backend.js';
 import { folderBackend } from './folder.js';
 import { decodeBlob, encodeBlob } from './format.js';
@@ -36,10 +36,11 @@ function missing(blob: string, location: string): PlanwrightError {
   });
 }
 
-/** Touches nothing until it is used. A fault that may pass is a `retryable` error. */
+/** Touches nothing, and needs no key, until it is used. A fault that may pass is a `retryable` error. */
 export function openStore(config: StoreConfig, env: Env): BlobStore {
   const { location, cacheMb } = config.store;
-  const keyring = openKeyring(config, env);
+  let keys: Keyring | undefined;
+  const keyring = (): Keyring => (keys ??= openKeyring(config, env));
   let opened: Promise<Backend> | undefined;
   const backend = (): Promise<Backend> => (opened ??= backendOf(config, env));
   // In order of last use. A read under way is in it too, so that a hundred tasks that need one page fetch it once.
@@ -67,7 +68,7 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
       const source = await backend();
       const content = BLOB_NAME.test(blob) ? await source.read(blob) : undefined;
       if (!content) throw missing(blob, location);
-      const json = decodeBlob(blob, content, keyring);
+      const json = decodeBlob(blob, content, keyring());
       count(blob, json.length + ENTRY_BYTES);
       return JSON.parse(json.toString());
     } catch (thrown) {
@@ -83,7 +84,7 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
     async put(value) {
       const json = Buffer.from(JSON.stringify(value ?? null));
       const blob = sha256(json);
-      await (await backend()).write(blob, encodeBlob(json, keyring));
+      await (await backend()).write(blob, encodeBlob(json, keyring()));
       return { blob, bytes: json.length };
     },
 
