@@ -26,6 +26,7 @@ tasks:
     type: http
     # The list as it was approved, edits included.
     forEach: ${{ tasks.review.output.data }}
+    maxItems: 100
     inputs:
       method: POST
       url: ${{ inputs.payments }}/refunds

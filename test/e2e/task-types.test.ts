@@ -29,7 +29,7 @@ const tools = [
     async run(_, { signal, attempt, idempotencyKey }) {
       events.overrunning.push(['start', idempotencyKey]);
       if (attempt > 1) return 'done';
-      await once(signal, 'abort');
+      if (!signal.aborted) await once(signal, 'abort');
       await sleep(300);
       events.overrunning.push(['stopped', idempotencyKey]);
       throw signal.reason;
