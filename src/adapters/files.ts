@@ -4,6 +4,7 @@ import { basename, dirname, join } from 'node:path';
 import { messageOf } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { LIMITS, tooLarge } from '../plan/limits.js';
+import { codeOf } from './system-error.js';
 
 const CAUSES: Record<string, [cause: string, hint: string]> = {
   ENOENT: ['it does not exist', 'Check the path.'],
@@ -14,13 +15,9 @@ const CAUSES: Record<string, [cause: string, hint: string]> = {
   ENOSPC: ['the disk is full', 'Free some space and try again.'],
 };
 
-function systemCode(thrown: unknown): string {
-  return thrown instanceof Error && 'code' in thrown ? String(thrown.code) : '';
-}
-
 function failure(code: string, what: string, cause: unknown): PlanwrightError {
   if (cause instanceof PlanwrightError) return cause;
-  const [why, hint] = CAUSES[systemCode(cause)] ?? [messageOf(cause)];
+  const [why, hint] = CAUSES[codeOf(cause)] ?? [messageOf(cause)];
   return new PlanwrightError(code, `${what}: ${why}.`, { hint, cause });
 }
 
@@ -43,7 +40,7 @@ export async function readBytes(path: string, limit: number = LIMITS.fileBytes):
       await file.close();
     }
   } catch (cause) {
-    throw failure(systemCode(cause) === 'ENOENT' ? 'file-not-found' : 'unreadable-file', `Cannot read ${path}`, cause);
+    throw failure(codeOf(cause) === 'ENOENT' ? 'file-not-found' : 'unreadable-file', `Cannot read ${path}`, cause);
   }
 }
 
