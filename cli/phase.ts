@@ -16,7 +16,7 @@ import { print } from './output.js';
 export type PhaseCommandOptions = FollowOptions &
   Omit<PhaseOptions, 'discovery'> & { budget?: number; discovery?: string };
 
-const THE_PHASE = 'a number or a folder (default: the first open phase)';
+const THE_PHASE = "the phase's number or folder";
 
 function throughEngine(target: Command): Command {
   return followOptions(target).option('--dir <folder>', 'the planning folder (default: .planning)');
@@ -43,7 +43,8 @@ export function registerPhase(program: Command): void {
   const verb = (name: string, description: string, ...examples: [string, ...string[]]): Command =>
     throughEngine(command(phase, name, description, ...examples))
       .argument(
-        ...(name === 'complete' ? (['<phase>', 'a number or a folder'] as const) : (['[phase]', THE_PHASE] as const)),
+        name === 'complete' ? '<phase>' : '[phase]',
+        name === 'complete' ? THE_PHASE : `${THE_PHASE} (default: the first open one)`,
       )
       .action(async (wanted: string | undefined, options: PhaseCommandOptions) => {
         await (await import('./phase-runs.js')).startPhaseCommand(name, wanted, options);

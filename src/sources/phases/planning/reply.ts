@@ -13,6 +13,9 @@ const texts = z.array(z.string());
 const line = z.string().transform(singleLine);
 const lines = z.array(line);
 
+// Small models put file names and prose here, which no code could be found to export.
+const names = texts.transform((given) => given.flatMap((name) => /^([\w$]+)(?:\(.*\))?$/.exec(name.trim())?.[1] ?? []));
+
 const taskSchema = z.object({
   id: z.string().optional().describe('Only when this replaces an existing task.'),
   name: line,
@@ -38,10 +41,20 @@ const planSchema = z.object({
   id: z.string(),
   objective: line,
   truths: lines,
-  artifacts: z.array(z.object({ path: z.string(), provides: line, exports: lines.default([]) })),
+  artifacts: z.array(
+    z.object({
+      path: z.string(),
+      provides: line,
+      exports: names.describe('Names of its functions, classes or constants.').default([]),
+    }),
+  ),
   keyLinks: z
     .array(
-      z.object({ from: line, to: line, pattern: z.string().describe('A regular expression that `from` will match.') }),
+      z.object({
+        from: line,
+        to: line,
+        pattern: z.string().describe('A regular expression for the import or call in the code of `from`.'),
+      }),
     )
     .default([]),
   dependsOn: texts.default([]),
