@@ -1,10 +1,10 @@
 // The workflow bundle includes this file, so it imports nothing but `text.ts`.
 import { oneLine } from './text.js';
 
-/** The text as one line of Markdown that renders as itself: no emphasis, link, image, HTML, list or table cell. */
+/** The text as one line of Markdown that renders as itself: no emphasis, link, image, HTML, formula, list or table cell. */
 export function escapeMarkdown(text: string): string {
   return oneLine(text)
-    .replace(/[\\`*_[\]<>&|~#!@]|:(?=\/\/)|(?<=www)\./gi, '\\$&')
+    .replace(/[\\`*_[\]<>&|~#!@$]|:(?=\/\/)|(?<=www)\./gi, '\\$&')
     .replace(/^[-+=]/, '\\$&')
     .replace(/^(\d+)([.)])/, '$1\\$2');
 }

@@ -1,3 +1,4 @@
+import type { Json } from '../plan/json.js';
 import type { TaskStatus } from '../plan/schema.js';
 import { ENDED_STATES, type RunState, type RunStatus, type TaskSummary, type Waiting } from '../run/status.js';
 import type { Stored } from '../run/stored.js';
@@ -74,10 +75,16 @@ export function renderTaskLine(task: TaskSummary, options: ViewOptions = {}): st
 }
 
 /** The commands with which a person ends the wait. */
-export function answerCommands(runId: string, { taskId, reason, gate, options, budgetUsd = 0 }: Waiting): string[] {
+export function answerCommands(runId: string, waiting: Waiting): string[] {
+  const { taskId, reason, gate, options, approvers, quorum = 1, votes = [], budgetUsd = 0 } = waiting;
   const command = (verb: string, ...rest: string[]): string =>
     ['planwright', verb, runId, ...rest].map(shellWord).join(' ');
-  const target = gate === undefined ? [taskId] : [taskId, '--gate', gate];
+  const voter = approvers?.find((name) => !votes.includes(name)) ?? (quorum > 1 ? 'NAME' : undefined);
+  const target = [
+    taskId,
+    ...(gate === undefined ? [] : ['--gate', gate]),
+    ...(voter === undefined ? [] : ['--by', voter]),
+  ];
   switch (reason) {
     case 'review':
     case 'approval':
@@ -94,10 +101,19 @@ export function answerCommands(runId: string, { taskId, reason, gate, options, b
   }
 }
 
+/** A list of short items takes a line for each, so that an approver can read a hundred rows. */
+function dataText(value: Json): string {
+  if (typeof value === 'string') return value;
+  const rows = Array.isArray(value) ? value.map((row) => JSON.stringify(row)) : [];
+  return rows.length > 0 && rows.every((row) => row.length <= 200)
+    ? rows.join('\n')
+    : JSON.stringify(value, undefined, 2);
+}
+
 function valueLines(stored: Stored, showAll: string, maxLines = 60): string[] {
   if (!('value' in stored)) return [`  Its data has ${plural(stored.bytes, 'byte')}: ${showAll}`];
   if (stored.value === null) return [];
-  const text = typeof stored.value === 'string' ? stored.value : JSON.stringify(stored.value, undefined, 2);
+  const text = dataText(stored.value);
   const lines = quoted(text, '  ', maxLines);
   return lines.length > maxLines ? [...lines, `  To see it all: ${showAll}`] : lines;
 }

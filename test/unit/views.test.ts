@@ -7,7 +7,7 @@ import { renderDiff } from '../../src/views/diff.js';
 import { renderEstimate } from '../../src/views/estimate.js';
 import { GRAPH_FORMATS, renderGraph } from '../../src/views/graph/index.js';
 import { renderPlan } from '../../src/views/plan.js';
-import { answerCommands, renderStatus } from '../../src/views/status.js';
+import { answerCommands, renderStatus, renderWaiting } from '../../src/views/status.js';
 import { plain } from '../../src/views/text.js';
 import { catalogWith, echo, llm, planOf } from '../support/estimating.js';
 import { HOSTILE, record, smallRun, statusOf, viewOf, widePlan } from '../support/pictures.js';
@@ -118,6 +118,21 @@ describe('in the terminal', () => {
       `planwright approve r pick --data '"a b"'`,
       'planwright budget r --set 5.01',
     ]);
+  });
+
+  it('shows rows one to a line, and asks the next approver who has not voted', () => {
+    const data = { value: [{ id: 1 }, { id: 2 }] };
+    const waiting = {
+      taskId: 'pay',
+      reason: 'approval' as const,
+      data,
+      approvers: ['legal', 'finance'],
+      quorum: 2,
+      votes: ['legal'],
+    };
+    expect(renderWaiting('r', waiting)).toMatch(
+      /│ {"id":1}\n {2}│ {"id":2}\n.*1 of 2: legal\.\n {2}planwright approve r pay --by finance\n/,
+    );
   });
 
   it('shows a diff field by field, with the change in cost', () => {
