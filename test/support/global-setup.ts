@@ -3,11 +3,11 @@ import { randomUUID } from 'node:crypto';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { TestWorkflowEnvironment } from '@temporalio/testing';
-import { DefaultLogger, Runtime } from '@temporalio/worker';
 import type { TestProject } from 'vitest/node';
 import { compile, ROOT } from '../../scripts/compile.js';
 import { ensureTemporal } from '../../src/adapters/embedded/binary.js';
 import { DEV_SERVER_FLAGS } from '../../src/adapters/embedded/tuning.js';
+import { quietenTemporal } from './runtime.js';
 
 declare module 'vitest' {
   interface ProvidedContext {
@@ -40,7 +40,7 @@ export default async function setup(project: TestProject) {
 }
 
 function startServer(path: string) {
-  Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [] });
+  quietenTemporal();
   return TestWorkflowEnvironment.createLocal({
     server: {
       executable: { type: 'existing-path', path },

@@ -140,17 +140,13 @@ async function createNamespace(address: string, namespace: string) {
 }
 
 async function startInProcess(address: string, options: WorkerOptions) {
-  const [{ DefaultLogger, NativeConnection, Runtime }, planwright] = await Promise.all([
+  const [{ NativeConnection }, { quietenTemporal }, planwright] = await Promise.all([
     import('@temporalio/worker'),
+    import('./runtime.js'),
     import('../../worker.js'),
   ]);
   const workflowBundle = join(inject('build'), 'workflow-bundle.js');
-  try {
-    const telemetryOptions = { logging: { filter: { core: 'ERROR' } } } as const;
-    Runtime.install({ logger: new DefaultLogger('ERROR'), shutdownSignals: [], telemetryOptions });
-  } catch {
-    // An earlier worker, or the test itself, has installed one.
-  }
+  quietenTemporal();
   const connection = await NativeConnection.connect({ address });
   const worker = await planwright.createWorker({ connection, workflowBundle, graceSeconds: 0, ...options });
   const running = worker.run();

@@ -83,10 +83,10 @@ export class Run {
     return load(this.session.store, stored);
   }
 
-  /** Default: the latest version. */
+  /** Default: the version that is being run or reviewed. */
   async plan(version?: number): Promise<Plan> {
-    const { plans } = await this.status();
-    const wanted = version === undefined ? plans.at(-1) : plans.find((plan) => plan.version === version);
+    const { plans, version: current } = await this.status();
+    const wanted = plans.find((plan) => plan.version === (version ?? current));
     if (wanted) return readPlan(this.session.store, wanted.blob);
     throw new PlanwrightError('unknown-version', `Run ${this.id} has no ${version ? `version ${version}` : 'plan'}.`, {
       hint:
@@ -122,7 +122,7 @@ export class Run {
     yield* live;
   }
 
-  /** `taskId` may be left out while only one gate is open. The plan review is the gate `plan`. */
+  /** The plan review is the task `plan`. An answer with neither a task nor a `gate` token is `ambiguous`. */
   approve(taskId?: string, answer: Omit<GateAnswer, 'taskId'> = {}): Promise<AnswerReceipt> {
     return this.send('approve', { ...answer, taskId });
   }
