@@ -15,6 +15,12 @@ const tools = [
     run: ({ to }) => ({ sent: sent.push(to) > 0 }),
   }),
   defineTool({
+    name: 'charge',
+    description: 'Charges, and then fails.',
+    input: z.object({}),
+    run: () => Promise.reject(new Error(`No receipt for charge ${sent.push('charge')}`)),
+  }),
+  defineTool({
     name: 'whoami',
     description: 'Leaks.',
     input: z.object({}),
@@ -145,6 +151,13 @@ describe.concurrent('a model with tools', () => {
     ]);
     expect(await harness.read('w.txt')).toBe(content);
     expect(requestsFor('write-then-read')[1].body.messages.at(-1).content).toContain(content);
+  });
+
+  it("does not have a failed write repeated on the strength of the agent's own retry", async () => {
+    const task = { retry: { strategy: 'immediate' } };
+    await finish('charge-once', [calling(['charge', {}]), 'It failed.'], { tools: ['charge'] }, { task });
+    expect(sent.filter((what) => what === 'charge')).toHaveLength(1);
+    expect(requestsFor('charge-once')[1].text).toContain('No receipt');
   });
 
   it('stops at its limit of turns', async () => {

@@ -1,3 +1,7 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { connect } from 'node:net';
+import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -138,6 +142,22 @@ it('a refused connection is a clean failure', async () => {
     retryable: true,
     effect: 'none',
   });
+});
+
+it("goes through the worker's proxy, except to loopback", async () => {
+  const server = await serve(() => ({ body: 'Hello' }));
+  const tunnels = [];
+  const proxy = createServer().on('connect', (request, socket) => {
+    tunnels.push(request.url);
+    socket.write('HTTP/1.1 200 OK\r\n\r\n');
+    pipeline(socket, connect(Number(new URL(server.url).port), '127.0.0.1'), socket, () => {});
+  });
+  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void proxy.close());
+  const env = { HTTP_PROXY: `http://127.0.0.1:${(proxy.address() as any).port}` };
+  const { run } = await openProject({ config: { allow: { hosts: ['api.invalid', server.host] } }, env });
+  for (const url of ['http://api.invalid', server.url]) expect((await run(http, { url })).body).toBe('Hello');
+  expect(tunnels).toEqual(['api.invalid:80']);
 });
 
 describe('a redirect', () => {

@@ -65,6 +65,11 @@ describe('over stdio', () => {
     });
   });
 
+  it('talks to a server that takes only the 2026 handshake', async () => {
+    const { call } = await project({ a: { command: process.execPath, args: [program.replace('awkward', 'modern')] } });
+    expect(await call('a.hello')).toEqual({ text: 'Hello' });
+  });
+
   it('gives up on a server that never answers', async () => {
     const { call } = await project({ mute: { command: 'sleep', args: ['600'], startTimeout: 0.05 } });
     await expect(call('mute.x')).rejects.toMatchObject({ code: 'mcp-unavailable' });

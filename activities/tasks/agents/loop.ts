@@ -113,7 +113,8 @@ function startCalls(loop: Loop, progress: Progress, calls: ToolCall[]): TaskResu
       tool: call.name,
       inputs: call.input as JsonObject,
       dependsOn,
-      retry,
+      // A task's own `retry` would permit repeating a failed write, which the agent's `retry` was not written to allow.
+      retry: own(loop.catalog.tools, call.name)?.idempotent ? retry : undefined,
       timeout,
     });
   }
