@@ -14,7 +14,7 @@ export const ANALYSIS = {
 /** What a request asks for, going by its schema. */
 export function kindOf({ schema, text }: Seen) {
   const asks = (key) => (schema ? key in (schema.properties ?? {}) : text.includes(`"${key}":{"type"`));
-  if (asks('exploratory') || asks('actions')) return 'analysis';
+  if (asks('exploratory')) return 'analysis';
   return ['tasks', 'subGoals', 'steps'].some(asks) ? 'plan' : 'other';
 }
 

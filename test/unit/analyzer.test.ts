@@ -3,6 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { analyzeGoal, analyzePlan } from '../../src/engine/analyzer/index.js';
 import { statedConstraints } from '../../src/engine/analyzer/stated.js';
 import { tighten } from '../../src/engine/constraints.js';
+import { linkPlan } from '../../src/engine/graph/index.js';
 import { constraintsSchema } from '../../src/plan/schema.js';
 import { planningScript } from '../support/planning-script.js';
 import { planningCatalog, planWith, scriptedContext, toolInfo } from '../support/planning.js';
@@ -145,15 +146,22 @@ test('among hundreds of tools, the model picks some and the words of the goal fi
   expect(requests[0].schema.properties.tools.items.enum).toHaveLength(300);
 });
 
-test('a small model is asked only for actions, and is shown few tools and no rules', async () => {
+test('a small model is not asked to analyse, sees few tools, and cannot name a wrong dependency', async () => {
   const small = planningCatalog({ models: { default: { ...catalog.models.default, contextWindow: 8192 } } }, widgets);
-  const actions = [{ do: 'mail the totals', tool: 'send_email' }];
-  const tasks = [{ taskId: 't1', tool: 'echo', inputs: {}, options: [{ name: 'a', value: 'null' }], dependsOn: [''] }];
-  const { plan, requests } = await planWith([{ json: { actions } }, 'Not JSON', { json: { tasks } }], {}, small);
-  expect(plan.tasks).toEqual([{ taskId: 't1', type: 'tool', tool: 'echo', inputs: {} }]);
-  expect(requests[0].text).toMatch(/Tools:\nsend_email.*(\n.+){5}\n\nGoal: .*\nIt asks for: mail the totals/);
-  expect(Object.keys(requests[0].schema.properties)).toEqual(['tasks', 'missing']);
-  expect(requests[1].body.messages).toEqual([{ role: 'user', content: expect.stringContaining('not valid JSON') }]);
+  const echo = (taskId: string, value: string) => ({
+    taskId,
+    tool: 'echo',
+    inputs: {},
+    options: [{ name: 'a', value }],
+  });
+  const tasks = [echo('t1', 'null'), echo('t2', 'x'), echo('t3', '{{tasks.t1.output}}')];
+  const { plan, requests } = await planWith(['Not JSON', { json: { tasks } }], { strategy: 'graph' }, small);
+  expect(plan.tasks[0].inputs).toEqual({});
+  expect(linkPlan(plan).tasks.map((task) => task.dependsOn)).toEqual([undefined, ['t1'], ['t1']]);
+  const [repair] = requests;
+  expect(repair.text).toMatch(/Tools:\nfetch_sales.*(\n.+){7}\n\nGoal: /);
+  expect(JSON.stringify(repair.schema)).not.toMatch(/rules|dependsOn/);
+  expect(repair.body.messages).toEqual([{ role: 'user', content: expect.stringContaining('not valid JSON') }]);
 });
 
 test('an analysis that cannot be read is replaced, not paid for again', async () => {

@@ -68,6 +68,6 @@ export function situationOf(
   const withAgents = plan.tasks.some((task) => task.type === 'agent');
   return {
     goal: { ...goal, constraints, analysis },
-    brief: { ask, withAgents, removable: pending.map((task) => task.taskId) },
+    brief: { ask, withAgents, linear: false, removable: pending.map((task) => task.taskId) },
   };
 }

@@ -4,7 +4,7 @@ import { member } from '../../../plan/expressions/syntax.js';
 import { clip } from '../../../plan/json.js';
 import type { Task } from '../../../plan/schema.js';
 import type { Goal } from '../planner.js';
-import type { Detail } from './signature.js';
+import type { Form } from './reply.js';
 
 const SHOWN_FAULTS = 20;
 
@@ -12,16 +12,15 @@ const SHOWN_FAULTS = 20;
 const RULES = `
 - rules is usually empty. A rule gives a task a "when" (a CEL condition), a "forEach" (a list; each element is \${{ item }}) or a "timeout".`;
 
-export function planningInstructions(linear: boolean, detail: Detail): string {
+export function planningInstructions({ linear, detail }: Form): string {
   // A small model that coins long ids goes on to confuse them.
-  const [stock, price, post] = detail === 'brief' ? ['t1', 't2', 't3'] : ['stock', 'price', 'post'];
-  const after = (...ids: string[]): object => (linear ? {} : { dependsOn: ids });
+  const [price, post] = detail === 'brief' ? ['t1', 't2'] : ['price', 'post'];
+  const after = (...dependsOn: string[]): object => (linear ? {} : { dependsOn });
   const tasks = [
-    { taskId: stock, description: 'Count the stock', tool: 'count_stock', inputs: { depot: 'Leeds' }, ...after() },
-    { taskId: price, description: 'Look up the price', tool: 'get_price', inputs: { sku: '12' }, ...after() },
+    { taskId: price, description: 'Look up the price of SKU 12', tool: 'get_price', inputs: { sku: '12' }, ...after() },
     {
       taskId: post,
-      description: 'Post the price',
+      description: 'Post it to the sales channel',
       tool: 'post_message',
       inputs: { text: `\${{ tasks.${price}.output.amount }}` },
       options: [{ name: 'channel', value: 'sales' }],
@@ -29,16 +28,17 @@ export function planningInstructions(linear: boolean, detail: Detail): string {
     },
   ];
   const order = linear
-    ? 'Tasks run one after another, in the order listed.'
+    ? 'List the tasks in the order in which they must run.'
     : 'dependsOn lists the earlier tasks whose result or effect a task needs. Unrelated tasks run side by side.';
   return `You turn a goal into a plan of tool calls. Reply with JSON on one line.
 - Write one task for each action that the goal needs, with the tool that fits it best. Most of the tools listed are not needed.
+- description quotes the words of the goal that ask for the task. Add no task that the goal does not ask for or need.
 - inputs holds the required arguments. options holds optional ones (marked ?), only where the goal gives a value.
 - Take values from the goal. For a value that an earlier task gives, write \${{ tasks.ID.output.FIELD }}, or \${{ tasks.ID.output }} for its whole result. Never make one up.
 - ${order}${detail === 'full' ? RULES : ''}
 - If the tools cannot achieve the goal, write no tasks and say in missing what is lacking.
 
-Example, for "Count the stock in Leeds. Then look up the price of SKU 12 and post it to the sales channel":
+Example, for "Look up the price of SKU 12 and post it to the sales channel":
 ${JSON.stringify({ tasks, ...(detail === 'full' && { rules: [] }), missing: [] })}`;
 }
 

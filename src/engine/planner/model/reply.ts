@@ -15,7 +15,7 @@ export interface Form {
   offered: Callable[];
   detail: Detail;
   /** Tasks run in the order listed, so they name no dependencies. */
-  linear?: boolean;
+  linear: boolean;
   /** Unfinished tasks that a revision may remove. */
   removable?: string[];
 }

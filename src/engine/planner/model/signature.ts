@@ -19,7 +19,7 @@ export type Detail = keyof typeof SHOWN;
 
 /** How many tools a planning prompt shows, and how long the first reply may be. */
 export const ROOM: Record<Detail, { tools: number; maxTokens: number }> = {
-  brief: { tools: 6, maxTokens: 640 },
+  brief: { tools: 8, maxTokens: 640 },
   full: { tools: 24, maxTokens: 4096 },
 };
 

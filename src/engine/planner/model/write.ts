@@ -6,9 +6,11 @@ import { taskReference } from '../../../plan/expressions/index.js';
 import { clip, type JsonObject } from '../../../plan/json.js';
 import type { Plan, Task } from '../../../plan/schema.js';
 import type { ChatMessage } from '../../../plan/task-inputs.js';
-import { linkPlan } from '../../graph/index.js';
+import type { Catalog } from '../../catalog.js';
+import { linkPlan, readsOf } from '../../graph/index.js';
 import type { Model } from '../../model.js';
 import { type Answer, askForJson, checkAnswer } from '../../structured.js';
+import { writes } from '../../traits.js';
 import type { Draft, Goal, PlanningContext } from '../planner.js';
 import { plannerModel } from './choice.js';
 import { offeredKinds, offeredTools } from './offer.js';
@@ -16,7 +18,7 @@ import { describeFaults, describeGoal, paragraphs, planningInstructions, section
 import { type Form, replySchema, tasksOf, writtenReply } from './reply.js';
 import { type Detail, detailFor, ROOM, signature } from './signature.js';
 
-export interface Brief extends Omit<Form, 'offered' | 'detail'> {
+export interface Brief extends Partial<Pick<Form, 'linear' | 'removable'>> {
   /** What to write, if not simply a plan for the whole goal. */
   ask?: string;
   /** Words by which to find more tools than the analysis selected. */
@@ -105,6 +107,15 @@ export function impossible(missing: string[]): Diagnostic {
   );
 }
 
+/** A task follows the one before it, unless it shows what it needs by reading it and neither of the two writes. */
+function inListedOrder(tasks: Task[], catalog: Catalog): Task[] {
+  return tasks.map((task, index) => {
+    const previous = tasks[index - 1];
+    if (!previous || (readsOf(task).length > 0 && !writes(task, catalog) && !writes(previous, catalog))) return task;
+    return { dependsOn: [previous.taskId], ...task };
+  });
+}
+
 export async function writeTasks(goal: Goal, context: PlanningContext, brief: Brief = {}): Promise<Written> {
   const { catalog, repair } = context;
   const model = modelFor(goal, context);
@@ -118,10 +129,13 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   const kinds = offeredKinds(catalog, goal.constraints, brief.withAgents ?? false);
   const secrets = goal.constraints.security?.includes('no-secrets') ? [] : catalog.secrets;
   const offered = [...tools, ...kinds];
+  // A small model that is asked for dependencies names later tasks, or itself, so its order is taken from the list.
+  const inferred = detail === 'brief' && brief.linear === undefined;
+  const form = { offered, detail, linear: brief.linear ?? inferred, removable: brief.removable };
   const question = {
     ...brief,
     system: paragraphs(
-      planningInstructions(brief.linear ?? false, detail),
+      planningInstructions(form),
       section(
         'Built in, for what no other tool does',
         kinds.map((one) => signature(one, 'full')),
@@ -139,7 +153,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
       describeGoal(goal),
       brief.ask,
     ),
-    schema: replySchema({ ...brief, offered, detail }),
+    schema: replySchema(form),
     reply: writtenReply,
   };
   const answer = await ask(model, question, repair);
@@ -156,7 +170,8 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   if (reply.tasks.length + reply.remove.length === 0 && !brief.removable) {
     return { ...round, diagnostics: [error('bad-reply', 'The reply has no tasks, and does not say what is missing.')] };
   }
-  const { value: tasks, diagnostics } = tasksOf(reply, offered, catalog.tools);
+  const { value, diagnostics } = tasksOf(reply, offered, catalog.tools);
+  const tasks = inferred ? value && inListedOrder(value, catalog) : value;
   const gaps = reply.missing.map((lack) =>
     warning('incomplete-plan', `The planner reports as missing: ${clip(lack, 300)}`),
   );
