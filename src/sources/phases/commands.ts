@@ -16,6 +16,9 @@ const ENTITIES: Record<string, string> = { amp: '&', lt: '<', gt: '>', quot: '"'
 const SUCCEEDS =
   /\s(?:(?:--|—|-)\s)?(?:should |must )?(?:pass(?:es)?|succeeds?|exits? (?:with )?(?:code )?0)\b[\w\s]*\.?$/;
 
+/** Past this many characters, a command that has not ended is taken for a quote that was never closed. */
+const LONGEST_COMMAND = 16_000;
+
 export interface Verification {
   commands: string[];
   /** Lines that only a person could act on. */
@@ -79,7 +82,7 @@ export function readVerify(text: string): Verification {
     else if (!isUnfinished(pending)) {
       result.commands.push(pending);
       pending = undefined;
-    }
+    } else if (pending.length > LONGEST_COMMAND) break;
   }
   if (pending !== undefined) result.prose.push(pending.trim());
   return result;
