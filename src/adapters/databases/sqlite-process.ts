@@ -34,8 +34,9 @@ function fromSqlite(value: unknown): Json {
 function execute(database: DatabaseSyncInstance, { text, params, maxBytes }: SqliteRequest): Rows | SqliteFault {
   const statement = database.prepare(text);
   // SQLite compiles the first statement and ignores the rest. Its text tells at which semicolon that was.
-  const semicolons = statement.expandedSQL.split(';').length - 1;
-  const rest = statement.expandedSQL.endsWith(';') ? text.split(';').slice(semicolons).join(';') : '';
+  const first = statement.expandedSQL ?? ';';
+  const semicolons = first.split(';').length - 1;
+  const rest = first.endsWith(';') ? text.split(';').slice(semicolons).join(';') : '';
   if (/[^\s;]/.test(rest.replace(COMMENT, '')))
     return { fault: 'several-statements', message: 'The query has more than one statement.' };
   const values = params.map(toSqlite);
