@@ -25,8 +25,16 @@ export function runAndFollow(request: RunRequest, options: Following): Promise<R
     throw usageError('--detach and --wait contradict each other.', 'Give one of them.');
   return withClient(options, async (client) => {
     const run = await client.start(options.yes ? { ...request, acceptPlan: true } : request, { id: options.id });
+    if (run.attached && options.yes) await acceptFirstPlan(run);
     return stayWith(run, client, options);
   });
+}
+
+/** For a command that is repeated with `--yes`. A revision may redo finished work, which `--yes` never accepts. */
+async function acceptFirstPlan(run: Run): Promise<void> {
+  const { version, waiting } = await run.status();
+  const review = waiting.find(({ reason }) => reason === 'review');
+  if (review && version === 1) await run.approve(review.taskId, { gate: review.gate, by: '--yes' });
 }
 
 /** `runAndFollow` for a run that has been started. */

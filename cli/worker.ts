@@ -1,5 +1,7 @@
 // A worker as a process: its signals and its health endpoint.
+import { setTimeout as sleep } from 'node:timers/promises';
 import { RETIRE_SIGNAL, WORKER_READY } from '../src/adapters/embedded/index.js';
+import { tryPort } from '../src/adapters/embedded/server.js';
 import { serveHealth } from '../src/adapters/health.js';
 import { installRuntime } from '../src/adapters/telemetry/runtime.js';
 import { connectWorker } from '../src/adapters/worker-connection.js';
@@ -13,16 +15,25 @@ export interface WorkerOptions extends CommonOptions {
   background?: string;
 }
 
+const EXIT_MS = 2000;
+const HANDOVER_MS = 3000;
 const RETIREMENT_SECONDS = 7 * 86_400;
 
 export async function runWorker(options: WorkerOptions): Promise<void> {
   const { background } = options;
-  const settings = await withServices(options, async (services) => {
-    // The first connection would otherwise install Temporal's own, with its signal handlers.
-    installRuntime(services);
-    return services.config.worker;
+  const { config, redact } = await withServices(options, async (services) => services);
+  const settings = config.worker;
+  const link = await connectWorker({
+    workspace: process.cwd(),
+    env: process.env,
+    background,
+    onNotice: say,
+    // The first connection would otherwise install Temporal's own runtime, with its signal handlers.
+    async beforeConnecting(embedded) {
+      const metricsPort = embedded ? await inherit(config.telemetry.metricsPort) : config.telemetry.metricsPort;
+      installRuntime({ config: { ...config, telemetry: { ...config.telemetry, metricsPort } }, redact });
+    },
   });
-  const link = await connectWorker({ workspace: process.cwd(), env: process.env, background, onNotice: say });
   const { connection, address, namespace, taskQueue, embedded } = link;
   const port = options.healthPort ?? (background ? undefined : settings.healthPort);
   let stopping = false;
@@ -53,5 +64,17 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   } finally {
     closeHealth?.();
     await link.close();
+    // A user's tool may have left a socket or a timer open.
+    setTimeout(() => process.exit(), EXIT_MS).unref();
   }
+}
+
+/** The worker that this one replaces holds the port until its last task has ended, and runs must not wait for that. */
+async function inherit(port: number | undefined): Promise<number | undefined> {
+  if (port === undefined) return undefined;
+  for (const deadline = Date.now() + HANDOVER_MS; Date.now() < deadline; await sleep(100)) {
+    if ((await tryPort(port)) !== undefined) return port;
+  }
+  say(`Port ${port} is in use, so this worker serves no metrics. Restart it once the port is free.`);
+  return undefined;
 }

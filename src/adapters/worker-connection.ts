@@ -21,6 +21,8 @@ export interface WorkerConnectionOptions {
   background?: string;
   /** It has tools or planners of its own, so no background worker stands in for it while it is away. */
   reserve?: boolean;
+  /** Called once any background worker has been told to leave. */
+  beforeConnecting?: (embedded: boolean) => Promise<void>;
   onNotice?: (news: string) => void;
 }
 
@@ -34,6 +36,7 @@ export async function connectWorker(options: WorkerConnectionOptions): Promise<W
     given === undefined
       ? await attach({ workspace, env }, { taskQueue, reserve, onNotice })
       : { address: given, leave: async () => {} };
+  await options.beforeConnecting?.(!settings.address);
   try {
     const connection = await NativeConnection.connect({ address, ...settings.transport });
     // A worker with a remote store may have no folder that it can write to.

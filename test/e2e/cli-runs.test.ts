@@ -16,6 +16,12 @@ const GATED = {
 const script = (taskId: string, run: string, more = {}) => ({ taskId, type: 'script', inputs: { run }, ...more });
 
 const harness = await createHarness({
+  planners: [
+    {
+      name: 'written',
+      create: () => ({ plan: { tasks: [{ taskId: 'a', type: 'tool', tool: 'echo' }] }, writtenBy: 'a model' }),
+    },
+  ],
   files: {
     'gated.json': JSON.stringify(GATED),
     'name.txt': 'file',
@@ -102,6 +108,15 @@ test("the worker's refusal of a plan is shown with the file and line", async () 
     expect(exitCode).toBe(1);
     expect(json.diagnostics).toMatchObject([{ code: 'cycle', file: 'cycle.yaml', line: 2 }]);
   }
+});
+
+test('a plan that a model wrote is shown and waits for review, unless --yes is given', async () => {
+  const waiting = await cli('run', 'Do it', '--strategy', 'written', '--id', 'written');
+  expect(waiting.exitCode).toBe(3);
+  expect(waiting.stderr).toContain('Plan: Do it');
+  expect(waiting.stdout).toContain('planwright approve written plan');
+  expect((await cli('run', 'Do it', '--strategy', 'written', '--id', 'written', '--yes')).exitCode).toBe(0);
+  expect((await cli('run', 'Do it', '--strategy', 'written', '--yes')).exitCode).toBe(0);
 });
 
 test('a goal with neither a domain nor a model is told how to supply one', async () => {

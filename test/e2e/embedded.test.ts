@@ -1,13 +1,16 @@
 import { execa } from 'execa';
 import { afterAll, expect, inject, test } from 'vitest';
-import { findEmbedded } from '../../src/adapters/embedded/index.js';
+import { attach, findEmbedded, up as bringUp } from '../../src/adapters/embedded/index.js';
 import { identify, isRunning } from '../../src/adapters/embedded/processes.js';
-import { countActiveRuns } from '../../src/adapters/embedded/server.js';
+import { countActiveRuns, tryPort } from '../../src/adapters/embedded/server.js';
 import { readState } from '../../src/adapters/embedded/state.js';
 import { runCli, spawnCli } from '../support/cli.js';
 import { createWorkspace, until } from '../support/harness.js';
 
+// The old worker and the new one both want this port.
+const METRICS = `telemetry: { metricsPort: ${await tryPort(0)} }\n`;
 const project = await createWorkspace({
+  'planwright.config.yaml': METRICS,
   'gated.yaml': `tasks:
   - { taskId: before, type: script, inputs: { run: "echo x >> count" } }
   - { taskId: gate, type: approval, dependsOn: [before] }
@@ -63,7 +66,7 @@ test('changed settings get a new worker, while the old one finishes its task', a
       () => false,
     ),
   );
-  await project.write('planwright.config.yaml', 'secrets: [DOOR]\nallow: { scripts: true }\n');
+  await project.write('planwright.config.yaml', `secrets: [DOOR]\n${METRICS}`);
   const changed = await cli(['run', 'secret.yaml'], { DOOR: 'open' });
   expect(changed.stderr).toContain('settings have changed');
   expect(changed.exitCode).toBe(0);
@@ -96,6 +99,11 @@ test('a command that follows a run restarts a server that died, but not one that
 test('an idle server stops itself once its last run has ended', async () => {
   const { json: alone } = await cli(['up', '--no-worker', '--no-ui'], { PLANWRIGHT_IDLE_TIMEOUT: '300ms' });
   expect(alone).toMatchObject({ ui: null, workerPid: null });
+  // No background worker stands in for one that has tools of its own.
+  await (await attach(here, { taskQueue: 'planwright', reserve: true })).leave();
+  expect(
+    (await bringUp(here, { worker: { taskQueue: 'planwright', files: [], refresh: true } })).workerPid,
+  ).toBeUndefined();
   expect(await countActiveRuns(readState(here).server!)).toBe(1);
   await execa(inject('temporalBinary'), [
     'workflow',

@@ -59,6 +59,12 @@ test('gc deletes what no run needs, and nothing of an open run, however old', as
   expect(await open.outputs()).toEqual({ size: 10_000 });
 });
 
+test('list --waiting works in a namespace without our search attributes', async () => {
+  await harness.run(planOf('w', true), 'waits');
+  await until(async () => (await harness.client.list({ waiting: true })).map(({ id }) => id).join() === 'waits');
+  await expect(harness.client.session.temporal.workflow.count('PlanwrightWaiting > 0')).rejects.toThrow(/count/);
+});
+
 test('gc refuses a store that runs on another server may need', async () => {
   await recordServer(home, 'the embedded server');
   expect(await gc()).toMatchObject({ exitCode: 1, json: { error: { code: 'shared-store' } } });
