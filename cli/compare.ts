@@ -62,8 +62,8 @@ async function viewOfFile(file: string, options: InputOptions): Promise<GraphVie
 async function viewOfRun(run: Run): Promise<GraphView> {
   const { estimatePlan } = await import('../src/engine/estimator/index.js');
   const [status, catalog] = await Promise.all([run.status(), run.catalog()]);
-  const plan = await run.plan(status.plans.at(-1)?.version);
-  const earlier = await Promise.all(status.plans.slice(0, -1).map(({ version }) => run.plan(version)));
+  const plan = await run.plan();
+  const earlier = await Promise.all(status.plans.slice(0, status.version - 1).map(({ version }) => run.plan(version)));
   const records: TaskRecord[] = [];
   for await (const record of run.records()) records.push(record);
   return { plan, catalog, estimated: estimatePlan(plan, catalog), status, records, earlier };
@@ -92,7 +92,7 @@ async function pairOf(targets: string[], options: CommonOptions): Promise<[Plan,
   }
   return withRun(first, options, async (run) => {
     const { plans } = await run.status();
-    return Promise.all([run.plan((plans.at(-2) ?? plans.at(-1))?.version), run.plan()]);
+    return Promise.all([run.plan((plans.at(-2) ?? plans.at(-1))?.version), run.plan(plans.at(-1)?.version)]);
   });
 }
 

@@ -31,12 +31,12 @@ function describe(waiting: Waiting): string[] {
       ? inlineCode(JSON.stringify(data.value))
       : `${thousands(data.bytes)} bytes, which \`planwright status\` shows`);
   const facts = [
-    shown && `Data: ${shown}`,
     options && `Options: ${options.map(inlineCode).join(', ')}`,
     approvers && `Approvers: ${escapeMarkdown(approvers.join(', '))}`,
     quorum !== undefined && `Approvals: ${votes.length} of ${quorum} ${escapeMarkdown(votes.join(', '))}`,
     until && `${reason === 'retry-at' ? 'Next attempt' : 'Expires'}: ${until}`,
     ...signalsFor(waiting).map(([name, input]) => `Signal **${name}** with ${inlineCode(JSON.stringify(input))}`),
+    shown && `Data: ${shown}`,
   ];
   return [
     `### ${escapeMarkdown(taskId)} (${reason})`,
@@ -51,7 +51,7 @@ function detailsOf(run: Run, state: RunState, waiting: Waiting[]): string {
     count > 0 ? `${thousands(count)} ${status}` : [],
   );
   return [
-    `**${state}**${counts.length > 0 ? `: ${counts.join(', ')}` : ''}. Spent ${usd(spentUsd)} of ${usd(budgetUsd)}.`,
+    `**${state}**${counts.length > 0 ? `: ${counts.join(', ')}` : ''}. ${escapeMarkdown(`Spent ${usd(spentUsd)} of ${usd(budgetUsd)}.`)}`,
     escapeMarkdown(error?.message ?? run.activity ?? ''),
     waiting.some(({ reason }) => reason !== 'retry-at')
       ? 'To answer here, choose More Actions, then Send a Signal.'

@@ -72,7 +72,7 @@ function batchesEnded({ scheduler }: Run): boolean {
   return ![...scheduler.nodes.values()].some(({ spec, stage }) => spec.type === 'batch' && stage === 'stepping');
 }
 
-function keepPlan(run: Run, thrown: unknown): void {
+function keepPlan(run: Run, thrown: unknown, unwritten: boolean): void {
   const error = failureOf(thrown);
   const why =
     thrown instanceof PlanwrightError
@@ -81,14 +81,14 @@ function keepPlan(run: Run, thrown: unknown): void {
   const notes = why.map(({ message, hint, taskId }) =>
     warning('replan-failed', `The plan was not revised: ${message}`, { hint, taskId }),
   );
-  run.facts.diagnostics = [...notes, ...run.facts.diagnostics].slice(0, 100);
-  run.facts.proposal = undefined;
-  run.apply({ type: 'keep-plan', error });
+  run.apply({ type: 'keep-plan', error, unwritten });
+  if (!run.scheduler.review) run.facts.proposal = undefined;
+  const shown = run.facts.proposal ?? run.facts;
+  shown.diagnostics = [...notes, ...shown.diagnostics].slice(0, 100);
 }
 
 export async function revise(run: Run, results: Results, causes: ReplanCause[]): Promise<void> {
   const { facts, scheduler } = run;
-  facts.proposal = undefined;
   try {
     await condition(() => batchesEnded(run));
     await results.saveAll();
@@ -114,7 +114,7 @@ export async function revise(run: Run, results: Results, causes: ReplanCause[]):
     if (review && !scheduler.ending) run.apply({ type: 'review', gate: review });
     else await adoptProposal(run, results);
   } catch (thrown) {
-    keepPlan(run, thrown);
+    keepPlan(run, thrown, true);
   }
 }
 
@@ -142,7 +142,7 @@ export async function adoptProposal(run: Run, results: Results): Promise<void> {
       Object.assign(facts, { brief, diagnostics, estimated: published.estimated, proposal: undefined });
     });
   } catch (thrown) {
-    keepPlan(run, thrown);
+    keepPlan(run, thrown, false);
   }
 }
 

@@ -11,6 +11,7 @@ import type { Outcome, Start } from '../src/engine/scheduler/index.js';
 import { clip } from '../src/plan/json.js';
 import type { Known } from '../src/run/protocol.js';
 import { fits } from '../src/run/stored.js';
+import { escapeMarkdown } from '../src/views/markdown.js';
 import { oneLine } from '../src/views/text.js';
 import { DEFAULT_HEARTBEAT_SECONDS } from './calls.js';
 import type { Results } from './results.js';
@@ -30,9 +31,10 @@ const STOPPED_BEFORE_START: Outcome = {
   effect: 'none',
 };
 
+/** Short enough for Temporal's 400 bytes in any script. */
 function summaryOf({ id, spec, phase }: Start): string {
   const what = spec.type === 'batch' ? `${spec.size} tasks` : (spec.label ?? spec.type);
-  return clip(oneLine(`${id}: ${what}${phase === 'run' ? '' : ` (${phase})`}`), 120);
+  return clip(oneLine(`${id}: ${what}${phase === 'run' ? '' : ` (${phase})`}`), 90);
 }
 
 export class Steps {
@@ -139,7 +141,11 @@ export class Steps {
     );
     const call = { request, summary: summaryOf(command), heartbeatSeconds };
     if (!spec.long || command.phase !== 'run') return (await takeStep(call)) as Outcome;
-    await this.#detach(call, ticket, `${workflowId}/${command.id}@${this.run.scheduler.salt}-${ticket}`);
+    await this.#detach(
+      call,
+      ticket,
+      `${clip(`${workflowId}/${command.id}`, 150)}@${this.run.scheduler.salt}-${ticket}`,
+    );
     return undefined;
   }
 
@@ -152,7 +158,7 @@ export class Steps {
         args: [{ ...call, ticket }],
         parentClosePolicy: ParentClosePolicy.ABANDON,
         cancellationType: ChildWorkflowCancellationType.ABANDON,
-        staticSummary: call.summary.replace(/[^\p{L}\p{N} :.,-]/gu, '\\$&'),
+        staticSummary: escapeMarkdown(call.summary),
       }),
     );
     const child = await starting.catch(() => this.#lost(id, ticket));

@@ -38,7 +38,7 @@ async function runExternal(call: StepCall, workflow: ExternalWorkflow): Promise<
   let value: Json;
   try {
     value = await executeChild<(...args: Json[]) => Promise<Json>>(workflowType, {
-      workflowId: `${workflowInfo().workflowId}/${workflowType}`,
+      workflowId: `${workflowInfo().workflowId}/${clip(workflowType, 50)}`,
       taskQueue,
       args,
       workflowExecutionTimeout: timeout === undefined ? undefined : Math.ceil(timeout * 1000),

@@ -8,12 +8,19 @@ import { needsApproval, toolOf } from './traits.js';
 /** Below this, a plan is quick enough as it is, and every task gets its own line in the Web UI. */
 const FEWEST_IN_PLAN = 200;
 const FEWEST_IN_GROUP = 20;
+/** A batch runs its tasks one after another. */
+const LONGEST_SECONDS = 0.01;
 
 function isCheap(task: Task, plan: Plan, catalog: Catalog): boolean {
   const { forEach, uses, files, compensate, retry, timeout, priority, estimate } = task;
   if ((forEach ?? uses ?? files ?? compensate ?? retry ?? timeout ?? priority ?? estimate) !== undefined) return false;
-  const pure = toolOf(task, catalog)?.pure === true;
-  return pure && declaredCost(task, catalog) === 0 && !needsApproval(task, plan.constraints, catalog);
+  const { pure = false, seconds = 0 } = toolOf(task, catalog) ?? {};
+  return (
+    pure &&
+    seconds <= LONGEST_SECONDS &&
+    declaredCost(task, catalog) === 0 &&
+    !needsApproval(task, plan.constraints, catalog)
+  );
 }
 
 /**

@@ -7,6 +7,9 @@ const names = z.array(z.string());
 const scalar = z.union([z.string(), z.number(), z.boolean()]);
 const count = z.number().int().positive();
 
+// Temporal refuses a longer one by failing the workflow task, again and again.
+const temporalName = z.string().trim().min(1).max(200);
+
 const toolCall = z.strictObject({ id: z.string(), name: z.string(), input: json });
 
 export const chatMessage = z.union([
@@ -55,8 +58,8 @@ export const taskInputs = {
     strategy: z.string().optional(),
     constraints: constraintsSchema.optional(),
     inputs: jsonObject.optional().describe("Values for the sub-plan's inputs."),
-    workflowType: z.string().optional(),
-    taskQueue: z.string().optional(),
+    workflowType: temporalName.optional(),
+    taskQueue: temporalName.optional(),
     args: z.array(json).optional(),
   }),
   approval: z.strictObject({

@@ -12,7 +12,7 @@ import type { Homes, Manifest, Page, PageEntry, Skeleton } from './manifest.js';
 import { keep, type Store } from './stored.js';
 
 const PAGE_TASKS = 1000;
-const BATCH_TASKS = 2000;
+const BATCH_TASKS = 5000;
 /** A page's nodes travel in one activity result. Edges to other pages are folded away before that. */
 const PAGE_WEIGHT = 400_000;
 

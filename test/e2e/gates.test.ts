@@ -3,7 +3,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createHarness, until } from '../support/harness.js';
-import { after, approval, createProbe, echo, probe, statuses } from '../support/plans.js';
+import { after, approval, createProbe, echo, probe, shell, statuses } from '../support/plans.js';
 
 const probes = createProbe();
 const guarded = createProbe({ name: 'guarded' });
@@ -155,6 +155,24 @@ describe.concurrent('answers', () => {
       'not-allowed',
       'accepted',
     ]);
+  });
+});
+
+describe.concurrent('reviews', () => {
+  test('when a later revision is invalid, the review that reopens is of the version that then runs', async () => {
+    const tasks = [approval('ask')];
+    const run = await waitingRun(tasks);
+    await run.replan({ reason: 'second', plan: { tasks: [...tasks, shell('added', 'true')] } });
+    const { gate } = await harness.gate(run, 'plan');
+    await run.replan({ reason: 'third', plan: { tasks: [...tasks, echo('loop', {}, after('loop'))] } });
+    const reopened = await until(async () =>
+      (await run.status()).waiting.find((each) => each.taskId === 'plan' && each.gate !== gate),
+    );
+    expect(await run.status()).toMatchObject({ version: 2, diagnostics: [{ code: 'replan-failed' }] });
+    await run.approve('plan', { gate: reopened.gate });
+    await run.approve('ask');
+    const status = await run.wait({ throughGates: true });
+    expect([status.version, statuses(status)]).toEqual([2, { ask: 'succeeded', added: 'succeeded' }]);
   });
 });
 

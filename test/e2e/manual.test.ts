@@ -40,6 +40,7 @@ beforeAll(async () => {
   const config = {
     models: { default: model.entry() },
     secrets: ['PAYMENTS_KEY'],
+    agents: { writer: { model: 'default' }, developer: { command: ['cat'] } },
     connections: { billing: 'sqlite:billing.db' },
     allow: { hosts: ['*.example'] },
   };

@@ -26,7 +26,7 @@ export async function startExecution(
       workflowIdReusePolicy: reuse,
       args: [input],
       memo: planOnly ? { planwright, planOnly } : { planwright },
-      staticSummary: escapeMarkdown(clip(goal, 160)) || undefined,
+      staticSummary: escapeMarkdown(clip(goal, 120)) || undefined,
     });
     return true;
   } catch (thrown) {

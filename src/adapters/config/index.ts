@@ -101,7 +101,7 @@ function storeOf(given: ParsedConfig['store'], folder: string, home: string, opt
   return {
     ...settings,
     location: isUrl ? location : resolve(override ? options.workspace : folder, location),
-    cacheMb: settings?.cacheMb ?? 64,
+    cacheMb: settings?.cacheMb ?? 32,
   };
 }
 

@@ -88,7 +88,7 @@ const store = z.strictObject({
     .optional()
     .describe('An S3-compatible server. Default: AWS.'),
   region: z.string().optional(),
-  cacheMb: z.number().nonnegative().optional().describe('Default 64.'),
+  cacheMb: z.number().nonnegative().optional().describe('Default 32.'),
 });
 
 export const configSchema = z.strictObject({

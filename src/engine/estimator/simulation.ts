@@ -99,7 +99,7 @@ export class Simulation {
   }
 
   private obey(command: Command): void {
-    if (command.type === 'replan') this.after(0, { type: 'keep-plan', error: NO_REPLAN });
+    if (command.type === 'replan') this.after(0, { type: 'keep-plan', error: NO_REPLAN, unwritten: true });
     if (command.type !== 'start' && command.type !== 'abort') return;
     const [seconds, outcome] = command.type === 'start' ? this.play(command) : [0, { kind: 'aborted' } as const];
     this.after(seconds, { type: 'outcome', id: command.id, ticket: command.ticket, outcome });

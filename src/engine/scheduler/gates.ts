@@ -65,20 +65,24 @@ function objection(s: Scheduler, id: string, gate: Gate, vote: Vote): [Verdict, 
   return vote.by && gate.votes.includes(vote.by) ? ['already-decided', `${vote.by} has already approved.`] : undefined;
 }
 
-/** The revision under way is given up. The run goes on, unless a failure or a new policy called for it. */
-export function keepPlan(s: Scheduler, error: TaskError): void {
-  const failure = s.revising?.find(({ taskId, trigger }) => taskId !== undefined || trigger === 'policy-change');
-  s.revising = undefined;
+/**
+ * The revision under way is given up. A review that it interrupted opens again. Otherwise the run goes on, unless a
+ * failure or a new policy called for the revision, or nobody has approved the plan that is left.
+ */
+export function keepPlan(s: Scheduler, error: TaskError, unwritten = false): void {
+  const { revising = [], interrupted } = s;
+  const earlier = unwritten ? interrupted : undefined;
+  const news = revising.slice(earlier?.revising?.length);
+  const failure = news.find(({ taskId, trigger }) => taskId !== undefined || trigger === 'policy-change');
+  s.revising = s.interrupted = undefined;
   if (s.ending) return;
-  if (failure) {
-    s.error ??= {
-      ...error,
-      message: `${failure.reason} No revision took over: ${error.message}`,
-      taskId: failure.taskId,
-    };
+  if (earlier && !failure) {
+    s.revising = earlier.revising;
+    s.review = newGate(s, REVIEW_ID, earlier.request);
+  } else if (failure || s.unreviewed) {
+    const { reason = '', taskId = REVIEW_ID } = failure ?? news.at(-1) ?? {};
+    s.error ??= { ...error, message: `${reason.replace(/\.?$/, '.')} No revision took over: ${error.message}`, taskId };
     stop(s, 'stop');
-  } else if (s.unreviewed) {
-    s.review = newGate(s, REVIEW_ID, s.unreviewed);
   }
 }
 

@@ -127,8 +127,10 @@ export interface Facts {
   recent: (TaskSummary & { seq: number })[];
   answers: AnswerReceipt[];
   review?: Gate;
-  /** The review that the current plan has yet to pass. */
-  unreviewed?: GateRequest;
+  /** The first plan needed a review, and no version has passed one yet. */
+  unreviewed?: true;
+  /** The review that the revision under way interrupted, and the causes of what it was reviewing. */
+  interrupted?: { request: GateRequest; revising?: ReplanCause[] };
   paused: boolean;
   draining: boolean;
   replans: number;

@@ -109,9 +109,9 @@ function apply(s: Scheduler, event: Event): void {
     case 'receipt':
       return answer(s, event.receipt.answerId, () => event.receipt);
     case 'keep-plan':
-      return keepPlan(s, event.error);
+      return keepPlan(s, event.error, event.unwritten);
     case 'review':
-      if (!s.revising) s.unreviewed = event.gate;
+      if (!s.revising) s.unreviewed = true;
       s.review = newGate(s, REVIEW_ID, event.gate);
       return;
     case 'reserve':
@@ -170,6 +170,7 @@ function beginRevision(s: Scheduler): void {
   if (s.causes.length === 0 || (s.revising && !s.review)) return;
   // During a pause, only a person's request spends money on planning.
   if (s.paused && s.causes.every(({ taskId }) => taskId !== undefined)) return;
+  s.interrupted = s.review && { request: s.review.request, revising: s.revising };
   s.revising = [...(s.revising ?? []), ...s.causes];
   s.causes = [];
   s.review = undefined;

@@ -163,8 +163,8 @@ export type Event =
   | { type: 'budget'; budgetUsd: number; answerId?: string }
   | { type: 'pause' | 'resume'; answerId?: string }
   | { type: 'replan'; cause: ReplanCause; answerId?: string }
-  /** The revision was refused or could not be made. */
-  | { type: 'keep-plan'; error: TaskError }
+  /** The revision could not be written, or could not be put into effect. */
+  | { type: 'keep-plan'; error: TaskError; unwritten: boolean }
   /** Nothing starts until the review is answered. */
   | { type: 'review'; gate: GateRequest }
   /** Planning asks for an allowance, and later says what it spent of it. */
