@@ -2,7 +2,7 @@
 import type { ToolInfo } from '../src/engine/catalog.js';
 import type { Model } from '../src/engine/model.js';
 import { signature } from '../src/engine/planner/model/signature.js';
-import { extractJson } from '../src/engine/structured.js';
+import { extractJson } from '../src/engine/structured/extract.js';
 import { isObject } from '../src/plan/json.js';
 import type { Plan, Task } from '../src/plan/schema.js';
 

@@ -3,7 +3,7 @@ import type { Plan } from '../src/plan/schema.js';
 import type { ToolGraph } from './datasets.js';
 
 /** Over sets, as in TaskBench. Two empty sets agree fully. */
-export function f1(found: string[], gold: string[]): number {
+function f1(found: string[], gold: string[]): number {
   const [ours, theirs] = [new Set(found), new Set(gold)];
   if (ours.size + theirs.size === 0) return 1;
   return (2 * [...ours].filter((item) => theirs.has(item)).length) / (ours.size + theirs.size);

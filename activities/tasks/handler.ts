@@ -2,7 +2,8 @@ import type { Services } from '../../src/adapters/services.js';
 import type { Models } from '../../src/engine/model.js';
 import type { Planner } from '../../src/engine/planner/planner.js';
 import type { Json, JsonObject } from '../../src/plan/json.js';
-import type { Constraints, Plan, Task, TaskStatus, TaskType } from '../../src/plan/schema.js';
+import type { Constraints, Plan, Task, TaskType } from '../../src/plan/schema.js';
+import type { TaskStatus } from '../../src/plan/statuses.js';
 import type { TaskInputs } from '../../src/plan/task-inputs.js';
 import type { ExternalWorkflow } from '../../src/run/protocol.js';
 

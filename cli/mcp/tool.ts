@@ -2,7 +2,7 @@ import type { CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import { z } from 'zod';
 import { explain } from '../errors.js';
 
-export interface ToolSpec<Shape extends z.ZodRawShape> {
+interface ToolSpec<Shape extends z.ZodRawShape> {
   description: string;
   input: Shape;
   /** It changes nothing and spends nothing, so an assistant may call it without asking. */

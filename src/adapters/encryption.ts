@@ -9,7 +9,7 @@ const NONCE_BYTES = 12;
 const TAG_BYTES = 16;
 const ENCRYPTED = 'binary/encrypted';
 
-export interface Sealed {
+interface Sealed {
   keyId: string;
   data: Uint8Array;
 }

@@ -4,7 +4,7 @@ import type { Config, Env } from './config/index.js';
 import { variablesIn } from './config/variables.js';
 import { modelSecrets } from './models/index.js';
 
-export const REDACTED = '[redacted]';
+const REDACTED = '[redacted]';
 
 /** Taking a shorter value out of every output would shred them, and the gaps would spell it. */
 const SHORTEST = 4;

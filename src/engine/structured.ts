@@ -7,8 +7,6 @@ import type { Model } from './model.js';
 import { extractJson } from './structured/extract.js';
 import { strictSchema } from './structured/strict.js';
 
-export { extractJson };
-
 export interface Question<Schema> {
   system?: string;
   /** Earlier turns, which come before `prompt`. */

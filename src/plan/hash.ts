@@ -2,8 +2,6 @@ import { createHash } from 'node:crypto';
 import { canonical } from './json.js';
 import type { Plan, Task } from './schema.js';
 
-export { canonical };
-
 export function sha256(content: string | Uint8Array): string {
   return createHash('sha256').update(content).digest('hex');
 }

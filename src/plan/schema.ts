@@ -5,8 +5,6 @@ import { analysisSchema, metadataSchema, planEstimateSchema, scheduleSchema } fr
 import { TASK_STATUSES } from './statuses.js';
 import { duration, usd } from './units.js';
 
-export { REVIEW_ID, TASK_STATUSES, type TaskStatus } from './statuses.js';
-
 export const PLAN_FORMAT = 1;
 
 export const TASK_TYPES = [
@@ -36,14 +34,14 @@ export const taskId = z
   .max(LIMITS.taskIdLength)
   .regex(/^[\p{L}\p{N}_][\p{L}\p{M}\p{N}_.:-]*$/u, 'an id is made of letters, digits, "_", "-", "." and ":"');
 
-export const retrySchema = z.strictObject({
+const retrySchema = z.strictObject({
   strategy: z.enum(['immediate', 'fixed', 'exponential', 'fibonacci', 'manual']).optional(),
   maxAttempts: count.optional().describe('Attempts in all, the first included. Default 3.'),
   delay: duration.optional().describe('The first wait. Default 1s.'),
   maxDelay: duration.optional().describe('The longest wait. Default 1h.'),
 });
 
-export const taskEstimateSchema = z.strictObject({
+const taskEstimateSchema = z.strictObject({
   duration: duration.optional(),
   costUsd: usd.optional(),
   tokens: amount.optional(),
@@ -109,7 +107,7 @@ export const inputSchema = z.strictObject({
   default: json.optional(),
 });
 
-export const executionSchema = z.strictObject({
+const executionSchema = z.strictObject({
   maxParallel: count.optional().describe('Default 16.'),
   onFailure: z.enum(['stop', 'continue', 'replan']).optional().describe('Default stop.'),
   maxReplans: z.number().int().nonnegative().optional().describe('Default 3.'),

@@ -12,7 +12,7 @@ const temporalName = z.string().trim().min(1).max(200);
 
 const toolCall = z.strictObject({ id: z.string(), name: z.string(), input: json });
 
-export const chatMessage = z.union([
+const chatMessage = z.union([
   z.strictObject({ role: z.literal('user'), content: z.string() }),
   z.strictObject({ role: z.literal('assistant'), content: z.string(), toolCalls: z.array(toolCall).optional() }),
   z.strictObject({

@@ -1,6 +1,6 @@
 import type { Diagnostic } from '../plan/diagnostics.js';
 import type { JsonObject } from '../plan/json.js';
-import type { TaskStatus } from '../plan/schema.js';
+import type { TaskStatus } from '../plan/statuses.js';
 import type { BlobRef, Stored } from './stored.js';
 
 export type RunState =

@@ -1,5 +1,5 @@
 import type { Json } from '../plan/json.js';
-import type { TaskStatus } from '../plan/schema.js';
+import type { TaskStatus } from '../plan/statuses.js';
 import { ENDED_STATES, type RunState, type RunStatus, type TaskSummary, type Waiting } from '../run/status.js';
 import type { Stored } from '../run/stored.js';
 import {

@@ -13,7 +13,7 @@ export interface Job {
   rejected: Set<string>;
 }
 
-export function writeTask(url, run, taskId, name, idempotent, more = {}) {
+function writeTask(url, run, taskId, name, idempotent, more = {}) {
   return { taskId, type: 'http', idempotent, inputs: { method: 'POST', url, body: { run, name } }, ...more };
 }
 

@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { startModelServer } from '../support/model-server.js';
 import { createProbe, probe } from '../support/plans.js';
+import { until } from '../support/until.js';
 
 const paid = createProbe({ costUsd: 0.3 });
 let harness;

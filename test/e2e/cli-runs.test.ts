@@ -1,8 +1,9 @@
 import { execa } from 'execa';
 import { afterAll, describe, expect, inject, test } from 'vitest';
 import { cleanEnv } from '../support/cli.js';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
+import { until } from '../support/until.js';
 
 const GATED = {
   goal: 'Greet, once approved',

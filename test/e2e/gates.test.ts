@@ -2,8 +2,9 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { after, approval, createProbe, echo, probe, shell, statuses } from '../support/plans.js';
+import { until } from '../support/until.js';
 
 const probes = createProbe();
 const guarded = createProbe({ name: 'guarded' });
@@ -57,7 +58,7 @@ describe.concurrent('answers', () => {
   });
 
   test.each(['abc', 'cab', 'bca'])('answering in the order %s while siblings run loses no work', async (order) => {
-    const releases = Object.fromEntries([...order].map((id) => [id, probes.hold(`${order}:${id}`)]));
+    const releases = Object.fromEntries(order.split('').map((id) => [id, probes.hold(`${order}:${id}`)]));
     const tasks = ['a', 'b', 'c'].flatMap((id) => [
       probe(id, `${order}:${id}`),
       approval(`ask-${id}`, {}, after(id)),

@@ -3,8 +3,9 @@ import { utimes, readdir } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, expect, test } from 'vitest';
 import { recordServer } from '../../src/adapters/home.js';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
+import { until } from '../support/until.js';
 
 // gc reads every history in its namespace, so it gets one of its own.
 const harness = await createHarness({ namespace: `gc-${randomUUID()}` });

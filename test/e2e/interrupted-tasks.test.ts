@@ -1,10 +1,11 @@
 // Several runs are brought to a delicate point, the worker is killed once, and each test looks at what became of one.
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { startHttpServer } from '../support/http-server.js';
 import { startModelServer } from '../support/model-server.js';
 import { after, approval, shell, statuses } from '../support/plans.js';
 import { isRunning } from '../support/project.js';
+import { until } from '../support/until.js';
 
 const FIVE_HOURS = 5 * 3600;
 let harness, api, model;

@@ -2,10 +2,11 @@ import { readdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { readContext } from '../../src/sources/phases/context.js';
-import { createHarness, type Harness, until } from '../support/harness.js';
+import { createHarness, type Harness } from '../support/harness.js';
 import { BY_HAND, DRAFTS, PROJECT, REQUEST, subjectOf, usualReply } from '../support/interview.js';
 import { invoke } from '../support/invoke.js';
 import { type Reply, type Seen, startModelServer } from '../support/model-server.js';
+import { until } from '../support/until.js';
 
 const SECRET = 'sk-interview-0123456789';
 const EVERYTHING = createRequire(import.meta.url).resolve('@modelcontextprotocol/server-everything/dist/index.js');

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { after, approval, createProbe, echo, probe, statuses } from '../support/plans.js';
+import { until } from '../support/until.js';
 
 const probes = createProbe();
 let harness;

@@ -1,8 +1,9 @@
 import { cpSync, statSync } from 'node:fs';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { startModelServer } from '../support/model-server.js';
 import { after, approval, echo } from '../support/plans.js';
+import { until } from '../support/until.js';
 
 const DOCUMENT = 'word '.repeat(160_000);
 const read = (taskId, path) => ({ taskId, type: 'tool', tool: 'read_file', inputs: { path } });

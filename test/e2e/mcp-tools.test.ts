@@ -1,8 +1,9 @@
 import { execa } from 'execa';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { freePort } from '../support/http-server.js';
 import { officialMcpServer } from '../support/project.js';
+import { until } from '../support/until.js';
 
 // The official server has no setting for its address.
 const LOOPBACK_ONLY = `data:text/javascript,import { Server } from 'node:net'; const { listen } = Server.prototype;

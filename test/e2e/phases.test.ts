@@ -2,10 +2,11 @@ import { existsSync } from 'node:fs';
 import { appendFile, cp } from 'node:fs/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { phaseRunId } from '../../src/adapters/phases/runs.js';
-import { createHarness, type HarnessOptions, until } from '../support/harness.js';
+import { createHarness, type HarnessOptions } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
 import { startModelServer } from '../support/model-server.js';
 import { GIT_ENV, initRepository, PHASE, planFiles, replyPlan, replyTask, ROADMAP } from '../support/phases.js';
+import { until } from '../support/until.js';
 
 /** Logs each task and saves its prompt, then runs the shell text that the test left for it in `.agent/`. */
 const AGENT = `

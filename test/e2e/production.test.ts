@@ -3,8 +3,9 @@ import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { connect } from '../../client.js';
 import { connectionSettings } from '../../src/adapters/connection.js';
 import { tryPort } from '../../src/adapters/embedded/server.js';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { createCertificates, startSecureProxy } from '../support/secure-proxy.js';
+import { until } from '../support/until.js';
 
 const harness = await createHarness({ worker: 'none', config: { worker: { shutdownGrace: 100 } } });
 await createCertificates(harness.dir);

@@ -1,9 +1,10 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { expect, it, onTestFinished } from 'vitest';
 import { startPayments } from '../../examples/refund/payments.mjs';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
 import { historyText, homeText } from '../support/traces.js';
+import { until } from '../support/until.js';
 
 const KEY = 'dummy-payments-key';
 const folder = new URL('../../examples/refund/', import.meta.url);

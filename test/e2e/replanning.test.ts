@@ -3,8 +3,8 @@ import { createServer } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { diffPlans } from '../../src/plan/diff.js';
 import type { PlanFile } from '../../src/plan/schema.js';
-import { until } from '../support/harness.js';
 import { mail, openShop, sales } from '../support/shop.js';
+import { until } from '../support/until.js';
 
 const SECRET = 'dummy-secret-8f3a1c';
 const charges: string[] = [];

@@ -3,9 +3,10 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { freePort } from '../support/http-server.js';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { startModelServer } from '../support/model-server.js';
 import { after, approval } from '../support/plans.js';
+import { until } from '../support/until.js';
 
 const SECRET = 'dummy-secret-5f3a9c';
 const spans = [];

@@ -4,7 +4,8 @@ import { execa } from 'execa';
 import { afterAll, expect, onTestFinished, test } from 'vitest';
 import { shellWord } from '../../src/views/style.js';
 import { cliPath } from '../support/cli.js';
-import { createHarness, until } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
+import { until } from '../support/until.js';
 
 const [DOWN, ENTER, CTRL_C] = ['\u001b[B', '\r', '\u0003'];
 

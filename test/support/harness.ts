@@ -28,8 +28,6 @@ export interface HarnessOptions extends Pick<WorkerOptions, 'tools' | 'planners'
 
 export type Harness = Awaited<ReturnType<typeof createHarness>>;
 
-export { until };
-
 export async function createWorkspace(files: HarnessOptions['files'] = {}) {
   const dir = await realpath(await mkdtemp(join(tmpdir(), 'planwright-test-')));
   const path = (name: string) => join(dir, name);

@@ -5,7 +5,7 @@ import { readProject } from '../../src/sources/phases/project.js';
 
 export const PHASE = 'phases/02-notes';
 
-export interface TaskSketch {
+interface TaskSketch {
   name?: string;
   type?: string;
   files?: string[];

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { extractJson } from '../../src/engine/structured.js';
+import { extractJson } from '../../src/engine/structured/extract.js';
 import { strictSchema } from '../../src/engine/structured/strict.js';
 import { strictnessFault } from '../support/planning-script.js';
 

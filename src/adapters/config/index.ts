@@ -64,7 +64,7 @@ export interface Config extends Pick<ParsedConfig, 'models' | 'encryption'> {
   mcp: { answerGates: boolean };
 }
 
-export function findConfigFile(workspace: string): string | undefined {
+function findConfigFile(workspace: string): string | undefined {
   const [file, other] = FILE_NAMES.map((name) => join(workspace, name)).filter((path) => existsSync(path));
   if (other === undefined) return file;
   throw new PlanwrightError('bad-config', `There are two configuration files: ${file} and ${other}.`, {

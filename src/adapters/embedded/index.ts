@@ -30,7 +30,7 @@ export interface Embedded {
   workerPid?: number;
 }
 
-export interface WorkerSettings {
+interface WorkerSettings {
   taskQueue: string;
   configFile?: string;
   /** The files that a worker reads when it starts. */

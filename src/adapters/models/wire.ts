@@ -6,7 +6,7 @@ import { isObject, type Json } from '../../plan/json.js';
 import type { ChatMessage } from '../../plan/task-inputs.js';
 
 /** Providers refuse dots, slashes and long names, which MCP tools have. */
-export function wireName(tool: string): string {
+function wireName(tool: string): string {
   if (/^[A-Za-z_][\w-]{0,63}$/.test(tool)) return tool;
   const plain = tool.replace(/[^\w-]/g, '_').replace(/^(?![A-Za-z_])/, '_');
   return `${plain.slice(0, 56)}_${sha256(tool).slice(0, 6)}`;

@@ -1,7 +1,7 @@
 import type { RunEnded } from '../../run/protocol.js';
 import type { Services } from '../services.js';
 
-export type Attributes = Record<string, string | number | string[] | undefined>;
+type Attributes = Record<string, string | number | string[] | undefined>;
 
 export interface Span {
   /** A span for a call to another service. */

@@ -11,10 +11,10 @@ import { Forecast } from './forecast.js';
 import type { Learned } from './learned.js';
 import { chanceOf } from './worlds.js';
 
-export { ceilingOf, declaredCost, requestCeiling, usageCost } from './cost.js';
+export { ceilingOf, usageCost } from './cost.js';
 export type { Slot } from './duration.js';
 export type { Learned } from './learned.js';
-export { simulate, type SimulateOptions } from './simulate.js';
+export { simulate } from './simulate.js';
 
 export interface EstimateOptions {
   learned?: Learned;

@@ -1,7 +1,7 @@
 // The rules that the scheduler shares with the activities that admit pages, run batches and repeat attempts.
 import type { Effect } from '../../plan/failure.js';
 import { own } from '../../plan/json.js';
-import type { TaskStatus } from '../../plan/schema.js';
+import type { TaskStatus } from '../../plan/statuses.js';
 import type { RetryPolicy, Upstream } from './types.js';
 
 /** `deploy` for `deploy/build` and `deploy[2]`. */

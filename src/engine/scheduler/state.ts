@@ -1,4 +1,4 @@
-import type { TaskStatus } from '../../plan/schema.js';
+import type { TaskStatus } from '../../plan/statuses.js';
 import {
   type AnswerReceipt,
   type Counts,

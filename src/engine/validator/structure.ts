@@ -4,7 +4,8 @@ import { type Diagnostic, error, type Path, warning } from '../../plan/diagnosti
 import { hasExpression, VERBATIM } from '../../plan/expressions/templates.js';
 import { clip, describe, type Json, own } from '../../plan/json.js';
 import { kindOf } from '../../plan/reading/guide.js';
-import { type Plan, REVIEW_ID, type Step, type Task } from '../../plan/schema.js';
+import type { Plan, Step, Task } from '../../plan/schema.js';
+import { REVIEW_ID } from '../../plan/statuses.js';
 import { didYouMean } from '../../plan/suggest.js';
 import { BRANCHES, branchOf } from '../graph/link.js';
 import type { Surroundings } from './references.js';

@@ -1,6 +1,7 @@
 import { PlanwrightError } from '../failure.js';
 import { describe, type Json, type JsonObject } from '../json.js';
-import type { Step, Task, TaskStatus } from '../schema.js';
+import type { Step, Task } from '../schema.js';
+import type { TaskStatus } from '../statuses.js';
 import { interpret } from './interpreter.js';
 import { type Expression, member, OPEN, parseTemplate, soleExpression } from './syntax.js';
 import { braced, mapInputs, mapTask, mapTemplates, partsOrText, type Rewrite } from './templates.js';

@@ -173,7 +173,7 @@ function plainPath(source: string): Reference | undefined {
   return reference;
 }
 
-export function parseExpression(text: string): Expression {
+function parseExpression(text: string): Expression {
   if (text.length > LIMITS.expressionLength) throw tooLong();
   const source = text.trim();
   const reference = plainPath(source);

@@ -3,7 +3,7 @@ import { readDocument, readValue } from '../document/index.js';
 import { checkDomain } from './check.js';
 import { type Domain, domainSchema } from './schema.js';
 
-export { type Domain, type DomainFile, domainSchema } from './schema.js';
+export type { Domain } from './schema.js';
 
 function checked(
   { value, diagnostics }: Checked<Domain>,

@@ -39,4 +39,3 @@ export type Domain = z.output<typeof domainSchema>;
 export type DomainFile = z.input<typeof domainSchema>;
 export type DomainGoal = z.output<typeof goalSchema>;
 export type Action = z.output<typeof actionSchema>;
-export type Method = z.output<typeof methodSchema>;

@@ -47,7 +47,7 @@ export function splittingFaults(criterion: string): string[] {
   ];
 }
 
-export function isProjectPath(path: string): boolean {
+function isProjectPath(path: string): boolean {
   return path !== '' && !/^[/\\~]|^[a-z]:|(?:^|[/\\])\.\.(?:[/\\]|$)|[\n\0]/i.test(path);
 }
 

@@ -10,7 +10,7 @@ import { isDraftStep, ORDER, pathOf, STEPS } from './steps.js';
 /** Why the answer could not be used. Nothing, when it has been. */
 export type Refusal = string | void;
 
-export const HELP = [
+const HELP = [
   '- `/back` returns to the question before, and `/back criteria` or `/back 4` to that phase',
   '- `/park IDEA` keeps an idea for later, out of this plan',
   '- `/scout QUESTION` asks about this code, and `/research QUESTION` about the world',

@@ -99,7 +99,7 @@ const todos: Field = {
 
 const RISK = ['risk', 'consequence', 'mitigation'];
 
-export const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Field>> } = {
+const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Field>> } = {
   intent: {
     explicit: list('Explicit asks', 'What are you asking for?'),
     implicit: list('Implicit needs', 'What else does it need, as a login page needs a logout?'),

@@ -54,7 +54,7 @@ export interface Question {
   current?: string;
 }
 
-export interface Turn {
+interface Turn {
   /** Markdown. */
   message: string;
   /** One question, or a short group of multiple-choice questions. */

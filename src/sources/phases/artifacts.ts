@@ -21,7 +21,7 @@ export interface Probe {
   run(commands: string[]): Promise<string | undefined>;
 }
 
-export type Fault = Pick<Gap, 'kind' | 'evidence' | 'fix' | 'files' | 'command'>;
+type Fault = Pick<Gap, 'kind' | 'evidence' | 'fix' | 'files' | 'command'>;
 /** Neither `fault` nor `doubt` means that it holds. */
 export interface Outcome {
   evidence: string;

@@ -47,7 +47,7 @@ export function readSummary(text: string, file: string, phase: string): Summary 
   };
 }
 
-export interface TaskOutcome {
+interface TaskOutcome {
   id: string;
   commits: string[];
   created: string[];

@@ -16,7 +16,7 @@ const route = {
 
 const subIntentSchema = z.strictObject({ ...route, keywords: texts });
 
-export const intentSchema = z.strictObject({
+const intentSchema = z.strictObject({
   ...route,
   description: z.string().optional().describe('For readers, and for the model that gives a second opinion.'),
   patterns: texts.describe('Phrases in which `X`, `Y` and `...` stand for any words.'),

@@ -1,6 +1,6 @@
 // The JSON that `route` prints. Its names are those of Phoenix OS, whose tools read it.
 
-export type AgentInputs = { user_needs: string; expects: string; probe_for: string[] };
+type AgentInputs = { user_needs: string; expects: string; probe_for: string[] };
 
 export interface RoutedAgent {
   agent: string;

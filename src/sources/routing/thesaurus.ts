@@ -3,7 +3,7 @@
 import type { Specifics } from './specifics.js';
 import { setOf } from './words.js';
 
-export type Kind = 'clarify' | 'decide' | 'validate' | 'consult' | 'advise' | 'design';
+type Kind = 'clarify' | 'decide' | 'validate' | 'consult' | 'advise' | 'design';
 
 interface Entry {
   kind: Kind;

@@ -1,6 +1,7 @@
 // A picture of thousands of boxes shows nothing, so a large plan is folded into groups of like tasks.
 import { buildGraph, neighbours } from '../../engine/graph/index.js';
-import type { Plan, TaskStatus } from '../../plan/schema.js';
+import type { Plan } from '../../plan/schema.js';
+import type { TaskStatus } from '../../plan/statuses.js';
 import { STATUS_MARKS } from '../status.js';
 import { plural, thousands } from '../text.js';
 import type { Shown } from './view.js';

@@ -1,4 +1,4 @@
-import type { TaskStatus } from '../../plan/schema.js';
+import type { TaskStatus } from '../../plan/statuses.js';
 
 export const LIGHT = {
   page: '#ffffff',

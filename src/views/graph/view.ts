@@ -2,7 +2,8 @@
 import type { Catalog } from '../../engine/catalog.js';
 import type { Estimation } from '../../engine/estimator/index.js';
 import { writes } from '../../engine/traits.js';
-import type { Plan, Task, TaskStatus } from '../../plan/schema.js';
+import type { Plan, Task } from '../../plan/schema.js';
+import type { TaskStatus } from '../../plan/statuses.js';
 import type { RunStatus, TaskRecord } from '../../run/status.js';
 import { describeGate } from '../describe.js';
 

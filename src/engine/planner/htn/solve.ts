@@ -25,7 +25,7 @@ export interface SolveOptions {
 }
 
 /** A count and not a time, so that the same problem has the same outcome on every machine. */
-export const SEARCH_STEPS = 60_000_000;
+const SEARCH_STEPS = 60_000_000;
 const STEPS_BETWEEN_PAUSES = 500_000;
 
 type Priority = SearchOptions['priority'];

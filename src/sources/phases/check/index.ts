@@ -8,7 +8,7 @@ import type { Finding } from './finding.js';
 import { checkOrder } from './order.js';
 import { checkPlan, checkSize } from './tasks.js';
 
-export interface PlanEntry {
+interface PlanEntry {
   file: string;
   id: string;
   tasks: number;

@@ -60,7 +60,7 @@ function neededBy(project: Project, phase: Phase): Phase[] {
 }
 
 /** Whole summaries of direct dependencies; only the frontmatter of theirs and of this phase's own; nothing older. */
-export function priorWork(project: Project, phase: Phase): (string | undefined)[] {
+function priorWork(project: Project, phase: Phase): (string | undefined)[] {
   const direct = neededBy(project, phase);
   const indirect = new Set(
     direct.flatMap((other) => neededBy(project, other)).filter((other) => !direct.includes(other)),

@@ -1,6 +1,6 @@
 // The data behind the details panel. It is all text, which the page's script shows as text.
 import { clip, isObject, type Json } from '../../../plan/json.js';
-import type { TaskStatus } from '../../../plan/schema.js';
+import type { TaskStatus } from '../../../plan/statuses.js';
 import type { TaskRecord } from '../../../run/status.js';
 import type { Stored } from '../../../run/stored.js';
 import { asText, describeStep } from '../../describe.js';

@@ -4,7 +4,7 @@ import { NONE, type Problem, UNUSABLE } from './problem.js';
 import { split } from './split.js';
 
 /** Finding the cheapest plan is NP-hard, so the search is bounded: by a count, which keeps it deterministic. */
-export const SEARCH_STEPS = 200_000;
+const SEARCH_STEPS = 200_000;
 /** Granted on top, so that one hard part cannot leave the later ones unsearched. */
 const STEPS_PER_FACT = 8;
 
