@@ -5,8 +5,8 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { createProgram } from '../../cli/program.js';
 import { cleanEnv, runCli } from '../support/cli.js';
-import { createWorkspace } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
+import { createWorkspace } from '../support/workspace.js';
 
 const PLAN = `goal: Two steps
 inputs: { name: { type: string, default: world } }

@@ -8,6 +8,7 @@ import { readHddl } from '../../src/sources/hddl/index.js';
 import { createHarness, type Harness } from '../support/harness.js';
 import { COURIER } from '../support/hddl.js';
 import { invoke } from '../support/invoke.js';
+import { statuses } from '../support/plans.js';
 
 let project: Harness;
 beforeAll(async () => {
@@ -18,7 +19,6 @@ afterAll(() => project.close());
 const cli = (...args: string[]) => invoke(args, { cwd: project.dir, env: project.env });
 const example = async (name: string) =>
   readDomainFile(await readFile(fileURLToPath(new URL(`../../examples/${name}`, import.meta.url)))).value;
-const statuses = ({ tasks }) => Object.fromEntries(tasks.map(({ taskId, status }) => [taskId, status]));
 
 describe('the release report', () => {
   async function report(files: Record<string, object>) {

@@ -1,22 +1,19 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createHarness } from '../support/harness.js';
+import { startHttpServer } from '../support/http-server.js';
 import { after, approval, createProbe, echo, probe, shell, statuses } from '../support/plans.js';
 import { until } from '../support/until.js';
 
 const probes = createProbe();
 const guarded = createProbe({ name: 'guarded' });
 const announced = [];
-const webhook = createServer(async (request, response) => {
-  announced.push(await json(request));
-  response.end();
+const webhook = await startHttpServer(({ body }) => {
+  announced.push(JSON.parse(body));
+  return {};
 });
 let harness;
 beforeAll(async () => {
-  await once(webhook.listen(0, '127.0.0.1'), 'listening');
-  const webhooks = [{ url: `http://127.0.0.1:${webhook.address().port}/` }];
+  const webhooks = [{ url: webhook.url }];
   harness = await createHarness({
     tools: [probes.tool, guarded.tool],
     config: { webhooks, constraints: { requireApproval: ['guarded'] } },
@@ -24,7 +21,7 @@ beforeAll(async () => {
 });
 afterAll(async () => {
   await harness.close();
-  webhook.close();
+  await webhook.close();
 });
 
 async function waitingRun(tasks, more = {}) {

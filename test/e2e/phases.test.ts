@@ -6,6 +6,7 @@ import { createHarness, type HarnessOptions } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
 import { startModelServer } from '../support/model-server.js';
 import { GIT_ENV, initRepository, PHASE, planFiles, replyPlan, replyTask, ROADMAP } from '../support/phases.js';
+import { statuses } from '../support/plans.js';
 import { until } from '../support/until.js';
 
 /** Logs each task and saves its prompt, then runs the shell text that the test left for it in `.agent/`. */
@@ -54,7 +55,6 @@ async function modelSaying(...replies: object[]) {
   return { requests: server.requests, models: { default: server.entry() } };
 }
 
-const statuses = ({ tasks }) => Object.fromEntries(tasks.map(({ taskId, status }) => [taskId, status]));
 const RUN = { goal: 'Run', strategy: 'phase-run', options: { phase: '2' } };
 
 it('takes a repository from a goal to a completed phase, through a checkpoint, a killed worker and a gap', async () => {

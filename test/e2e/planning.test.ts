@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { kindOf, planningScript, strictnessFault } from '../support/planning-script.js';
+import { codes } from '../support/plans.js';
 import { mail, openShop, sales } from '../support/shop.js';
 
 let shop: Awaited<ReturnType<typeof openShop>>;
@@ -8,7 +9,6 @@ afterAll(() => shop.close());
 
 const goal = 'Email the sales of May to finance';
 const report = { tasks: [sales('sales'), mail('mail', 'sales')] };
-const codes = (status) => status.diagnostics.map(({ code }) => code);
 
 async function carryOut(strategy: string) {
   const run = await shop.harness.start({ goal, strategy, acceptPlan: true });

@@ -1,29 +1,26 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { diffPlans } from '../../src/plan/diff.js';
 import type { PlanFile } from '../../src/plan/schema.js';
+import { startHttpServer } from '../support/http-server.js';
 import { mail, openShop, sales } from '../support/shop.js';
 import { until } from '../support/until.js';
 
 const SECRET = 'dummy-secret-8f3a1c';
 const charges: string[] = [];
 // Records a charge and then drops the connection, or echoes the request's key in a refusal.
-const payments = createServer((request, response) => {
-  if (request.url === '/echo') return void response.writeHead(400).end(`Bad key ${request.headers.authorization}`);
-  charges.push(request.url);
-  request.socket.destroy();
+const payments = await startHttpServer(({ path, headers }) => {
+  if (path === '/echo') return { status: 400, body: `Bad key ${headers.authorization}` };
+  charges.push(path);
+  return 'drop';
 });
-let origin: string;
+const origin = payments.url;
 let shop: Awaited<ReturnType<typeof openShop>>;
 
 beforeAll(async () => {
-  await once(payments.listen(0, '127.0.0.1'), 'listening');
-  origin = `http://127.0.0.1:${(payments.address() as any).port}`;
-  const config = { secrets: ['SHOP_KEY'], allow: { hosts: [new URL(origin).host] } };
+  const config = { secrets: ['SHOP_KEY'], allow: { hosts: [payments.host] } };
   shop = await openShop({ config, env: { SHOP_KEY: SECRET } });
 });
-afterAll(() => Promise.all([shop.close(), once(payments.close(), 'close')]));
+afterAll(() => Promise.all([shop.close(), payments.close()]));
 
 const broken = (taskId: string, more = {}) => sales(taskId, 'June', { tool: 'broken_sales', ...more });
 const gate = (taskId: string, more = {}) => ({

@@ -1,8 +1,5 @@
-import { once } from 'node:events';
-import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { freePort } from '../support/http-server.js';
+import { freePort, startHttpServer } from '../support/http-server.js';
 import { createHarness } from '../support/harness.js';
 import { startModelServer } from '../support/model-server.js';
 import { after, approval } from '../support/plans.js';
@@ -10,10 +7,10 @@ import { until } from '../support/until.js';
 
 const SECRET = 'dummy-secret-5f3a9c';
 const spans = [];
-const collector = createServer(async (request, response) => {
-  const { resourceSpans } = await json(request);
+const collector = await startHttpServer(({ body }) => {
+  const { resourceSpans } = JSON.parse(body);
   spans.push(...resourceSpans.flatMap(({ scopeSpans }) => scopeSpans.flatMap((scope) => scope.spans)));
-  response.end('{}');
+  return {};
 });
 let harness;
 let model;
@@ -24,10 +21,9 @@ const metrics = async () => (await fetch(`http://127.0.0.1:${metricsPort}/metric
 const valueOf = (text, pattern) => Number(new RegExp(`^${pattern}.* (\\S+)$`, 'm').exec(text)?.[1]);
 
 beforeAll(async () => {
-  await once(collector.listen(0, '127.0.0.1'), 'listening');
   model = await startModelServer([{ text: 'hello', usage: { input: 100, output: 50 } }]);
   metricsPort = await freePort();
-  const telemetry = { metricsPort, logLevel: 'info', otlpEndpoint: `http://127.0.0.1:${collector.address().port}` };
+  const telemetry = { metricsPort, logLevel: 'info', otlpEndpoint: collector.url };
   const config = { telemetry, secrets: ['KEY'], models: { default: model.entry() } };
   harness = await createHarness({ worker: 'subprocess', config, env: { KEY: SECRET, OTEL_BSP_SCHEDULE_DELAY: '100' } });
   const leak = {

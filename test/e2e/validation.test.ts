@@ -1,15 +1,13 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createHarness } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
-import { after, approval, createProbe, echo, probe, statuses } from '../support/plans.js';
+import { after, approval, codes, createProbe, echo, probe, statuses } from '../support/plans.js';
 import { until } from '../support/until.js';
 
 const probes = createProbe();
 let harness;
 beforeAll(async () => void (harness = await createHarness({ tools: [probes.tool] })));
 afterAll(() => harness.close());
-
-const codes = ({ diagnostics }) => diagnostics.map(({ code }) => code);
 
 describe.concurrent('a plan with a broken dependency', () => {
   test('runs no task, and every fault is reported at once', async () => {

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
 import pLimit from 'p-limit';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
-import { createHarness, createWorkspace } from '../support/harness.js';
+import { createHarness } from '../support/harness.js';
 import { openProject } from '../support/project.js';
 import { startS3 } from '../support/servers.js';
+import { createWorkspace } from '../support/workspace.js';
 
 let s3: Awaited<ReturnType<typeof startS3>>;
 

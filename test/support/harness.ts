@@ -1,8 +1,6 @@
 // A project of its own for a test: a folder, a task queue on the shared dev server, a client and workers.
 import { randomUUID } from 'node:crypto';
-import { mkdir, mkdtemp, readFile, realpath, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { inject } from 'vitest';
 import { connect, type Run } from '../../client.js';
@@ -11,13 +9,14 @@ import type { RunRequest } from '../../src/run/messages.js';
 import type { createWorker } from '../../worker.js';
 import { cleanEnv, type CliOptions, runCli, spawnCli } from './cli.js';
 import { until } from './until.js';
+import { createWorkspace, type Files } from './workspace.js';
 
 type WorkerOptions = NonNullable<Parameters<typeof createWorker>[0]>;
 
 export interface HarnessOptions extends Pick<WorkerOptions, 'tools' | 'planners'> {
   /** Written to planwright.config.yaml. Scripts are allowed unless it says otherwise. */
   config?: ConfigFile;
-  files?: Record<string, string | Uint8Array>;
+  files?: Files;
   /** Created for this harness. Default: `default`, which all share. */
   namespace?: string;
   /** For the workers, the client and the CLI. */
@@ -27,18 +26,6 @@ export interface HarnessOptions extends Pick<WorkerOptions, 'tools' | 'planners'
 }
 
 export type Harness = Awaited<ReturnType<typeof createHarness>>;
-
-export async function createWorkspace(files: HarnessOptions['files'] = {}) {
-  const dir = await realpath(await mkdtemp(join(tmpdir(), 'planwright-test-')));
-  const path = (name: string) => join(dir, name);
-  async function write(name: string, content: string | Uint8Array) {
-    await mkdir(dirname(path(name)), { recursive: true });
-    await writeFile(path(name), content);
-  }
-  for (const [name, content] of Object.entries(files)) await write(name, content);
-  const read = (name: string) => readFile(path(name), 'utf8');
-  return { dir, path, write, read, remove: () => rm(dir, { recursive: true, force: true, maxRetries: 3 }) };
-}
 
 export async function createHarness({ config, files, worker = 'in-process', ...options }: HarnessOptions = {}) {
   const configText = JSON.stringify({ ...config, allow: { scripts: true, ...config?.allow } }, null, 2);

@@ -1,6 +1,7 @@
 // A loopback server that records what it is sent.
 import { once } from 'node:events';
-import { createServer, type IncomingHttpHeaders, type ServerResponse } from 'node:http';
+import { createServer, type IncomingHttpHeaders, type Server, type ServerResponse } from 'node:http';
+import type { AddressInfo } from 'node:net';
 import { text } from 'node:stream/consumers';
 
 export interface Received {
@@ -31,18 +32,23 @@ export async function startHttpServer(answer: (request: Received, earlier: numbe
     if (reply === 'drop') response.destroy();
     else if (reply !== 'hang') send(response, reply);
   });
+  return { ...(await listen(server)), requests, to };
+}
+
+/** Puts a server on a free port of loopback. */
+export async function listen(server: Server) {
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const host = `127.0.0.1:${(server.address() as any).port}`;
+  const { port } = server.address() as AddressInfo;
   async function close() {
     server.closeAllConnections();
     await new Promise((resolve) => server.close(resolve));
   }
-  return { host, url: `http://${host}`, requests, to, close };
+  return { port, host: `127.0.0.1:${port}`, url: `http://127.0.0.1:${port}`, close };
 }
 
 /** A port that was free a moment ago, for a program that cannot choose one itself. */
 export async function freePort() {
-  const server = await startHttpServer(() => ({}));
-  await server.close();
-  return Number(new URL(server.url).port);
+  const { port, close } = await listen(createServer());
+  await close();
+  return port;
 }

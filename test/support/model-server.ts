@@ -1,7 +1,7 @@
 // A scripted model on loopback that speaks the wire formats of OpenAI (both APIs), Anthropic and Google.
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { listen } from './http-server.js';
 
 export interface Reply {
   text?: string;
@@ -37,6 +37,11 @@ export interface Seen {
 type Scripted = Reply | string;
 /** A list is played in order, and its last reply repeats. */
 export type Script = Scripted[] | ((request: Seen, index: number) => Scripted | Promise<Scripted>);
+
+export async function play(script: Script, seen: Seen, index: number): Promise<Reply> {
+  const scripted = Array.isArray(script) ? script[Math.min(index, script.length - 1)] : await script(seen, index);
+  return typeof scripted === 'string' ? { text: scripted } : scripted;
+}
 
 const strings = (value) =>
   typeof value === 'string' ? [value] : value && typeof value === 'object' ? Object.values(value).flatMap(strings) : [];
@@ -168,24 +173,20 @@ export async function startModelServer(script: Script) {
       ...rest,
     };
     const index = requests.push(seen) - 1;
-    const scripted = Array.isArray(script) ? script[Math.min(index, script.length - 1)] : await script(seen, index);
-    const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
+    const reply = await play(script, seen, index);
     if (reply.hang) return;
     const payload = JSON.stringify(replyBody(reply, seen, index));
     response.writeHead(reply.status ?? 200, { 'content-type': 'application/json', ...reply.headers });
     if (reply.drop) response.write(payload.slice(0, payload.length / 2), () => response.destroy());
     else response.end(payload);
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const baseUrl = `http://127.0.0.1:${(server.address() as any).port}/v1`;
+  const { url, close } = await listen(server);
+  const baseUrl = `${url}/v1`;
   return {
     baseUrl,
     requests,
     /** An entry for the configuration's `models`. */
     entry: (settings = {}) => ({ baseUrl, model: 'scripted', price: { input: 1, output: 2 }, ...settings }),
-    async close() {
-      server.closeAllConnections();
-      await new Promise((resolve) => server.close(resolve));
-    },
+    close,
   };
 }

@@ -3,7 +3,8 @@ import { estimatePlan } from '../../src/engine/estimator/index.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { emptyCounts, type RunStatus, type TaskRecord } from '../../src/run/status.js';
 import type { GraphView } from '../../src/views/graph/index.js';
-import { catalogWith, echo, llm, planOf } from './estimating.js';
+import { catalogWith } from './catalog.js';
+import { echo, llm, planOf } from './estimating.js';
 
 /** Markup, quotes and terminal codes for every format at once. */
 export const HOSTILE =

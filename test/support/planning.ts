@@ -6,7 +6,8 @@ import { checkPlan } from '../../src/engine/pipeline.js';
 import { builtInPlanners } from '../../src/engine/planner/index.js';
 import type { PlanningContext } from '../../src/engine/planner/planner.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
-import type { Script, Seen } from './model-server.js';
+import { catalogWith } from './catalog.js';
+import { play, type Script, type Seen } from './model-server.js';
 
 export function toolInfo(
   name: string,
@@ -40,14 +41,10 @@ const TOOLS = [
 
 export function planningCatalog(more: Partial<Catalog> = {}, tools: ToolInfo[] = []): Catalog {
   return {
+    ...catalogWith(),
     tools: Object.fromEntries([...TOOLS, ...tools].map((tool) => [tool.name, tool])),
     models: { default: { name: 'default', id: 'scripted', price: { input: 1, output: 2 } } },
-    agents: {},
-    connections: {},
-    secrets: [],
     allow: { scripts: true, hosts: ['a.example', 'b.example'], workflows: [] },
-    constraints: {},
-    rates: { cpuHour: 0, memoryGbHour: 0, storageGb: 0, networkGb: 0, approval: 0 },
     ...more,
   };
 }
@@ -60,8 +57,7 @@ export function scriptedContext(script: Script, catalog = planningCatalog()) {
       const said = [body.system, ...body.messages.map((message: any) => message.content)].join('\n');
       const seen = { model: name, text: said, schema: body.schema, maxTokens: body.maxTokens, body } as Seen;
       const index = requests.push(seen) - 1;
-      const scripted = Array.isArray(script) ? script[Math.min(index, script.length - 1)] : await script(seen, index);
-      const reply = typeof scripted === 'string' ? { text: scripted } : scripted;
+      const reply = await play(script, seen, index);
       const usage = { inputTokens: 1, outputTokens: 1 };
       return {
         text: reply.text ?? JSON.stringify(reply.json),

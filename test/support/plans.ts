@@ -9,6 +9,7 @@ export const shell = (taskId, run, more = {}) => ({ taskId, type: 'script', inpu
 export const probe = (taskId, name, more = {}) => ({ taskId, type: 'tool', tool: 'probe', inputs: { name }, ...more });
 export const after = (...dependsOn) => ({ dependsOn });
 
+export const codes = (checked) => (checked.diagnostics ?? []).map(({ code }) => code);
 export const statuses = (status) => Object.fromEntries(status.tasks.map((task) => [task.taskId, task.status]));
 
 /** Calls are told apart by `name`, so tests that share a worker give names of their own. */

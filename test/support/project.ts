@@ -1,25 +1,20 @@
 // A worker's services in a folder of their own, with no Temporal. Everything is removed when the test ends.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, mkdtempSync, realpathSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
 import { createRequire } from 'node:module';
-import { tmpdir } from 'node:os';
-import { dirname, join } from 'node:path';
+import { join } from 'node:path';
 import { onTestFinished } from 'vitest';
 import { openServices, type ServicesOptions } from '../../src/adapters/services.js';
+import { createWorkspace, type Files } from './workspace.js';
 
-export async function openProject({
-  files = {},
-  ...options
-}: Partial<ServicesOptions> & { files?: Record<string, string | Uint8Array> } = {}) {
-  const outside = realpathSync(mkdtempSync(join(tmpdir(), 'planwright-test-')));
-  const workspace = join(outside, 'project');
-  mkdirSync(workspace);
-  onTestFinished(() => rmSync(outside, { recursive: true, force: true }));
+export async function openProject({ files = {}, ...options }: Partial<ServicesOptions> & { files?: Files } = {}) {
+  // One level down, so that a test can put files just outside the project.
+  const outside = await createWorkspace();
+  onTestFinished(outside.remove);
+  const workspace = outside.path('project');
+  await mkdir(workspace);
   const path = (name: string) => join(workspace, name);
-  for (const [name, content] of Object.entries(files)) {
-    mkdirSync(dirname(path(name)), { recursive: true });
-    writeFileSync(path(name), content);
-  }
+  for (const [name, content] of Object.entries(files)) await outside.write(join('project', name), content);
   const services = await openServices({ workspace, env: {}, ...options });
   onTestFinished(() => services.close());
 

@@ -1,11 +1,13 @@
-import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
 import { readLearned, recordRun } from '../../src/adapters/learned.js';
 import { ceilingOf, estimateCost, estimatePlan, simulate } from '../../src/engine/estimator/index.js';
 import { price } from '../../src/engine/pipeline.js';
-import { catalogWith, echo, lasting, llm, planOf, statuses, toolInfo } from '../support/estimating.js';
+import { catalogWith, toolInfo } from '../support/catalog.js';
+import { echo, lasting, llm, planOf } from '../support/estimating.js';
+import { statuses } from '../support/plans.js';
+import { createWorkspace } from '../support/workspace.js';
 
 const catalog = catalogWith({ tools: { search: toolInfo('search', { costUsd: 0.1 }) } });
 const estimate = (tasks, more?) => estimatePlan(planOf(tasks, more), catalog);
@@ -292,8 +294,8 @@ describe('simulate', () => {
 });
 
 describe('learning', async () => {
-  const root = await mkdtemp(join(tmpdir(), 'planwright-learned-'));
-  afterAll(() => rm(root, { recursive: true }));
+  const { dir: root, remove } = await createWorkspace();
+  afterAll(remove);
   const record = (taskId, seconds, more = {}) => ({
     taskId,
     status: 'succeeded' as const,

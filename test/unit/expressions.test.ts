@@ -16,7 +16,7 @@ import { PlanwrightError } from '../../src/plan/failure.js';
 
 const done = (output) => ({ status: 'succeeded' as const, output });
 const scope = {
-  inputs: { n: 7, name: 'Ada', 'dry-run': true, many: Array.from({ length: 5000 }, (_, i) => i) },
+  inputs: { n: 7, name: 'Rio', 'dry-run': true, many: Array.from({ length: 5000 }, (_, i) => i) },
   tasks: {
     t1: done({ text: 'one', zero: 0, no: false, none: null, sly: '${{ secrets.KEY }}' }),
     t10: done({
@@ -92,7 +92,7 @@ describe('templates', () => {
   });
 
   it('refuses a condition that is not true or false, and a forEach that is no list', () => {
-    expect(failure(() => evaluateCondition('inputs.name', scope)).message).toContain('gave the text "Ada"');
+    expect(failure(() => evaluateCondition('inputs.name', scope)).message).toContain('gave the text "Rio"');
     expect(failure(() => evaluateList('inputs.n', scope)).message).toContain('needs a list');
   });
 
@@ -163,7 +163,7 @@ describe('expressions', () => {
     ['tasks.01.output', 1],
     ["'tasks.sign-off'", 'tasks.sign-off'],
     ['tasks.t10.output.rows[item].id', 1],
-    ['inputs.name.substring(item)', 'da'],
+    ['inputs.name.substring(item)', 'io'],
     ['tasks.t10.output.rows.filter(r, r.id > 1).map(r, r.id)', [2]],
     ['tasks.t10.output.rows.map(r, r.id < 2, r.tags.map(r, r + r))', [['aa', 'bb']]],
     ["tasks.t10.output.rows.map(r, r.tags).flatten().distinct().sort().reverse().join('/')", 'b/a'],
@@ -249,7 +249,7 @@ describe('expressions', () => {
     ['tasks.t10.output.json.a', 'bad-reference', 'is text', 'fromJson'],
     ['tasks.t10.output.rows[2]', 'bad-reference', 'its size is 2', ''],
     ['inputs.constructor', 'bad-reference', 'has no "constructor"', ''],
-    ['inputs.name + 1', 'bad-expression', 'the text "Ada" and the number 1', 'string()'],
+    ['inputs.name + 1', 'bad-expression', 'the text "Rio" and the number 1', 'string()'],
     ['inputs.n / 0', 'bad-expression', 'Infinity', ''],
     ['sise(inputs.name)', 'bad-expression', 'no function "sise"', 'Did you mean "size"?'],
     ["inputs.name.matches('a')", 'bad-expression', 'unbounded time', 'contains()'],

@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { connect } from 'node:net';
 import { pipeline } from 'node:stream';
@@ -8,7 +7,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { http } from '../../activities/tasks/http.js';
 import { parseKeepingIds } from '../../src/adapters/http/body.js';
 import { retryAfterSeconds } from '../../src/adapters/http/retry-after.js';
-import { startHttpServer } from '../support/http-server.js';
+import { listen, startHttpServer } from '../support/http-server.js';
 import { openProject } from '../support/project.js';
 
 async function serve(answer) {
@@ -150,11 +149,10 @@ it("goes through the worker's proxy, except to loopback", async () => {
   const proxy = createServer().on('connect', (request, socket) => {
     tunnels.push(request.url);
     socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    pipeline(socket, connect(Number(new URL(server.url).port), '127.0.0.1'), socket, () => {});
+    pipeline(socket, connect(server.port, '127.0.0.1'), socket, () => {});
   });
-  await once(proxy.listen(0, '127.0.0.1'), 'listening');
+  const env = { HTTP_PROXY: (await listen(proxy)).url };
   onTestFinished(() => void proxy.close());
-  const env = { HTTP_PROXY: `http://127.0.0.1:${(proxy.address() as any).port}` };
   const { run } = await openProject({ config: { allow: { hosts: ['api.invalid', server.host] } }, env });
   for (const url of ['http://api.invalid', server.url]) expect((await run(http, { url })).body).toBe('Hello');
   expect(tunnels).toEqual(['api.invalid:80']);

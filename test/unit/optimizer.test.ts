@@ -2,7 +2,9 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { estimateCost, estimatePlan, simulate } from '../../src/engine/estimator/index.js';
 import { optimize } from '../../src/engine/optimizer/index.js';
-import { catalogWith, echo, lasting, llm, planOf, statuses, toolInfo } from '../support/estimating.js';
+import { catalogWith, toolInfo } from '../support/catalog.js';
+import { echo, lasting, llm, planOf } from '../support/estimating.js';
+import { statuses } from '../support/plans.js';
 
 const catalog = catalogWith();
 const improved = (tasks, more?, options?) => optimize(planOf(tasks, more), catalog, options);

@@ -1,9 +1,9 @@
 import { describe, expect, it } from 'vitest';
 import { checkFolder } from '../../src/adapters/phases/folder.js';
 import { renderPhaseReport } from '../../src/views/phases.js';
-import { createWorkspace } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
 import { check, PHASE, planFiles, type PlanSketch, planText, ROADMAP } from '../support/phases.js';
+import { createWorkspace } from '../support/workspace.js';
 
 const found = (files, strict = false) =>
   check(files, strict)

@@ -10,6 +10,7 @@ import { planPhase } from '../../src/sources/phases/planning/standard.js';
 import { dialectOf, selectPhase } from '../../src/sources/phases/project.js';
 import { readRoadmap } from '../../src/sources/phases/roadmap.js';
 import { PHASE, planFiles, planText, projectOf, replyPlan, replyTask, ROADMAP } from '../support/phases.js';
+import { codes } from '../support/plans.js';
 
 const BRIEFING = { codeFiles: ['src/app.js'], feedback: [], research: new Map() };
 
@@ -51,8 +52,6 @@ function outcome(target, draft) {
     errors: report.diagnostics.filter(({ severity }) => severity === 'error'),
   };
 }
-
-const codes = (draft) => draft.diagnostics.map(({ code }) => code);
 
 describe('planning a phase', () => {
   it.each(['pbr', 'gsd'] as const)(

@@ -10,8 +10,8 @@ import { callable } from '../../src/adapters/tools/define.js';
 import { sha256 } from '../../src/plan/hash.js';
 import { planGaps } from '../../src/sources/phases/planning/gaps.js';
 import { readVerification } from '../../src/sources/phases/verification.js';
-import { createWorkspace } from '../support/harness.js';
 import { GIT_ENV, gitAt, initRepository, PHASE, planFiles, planText } from '../support/phases.js';
+import { createWorkspace } from '../support/workspace.js';
 
 async function project(files: Record<string, string> = {}, { scripts = true, folder = '.' } = {}) {
   const workspace = await createWorkspace({ 'notes.txt': 'one\n', 'lock.txt': 'base\n', ...files });

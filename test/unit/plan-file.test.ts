@@ -1,5 +1,4 @@
-import { mkdtemp, readdir, readFile, rm, stat, symlink, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readdir, readFile, stat, symlink, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
@@ -16,6 +15,7 @@ import {
   readPlanFile,
   readPlanValue,
 } from '../../src/sources/plan-file.js';
+import { createWorkspace } from '../support/workspace.js';
 
 const SAMPLE = `goal: Café “report”
 constraints:
@@ -301,8 +301,8 @@ inputs:
 
 describe('files', () => {
   it('are replaced whole, through a link and with their mode, and refused by cause', async () => {
-    const dir = await mkdtemp(join(tmpdir(), 'planwright-files-'));
-    onTestFinished(() => rm(dir, { recursive: true }));
+    const { dir, remove } = await createWorkspace();
+    onTestFinished(remove);
     await writeFile(join(dir, 'real'), 'old', { mode: 0o600 });
     await symlink('real', join(dir, 'link'));
     await writeAtomically(join(dir, 'link'), 'new');

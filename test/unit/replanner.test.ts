@@ -6,6 +6,7 @@ import { defaultReplan, reconcile, reviewNeeded } from '../../src/engine/replann
 import { diffPlans } from '../../src/plan/diff.js';
 import type { Task } from '../../src/plan/schema.js';
 import { planningCatalog, scriptedContext } from '../support/planning.js';
+import { codes } from '../support/plans.js';
 
 const catalog = planningCatalog();
 const call = (taskId: string, tool: string, inputs = {}, more = {}): Task => ({
@@ -19,7 +20,6 @@ const sales = (taskId: string, month = 'May', more = {}) => call(taskId, 'fetch_
 const mail = (taskId: string, from: string, more = {}) =>
   call(taskId, 'send_email', { to: 'finance', body: `\${{ tasks.${from}.output }}` }, more);
 const pay = (taskId: string, amount = 5, more = {}) => call(taskId, 'charge', { amount }, more);
-const codes = ({ diagnostics = [] }) => diagnostics.map(({ code }) => code);
 
 function stateOf(tasks: Task[], { done = [], failed = [], trigger = 'tool-failure', ...more }: any = {}): PlanState {
   const plan = linkPlan({ tasks, ...more.plan });

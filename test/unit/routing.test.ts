@@ -1,6 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
@@ -9,14 +8,15 @@ import { PlanwrightError } from '../../src/plan/failure.js';
 import { planOfRouting } from '../../src/sources/routing/plan.js';
 import { readIntentDomain } from '../../src/sources/routing/read.js';
 import { readRules } from '../../src/sources/routing/rules.js';
+import { createWorkspace } from '../support/workspace.js';
 
 const FIXTURES = join(import.meta.dirname, '../fixtures/routing');
 const ADVISERS = join(FIXTURES, 'advisers.md');
 const MARKDOWN = readFileSync(ADVISERS, 'utf8');
 const VAGUE = 'Help me design an AI system and validate my approach';
 
-const workspace = await mkdtemp(join(tmpdir(), 'planwright-routing-'));
-afterAll(() => rm(workspace, { recursive: true }));
+const { dir: workspace, remove } = await createWorkspace();
+afterAll(remove);
 
 let files = 0;
 async function file(extension, content) {

@@ -1,17 +1,15 @@
 import { execFileSync } from 'node:child_process';
-import { once } from 'node:events';
-import { mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
-import { createServer } from 'node:http';
-import type { AddressInfo } from 'node:net';
-import { tmpdir } from 'node:os';
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
 import { ensureTemporal, findTemporal } from '../../src/adapters/embedded/binary.js';
 import { compare, fingerprintOf } from '../../src/adapters/embedded/fingerprint.js';
 import { withLock } from '../../src/adapters/embedded/lock.js';
+import { startHttpServer } from '../support/http-server.js';
+import { createWorkspace } from '../support/workspace.js';
 
-const root = mkdtempSync(join(tmpdir(), 'planwright-binary-'));
+const { dir: root, remove } = await createWorkspace();
 function program(name: string, text = '') {
   const path = join(root, name);
   mkdirSync(dirname(path), { recursive: true });
@@ -22,15 +20,12 @@ function program(name: string, text = '') {
 program('release/temporal', 'echo downloaded');
 const archive = execFileSync('tar', ['-cz', '-C', join(root, 'release'), 'temporal']);
 const asked: string[] = [];
-const service = createServer(({ url = '' }, response) => {
-  asked.push(url);
-  if (url.startsWith('/cli/default?'))
-    response.end(JSON.stringify({ archiveUrl: `${mirror}/archive`, fileToExtract: 'temporal' }));
-  else if (url === '/archive') response.end(archive);
-  else response.writeHead(403).end();
-}).listen(0, '127.0.0.1');
-await once(service, 'listening');
-const mirror = `http://127.0.0.1:${(service.address() as AddressInfo).port}`;
+const service = await startHttpServer(({ path }) => {
+  asked.push(path);
+  if (path.startsWith('/cli/default?')) return { body: { archiveUrl: `${mirror}/archive`, fileToExtract: 'temporal' } };
+  return path === '/archive' ? { body: archive } : { status: 403 };
+});
+const mirror: string = service.url;
 const envFor = (name: string, more = {}) => ({
   PATH: '',
   XDG_CACHE_HOME: join(root, name),
@@ -38,10 +33,7 @@ const envFor = (name: string, more = {}) => ({
   ...more,
 });
 
-afterAll(() => {
-  service.close();
-  rmSync(root, { recursive: true });
-});
+afterAll(() => Promise.all([service.close(), remove()]));
 
 test("the setting comes before PATH, and npm's programs are passed over", () => {
   const [set, installed, packaged] = ['set/temporal', 'bin/temporal', 'node_modules/.bin/temporal'].map((name) =>

@@ -1,21 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { type Catalog, matchesAny, type ToolInfo } from '../../src/engine/catalog.js';
+import { type Catalog, matchesAny } from '../../src/engine/catalog.js';
 import { contradictions, modelAllowed, tighten, toolAllowed } from '../../src/engine/constraints.js';
 import { buildGraph, linkPlan } from '../../src/engine/graph/index.js';
 import { checkInputs, checkJsonSchema, validatePlan } from '../../src/engine/validator/index.js';
 import { skipTest } from '../../src/engine/validator/skips.js';
 import { readPlanFile } from '../../src/sources/plan-file.js';
+import { toolInfo } from '../support/catalog.js';
 
-const tool = (name: string, more: Partial<ToolInfo> = {}) => ({
-  name,
-  description: '',
-  inputSchema: { type: 'object' },
-  writes: false,
-  idempotent: true,
-  ...more,
-});
-const sendEmail = tool('send_email', {
+const sendEmail = toolInfo('send_email', {
   writes: true,
   regions: ['eu-west-1'],
   compliance: ['GDPR'],
@@ -35,7 +28,7 @@ const sendEmail = tool('send_email', {
   },
 });
 const catalog: Catalog = {
-  tools: { echo: tool('echo', { local: true, pure: true }), send_email: sendEmail },
+  tools: { echo: toolInfo('echo', { local: true, pure: true }), send_email: sendEmail },
   models: { default: { name: 'default', id: 'acme/large', regions: ['us'] } },
   agents: {
     writer: { name: 'writer', kind: 'model', capabilities: ['prose'], tools: [] },
@@ -436,7 +429,7 @@ describe('constraints', () => {
   it('hold local tools to no region, and others to all that they declare', () => {
     const eu = { regions: ['eu'], compliance: ['gdpr'] };
     expect(
-      [catalog.tools.echo, sendEmail, tool('x'), { ...sendEmail, regions: ['eu', 'us'] }].map((one) =>
+      [catalog.tools.echo, sendEmail, toolInfo('x'), { ...sendEmail, regions: ['eu', 'us'] }].map((one) =>
         toolAllowed(one, eu),
       ),
     ).toEqual([true, true, false, false]);
@@ -491,7 +484,7 @@ describe('constraints', () => {
     const patterns = fc.array(fc.stringMatching(/^[ab*]{1,3}$/), { maxLength: 2 });
     fc.assert(
       fc.property(patterns, patterns, fc.stringMatching(/^[ab]{1,4}$/), (a, b, name) => {
-        const allowed = toolAllowed(tool(name), tighten({ allowTools: a }, { allowTools: b }));
+        const allowed = toolAllowed(toolInfo(name), tighten({ allowTools: a }, { allowTools: b }));
         expect(allowed && !(matchesAny(a, name) && matchesAny(b, name))).toBe(false);
       }),
       { seed: 5, numRuns: 1000 },

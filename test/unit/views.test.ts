@@ -9,7 +9,8 @@ import { GRAPH_FORMATS, renderGraph } from '../../src/views/graph/index.js';
 import { renderPlan } from '../../src/views/plan.js';
 import { answerCommands, renderStatus, renderWaiting } from '../../src/views/status.js';
 import { plain } from '../../src/views/text.js';
-import { catalogWith, echo, llm, planOf } from '../support/estimating.js';
+import { catalogWith } from '../support/catalog.js';
+import { echo, llm, planOf } from '../support/estimating.js';
 import { HOSTILE, record, smallRun, statusOf, viewOf, widePlan } from '../support/pictures.js';
 
 const catalog = catalogWith();
