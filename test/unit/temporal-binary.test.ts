@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, expect, test } from 'vitest';
 import { ensureTemporal, findTemporal } from '../../src/adapters/embedded/binary.js';
 import { compare, fingerprintOf } from '../../src/adapters/embedded/fingerprint.js';
-import { withLock } from '../../src/adapters/embedded/lock.js';
+import { withLock } from '../../src/adapters/lock.js';
 import { startHttpServer } from '../support/http-server.js';
 import { createWorkspace } from '../support/workspace.js';
 

@@ -1,30 +1,30 @@
-import { createRequire } from 'node:module';
-import { dirname, extname } from 'node:path';
 import { createInterface } from 'node:readline';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
 import { PlanwrightError } from '../../plan/failure.js';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
+import { nodeCommand } from '../node-command.js';
 import { type ProcessGroup, startGroup } from '../process-group.js';
 import { ADVICE, type Driver, inDialect, type Query, type Rows } from './driver.js';
 import type { SqliteFault, SqliteRequest } from './sqlite-process.js';
 
 const CODES = { busy: 5, locked: 6, readOnly: 8, io: 10, full: 13, cannotOpen: 14 };
 
-interface Helper {
+interface Subprocess {
   group: ProcessGroup;
   replies: AsyncIterator<string>;
   log: string;
 }
 
-async function startHelper(): Promise<Helper> {
-  const extension = extname(import.meta.url);
-  const program = fileURLToPath(new URL(`sqlite-process${extension}`, import.meta.url));
-  const loader =
-    extension === '.ts' ? ['--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href] : [];
-  const group = await startGroup({ command: [process.execPath, ...loader, program], cwd: dirname(program), env: {} });
-  const helper = { group, replies: createInterface({ input: group.child.stdout })[Symbol.asyncIterator](), log: '' };
-  group.child.stderr.on('data', (chunk: Buffer) => (helper.log = (helper.log + String(chunk)).slice(-1000)));
-  return helper;
+async function startSubprocess(): Promise<Subprocess> {
+  const command = nodeCommand('./sqlite-process', import.meta.url);
+  const group = await startGroup({ command, cwd: fileURLToPath(new URL('.', import.meta.url)), env: {} });
+  const subprocess = {
+    group,
+    replies: createInterface({ input: group.child.stdout })[Symbol.asyncIterator](),
+    log: '',
+  };
+  group.child.stderr.on('data', (chunk: Buffer) => (subprocess.log = (subprocess.log + String(chunk)).slice(-1000)));
+  return subprocess;
 }
 
 function failure(
@@ -58,13 +58,13 @@ function failure(
 
 /** Takes one query at a time. */
 export function sqlite(name: string, file: string, writable: boolean): Driver {
-  let helper: Helper | undefined;
+  let subprocess: Subprocess | undefined;
 
   async function query(given: Query, signal: AbortSignal): Promise<Rows> {
     const request = { ...inDialect(given, 'sqlite'), file, writable, maxBytes: LIMITS.outputBytes };
-    const child = helper?.group.child;
-    if (!helper || child?.exitCode !== null || child.signalCode !== null) helper = await startHelper();
-    const { group, replies } = helper;
+    const child = subprocess?.group.child;
+    if (!subprocess || child?.exitCode !== null || child.signalCode !== null) subprocess = await startSubprocess();
+    const { group, replies } = subprocess;
     if (signal.aborted)
       throw new PlanwrightError('sql-interrupted', 'The query was stopped before it began.', { retryable: true });
     const abort = (): void => void group.end();
@@ -75,7 +75,7 @@ export function sqlite(name: string, file: string, writable: boolean): Driver {
       await group.end();
       const message = signal.aborted
         ? 'The query was stopped.'
-        : `SQLite stopped during the query. ${helper.log}`.trim();
+        : `SQLite stopped during the query. ${subprocess.log}`.trim();
       throw new PlanwrightError('sql-interrupted', message, { retryable: true, effect: writable ? 'unknown' : 'none' });
     }
     const result = JSON.parse(reply.value) as Rows | SqliteFault;
@@ -83,5 +83,5 @@ export function sqlite(name: string, file: string, writable: boolean): Driver {
     return result;
   }
 
-  return { query, close: async () => helper?.group.end() };
+  return { query, close: async () => subprocess?.group.end() };
 }

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import { withLock } from './lock.js';
+import { withLock } from '../lock.js';
 
 const EXTENSION = process.platform === 'win32' ? '.exe' : '';
 const CONDA_PROGRAMS = ['micromamba', 'mamba', 'conda'];

@@ -2,17 +2,10 @@
 import { randomUUID } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
 import { secondsFrom } from '../connection.js';
+import { nodeCommand } from '../node-command.js';
+import { identify, isRunning, type ProcessId } from '../process-id.js';
 import { compare, type Fingerprint, fingerprintOf } from './fingerprint.js';
-import {
-  identify,
-  isRunning,
-  nodeCommand,
-  type ProcessId,
-  signal,
-  startDetached,
-  stop,
-  untilLogged,
-} from './processes.js';
+import { signal, startDetached, stop, untilLogged } from './processes.js';
 import { countActiveRuns, HOST, type Server, startServer } from './server.js';
 import { pathsOf, type Project, readState, type State, withState } from './state.js';
 
@@ -118,7 +111,7 @@ async function bringUp(
   if (!running) onNotice("Starting this project's Temporal server...");
   const server = running ?? (await startServer(project, state, { ui, onNotice, save }));
   if (!isRunning(state.keeper)) {
-    state.keeper = await startDetached([...nodeCommand('./keeper'), String(idle)], {
+    state.keeper = await startDetached([...nodeCommand('./keeper', import.meta.url), String(idle)], {
       cwd: project.workspace,
       env: project.env,
     });
@@ -175,7 +168,13 @@ async function isOutdated(
 function startWorker({ workspace, env }: Project, server: Server, settings: WorkerSettings): Promise<ProcessId> {
   const config = settings.configFile ? ['--config', settings.configFile] : [];
   return startDetached(
-    [...nodeCommand('../../../cli/main'), 'worker', '--background', `${HOST}:${server.port}`, ...config],
+    [
+      ...nodeCommand('../../../cli/main', import.meta.url),
+      'worker',
+      '--background',
+      `${HOST}:${server.port}`,
+      ...config,
+    ],
     {
       cwd: workspace,
       env: { ...env, PLANWRIGHT_TASK_QUEUE: settings.taskQueue },

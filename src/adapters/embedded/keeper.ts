@@ -1,8 +1,8 @@
 // A small process that stops the embedded server and worker once nobody needs them. Its argument is the idle time.
 import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { isRunning } from '../process-id.js';
 import { stopAll } from './index.js';
-import { isRunning } from './processes.js';
 import { countActiveRuns, tryPort } from './server.js';
 import { pathsOf, readState, type State, withState } from './state.js';
 

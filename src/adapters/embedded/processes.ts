@@ -1,60 +1,12 @@
 // Processes that outlive the command that started them.
-import { execFileSync, spawn } from 'node:child_process';
+import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { closeSync, existsSync, openSync, readFileSync, renameSync } from 'node:fs';
-import { createRequire } from 'node:module';
-import { extname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { fileURLToPath, pathToFileURL } from 'node:url';
 import { PlanwrightError } from '../../plan/failure.js';
+import { identify, isRunning, type ProcessId } from '../process-id.js';
 
 const START_TIMEOUT_MS = 120_000;
-
-/** A pid alone proves nothing: after a crash or a reboot it may belong to another program. */
-export interface ProcessId {
-  pid: number;
-  started: string;
-}
-
-export function identify(pid: number): ProcessId {
-  return { pid, started: startOf(pid) ?? 'ended' };
-}
-
-export function isRunning(id: ProcessId | undefined): boolean {
-  return id !== undefined && startOf(id.pid) === id.started;
-}
-
-function startOf(pid: number): string | undefined {
-  try {
-    if (process.platform === 'win32') return process.kill(pid, 0) && 'running';
-    const [state, started] = process.platform === 'linux' ? fromProc(pid) : fromPs(pid);
-    return state.startsWith('Z') ? undefined : started;
-  } catch {
-    return undefined;
-  }
-}
-
-function fromProc(pid: number): [state: string, started: string] {
-  const stat = readFileSync(`/proc/${pid}/stat`, 'utf8');
-  const fields = stat.slice(stat.lastIndexOf(')') + 2).split(' ');
-  // The first thread is a zombie at once, while the others may still hold the ports and the database.
-  return [Number(fields[17]) > 1 ? 'R' : (fields[0] ?? ''), fields[19] ?? ''];
-}
-
-function fromPs(pid: number): [state: string, started: string] {
-  const env = { ...process.env, LC_ALL: 'C', TZ: 'UTC' };
-  const line = execFileSync('ps', ['-o', 'state=,lstart=', '-p', String(pid)], { encoding: 'utf8', env });
-  const [state = '', ...started] = line.trim().split(/\W+/);
-  return [state, started.join('')];
-}
-
-/** The command line that runs one of our own modules, compiled or not. `path` is relative to this file. */
-export function nodeCommand(path: string): [string, ...string[]] {
-  const extension = extname(import.meta.url);
-  const file = fileURLToPath(new URL(path + extension, import.meta.url));
-  if (extension === '.js') return [process.execPath, file];
-  return [process.execPath, '--import', pathToFileURL(createRequire(import.meta.url).resolve('tsx')).href, file];
-}
 
 /** Starts a new log, and keeps the one before it as `NAME.old`. */
 export async function startDetached(

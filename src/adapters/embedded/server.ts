@@ -5,8 +5,9 @@ import { existsSync } from 'node:fs';
 import { rename, rm } from 'node:fs/promises';
 import { createServer } from 'node:net';
 import { promisify } from 'node:util';
+import { isRunning, type ProcessId } from '../process-id.js';
 import { ensureTemporal } from './binary.js';
-import { isRunning, type ProcessId, startDetached, stop, untilLogged } from './processes.js';
+import { startDetached, stop, untilLogged } from './processes.js';
 import { pathsOf, type Project, type State } from './state.js';
 import { DEV_SERVER_FLAGS } from './tuning.js';
 

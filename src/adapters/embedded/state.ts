@@ -3,9 +3,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createHome, homeOf } from '../home.js';
+import { withLock } from '../lock.js';
+import { isRunning, type ProcessId } from '../process-id.js';
 import type { Fingerprint } from './fingerprint.js';
-import { withLock } from './lock.js';
-import { isRunning, type ProcessId } from './processes.js';
 
 export interface Project {
   workspace: string;

@@ -4,9 +4,9 @@ import { mkdir, realpath } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { PlanwrightError } from '../../plan/failure.js';
 import { shellQuote } from '../../sources/phases/commands.js';
-import { withLock } from '../embedded/lock.js';
 import { exactly, type Git } from '../git.js';
 import { createHome } from '../home.js';
+import { withLock } from '../lock.js';
 
 const TRAILER = 'Planwright-Step';
 /** The first with `merge-tree --write-tree`. */

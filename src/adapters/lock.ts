@@ -2,7 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, readdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { identify, isRunning } from './processes.js';
+import { identify, isRunning } from './process-id.js';
+import { codeOf } from './system-error.js';
 
 /**
  * The lock is a folder holding one file, named for its owner. Renaming onto a folder works only while that is absent
@@ -31,7 +32,7 @@ async function acquire(path: string, owner: string): Promise<boolean> {
     return true;
   } catch (thrown) {
     await rm(claim, { recursive: true });
-    if (thrown instanceof Error && /ENOTEMPTY|EEXIST|EPERM/.test(thrown.message)) return false;
+    if (['ENOTEMPTY', 'EEXIST', 'EPERM'].includes(codeOf(thrown))) return false;
     throw thrown;
   }
 }
