@@ -1,4 +1,5 @@
 // A worker as a process: its signals and its health endpoint.
+import { setFlagsFromString } from 'node:v8';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { RETIRE_SIGNAL, WORKER_READY } from '../src/adapters/embedded/index.js';
 import { tryPort } from '../src/adapters/embedded/server.js';
@@ -20,6 +21,8 @@ const HANDOVER_MS = 3000;
 const RETIREMENT_SECONDS = 7 * 86_400;
 
 export async function runWorker(options: WorkerOptions): Promise<void> {
+  // On a large machine V8 lets the heap grow fourfold between collections: gigabytes, after one large plan.
+  setFlagsFromString('--heap-growing-percent=35');
   const { background } = options;
   const { config, redact } = await withServices(options, async (services) => services);
   const settings = config.worker;

@@ -6,7 +6,7 @@ import { DEFAULTS } from '../../src/plan/defaults.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { clip, isObject, type JsonObject } from '../../src/plan/json.js';
 import { constraintsSchema, type Plan } from '../../src/plan/schema.js';
-import { readPlan, unpack } from '../../src/run/archive.js';
+import { readPlan } from '../../src/run/archive.js';
 import type { Activities, AnalyzeInput, Opening, Settings } from '../../src/run/protocol.js';
 import { keep, load, type Stored } from '../../src/run/stored.js';
 import { readValue } from '../../src/sources/document/index.js';
@@ -14,6 +14,7 @@ import { readPlanValue } from '../../src/sources/plan-file.js';
 import { type Activity, metered, type Runtime } from '../runtime.js';
 import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema, valueOf } from './brief.js';
 import { keepDraft, reportable } from './drafts.js';
+import { readGivenPlan } from './given-plan.js';
 
 type Result = Awaited<ReturnType<Activities['analyze']>>;
 
@@ -49,15 +50,11 @@ async function openRequest({ store }: Runtime, given: unknown): Promise<JsonObje
   });
 }
 
-async function planIn({ store }: Runtime, given: unknown): Promise<ReturnType<typeof readPlanValue>> {
-  return readPlanValue(isObject(given) ? await unpack(store, given as { tasks: unknown[] }) : given);
-}
-
 async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: unknown): Promise<Result> {
   const { services, store } = activity;
   const { plan: written, ...rest } = await openRequest(activity, given);
   const read = readValue(rest, requestSchema);
-  const parsed = written === undefined ? undefined : await planIn(activity, written);
+  const parsed = written === undefined ? undefined : await readGivenPlan(store, written);
   const [request, plan] = [read.value, parsed?.value];
   const problems = [...read.diagnostics, ...(parsed?.diagnostics ?? [])];
   const open = async (goal: string, budgetUsd: number = DEFAULTS.budgetUsd): Promise<Opening> => ({
