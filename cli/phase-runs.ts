@@ -7,7 +7,7 @@ import { readBytes, writeAtomically } from '../src/adapters/files.js';
 import { createHome, homeOf } from '../src/adapters/home.js';
 import { loadProject, locate, PLANNING_DIR, toPosix } from '../src/adapters/phases/folder.js';
 import { phaseRunId } from '../src/adapters/phases/runs.js';
-import type { JsonObject } from '../src/plan/json.js';
+import { jsonCopy } from '../src/plan/json.js';
 import type { RunRequest } from '../src/run/messages.js';
 import type { RunStatus } from '../src/run/status.js';
 import { decodeText } from '../src/sources/document/index.js';
@@ -71,7 +71,7 @@ async function requestFor(
     // The user's own words stay in `options`: as the run's goal they would be searched for budgets and time limits.
     goal: phase ? `Phase ${phase.number}: ${verb}` : 'Roadmap',
     strategy: phase ? `phase-${verb}` : verb,
-    options: JSON.parse(JSON.stringify(options)) as JsonObject,
+    options: jsonCopy(options),
     constraints: budget === undefined ? undefined : { budgetUsd: budget },
     acceptPlan: yes,
   };

@@ -48,3 +48,22 @@ export function canonical(value: unknown): string {
   }
   return `{${members}}`;
 }
+
+/** Text as it is, and any other value as JSON. */
+export function asText(value: unknown): string {
+  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+}
+
+/** The value of text that is JSON. Anything else stays as it is. */
+export function parsedOrText(value: Json): Json {
+  try {
+    return typeof value === 'string' ? JSON.parse(value) : value;
+  } catch {
+    return value;
+  }
+}
+
+/** A copy as JSON would carry it, and so without members that are undefined. */
+export function jsonCopy(value: object): JsonObject {
+  return JSON.parse(JSON.stringify(value)) as JsonObject;
+}

@@ -2,13 +2,9 @@
 import type { Catalog } from '../engine/catalog.js';
 import { asksPerson } from '../engine/estimator/attempt.js';
 import { agentOf, needsApproval, textInput } from '../engine/traits.js';
-import { isObject, type Json, own } from '../plan/json.js';
+import { asText, isObject, type Json, own } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
 import { seconds } from './text.js';
-
-export function asText(value: Json | undefined): string {
-  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
-}
 
 function listOf(value: Json | undefined): string[] {
   return (Array.isArray(value) ? value : value === undefined ? [] : [value]).map(asText);

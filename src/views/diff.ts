@@ -1,10 +1,10 @@
 import { DEFAULTS } from '../plan/defaults.js';
 import { diffPlans } from '../plan/diff.js';
-import { canonical, isObject, type Json, type JsonObject, own } from '../plan/json.js';
+import { asText, canonical, isObject, type Json, type JsonObject, own } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
-import { asText, describeStep } from './describe.js';
+import { describeStep } from './describe.js';
 import { fit, painter, paragraphs, type ViewOptions, widthOf } from './style.js';
-import { oneLine, seconds, thousands, usd } from './text.js';
+import { andMore, oneLine, seconds, thousands, usd } from './text.js';
 
 export interface FieldChange {
   /** Such as `inputs.url`. */
@@ -71,7 +71,7 @@ export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {})
   const change = (one: FieldChange): string => changeLine(one, Math.floor((width - 24) / 2));
   const listed = (ids: string[], lines: (id: string) => string[]): string[] => [
     ...ids.slice(0, MOST_SHOWN).flatMap(lines),
-    ...(ids.length > MOST_SHOWN ? [`    … and ${thousands(ids.length - MOST_SHOWN)} more`] : []),
+    ...andMore(ids.length - MOST_SHOWN, '    '),
   ];
   const [from, to] = [before.metadata?.version, after.metadata?.version];
   return paragraphs(

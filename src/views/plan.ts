@@ -1,10 +1,11 @@
 import type { Catalog } from '../engine/catalog.js';
 import { isRepeatable, writes } from '../engine/traits.js';
 import { DEFAULTS } from '../plan/defaults.js';
+import { asText } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
-import { asText, describeGate, describeOpenWrites, describeStep, subTasksOf } from './describe.js';
+import { describeGate, describeOpenWrites, describeStep, subTasksOf } from './describe.js';
 import { fit, painter, paragraphs, quoted, section, table, type ViewOptions, widthOf } from './style.js';
-import { oneLine, plural, seconds, thousands, usd } from './text.js';
+import { andMore, oneLine, plural, seconds, someOf, usd } from './text.js';
 
 export interface PlanOptions extends ViewOptions {
   /** The most lines in each list. Default 60. */
@@ -37,10 +38,6 @@ function writesOf(task: Task, catalog: Catalog): Write[] {
   const found: Write[] = writes(task, catalog) || open ? [{ id: task.taskId, step: task, task, open }] : [];
   const undo = task.compensate;
   return undo && writes(undo, catalog) ? [...found, { id: `${task.taskId} (to undo)`, step: undo, task }] : found;
-}
-
-function more(count: number, shown: number): string[] {
-  return count > shown ? [`  … and ${thousands(count - shown)} more`] : [];
 }
 
 function heading({ goal, metadata = {} }: Plan, options: ViewOptions): string[] {
@@ -79,7 +76,7 @@ function taskLines(tasks: Task[], mark: (task: Task) => string, options: ViewOpt
   const chain = isChain(tasks);
   const rows = tasks.flatMap((task) => {
     const order = [
-      !chain && task.dependsOn?.length && `after ${listOf(task.dependsOn)}`,
+      !chain && task.dependsOn?.length && `after ${someOf(task.dependsOn, 6)}`,
       task.forEach !== undefined && `for each of ${asText(task.forEach)}`,
       task.when !== undefined && `when ${task.when}`,
     ].filter(Boolean);
@@ -99,13 +96,9 @@ function subGoalLines({ subGoals = [], tasks }: Plan, options: ViewOptions): str
     const depth = (depths.get(parent) ?? 0) + 1;
     depths.set(id, depth);
     const own = tasks.filter((task) => task.parent === id).map((task) => task.taskId);
-    return '  '.repeat(depth) + fit(own.length > 0 ? `${goal}: ${listOf(own)}` : goal, widthOf(options) - 2 * depth);
+    return '  '.repeat(depth) + fit(own.length > 0 ? `${goal}: ${someOf(own, 6)}` : goal, widthOf(options) - 2 * depth);
   });
-  return [...lines, ...more(subGoals.length, MOST_NOTES)];
-}
-
-function listOf(ids: string[]): string {
-  return ids.slice(0, 6).join(', ') + (ids.length > 6 ? ` and ${thousands(ids.length - 6)} more` : '');
+  return [...lines, ...andMore(subGoals.length - MOST_NOTES)];
 }
 
 /** A reviewer approves these, so they are shown in full and never by the name that the plan gives them. */
@@ -142,7 +135,7 @@ export function totalLines({ estimate, constraints }: Pick<Plan, 'estimate' | 'c
 export function noteLines({ metadata }: Plan, options: ViewOptions): string[] {
   const notes = metadata?.notes ?? [];
   const lines = notes.slice(0, MOST_NOTES).map((note) => `  ${fit(note, 400)}`);
-  return section(painter(options).bold('Notes'), [...lines, ...more(notes.length, MOST_NOTES)]);
+  return section(painter(options).bold('Notes'), [...lines, ...andMore(notes.length - MOST_NOTES)]);
 }
 
 function alternativeLines({ metadata }: Plan, options: ViewOptions): string[] {
@@ -174,7 +167,7 @@ export function renderPlan(plan: Plan, catalog: Catalog, options: PlanOptions = 
   ];
   const listed = <T>(items: T[], lines: (shown: T[]) => string[]): string[] => [
     ...lines(items.slice(0, maxTasks)),
-    ...more(items.length, maxTasks),
+    ...andMore(items.length - maxTasks),
   ];
   const counts = [
     plural(tasks.length, 'task'),

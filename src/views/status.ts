@@ -14,7 +14,7 @@ import {
   type ViewOptions,
   widthOf,
 } from './style.js';
-import { oneLine, plural, seconds, thousands, usd } from './text.js';
+import { andMore, oneLine, plural, seconds, thousands, usd } from './text.js';
 
 export interface StatusOptions extends ViewOptions {
   /** Default 30. Those that need attention are kept first. */
@@ -141,7 +141,7 @@ function taskLines({ tasks }: RunStatus, total: number, options: StatusOptions):
   const urgent = tasks.toReversed().toSorted((a, b) => BY_URGENCY.indexOf(a.status) - BY_URGENCY.indexOf(b.status));
   const shown = new Set(urgent.slice(0, maxTasks));
   const lines = table(tasks.filter((task) => shown.has(task)).map((task) => taskRow(task, options)));
-  return total > shown.size && shown.size > 0 ? [...lines, `  … and ${thousands(total - shown.size)} more`] : lines;
+  return shown.size > 0 ? [...lines, ...andMore(total - shown.size)] : lines;
 }
 
 function totals(status: RunStatus, total: number): string[] {
@@ -162,7 +162,7 @@ function outputLines({ id, outputs, outputsRef }: RunStatus, options: ViewOption
     fit(name, 40),
     fit(JSON.stringify(value), widthOf(options) - 24),
   ]);
-  return [...table(rows.slice(0, 20)), ...(rows.length > 20 ? [`  … and ${thousands(rows.length - 20)} more`] : [])];
+  return [...table(rows.slice(0, 20)), ...andMore(rows.length - 20)];
 }
 
 function errorLines({ error }: RunStatus, options: ViewOptions): string[] {

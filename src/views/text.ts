@@ -11,9 +11,13 @@ export function plain(text: string): string {
   return text.replace(ESCAPE_SEQUENCES, '').replace(CONTROLS, '');
 }
 
+export function singleLine(text: string): string {
+  return text.replace(/\s+/g, ' ').trim();
+}
+
 /** `plain`, on a single line, so that the text cannot pose as a line of ours. */
 export function oneLine(text: string): string {
-  return plain(text).replace(/\s+/g, ' ').trim();
+  return singleLine(plain(text));
 }
 
 /** `12,345`. */
@@ -24,6 +28,17 @@ export function thousands(count: number): string {
 /** `1 task`, `2,000 tasks`. */
 export function plural(count: number, noun: string, many = `${noun}s`): string {
   return `${thousands(count)} ${count === 1 ? noun : many}`;
+}
+
+/** `a, b and 3 more`. */
+export function someOf(items: string[], shown = 5): string {
+  const more = items.length - shown;
+  return items.slice(0, shown).join(', ') + (more > 0 ? ` and ${thousands(more)} more` : '');
+}
+
+/** The line that ends a list which was cut short, if it was. */
+export function andMore(left: number, indent = '  '): string[] {
+  return left > 0 ? [`${indent}… and ${thousands(left)} more`] : [];
 }
 
 /** Cents, with two more places for small amounts, so that a real cost never reads as free. */

@@ -1,11 +1,7 @@
-import type { Json } from '../../../src/plan/json.js';
+import { asText } from '../../../src/plan/json.js';
 import type { TaskContext } from '../handler.js';
 
 export type AgentContext = TaskContext<'agent'>;
-
-export function asText(value: Json): string {
-  return typeof value === 'string' ? value : JSON.stringify(value);
-}
 
 /** What an agent is told. It ends up in a prompt, so no secret stays in it. */
 export function briefOf({ inputs: { goal, context }, services }: AgentContext): string {

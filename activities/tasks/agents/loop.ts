@@ -6,12 +6,12 @@ import { type Catalog, matchesAny } from '../../../src/engine/catalog.js';
 import { violations } from '../../../src/engine/constraints.js';
 import { DEFAULTS } from '../../../src/plan/defaults.js';
 import { PlanwrightError } from '../../../src/plan/failure.js';
-import { isObject, type JsonObject, own } from '../../../src/plan/json.js';
+import { asText, isObject, type JsonObject, own } from '../../../src/plan/json.js';
 import type { Task } from '../../../src/plan/schema.js';
 import { didYouMean } from '../../../src/plan/suggest.js';
 import type { ChatMessage, ToolCall } from '../../../src/plan/task-inputs.js';
 import type { ChildResult, TaskResult } from '../handler.js';
-import { type AgentContext, asText, briefOf } from './brief.js';
+import { type AgentContext, briefOf } from './brief.js';
 
 /** Every later turn pays for a result again. The whole of it stays in the call's own record. */
 const SHOWN_RESULT = 32_000;

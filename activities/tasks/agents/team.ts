@@ -1,9 +1,9 @@
 // Delegation and teams. Each member is a child task that names its agent, so that agent's limits and gates apply to it.
 import { chooseAgent } from '../../../src/engine/delegation.js';
-import { isObject, type JsonObject, own } from '../../../src/plan/json.js';
+import { asText, isObject, type JsonObject, own } from '../../../src/plan/json.js';
 import type { Task } from '../../../src/plan/schema.js';
 import type { TaskResult } from '../handler.js';
-import { type AgentContext, asText } from './brief.js';
+import type { AgentContext } from './brief.js';
 
 const MERGE_ID = 'merge';
 

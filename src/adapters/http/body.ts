@@ -1,5 +1,5 @@
 import { PlanwrightError } from '../../plan/failure.js';
-import { isObject, type Json } from '../../plan/json.js';
+import { asText, isObject, type Json } from '../../plan/json.js';
 import { LIMITS } from '../../plan/limits.js';
 import { wireFailure } from './wire.js';
 
@@ -11,7 +11,7 @@ export function encodeBody(body: Json | undefined, headers: Headers): string | u
   if (typeof body === 'string') return body;
   if (isObject(body) && /^application\/x-www-form-urlencoded/i.test(headers.get('content-type') ?? '')) {
     const fields = Object.entries(body).flatMap(([name, value]) =>
-      [value].flat().map((item): [string, string] => [name, typeof item === 'string' ? item : JSON.stringify(item)]),
+      [value].flat().map((item): [string, string] => [name, asText(item)]),
     );
     return new URLSearchParams(fields).toString();
   }

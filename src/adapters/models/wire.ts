@@ -2,7 +2,7 @@
 import type { LanguageModelV3CallOptions, LanguageModelV3Content, LanguageModelV3Message } from '@ai-sdk/provider';
 import type { ModelReply, ModelRequest } from '../../engine/model.js';
 import { sha256 } from '../../plan/hash.js';
-import { isObject, type Json } from '../../plan/json.js';
+import { isObject, parsedOrText } from '../../plan/json.js';
 import type { ChatMessage } from '../../plan/task-inputs.js';
 
 /** Providers refuse dots, slashes and long names, which MCP tools have. */
@@ -65,15 +65,6 @@ export function callOptions(request: ModelRequest): LanguageModelV3CallOptions {
   };
 }
 
-/** Arguments that are not JSON stay text, so that the tool's own check reports them to the model. */
-function argumentsOf(text: string): Json {
-  try {
-    return JSON.parse(text.trim() || '{}');
-  } catch {
-    return text;
-  }
-}
-
 export function readContent(
   content: LanguageModelV3Content[],
   request: ModelRequest,
@@ -86,7 +77,8 @@ export function readContent(
       .map((call) => ({
         id: call.toolCallId,
         name: names.get(call.toolName) ?? call.toolName,
-        input: argumentsOf(call.input),
+        // Arguments that are not JSON stay text, so that the tool's own check reports them to the model.
+        input: parsedOrText(call.input.trim() === '' ? '{}' : call.input),
       })),
   };
 }

@@ -7,7 +7,7 @@ import type { Constraints } from '../../plan/schema.js';
 import type { Catalog, ToolInfo } from '../catalog.js';
 import type { Model } from '../model.js';
 import { paragraphs, section } from '../planner/model/prompt.js';
-import { detailFor, oneLine, ROOM } from '../planner/model/signature.js';
+import { detailFor, shortLine, ROOM } from '../planner/model/signature.js';
 import { askForJson, checkAnswer } from '../structured.js';
 import { choiceOf, closedObject, listOf } from '../structured/strict.js';
 import { complexityOf, describeConstraints } from './plan.js';
@@ -49,7 +49,7 @@ type Reply = z.output<typeof replySchema>;
 async function fromModel(goal: string, usable: ToolInfo[], model: Model): Promise<Reply | undefined> {
   // The whole catalogue, in its own order, makes a prompt that a provider can cache.
   const indexed = usable.length <= INDEXED_TOOLS ? usable : selectTools(usable, [goal], INDEXED_TOOLS);
-  const index = indexed.map(({ name, description }) => `${name}: ${oneLine(description, 100)}`);
+  const index = indexed.map(({ name, description }) => `${name}: ${shortLine(description, 100)}`);
   const text = { type: 'string' };
   const answer = await askForJson(model, {
     system: paragraphs(section('Tools', index), INSTRUCTIONS),
@@ -71,7 +71,7 @@ async function fromModel(goal: string, usable: ToolInfo[], model: Model): Promis
 }
 
 function fromWords(goal: string): Reply {
-  const clauses = goal.split(/[.;?]\s|\n|, and |,? (?:and )?(?=then\b)/i).map((part) => oneLine(part, 200));
+  const clauses = goal.split(/[.;?]\s|\n|, and |,? (?:and )?(?=then\b)/i).map((part) => shortLine(part, 200));
   const outputs = clauses.filter(Boolean).slice(0, 30);
   const dependencies = outputs.filter((part) => /^(then|after|once|finally)\b/i.test(part));
   return { outputs, tools: [], dependencies, risks: [], complexity: complexityOf(outputs.length), exploratory: false };

@@ -1,7 +1,7 @@
 // What one attempt is reserved and charged. Light to import: the task runner and the skeleton use it.
 import { DEFAULTS } from '../../plan/defaults.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import { isObject, type Json, own } from '../../plan/json.js';
+import { asText, isObject, type Json, own } from '../../plan/json.js';
 import type { Plan, Step, Task } from '../../plan/schema.js';
 import { type Catalog, findModel, type ModelInfo, type Price } from '../catalog.js';
 import type { ModelReply, ModelRequest } from '../model.js';
@@ -42,7 +42,7 @@ export function usageCost(usage: ModelReply['usage'] & { cachedInputTokens?: num
 /** No token is shorter than a byte. Some tokenizers normalise first, which can lengthen the text. */
 function mostTokens(value: unknown): number {
   if (value === undefined) return 0;
-  const text = typeof value === 'string' ? value : JSON.stringify(value);
+  const text = asText(value);
   const bytes = Buffer.byteLength(text);
   return bytes === text.length ? bytes : Math.max(bytes, Buffer.byteLength(text.normalize('NFKC')));
 }
@@ -92,7 +92,7 @@ function planInputBytes(plan: Pick<Plan, 'inputs'>, name: string | undefined): n
 /** The size of a template once it is evaluated, as far as the plan shows it. */
 export function templateBytes(template: Json | undefined, plan: Pick<Plan, 'inputs'>): number {
   if (template === undefined) return 0;
-  const text = typeof template === 'string' ? template : JSON.stringify(template);
+  const text = asText(template);
   let bytes = mostTokens(text);
   if (text.includes('${{')) for (const [, name] of text.matchAll(EXPRESSION)) bytes += planInputBytes(plan, name);
   return bytes;

@@ -2,7 +2,7 @@
 // a cheaper one is taken only where the plan left the choice open and would otherwise be over its budget.
 import { own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
-import { usd } from '../../views/text.js';
+import { someOf, usd } from '../../views/text.js';
 import type { Catalog, ModelInfo } from '../catalog.js';
 import { modelAllowed, toolAllowed } from '../constraints.js';
 import { attemptOf } from '../estimator/attempt.js';
@@ -12,7 +12,7 @@ import { callsModel, declaredCost, maxTokensOf, modelOf, promptSize } from '../e
 import { Forecast } from '../estimator/forecast.js';
 import { chanceOf } from '../estimator/worlds.js';
 import { isRepeatable, needsApproval, toolOf } from '../traits.js';
-import { type Pass, someOf } from './pass.js';
+import type { Pass } from './pass.js';
 
 function withCheapestTool(task: Task, plan: Plan, catalog: Catalog): Task {
   const tool = toolOf(task, catalog);

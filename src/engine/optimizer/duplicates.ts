@@ -2,11 +2,11 @@
 import { renameInTask, renameReferences, referencesIn, taskReference } from '../../plan/expressions/index.js';
 import { canonical } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
-import { plural } from '../../views/text.js';
+import { plural, someOf } from '../../views/text.js';
 import { graphOf } from '../estimator/forecast.js';
 import { branchesOf, readsOf } from '../graph/index.js';
 import { needsApproval, toolOf } from '../traits.js';
-import { type Pass, type PassContext, someOf } from './pass.js';
+import type { Pass, PassContext } from './pass.js';
 
 /**
  * Only a task whose result is read is a means to an end. One that nothing reads is there to be seen in the status,

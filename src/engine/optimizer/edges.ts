@@ -2,12 +2,12 @@
 // to `c` is implied by a path through `b` only if `b` cannot be skipped while `a` ran.
 import { own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
-import { plural } from '../../views/text.js';
+import { plural, someOf } from '../../views/text.js';
 import type { Catalog } from '../catalog.js';
 import { graphOf } from '../estimator/forecast.js';
 import { branchesOf, neighbours, readsOf } from '../graph/index.js';
 import { isRepeatable } from '../traits.js';
-import { type Pass, someOf } from './pass.js';
+import type { Pass } from './pass.js';
 
 /** Edges followed for each edge of the plan, and in any plan, which keeps the pass linear. An edge left in is harmless. */
 const STEPS = { perEdge: 8, inAnyPlan: 1_000_000 };

@@ -11,11 +11,3 @@ export interface PassContext {
 
 /** Gives a plan with the same outcome. It keeps the very same `tasks` if it changes none. */
 export type Pass = (plan: Plan, context: PassContext) => Plan;
-
-const SHOWN = 5;
-
-/** `a, b and 3 more`. */
-export function someOf(items: string[]): string {
-  const more = items.length - SHOWN;
-  return items.slice(0, SHOWN).join(', ') + (more > 0 ? ` and ${more} more` : '');
-}

@@ -2,7 +2,7 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import { type Diagnostic, errorsIn } from '../../plan/diagnostics.js';
 import { renameInTask, taskReference } from '../../plan/expressions/index.js';
-import { type Json, type JsonObject, own } from '../../plan/json.js';
+import { type Json, jsonCopy, own } from '../../plan/json.js';
 import { type Plan, type Task, taskId } from '../../plan/schema.js';
 import { linkPlan } from '../graph/index.js';
 import { closedObject, listOf } from '../structured/strict.js';
@@ -157,7 +157,7 @@ export const hierarchicalPlanner: Planner = {
       writtenBy: modelFor(goal, context).info.id,
       diagnostics: Object.values(expansion.answers).flatMap((answer) => answer.diagnostics),
       final: expansion.final,
-      memo: JSON.parse(JSON.stringify(expansion.answers)) as JsonObject,
+      memo: jsonCopy(expansion.answers),
     };
   },
 };

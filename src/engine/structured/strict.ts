@@ -1,5 +1,5 @@
 // Strict providers take a small part of JSON Schema: closed objects, every property required, no bounds or patterns.
-import { isObject, type Json, type JsonObject, own } from '../../plan/json.js';
+import { isObject, type Json, type JsonObject, own, parsedOrText } from '../../plan/json.js';
 
 export interface StrictSchema {
   schema: JsonObject;
@@ -30,14 +30,6 @@ function described(schema: JsonObject, note = ''): JsonObject {
     .filter((part): part is string => typeof part === 'string' && part !== '')
     .join(' ');
   return description ? { description } : {};
-}
-
-export function parsedOrText(value: Json): Json {
-  try {
-    return typeof value === 'string' ? JSON.parse(value) : value;
-  } catch {
-    return value;
-  }
 }
 
 /** What cannot be said strictly travels as JSON inside a string. */

@@ -2,7 +2,7 @@ import { createRequire } from 'node:module';
 import type { Ajv, ErrorObject, ValidateFunction } from 'ajv';
 import { type Diagnostic, error, messageOf, type Path } from '../../plan/diagnostics.js';
 import { hasExpression } from '../../plan/expressions/index.js';
-import { describe, isObject, type Json, type JsonObject, valueAt } from '../../plan/json.js';
+import { asText, describe, isObject, type Json, type JsonObject, valueAt } from '../../plan/json.js';
 import { pathText } from '../../plan/reading/issues.js';
 import { suggest } from '../../plan/suggest.js';
 import { isUndecided } from './undecided.js';
@@ -98,7 +98,7 @@ function diagnose(fault: ErrorObject, value: unknown, under: Path): Diagnostic {
       hint: suggest(additionalProperty, known),
     });
   }
-  const choices = allowedValues?.map((choice) => (typeof choice === 'string' ? choice : JSON.stringify(choice)));
+  const choices = allowedValues?.map(asText);
   // Text is not quoted, since it may be a secret.
   const given =
     fault.keyword !== 'type' ? '' : `, not ${typeof fault.data === 'string' ? 'text' : describe(fault.data)}`;

@@ -123,6 +123,11 @@ export function taskReference(id: string): string {
   return member('tasks', id);
 }
 
+/** The template for a task's output, or for a part of it such as `.summary`. */
+export function outputTemplate(id: string, path = ''): string {
+  return `\${{ ${taskReference(id)}.output${path} }}`;
+}
+
 /** A template that evaluates to exactly this value. */
 export function literal<T extends Json>(value: T): T {
   // A line feed goes inside the quotes, since one after a lone expression is ignored.

@@ -1,6 +1,6 @@
 // Values while an expression runs: JSON, and CEL's integers (`bigint`), timestamps, durations, bytes and types.
 import { PlanwrightError } from '../failure.js';
-import { type Json, type JsonObject, put } from '../json.js';
+import { asText, type Json, type JsonObject, put } from '../json.js';
 import { LIMITS } from '../limits.js';
 
 /** A mistake in an expression. As CEL requires, `&&`, `||`, `all` and `exists` pass over one that cannot matter. */
@@ -87,7 +87,7 @@ export function toJson(value: unknown, meter: Meter, depth = 0): Json {
 export function toText(value: unknown, meter: Meter): string {
   const json = toJson(value, meter);
   if (json === null) return '';
-  return typeof json === 'string' ? json : JSON.stringify(json);
+  return asText(json);
 }
 
 export function equal(a: unknown, b: unknown, meter: Meter): boolean {

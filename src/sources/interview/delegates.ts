@@ -3,7 +3,7 @@ import type { ToolInfo } from '../../engine/catalog.js';
 import type { Model } from '../../engine/model.js';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import { clip, isObject, type Json, type JsonObject } from '../../plan/json.js';
+import { asText, clip, isObject, type Json, type JsonObject } from '../../plan/json.js';
 import type { ChatMessage } from '../../plan/task-inputs.js';
 import { brokenAmong, linesWith, matchList, relatedTo, type Repository } from './repository.js';
 
@@ -21,7 +21,7 @@ async function use(tool: Instrument | undefined, input: Json): Promise<{ output:
   if (!tool) return { output: 'There is no such tool, or too many calls at once.', isError: true };
   try {
     const output = await tool.call(isObject(input) ? input : {});
-    return { output: clip(typeof output === 'string' ? output : JSON.stringify(output), RESULT_LENGTH) };
+    return { output: clip(asText(output), RESULT_LENGTH) };
   } catch (thrown) {
     if (thrown instanceof PlanwrightError && thrown.code === 'over-allowance') throw thrown;
     return { output: messageOf(thrown), isError: true };

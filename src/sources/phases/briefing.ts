@@ -1,5 +1,5 @@
 // What a coding agent is told about one task, and what a person is asked at a checkpoint.
-import { bullets, paragraphs } from './markup.js';
+import { bullets, paragraphs } from './markdown.js';
 import { commandsOf } from './plan-reader.js';
 import { contextBlocks } from './planning/prompt.js';
 import type { Target } from './planning/proposal.js';

@@ -1,7 +1,7 @@
 // Closing a phase: the roadmap marks it, and STATE moves on to the next.
 import { PlanwrightError } from '../../plan/failure.js';
 import { isBacklog, keyOf, sameId, slugOf } from './ids.js';
-import { paragraphs } from './markup.js';
+import { paragraphs } from './markdown.js';
 import { isCurrent, isFinished, type Phase, type Project, realPlans } from './project.js';
 import { editText, markComplete } from './roadmap-writer.js';
 import { nextPhase, readRoadmap, type RoadmapPhase } from './roadmap.js';

@@ -1,7 +1,9 @@
 // CONTEXT files: what must be planned, what must not be, and what the planner may choose.
+import { singleLine } from '../../views/text.js';
 import { normalizeText } from './frontmatter.js';
 import { padded } from './ids.js';
-import { cellsOf, escapeTags, maskFences, paragraphs, singleLine, table, unescapeTags } from './markup.js';
+import { cellsOf, paragraphs, table } from './markdown.js';
+import { escapeTags, maskFences, unescapeTags } from './markup.js';
 import type { Dialect } from './types.js';
 import { shareIn, wordsOf } from './words.js';
 

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { type Diagnostic, error, warning } from '../../plan/diagnostics.js';
 import { isObject, type Json, own } from '../../plan/json.js';
+import { singleLine } from '../../views/text.js';
 import { readVerify } from './commands.js';
 import {
   asBoolean,
@@ -15,7 +16,8 @@ import {
   readFrontmatter,
 } from './frontmatter.js';
 import { planIdIn, planIdOfFile, sameId } from './ids.js';
-import { childElements, type Element, elementIn, lineAt, singleLine, taskElements, unescapeTags } from './markup.js';
+import { lineAt } from './markdown.js';
+import { childElements, type Element, elementIn, taskElements, unescapeTags } from './markup.js';
 import { readArtifact, readKeyLink } from './must-haves.js';
 import { cleanPath, pathsIn } from './paths.js';
 import { type PhasePlan, type PhaseTask, TASK_KINDS, type TaskKind } from './types.js';

@@ -1,9 +1,11 @@
 // Writes a plan in either dialect. Of a plan that was read from a file, whatever did not change keeps its own text.
 import { posix } from 'node:path';
 import { clip } from '../../plan/json.js';
+import { singleLine } from '../../views/text.js';
 import { Bare, type Value, writeEntry } from './frontmatter.js';
 import { splitId } from './ids.js';
-import { escapeTags, paragraphs, sectionsOf, singleLine } from './markup.js';
+import { paragraphs, sectionsOf } from './markdown.js';
+import { escapeTags } from './markup.js';
 import { writeArtifact, writeKeyLink } from './must-haves.js';
 import { CHECKPOINT_FIELDS, optionsOf, readPhasePlan } from './plan-reader.js';
 import { type Dialect, isCheckpoint, type PhasePlan, type PhaseTask } from './types.js';

@@ -1,7 +1,9 @@
 // New roadmaps, and edits to existing ones that leave every other line as it was.
 import { PlanwrightError } from '../../plan/failure.js';
+import { singleLine } from '../../views/text.js';
 import { keyOf, padded, sameId } from './ids.js';
-import { maskFences, paragraphs, sectionsOf, singleLine, table, tableRow } from './markup.js';
+import { paragraphs, sectionsOf, table, tableRow } from './markdown.js';
+import { maskFences } from './markup.js';
 import { CHECKLIST, DEPENDS_ON, labelPattern, PHASE_TITLE, progressRows, readRoadmap } from './roadmap.js';
 import type { Dialect } from './types.js';
 

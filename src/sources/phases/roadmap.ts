@@ -1,6 +1,8 @@
+import { singleLine } from '../../views/text.js';
 import { normalizeText } from './frontmatter.js';
 import { compareIds, isBacklog, keyOf, PHASE_NUMBER, phaseNumberIn, sameId } from './ids.js';
-import { cellsOf, lineAt, maskFences, sectionsOf, singleLine } from './markup.js';
+import { cellsOf, lineAt, sectionsOf } from './markdown.js';
+import { maskFences } from './markup.js';
 
 export interface RoadmapPhase {
   /** As written. */

@@ -2,9 +2,9 @@
 import { posix } from 'node:path';
 import type { Draft } from '../../engine/planner/planner.js';
 import { type Diagnostic, hasErrors, warning } from '../../plan/diagnostics.js';
-import { literal, taskReference } from '../../plan/expressions/index.js';
+import { literal, outputTemplate } from '../../plan/expressions/index.js';
 import { sha256 } from '../../plan/hash.js';
-import type { Json, JsonObject } from '../../plan/json.js';
+import { type Json, jsonCopy, type JsonObject } from '../../plan/json.js';
 import type { Task } from '../../plan/schema.js';
 import { agentPrompt, checkpointText, type Stage } from './briefing.js';
 import { checkProject } from './check/index.js';
@@ -44,9 +44,7 @@ const safeName = (text: string): string =>
     .replace(/[^A-Za-z\d.-]+/g, '-')
     .replace(/\.(?!\d)/g, '-')
     .slice(0, 60);
-const output = (id: string, field: string): string => `\${{ ${taskReference(id)}.output${field} }}`;
-const data = (values: Record<string, unknown>): JsonObject =>
-  literal(JSON.parse(JSON.stringify(values)) as JsonObject) as JsonObject;
+const data = (values: Record<string, unknown>): JsonObject => literal(jsonCopy(values)) as JsonObject;
 
 /** A plan written as prose is given to the agent whole. */
 function workOf(plan: PhasePlan): PhaseTask[] {
@@ -125,14 +123,14 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
         type: 'tool',
         tool: 'phase_check',
         timeout,
-        inputs: { ...inputs, cwd: output('open', '.cwd') },
+        inputs: { ...inputs, cwd: outputTemplate('open', '.cwd') },
       });
-      steps.push(output(taskId, ''));
+      steps.push(outputTemplate(taskId));
     };
     const gate = (taskId: string): void => {
       const { question, particulars } = checkpointText(task);
       const prompt = literal(question);
-      const context = `${literal(particulars)}\nThe work is in ${output('open', '.cwd')}`.trim();
+      const context = `${literal(particulars)}\nThe work is in ${outputTemplate('open', '.cwd')}`.trim();
       const options = task.kind === 'checkpoint:decision' ? optionsOf(task) : [];
       if (options.length > 0)
         add({
@@ -144,9 +142,14 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
       else add({ taskId, name: task.name, type: 'approval', inputs: { prompt, data: context } });
       Object.assign(
         result,
-        options.length > 0 ? { choice: output(taskId, '.choice') } : { approvedBy: output(taskId, '.by') },
+        options.length > 0
+          ? { choice: outputTemplate(taskId, '.choice') }
+          : { approvedBy: outputTemplate(taskId, '.by') },
       );
-      answers.push({ checkpoint: literal(task.name), answer: output(taskId, options.length > 0 ? '' : '.comment') });
+      answers.push({
+        checkpoint: literal(task.name),
+        answer: outputTemplate(taskId, options.length > 0 ? '' : '.comment'),
+      });
       resumable &&= task.kind !== 'checkpoint:decision';
     };
 
@@ -158,7 +161,7 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
     for (const stage of isCheckpoint(task) ? [] : stages) {
       const taskId = stage === 'whole' ? id : `${id}-${stage}`;
       const context = {
-        earlierPlans: output('open', '.earlier'),
+        earlierPlans: outputTemplate('open', '.earlier'),
         ...(answers.length > 0 && { checkpoints: [...answers] }),
       };
       add({
@@ -173,7 +176,7 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
         inputs: {
           ...data({ goal: agentPrompt(target, plan, task, stage), model: task.model }),
           context,
-          cwd: output('open', '.cwd'),
+          cwd: outputTemplate('open', '.cwd'),
         },
       });
       check(`${taskId}-check`, stage);
@@ -195,14 +198,12 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
     name: `Merge into ${branch}, and write the summary`,
     type: 'tool',
     tool: 'phase_merge',
-    inputs: { ...data({ ...place, ...record }), tasks: results, startedAt: output('open', '.startedAt') },
+    inputs: { ...data({ ...place, ...record }), tasks: results, startedAt: outputTemplate('open', '.startedAt') },
   });
-  return JSON.parse(
-    JSON.stringify({
-      tasks,
-      outputs: { summary: output('merge', '.summary'), undeclared: output('merge', '.undeclared') },
-    }),
-  ) as JsonObject;
+  return jsonCopy({
+    tasks,
+    outputs: { summary: outputTemplate('merge', '.summary'), undeclared: outputTemplate('merge', '.undeclared') },
+  });
 }
 
 function obstacles({ project, phase, dir }: Target, open: PhasePlan[]): Diagnostic[] {
@@ -271,7 +272,7 @@ export function phaseRunDraft(target: Target, settings: RunSettings, edited: rea
       inputs: { plan: subPlan(target, plan, settings) },
     };
   });
-  const outputs = Object.fromEntries(tasks.map(({ taskId }) => [taskId, output(taskId, '')]));
+  const outputs = Object.fromEntries(tasks.map(({ taskId }) => [taskId, outputTemplate(taskId)]));
   const skipped = realPlans(phase).filter((plan) => !open.includes(plan));
   const notes = [
     ...skipped.map(({ id }) => `Plan ${id} has a complete summary, and is not run again.`),

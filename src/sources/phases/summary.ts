@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { asText, asTexts, Bare, field, fieldsOf, readFrontmatter, writeFrontmatter } from './frontmatter.js';
 import { planIdOfFile, splitId } from './ids.js';
-import { bullets, paragraphs, table } from './markup.js';
+import { bullets, paragraphs, table } from './markdown.js';
 import { type Dialect, type PhasePlan, stepsOf } from './types.js';
 
 export interface Summary {

@@ -1,6 +1,7 @@
 // VERIFICATION files, in both dialects.
 import { posix } from 'node:path';
 import type { Json } from '../../plan/json.js';
+import { singleLine } from '../../views/text.js';
 import {
   asList,
   asText,
@@ -12,7 +13,7 @@ import {
   type Value,
   writeFrontmatter,
 } from './frontmatter.js';
-import { bullets, paragraphs, sectionsOf, singleLine, table } from './markup.js';
+import { bullets, paragraphs, sectionsOf, table } from './markdown.js';
 import { cleanPath, pathsMentioned } from './paths.js';
 import type { Phase } from './project.js';
 import { labelPattern } from './roadmap.js';

@@ -1,13 +1,14 @@
 // The one-line goal that each agent is given.
 import { clip } from '../../plan/json.js';
 import { listed } from '../../plan/suggest.js';
+import { singleLine } from '../../views/text.js';
 import type { Selection } from './identify.js';
 import { optionsIn } from './specifics.js';
 import { entryFor, THINKING } from './thesaurus.js';
 import { keywordsOf, wordsOf } from './words.js';
 
 const kindOf = ({ intent }: Selection): string | undefined => entryFor(intent.name)?.kind;
-const quote = (text: string): string => `"${clip(text.replace(/\s+/g, ' ').trim(), 300)}"`;
+const quote = (text: string): string => `"${clip(singleLine(text), 300)}"`;
 
 /** The user's words, made fit to stand in a sentence about the user. */
 function reported(text: string): string {

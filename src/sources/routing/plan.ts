@@ -1,12 +1,10 @@
 // A routing as a plan that the engine runs.
-import { literal, taskReference } from '../../plan/expressions/index.js';
+import { literal, outputTemplate } from '../../plan/expressions/index.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { JsonObject } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { listed } from '../../plan/suggest.js';
 import type { Routing } from './routing.js';
-
-const outputOf = (taskId: string): string => `\${{ ${taskReference(taskId)}.output }}`;
 
 export interface PlanOptions {
   /** Leaves out the gate that asks about intents of middling confidence. */
@@ -53,7 +51,7 @@ export function planOfRouting(
       return [intent, add(intent, { type: 'agent', agent, dependsOn, inputs: { goal: literal(goal), context } })];
     });
     dependsOn = added.map(([, taskId]) => taskId);
-    outputs = { ...outputs, ...Object.fromEntries(added.map(([intent, taskId]) => [intent, outputOf(taskId)])) };
+    outputs = { ...outputs, ...Object.fromEntries(added.map(([intent, taskId]) => [intent, outputTemplate(taskId)])) };
   }
 
   const goal = 'Combine the earlier outputs into one answer to the query. Where two disagree, the later one stands.';
@@ -65,5 +63,5 @@ export function planOfRouting(
     dependsOn,
     inputs: { goal, context },
   });
-  return { goal: query, tasks, outputs: { answer: outputOf(synthesis), intents: outputs } };
+  return { goal: query, tasks, outputs: { answer: outputTemplate(synthesis), intents: outputs } };
 }

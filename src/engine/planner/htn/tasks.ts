@@ -1,6 +1,7 @@
 // Turns a solution's tree into the tasks and sub-goals of a plan.
 import {
   literal,
+  outputTemplate,
   type Rename,
   renameInTask,
   renameReferences,
@@ -147,6 +148,6 @@ export function domainTasks(placed: Placed[], domain: Domain, goal: DomainGoal):
   const provided = wanted.map(atomText).filter((fact) => providers.has(fact));
   const outputs: JsonObject = goal.outputs
     ? renameReferences(goal.outputs, resolver(wanted))
-    : Object.fromEntries(provided.map((fact) => [fact, `\${{ ${taskReference(providers.get(fact)!)}.output }}`]));
+    : Object.fromEntries(provided.map((fact) => [fact, outputTemplate(providers.get(fact)!)]));
   return { tasks, outputs };
 }

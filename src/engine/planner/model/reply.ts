@@ -2,10 +2,10 @@
 // required arguments are named properties, and the others are a list of pairs.
 import { z } from 'zod';
 import { type Checked, error } from '../../../plan/diagnostics.js';
-import { isObject, type Json, type JsonObject, own, put } from '../../../plan/json.js';
+import { isObject, type Json, type JsonObject, own, parsedOrText, put } from '../../../plan/json.js';
 import { json, jsonObject, type Task, TASK_TYPES } from '../../../plan/schema.js';
 import { readPlanValue } from '../../../sources/plan-file.js';
-import { choiceOf, closedObject, listOf, parsedOrText } from '../../structured/strict.js';
+import { choiceOf, closedObject, listOf } from '../../structured/strict.js';
 import { type Callable, type Detail, isFreeForm, parametersOf } from './signature.js';
 
 const text = { type: 'string' };

@@ -1,5 +1,6 @@
 // A tool as a model reads it: one line, a fraction of the size of its JSON Schema.
 import { clip, isObject, type Json, type JsonObject } from '../../../plan/json.js';
+import { singleLine } from '../../../views/text.js';
 import type { ModelInfo, ToolInfo } from '../../catalog.js';
 
 export type Callable = Pick<ToolInfo, 'name' | 'description' | 'inputSchema' | 'outputSchema'>;
@@ -46,8 +47,8 @@ export function isFreeForm(schema: JsonObject): boolean {
   return others === undefined ? schema['properties'] === undefined : others !== false;
 }
 
-export function oneLine(text: string, length: number): string {
-  return clip(text.replace(/\s+/g, ' ').trim(), length);
+export function shortLine(text: string, length: number): string {
+  return clip(singleLine(text), length);
 }
 
 function typeOf(schema: JsonObject, detail: Detail, depth = 0): string {
@@ -79,10 +80,10 @@ export function signature(tool: Callable, detail: Detail): string {
     .slice(0, shown.fields)
     .map((field) => (detail === 'full' ? labelled({ ...field, required: true }, detail) : field.name));
   const gives = fields.length > 0 ? ` -> {${fields.join(', ')}}` : '';
-  const line = `${tool.name}(${listed.join(', ')})${gives}: ${oneLine(tool.description, shown.description)}`;
+  const line = `${tool.name}(${listed.join(', ')})${gives}: ${shortLine(tool.description, shown.description)}`;
   if (detail === 'brief') return line;
   const notes = parameters.flatMap(({ name, schema: { description } }) =>
-    typeof description === 'string' ? [`    ${name}: ${oneLine(description, 200)}`] : [],
+    typeof description === 'string' ? [`    ${name}: ${shortLine(description, 200)}`] : [],
   );
   return [line, ...notes].join('\n');
 }

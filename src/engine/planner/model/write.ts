@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
 import { PlanwrightError } from '../../../plan/failure.js';
-import { taskReference } from '../../../plan/expressions/index.js';
+import { outputTemplate } from '../../../plan/expressions/index.js';
 import { clip, type JsonObject } from '../../../plan/json.js';
 import type { Plan, Task } from '../../../plan/schema.js';
 import type { ChatMessage } from '../../../plan/task-inputs.js';
@@ -185,7 +185,7 @@ export function lastTasks(tasks: Task[]): Task[] {
 }
 
 export function outputsOf(tasks: Task[]): JsonObject {
-  return Object.fromEntries(tasks.map(({ taskId }) => [taskId, `\${{ ${taskReference(taskId)}.output }}`]));
+  return Object.fromEntries(tasks.map(({ taskId }) => [taskId, outputTemplate(taskId)]));
 }
 
 export function planOf(goal: Goal, tasks: Task[], more: Partial<Plan> = {}): Plan {

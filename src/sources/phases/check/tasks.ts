@@ -2,9 +2,10 @@
 import { estimateTokenCount } from 'tokenx';
 import { info, warning } from '../../../plan/diagnostics.js';
 import { clip } from '../../../plan/json.js';
+import { singleLine } from '../../../views/text.js';
 import { cannotFail, readVerify } from '../commands.js';
 import { entryOf } from '../frontmatter.js';
-import { sectionsOf, singleLine } from '../markup.js';
+import { sectionsOf } from '../markdown.js';
 import { covers, leavesProject } from '../paths.js';
 import { commandsOf, optionsOf } from '../plan-reader.js';
 import { filesOf, isCheckpoint, type PhasePlan, type PhaseTask, SCOPE, stepsOf, TOKENS } from '../types.js';

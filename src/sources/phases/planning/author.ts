@@ -6,7 +6,7 @@ import { askFor } from '../../../engine/structured.js';
 import { type Diagnostic, error } from '../../../plan/diagnostics.js';
 import type { ChatMessage } from '../../../plan/task-inputs.js';
 import { JUDGEMENT_FILE, type Judgement, judgedTexts, verdictSchema } from '../judgement.js';
-import { paragraphs } from '../markup.js';
+import { paragraphs } from '../markdown.js';
 import { type Phase, realPlans } from '../project.js';
 import { type PhasePlan, stepsOf, textOf } from '../types.js';
 import { Workbench } from './mechanical.js';

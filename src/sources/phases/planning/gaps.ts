@@ -5,8 +5,9 @@ import type { Draft, PlanningContext } from '../../../engine/planner/planner.js'
 import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
 import { PlanwrightError } from '../../../plan/failure.js';
 import { clip } from '../../../plan/json.js';
+import { singleLine } from '../../../views/text.js';
 import { cannotFail, shellQuote } from '../commands.js';
-import { paragraphs, singleLine } from '../markup.js';
+import { paragraphs } from '../markdown.js';
 import { commandOf } from '../must-haves.js';
 import { sharedFiles } from '../paths.js';
 import { commandsOf } from '../plan-reader.js';

@@ -3,7 +3,7 @@ import { clip } from '../../../plan/json.js';
 import type { ContextItem, PhaseContext } from '../context.js';
 import { planGraph } from '../graph.js';
 import { compareIds, keyOf } from '../ids.js';
-import { paragraphs } from '../markup.js';
+import { paragraphs } from '../markdown.js';
 import { isFinished, type Phase, phaseNumbered, type Project, realPlans, roadmapEntry } from '../project.js';
 import type { Summary } from '../summary.js';
 import { SCOPE } from '../types.js';

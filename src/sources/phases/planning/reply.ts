@@ -1,8 +1,8 @@
 // The form in which a model writes plans. Ids, waves, file lists, complexity and markup are left to code.
 import { z } from 'zod';
 import { type Diagnostic, error } from '../../../plan/diagnostics.js';
+import { singleLine } from '../../../views/text.js';
 import { numbering, planIdIn, sameId } from '../ids.js';
-import { singleLine } from '../markup.js';
 import { linkBetween } from '../must-haves.js';
 import { cleanPath } from '../paths.js';
 import { planPath, roadmapEntry } from '../project.js';

@@ -5,7 +5,7 @@ import type { Draft, PlanningContext } from '../../../engine/planner/planner.js'
 import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
 import { PlanwrightError } from '../../../plan/failure.js';
 import { blockersFirst, type Issue, issueOf, readIssues } from '../issues.js';
-import { paragraphs } from '../markup.js';
+import { paragraphs } from '../markdown.js';
 import { isFinished, realPlans, roadmapEntry } from '../project.js';
 import type { PhasePlan } from '../types.js';
 import { author, isReadable } from './author.js';

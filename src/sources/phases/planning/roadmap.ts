@@ -7,7 +7,7 @@ import { PlanwrightError } from '../../../plan/failure.js';
 import { checkSize } from '../check/tasks.js';
 import { deferredIn } from '../coverage.js';
 import { compareIds, isBacklog, keyOf, sameId } from '../ids.js';
-import { paragraphs } from '../markup.js';
+import { paragraphs } from '../markdown.js';
 import { type Project, withFiles } from '../project.js';
 import { appendPhases, type NewPhase, writeRoadmap } from '../roadmap-writer.js';
 import { nextPhase } from '../roadmap.js';

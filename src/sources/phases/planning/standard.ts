@@ -1,7 +1,7 @@
 // `phase plan`: from a goal, CONTEXT and research to plan files.
 import type { Draft, PlanningContext } from '../../../engine/planner/planner.js';
 import { PlanwrightError } from '../../../plan/failure.js';
-import { paragraphs } from '../markup.js';
+import { paragraphs } from '../markdown.js';
 import { type Files, isFinished, realPlans, roadmapEntry } from '../project.js';
 import { author } from './author.js';
 import { background, block } from './prompt.js';

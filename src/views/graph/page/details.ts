@@ -1,9 +1,9 @@
 // The data behind the details panel. It is all text, which the page's script shows as text.
-import { clip, isObject, type Json } from '../../../plan/json.js';
+import { asText, clip, isObject, type Json } from '../../../plan/json.js';
 import type { TaskStatus } from '../../../plan/statuses.js';
 import type { TaskRecord } from '../../../run/status.js';
 import type { Stored } from '../../../run/stored.js';
-import { asText, describeStep } from '../../describe.js';
+import { describeStep } from '../../describe.js';
 import { plain, plural, seconds, usd } from '../../text.js';
 import type { Picture } from '../fold.js';
 import type { GraphView, Shown, Span } from '../view.js';
