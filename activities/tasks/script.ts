@@ -1,4 +1,5 @@
 import { PlanwrightError } from '../../src/plan/failure.js';
+import { mapValues } from '../../src/plan/json.js';
 import { runCommand } from './command.js';
 import type { TaskHandler } from './handler.js';
 
@@ -23,7 +24,7 @@ export const script: TaskHandler<'script'> = async (context) => {
     label: run === undefined ? JSON.stringify(command[0]) : 'The script',
     command,
     cwd,
-    env: Object.fromEntries(Object.entries(env).map(([name, value]) => [name, String(value)])),
+    env: mapValues(env, String),
     stdin: typeof stdin === 'string' ? stdin : JSON.stringify(stdin),
     okExitCodes,
   });

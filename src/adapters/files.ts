@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { basename, dirname, join, sep } from 'node:path';
 import { messageOf } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { LIMITS, tooLarge } from '../plan/limits.js';
@@ -59,4 +59,8 @@ export async function writeAtomically(path: string, content: string | Uint8Array
     await rm(temporary, { force: true }).catch(() => undefined);
     throw failure('unwritable-file', `Cannot write ${path}`, cause);
   }
+}
+
+export function toPosix(path: string): string {
+  return path.replaceAll(sep, '/');
 }

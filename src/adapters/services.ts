@@ -2,11 +2,9 @@
 import { resolve } from 'node:path';
 import type { Catalog } from '../engine/catalog.js';
 import type { Models } from '../engine/model.js';
-import { hasErrors } from '../plan/diagnostics.js';
-import { PlanwrightError } from '../plan/failure.js';
 import type { Domain } from '../sources/domain/schema.js';
 import { buildCatalog, type Needs, toolsNamed } from './catalog.js';
-import { type Config, type ConfigOptions, type Env, loadConfig } from './config/index.js';
+import { accepted, type Config, type ConfigOptions, type Env, loadConfig } from './config/index.js';
 import { type Databases, openDatabases } from './databases/index.js';
 import { readBytes } from './files.js';
 import { describeModels, openModels } from './models/index.js';
@@ -43,10 +41,7 @@ export interface Services {
 async function readDomains(files: Record<string, string>): Promise<Record<string, Domain>> {
   const entries = Object.entries(files).map(async ([name, file]) => {
     const { readDomainFile } = await import('../sources/domain/index.js');
-    const { value, diagnostics } = readDomainFile(await readBytes(file), file);
-    if (value && !hasErrors(diagnostics)) return [name, value] as const;
-    const { message, hint } = PlanwrightError.from(diagnostics);
-    throw new PlanwrightError('bad-config', `The domain "${name}" is not valid: ${message}`, { hint, diagnostics });
+    return [name, accepted(readDomainFile(await readBytes(file), file), `The domain "${name}"`)] as const;
   });
   return Object.fromEntries(await Promise.all(entries));
 }

@@ -15,6 +15,8 @@ export function neverConnected(thrown: unknown): boolean {
   return /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/.test(codeOf(thrown));
 }
 
+export const HOW_TO_TRUST = 'Check the address, or name your certificate authority in NODE_EXTRA_CA_CERTS.';
+
 export function isUntrusted(thrown: unknown): boolean {
   return /CERT|UNABLE_TO_VERIFY|^ERR_SSL_WRONG_VERSION/.test(codeOf(thrown));
 }

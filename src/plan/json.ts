@@ -67,3 +67,7 @@ export function parsedOrText(value: Json): Json {
 export function jsonCopy(value: object): JsonObject {
   return JSON.parse(JSON.stringify(value)) as JsonObject;
 }
+
+export function mapValues<A, B>(record: Record<string, A> | undefined, change: (value: A) => B): Record<string, B> {
+  return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, change(value)]));
+}

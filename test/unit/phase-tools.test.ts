@@ -197,8 +197,8 @@ describe('checking a task', () => {
 
   it('runs nothing on a worker that allows no scripts', async () => {
     const { open, call } = await project({}, { scripts: false });
-    await expect(open('02-01')).rejects.toMatchObject({ code: 'script-not-allowed' });
-    await expect(call('phase_verify', { phase: '2' })).rejects.toMatchObject({ code: 'script-not-allowed' });
+    await expect(open('02-01')).rejects.toMatchObject({ code: 'scripts-not-allowed' });
+    await expect(call('phase_verify', { phase: '2' })).rejects.toMatchObject({ code: 'scripts-not-allowed' });
   });
 });
 

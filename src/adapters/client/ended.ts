@@ -5,6 +5,7 @@ import {
   type WorkflowExecutionInfo,
   WorkflowFailedError,
   type WorkflowHandle,
+  WorkflowNotFoundError,
 } from '@temporalio/client';
 import { isObject, type Json } from '../../plan/json.js';
 import { emptyCounts, type RunMemo, type RunState, type RunStatus } from '../../run/status.js';
@@ -48,6 +49,11 @@ export function memoOf(info: Execution): RunMemo {
     ...(info.memo?.['planwright'] as Partial<RunMemo>),
   };
   return isOpen(info) ? memo : { ...memo, state: CLOSED_STATES[info.status.name] ?? 'failed', waiting: 0 };
+}
+
+/** For `catch`: a workflow that does not exist, or can no longer be signalled, gives nothing. */
+export function unlessGone(thrown: unknown): undefined {
+  if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
 }
 
 export function isOpen(info: Execution): boolean {

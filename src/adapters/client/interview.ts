@@ -6,7 +6,6 @@ import {
   WorkflowExecutionAlreadyStartedError,
   WorkflowFailedError,
   type WorkflowHandle,
-  WorkflowNotFoundError,
 } from '@temporalio/client';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
@@ -24,6 +23,7 @@ import {
 } from '../../sources/interview/messages.js';
 import { escapeMarkdown } from '../../views/markdown.js';
 import { writeAtomically } from '../files.js';
+import { isOpen, unlessGone } from './ended.js';
 import type { Session } from './session.js';
 
 const WORKFLOW = 'interviewWorkflow';
@@ -68,9 +68,7 @@ export class Interview {
     // One character over the limit is enough to be refused, and a larger signal would only weigh on the history.
     const said = session.services.redact(text).slice(0, INTERVIEW_LIMITS.answerLength + 1);
     await session.wantWorker();
-    await this.handle.signal('answer', { text: said, turn, answerId }).catch((thrown: unknown) => {
-      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
-    });
+    await this.handle.signal('answer', { text: said, turn, answerId }).catch(unlessGone);
     const next = await this.turn(options);
     const receipt = next.answers.find((answer) => answer.answerId === answerId);
     return {
@@ -122,11 +120,8 @@ export class Interview {
   }
 
   private async taskQueueIfOpen(): Promise<string | undefined> {
-    const info = await this.handle.describe().catch((thrown: unknown) => {
-      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
-    });
-    if (info?.type === WORKFLOW)
-      return ['RUNNING', 'CONTINUED_AS_NEW'].includes(info.status.name) ? info.taskQueue : undefined;
+    const info = await this.handle.describe().catch(unlessGone);
+    if (info?.type === WORKFLOW) return isOpen(info) ? info.taskQueue : undefined;
     throw new PlanwrightError('unknown-interview', `There is no interview ${this.id}.`, {
       hint: '`planwright interview --resume` with no id finds the latest.',
     });

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
-import { QueryRejectedError, type WorkflowHandle, WorkflowNotFoundError } from '@temporalio/client';
+import { QueryRejectedError, type WorkflowHandle } from '@temporalio/client';
 import type { Catalog } from '../../engine/catalog.js';
+import { hasErrors } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Json, JsonObject } from '../../plan/json.js';
 import type { Plan } from '../../plan/schema.js';
@@ -9,7 +10,7 @@ import { readPlan, readRecord, readRecords } from '../../run/archive.js';
 import type { GateAnswer, ReplanMessage, Resolution, Signals } from '../../run/messages.js';
 import { type AnswerReceipt, ENDED_STATES, needsPerson, type RunStatus, type TaskRecord } from '../../run/status.js';
 import { load, type Stored } from '../../run/stored.js';
-import { endingOf, type Execution, isOpen, outlineOf } from './ended.js';
+import { endingOf, type Execution, isOpen, outlineOf, unlessGone } from './ended.js';
 import type { Session } from './session.js';
 import { startExecution } from './start.js';
 import { checkSize, verdictOn } from './verdicts.js';
@@ -191,9 +192,7 @@ export class Run {
 
   private async describe(): Promise<Execution> {
     await this.session.revive();
-    const info = await this.handle.describe().catch((thrown: unknown) => {
-      if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
-    });
+    const info = await this.handle.describe().catch(unlessGone);
     if (info?.type === 'planWorkflow') return info;
     const message = info ? `${this.id} is a workflow of type ${info.type}, not a run.` : `There is no run ${this.id}.`;
     throw new PlanwrightError('unknown-run', message, { hint: '`planwright list` shows the runs.' });
@@ -231,16 +230,14 @@ export class Run {
     checkSize(message);
     if (isOpen(await this.describe())) {
       await this.session.wantWorker();
-      await this.handle.signal(name, { ...message, answerId }).catch((thrown: unknown) => {
-        if (!(thrown instanceof WorkflowNotFoundError)) throw thrown;
-      });
+      await this.handle.signal(name, { ...message, answerId }).catch(unlessGone);
     }
     return verdictOn({ answerId, taskId }, (signal) => this.watch(signal));
   }
 }
 
 export function failureOf({ id, state, error, diagnostics }: RunStatus): PlanwrightError {
-  const errors = diagnostics.some((diagnostic) => diagnostic.severity === 'error') ? diagnostics : undefined;
+  const errors = hasErrors(diagnostics) ? diagnostics : undefined;
   return new PlanwrightError(error?.code ?? state, error?.message ?? `Run ${id} was ${state}.`, {
     hint: error?.hint ?? `See \`planwright status ${id}\`.`,
     diagnostics: errors,

@@ -4,6 +4,7 @@ import { z } from 'zod';
 import type { Rates } from '../../engine/catalog.js';
 import { type Checked, hasErrors } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
+import { mapValues } from '../../plan/json.js';
 import type { Constraints } from '../../plan/schema.js';
 import { readDocument, readValue } from '../../sources/document/index.js';
 import { readBytes } from '../files.js';
@@ -72,10 +73,11 @@ function findConfigFile(workspace: string): string | undefined {
   });
 }
 
-function accepted<T>({ value, diagnostics }: Checked<T>): T {
+/** The value, or else `bad-config`. */
+export function accepted<T>({ value, diagnostics }: Checked<T>, what = 'The configuration'): T {
   if (value !== undefined && !hasErrors(diagnostics)) return value;
   const { message, hint } = PlanwrightError.from(diagnostics);
-  throw new PlanwrightError('bad-config', `The configuration is not valid: ${message}`, { hint, diagnostics });
+  throw new PlanwrightError('bad-config', `${what} is not valid: ${message}`, { hint, diagnostics });
 }
 
 async function read<T>(file: string, schema: z.ZodType<T>): Promise<T> {
@@ -87,10 +89,6 @@ async function read<T>(file: string, schema: z.ZodType<T>): Promise<T> {
     .split('\n')
     .every((line) => /^\s*(#|$)/.test(line));
   return accepted(readDocument(onlyComments ? '{}' : content, schema, file));
-}
-
-function mapValues<A, B>(record: Record<string, A> | undefined, change: (value: A) => B): Record<string, B> {
-  return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, change(value)]));
 }
 
 function storeOf(given: ParsedConfig['store'], folder: string, home: string, options: ConfigOptions): Config['store'] {

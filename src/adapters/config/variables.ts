@@ -1,6 +1,6 @@
 // `${NAME}` and `${NAME:-fallback}`, as in .mcp.json. They are filled in at the last moment, so a `Config` holds no key.
 import { PlanwrightError } from '../../plan/failure.js';
-import { own } from '../../plan/json.js';
+import { mapValues, own } from '../../plan/json.js';
 
 export type Env = Readonly<Record<string, string | undefined>>;
 
@@ -25,7 +25,5 @@ export function expandValues(
   env: Env,
   setting: string,
 ): Record<string, string> {
-  return Object.fromEntries(
-    Object.entries(texts ?? {}).map(([key, text]) => [key, expandVariables(text, env, setting)]),
-  );
+  return mapValues(texts, (text) => expandVariables(text, env, setting));
 }

@@ -6,7 +6,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { execa } from 'execa';
 import { z } from 'zod';
-import { messageOf } from '../../plan/diagnostics.js';
+import { reasonOf } from '../system-error.js';
 
 const SERVICE = 'https://temporal.download';
 const ATTEMPTS = 4;
@@ -64,7 +64,7 @@ async function get(url: string): Promise<Buffer> {
       reason = `answered HTTP ${response.status}`;
       if (response.status < 500 && response.status !== 429) break;
     } catch (thrown) {
-      reason = `could not be reached (${messageOf(thrown instanceof Error ? (thrown.cause ?? thrown) : thrown)})`;
+      reason = `could not be reached (${reasonOf(thrown)})`;
     }
   }
   throw new Error(`${new URL(url).host} ${reason}`);

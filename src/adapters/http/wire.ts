@@ -2,7 +2,7 @@
 import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit as UndiciInit } from 'undici';
 import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import type { Env } from '../config/index.js';
-import { isUntrusted, neverConnected, reasonOf } from '../system-error.js';
+import { HOW_TO_TRUST, isUntrusted, neverConnected, reasonOf } from '../system-error.js';
 import { retryAfterSeconds } from './retry-after.js';
 
 const CODES: Record<number, string> = { 401: 'http-auth', 402: 'http-no-credit', 429: 'rate-limit' };
@@ -34,9 +34,8 @@ export function wireFailure(url: URL, thrown: unknown): PlanwrightError {
     return new PlanwrightError('unreachable', `${url.host} cannot be reached: ${reason}`, { retryable: true, hint });
   }
   if (isUntrusted(thrown)) {
-    const hint = 'Check the address, or name your certificate authority in NODE_EXTRA_CA_CERTS.';
     return new PlanwrightError('untrusted-server', `There is no trusted TLS connection to ${url.host}: ${reason}`, {
-      hint,
+      hint: HOW_TO_TRUST,
     });
   }
   if (reason === 'bad port') {

@@ -3,7 +3,7 @@ import { messageOf } from '../../plan/diagnostics.js';
 import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import { clip } from '../../plan/json.js';
 import { retryAfterSeconds } from '../http/retry-after.js';
-import { isUntrusted, neverConnected } from '../system-error.js';
+import { HOW_TO_TRUST, isUntrusted, neverConnected } from '../system-error.js';
 import type { Endpoint } from './endpoints.js';
 
 // OpenAI says it with a 429, Anthropic with a 400.
@@ -25,10 +25,7 @@ type Verdict = [code: string, what: string, options: FailureOptions];
 function withoutReply(thrown: unknown, endpoint: Endpoint): Verdict {
   const hint = `Check that ${endpoint.baseUrl ? new URL(endpoint.baseUrl).origin : endpoint.provider} is up and can be reached from the worker.`;
   if (neverConnected(thrown)) return ['model-unreachable', 'cannot be reached', { retryable: true, hint }];
-  if (isUntrusted(thrown)) {
-    const remedy = 'Check the address, or name your certificate authority in NODE_EXTRA_CA_CERTS.';
-    return ['model-unreachable', 'has no trusted TLS connection', { hint: remedy }];
-  }
+  if (isUntrusted(thrown)) return ['model-unreachable', 'has no trusted TLS connection', { hint: HOW_TO_TRUST }];
   return ['model-interrupted', 'gave no complete reply', { retryable: true, effect: 'unknown', hint }];
 }
 

@@ -1,11 +1,12 @@
 // Reads a planning folder from disk. It is synchronous because a planner's `validate` is.
 import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from 'node:fs';
-import { basename, dirname, join, posix, relative, resolve, sep } from 'node:path';
+import { basename, dirname, join, posix, relative, resolve } from 'node:path';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { checkProject, type PhaseReport } from '../../sources/phases/check/index.js';
 import { JUDGEMENT_FILE } from '../../sources/phases/judgement.js';
 import { isPlanFile, type Project, readProject } from '../../sources/phases/project.js';
+import { toPosix } from '../files.js';
 
 export const PLANNING_DIR = '.planning';
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
@@ -13,8 +14,6 @@ const HOLDERS = /^(?:[^/]*phases|quick)$/;
 const WANTED = /^(?:(?:ROADMAP|STATE|CONTEXT|PROJECT|REQUIREMENTS)\.md|research\/[^/]+\.md)$/;
 const OF_A_PHASE = /^(?!\.).*(?:PLAN|SUMMARY|CONTEXT|VERIFICATION|RESEARCH|DISCOVERY).*\.md$/i;
 const SEARCHED = /^(?:phases|quick|research|milestones)(?:\/|$)/;
-
-export const toPosix = (path: string): string => path.split(sep).join('/');
 
 const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: false })?.isDirectory() ?? false;
 

@@ -22,7 +22,7 @@ export function requireScripts({ config }: Services, constraints?: Constraints):
   const isBarred = [config.constraints, constraints].some((it) => it?.security?.includes('no-scripts'));
   if (config.allow.scripts && !isBarred) return;
   throw new PlanwrightError(
-    'script-not-allowed',
+    'scripts-not-allowed',
     'Running or verifying a phase runs commands, and this worker may not run scripts.',
     {
       hint: isBarred

@@ -1,6 +1,5 @@
-import { WorkflowNotFoundError } from '@temporalio/client';
 import { sha256 } from '../../plan/hash.js';
-import { isOpen } from '../client/ended.js';
+import { isOpen, unlessGone } from '../client/ended.js';
 import type { Session } from '../client/session.js';
 
 /**
@@ -15,11 +14,7 @@ export async function phaseRunId(
   const series = `phase-${phase.number}-${sha256(JSON.stringify([session.taskQueue, dir, phase.dir])).slice(0, 6)}`;
   for (let count = 1; ; count++) {
     const id = `${series}-${count}`;
-    try {
-      if (isOpen(await session.temporal.workflow.getHandle(id).describe())) return id;
-    } catch (thrown) {
-      if (thrown instanceof WorkflowNotFoundError) return id;
-      throw thrown;
-    }
+    const info = await session.temporal.workflow.getHandle(id).describe().catch(unlessGone);
+    if (!info || isOpen(info)) return id;
   }
 }

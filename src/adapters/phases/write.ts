@@ -3,12 +3,12 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
-import { writeAtomically } from '../files.js';
+import { toPosix, writeAtomically } from '../files.js';
 import { createHome } from '../home.js';
 import { withLock } from '../lock.js';
 import type { Services } from '../services.js';
 import { resolveInside } from '../workspace.js';
-import { readText, toPosix } from './folder.js';
+import { readText } from './folder.js';
 
 export interface Change {
   /** From the planning folder. */

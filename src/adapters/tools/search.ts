@@ -1,9 +1,9 @@
 import { readdir, stat } from 'node:fs/promises';
-import { join, relative, sep } from 'node:path';
+import { join, relative } from 'node:path';
 import { matchesPattern } from '../../engine/catalog.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { decodeText } from '../../sources/document/index.js';
-import { readBytes } from '../files.js';
+import { readBytes, toPosix } from '../files.js';
 import { type Fence, fenceOf, type Place, resolveInside } from '../workspace.js';
 
 const LARGEST_FILE = 16 * 2 ** 20;
@@ -86,7 +86,7 @@ export async function searchFiles(place: Place, search: Search, signal: AbortSig
     throw new PlanwrightError('file-not-found', `${given} is not a folder.`, { hint: 'Check the path.' });
   }
   const wanted = globMatcher(glob);
-  const from = (start: string, file: string): string => relative(start, file).replaceAll(sep, '/');
+  const from = (start: string, file: string): string => toPosix(relative(start, file));
   const found: Found = { files: [], matches: [], truncated: false };
   for await (const file of filesUnder(folder, fence)) {
     signal.throwIfAborted();

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Model } from '../../../engine/model.js';
 import type { Draft, PlanningContext } from '../../../engine/planner/planner.js';
 import { askFor } from '../../../engine/structured.js';
-import { type Diagnostic, error } from '../../../plan/diagnostics.js';
+import { type Diagnostic, error, errorsIn, hasErrors } from '../../../plan/diagnostics.js';
 import type { ChatMessage } from '../../../plan/task-inputs.js';
 import { JUDGEMENT_FILE, type Judgement, judgedTexts, verdictSchema } from '../judgement.js';
 import { paragraphs } from '../markdown.js';
@@ -30,9 +30,7 @@ export interface Assignment extends Authoring {
 export function conversation(prompt: string, repair: PlanningContext['repair']): ChatMessage[] {
   const first: ChatMessage = { role: 'user', content: prompt };
   if (typeof repair?.memo !== 'string') return [first];
-  const faults = repair.diagnostics
-    .filter(({ severity }) => severity === 'error')
-    .map(({ message, hint = '' }) => `- ${message} ${hint}`);
+  const faults = errorsIn(repair.diagnostics).map(({ message, hint = '' }) => `- ${message} ${hint}`);
   const request = `The checker refused that:\n${faults.join('\n')}\nGive the whole reply again with these mended.`;
   return [first, { role: 'assistant', content: repair.memo || '(nothing)' }, { role: 'user', content: request }];
 }
@@ -85,7 +83,7 @@ export async function author(target: Target, assignment: Assignment, context: Pl
 
 /** Editing a plan whose dependencies or must-haves could not be read would lose them. */
 export function isReadable(plan: PhasePlan): boolean {
-  return !plan.source?.diagnostics.some(({ severity }) => severity === 'error');
+  return !hasErrors(plan.source?.diagnostics ?? []);
 }
 
 const JUDGE = `You review a coding plan against what its owner decided. Give one verdict for every id.
