@@ -40,7 +40,7 @@ function questionLines(
   const { bold, dim } = painter(options);
   const mark = (index: number): string => (index === recommended && choices.length > 1 ? dim(' (recommended)') : '');
   return [
-    bold(number + oneLine(text)) + (list ? dim(' (one a line, or "none")') : ''),
+    bold(number + oneLine(text)) + (list ? dim(' (one a line)') : ''),
     ...choices.map((choice, index) => `  ${letterOf(index)}) ${oneLine(choice)}${mark(index)}`),
     ...(current === undefined
       ? []

@@ -295,6 +295,16 @@ describe('with no model', () => {
     });
   });
 
+  it('offers "none" only where it takes it', () => {
+    const talk = interview({ model: false });
+    const offers = BY_HAND.flatMap((text, at) => {
+      const offered = talk.status.questions.some((question) => question.text.includes('"none"'));
+      talk.say(text);
+      return offered ? [interview({ model: false }).say(...BY_HAND.slice(0, at), 'none').receipt.verdict] : [];
+    });
+    expect(offers).toEqual(Array(6).fill('accepted'));
+  });
+
   it('asks again for a todo whose reference does not exist', () => {
     const talk = interview({ model: false }).say(
       ...BY_HAND.slice(0, 31),

@@ -97,14 +97,18 @@ const todos: Field = {
       .join('\n'),
 };
 
+const OR_NONE = 'You may say "none".';
 const RISK = ['risk', 'consequence', 'mitigation'];
 
 const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Field>> } = {
   intent: {
     explicit: list('Explicit asks', 'What are you asking for?'),
-    implicit: list('Implicit needs', 'What else does it need, as a login page needs a logout?'),
-    excluded: list('Out of scope', 'What is out of scope?'),
-    unwanted: list('Plainly unwanted', 'What would you be annoyed to find that someone had done along the way?'),
+    implicit: list('Implicit needs', `What else does it need, as a login page needs a logout? ${OR_NONE}`),
+    excluded: list('Out of scope', `What is out of scope? ${OR_NONE}`),
+    unwanted: list(
+      'Plainly unwanted',
+      `What would you be annoyed to find that someone had done along the way? ${OR_NONE}`,
+    ),
     speed: {
       ...text('Speed', 'How soon do you want it: fast, standard or thorough?'),
       parse: (said) => said.toLowerCase(),
@@ -112,8 +116,8 @@ const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Field>> }
     insight: text('Key insight', 'What one thing matters most to get right?'),
   },
   criteria: {
-    core: list('Core functionality', 'What is true when it works? Give three or more yes-or-no checks.'),
-    edge: list('Edge cases', 'What is true in the awkward cases?'),
+    core: list('Core functionality', 'What is true when it works? Give a few yes-or-no checks.'),
+    edge: list('Edge cases', `What is true in the awkward cases? ${OR_NONE}`),
     anti: list('Anti-criteria', 'What must not happen? Begin each with "No".'),
   },
   approaches: {
@@ -127,7 +131,7 @@ const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Field>> }
   architecture: { text: text('Architecture', 'How do the pieces fit together?') },
   components: { parts: rows('Components', 'Which files will be made or changed?', ['file', 'role']) },
   flow: { text: text('Data flow', 'How does the data move, from input to result?') },
-  edges: { cases: rows('Edge cases', 'Which cases need care?', ['situation', 'behaviour']) },
+  edges: { cases: rows('Edge cases', `Which cases need care? ${OR_NONE}`, ['situation', 'behaviour']) },
   premortem: {
     assumptions: rows('Assumptions', 'Suppose it has failed. Which two to five assumptions were wrong?', RISK),
     failures: rows('Failure modes', 'In which two to five other ways might it fail?', RISK),
@@ -136,7 +140,7 @@ const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Field>> }
     intent: text('Intent', 'What is being built, and why?'),
     story: text('User story', 'Who is it for? Write: As a ..., I want ..., so that ...'),
     happyPath: list('Happy path', 'What happens, step by step, when all goes well?'),
-    dependencies: list('Dependencies', 'Which libraries or services does it need?'),
+    dependencies: list('Dependencies', `Which libraries or services does it need? ${OR_NONE}`),
   },
   todos: { todos },
 };
@@ -152,7 +156,8 @@ export function nameOf(request: string): string {
       .split(/[.?!](?:\s|$)|\n/)[0]!
       .split(/\s+/)
       .slice(0, 8)
-      .join(' ') || 'Plan';
+      .join(' ')
+      .replace(/[,;:]$/, '') || 'Plan';
   return clip(words[0]!.toUpperCase() + words.slice(1), 80);
 }
 
