@@ -147,7 +147,7 @@ export function selectPhase(project: Project, wanted?: string, newName?: string)
   const hint =
     known.size > 0
       ? `Name one of ${[...known].toSorted(compareIds).join(', ')}.`
-      : 'Start with: planwright roadmap "what to build"';
+      : 'Start with `planwright roadmap "what to build"`, or with no model write .planning/phases/01-NAME/01-01-PLAN.md yourself.';
   throw new PlanwrightError(
     'unknown-phase',
     wanted === undefined ? 'No phase is open.' : `There is no phase ${wanted}.`,
