@@ -42,7 +42,7 @@ export function decode(content: string | Uint8Array): { text: string; guessed: b
   if (wide && unicode === undefined) throw notText(`it starts as ${wide.toUpperCase()}, but is damaged or cut short`);
   // Streaming avoids a shortcut in some versions of Node that reads this code page as Latin-1.
   const text = unicode ?? new TextDecoder('windows-1252').decode(content, { stream: true });
-  if (text.includes('\0')) throw notText('it holds zero bytes');
+  if (text.includes('\0')) throw notText('it holds NUL bytes');
   return { text: text.replace(/^\uFEFF+/, ''), guessed: unicode === undefined };
 }
 
