@@ -1,14 +1,14 @@
 import { basename } from 'node:path';
 import type { Command } from 'commander';
-import { type Diagnostic, hasErrors } from '../src/plan/diagnostics.js';
+import { type Diagnostic, errorsIn, hasErrors } from '../src/plan/diagnostics.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { renderStatus } from '../src/views/status.js';
 import { paragraphs } from '../src/views/style.js';
 import { oneLine, plural } from '../src/views/text.js';
 import { asCount, collect, command, EXIT, inputOptions, type InputOptions } from './command.js';
-import { sources } from './errors.js';
+import { sources, warn } from './errors.js';
 import { exitCodeOf } from './follow.js';
-import { print, say, viewOf } from './output.js';
+import { print } from './output.js';
 
 export function registerCheck(program: Command): void {
   inputOptions(
@@ -38,7 +38,7 @@ export function registerCheck(program: Command): void {
 async function validate(file: string, options: InputOptions): Promise<void> {
   const diagnostics = await problemsIn(file, options);
   const ok = !hasErrors(diagnostics);
-  const errors = diagnostics.filter(({ severity }) => severity === 'error').length;
+  const errors = errorsIn(diagnostics).length;
   print(options, { ok, diagnostics }, (paint, view) =>
     paragraphs(diagnostics.length > 0 ? [renderDiagnostics(diagnostics, { ...view, sources })] : [], [
       ok ? paint.green(`${oneLine(file)} is valid.`) : paint.red(`${oneLine(file)} has ${plural(errors, 'error')}.`),
@@ -86,8 +86,4 @@ async function dryRun(file: string, options: InputOptions & { fail?: string[]; s
   warn(diagnostics);
   print(options, status, (_, view) => renderStatus(status, view));
   process.exitCode = hasErrors(diagnostics) ? EXIT.failed : exitCodeOf(status);
-}
-
-function warn(diagnostics: Diagnostic[]): void {
-  if (diagnostics.length > 0) say(`${renderDiagnostics(diagnostics, { ...viewOf(process.stderr), sources })}\n`);
 }

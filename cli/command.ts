@@ -1,6 +1,6 @@
 // What the commands have in common: options, exit codes and the parsing of values.
 import { statSync } from 'node:fs';
-import { type Command, InvalidArgumentError } from 'commander';
+import { type Command, InvalidArgumentError, Option } from 'commander';
 import { messageOf } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import type { Json } from '../src/plan/json.js';
@@ -47,10 +47,14 @@ export function command(
     .addHelpText('after', `\nExample${examples.length > 1 ? 's' : ''}:\n${lines.join('\n')}`);
 }
 
+export function budgetOption(description = 'the most that may be spent'): Option {
+  return new Option('--budget <usd>', description).argParser(asUsd);
+}
+
 export function inputOptions(target: Command): Command {
   return target
     .option('--input <key=value>', 'a value for one of the inputs, or key=@file; repeatable', collect)
-    .option('--budget <usd>', 'the most that may be spent', asUsd);
+    .addOption(budgetOption());
 }
 
 export function requestOptions(target: Command): Command {
@@ -66,6 +70,10 @@ export function followOptions(target: Command): Command {
     .option('--detach', 'start the run and return')
     .option('--wait', 'stay until the run ends, through approvals')
     .option('--yes', "accept the plan review; never a task's gate");
+}
+
+export function checkFollowOptions({ detach, wait }: FollowOptions): void {
+  if (detach && wait) throw usageError('--detach and --wait contradict each other.', 'Give one of them.');
 }
 
 export function usageError(message: string, hint: string): PlanwrightError {

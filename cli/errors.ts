@@ -1,5 +1,5 @@
 import { CommanderError } from 'commander';
-import { messageOf } from '../src/plan/diagnostics.js';
+import { type Diagnostic, messageOf } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { type CommonOptions, EXIT, usageError } from './command.js';
@@ -28,6 +28,11 @@ export function report(thrown: unknown, options: CommonOptions): number {
   if (process.env['PLANWRIGHT_DEBUG']) console.error(thrown);
   if (options.json) print(options, { ok: false, error: { code, message, hint }, diagnostics }, () => '');
   return USAGE_OR_CONFIGURATION.has(code) ? EXIT.usage : EXIT.failed;
+}
+
+/** Prints problems that do not stop the command. */
+export function warn(diagnostics: Diagnostic[]): void {
+  if (diagnostics.length > 0) say(`${renderDiagnostics(diagnostics, { ...viewOf(process.stderr), sources })}\n`);
 }
 
 /** By its gRPC status, without loading Temporal's client to ask. */

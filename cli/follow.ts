@@ -7,7 +7,7 @@ import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { renderStatus } from '../src/views/status.js';
 import { paragraphs, shellWord } from '../src/views/style.js';
 import { oneLine } from '../src/views/text.js';
-import { type CommonOptions, EXIT, type FollowOptions, usageError } from './command.js';
+import { checkFollowOptions, type CommonOptions, EXIT, type FollowOptions } from './command.js';
 import { withClient } from './connect.js';
 import { sources } from './errors.js';
 import { interactive, print, say } from './output.js';
@@ -21,8 +21,7 @@ export interface Following extends FollowOptions {
 
 /** Starts the request, follows it, prints its status and sets the exit code. */
 export function runAndFollow(request: RunRequest, options: Following): Promise<RunStatus> {
-  if (options.detach && options.wait)
-    throw usageError('--detach and --wait contradict each other.', 'Give one of them.');
+  checkFollowOptions(options);
   return withClient(options, async (client) => {
     const run = await client.start(options.yes ? { ...request, acceptPlan: true } : request, { id: options.id });
     if (run.attached && options.yes) await acceptFirstPlan(run);

@@ -5,7 +5,7 @@ import type { AnsweredTurn } from '../src/adapters/client/interview.js';
 import type { InterviewStatus } from '../src/sources/interview/messages.js';
 import { shellWord } from '../src/views/style.js';
 import { oneLine, plain, usd } from '../src/views/text.js';
-import { asCount, asUsd, command, type CommonOptions, EXIT, usageError } from './command.js';
+import { asCount, budgetOption, command, type CommonOptions, EXIT, usageError } from './command.js';
 import { withClient } from './connect.js';
 import { interactive, print, say } from './output.js';
 
@@ -40,7 +40,7 @@ export function registerInterview(program: Command): void {
     .option('--turn <n>', 'the turn being answered, so that a repeat is not taken for the next', asCount)
     .option('--notes <file>', "a scout's notes, to use in place of reading the project")
     .option('--agent <name>', 'the configured agent that will carry out the todos')
-    .option('--budget <usd>', 'the most that the interview may spend', asUsd)
+    .addOption(budgetOption('the most that the interview may spend'))
     .option('--quick', 'skip to the criteria and the todos')
     .option('--questionnaire', 'use no model, and supply the content yourself')
     .option('--out <dir>', 'once finished, copy plan.md, the todos and the plan file there')

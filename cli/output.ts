@@ -1,4 +1,5 @@
 // Results go to stdout, and everything else to stderr.
+import { writeAtomically } from '../src/adapters/files.js';
 import type { Painter, ViewOptions } from '../src/views/style.js';
 import { painter } from '../src/views/style.js';
 import type { CommonOptions } from './command.js';
@@ -25,6 +26,12 @@ export function jsonText(value: unknown): string {
     /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g,
     (code) => `\\u${code.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );
+}
+
+export async function savePlan(plan: object, file: string, format: 'json' | 'yaml'): Promise<void> {
+  if (format === 'json') return writeAtomically(file, `${jsonText(plan)}\n`);
+  const { stringify } = await import('yaml');
+  return writeAtomically(file, stringify(plan, { aliasDuplicateObjects: false, lineWidth: 0 }));
 }
 
 /** What `say` must take off the screen before it writes. */

@@ -19,7 +19,7 @@ import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { renderFindings } from '../src/views/phases.js';
 import { paragraphs, section, shellWord, type ViewOptions } from '../src/views/style.js';
 import { oneLine, usd } from '../src/views/text.js';
-import { EXIT, usageError } from './command.js';
+import { checkFollowOptions, EXIT, usageError } from './command.js';
 import { withClient } from './connect.js';
 import { conclude, follow, stayWith } from './follow.js';
 import { print, say } from './output.js';
@@ -123,8 +123,7 @@ export async function startPhaseCommand(
   wanted: string | undefined,
   options: PhaseCommandOptions,
 ): Promise<void> {
-  if (options.detach && options.wait)
-    throw usageError('--detach and --wait contradict each other.', 'Give one of them.');
+  checkFollowOptions(options);
   const { dir, phase } = find(verb, wanted, options);
   const request = await requestFor(verb, dir, phase, options);
   const suggest = (outputs: Outputs): void => {

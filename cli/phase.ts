@@ -3,7 +3,7 @@ import type { PhaseOptions } from '../activities/phases/index.js';
 import {
   asCount,
   asSeconds,
-  asUsd,
+  budgetOption,
   collect,
   command,
   type CommonOptions,
@@ -24,7 +24,7 @@ function throughEngine(target: Command): Command {
 
 function mayUseModel(target: Command): Command {
   return target
-    .option('--budget <usd>', 'the most that may be spent', asUsd)
+    .addOption(budgetOption())
     .addOption(new Option('--dialect <name>', "the file format (default: the folder's own)").choices(['pbr', 'gsd']));
 }
 
@@ -102,7 +102,7 @@ export function registerPhase(program: Command): void {
     .option('--setup <command>', 'run this in each worktree first')
     .option('--max-parallel <count>', 'the most steps at once', asCount)
     .option('--timeout <duration>', "the limit on a task's verify commands (default: 10m)", asSeconds)
-    .option('--budget <usd>', 'the most that may be spent', asUsd);
+    .addOption(budgetOption());
 
   verb('verify', "check a phase's must-haves against the code, and write its VERIFICATION file", 'phase verify 2')
     .option('--confirm <name>', 'record that this person has checked what no rule can')

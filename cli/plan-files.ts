@@ -4,8 +4,8 @@ import { readLearned } from '../src/adapters/learned.js';
 import type { Catalog } from '../src/engine/catalog.js';
 import type { Learned } from '../src/engine/estimator/index.js';
 import { type CheckOptions, checkPlan, type Priced } from '../src/engine/pipeline.js';
-import { type Checked, type Diagnostic, hasErrors } from '../src/plan/diagnostics.js';
-import { PlanwrightError } from '../src/plan/failure.js';
+import type { Diagnostic } from '../src/plan/diagnostics.js';
+import { PlanwrightError, valueOf } from '../src/plan/failure.js';
 import { type JsonObject, own } from '../src/plan/json.js';
 import type { Plan } from '../src/plan/schema.js';
 import { decodeText } from '../src/sources/document/index.js';
@@ -31,11 +31,6 @@ export async function readSource(file: string): Promise<Buffer> {
   if (bytes.length < QUOTABLE_BYTES)
     Object.defineProperty(sources, file, { get: () => decodeText(bytes), configurable: true });
   return bytes;
-}
-
-export function valueOf<T>({ value, diagnostics }: Checked<T>): T {
-  if (value === undefined || hasErrors(diagnostics)) throw PlanwrightError.from(diagnostics);
-  return value;
 }
 
 export async function readPlan(file: string): Promise<Plan> {

@@ -1,5 +1,6 @@
 // A run's progress on stderr: redrawn in place on a terminal, and as plain lines anywhere else.
 import type { Run } from '../client.js';
+import { totalOf } from '../src/plan/statuses.js';
 import type { RunStatus, Waiting } from '../src/run/status.js';
 import { renderDiff } from '../src/views/diff.js';
 import { renderPlan } from '../src/views/plan.js';
@@ -69,7 +70,7 @@ function logged(showGates: boolean): (status: RunStatus) => void {
     // Most stages are over too soon to be worth a line.
     clearTimeout(stage);
     if (activity) stage = setTimeout(() => once('activity', `${oneLine(activity)}...`), SLOW_STAGE_MS).unref();
-    const large = Object.values(counts).reduce((sum, count) => sum + count, 0) > LINE_BY_LINE;
+    const large = totalOf(counts) > LINE_BY_LINE;
     for (const task of tasks) {
       if (large ? task.status === 'failed' : task.status !== 'pending')
         once(`task ${task.taskId}`, renderTaskLine(task));

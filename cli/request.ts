@@ -1,11 +1,12 @@
 // From `GOAL|FILE` and its options to what a run is started with.
 import type { Diagnostic } from '../src/plan/diagnostics.js';
+import { valueOf } from '../src/plan/failure.js';
 import type { RunRequest } from '../src/run/messages.js';
 import { decodeText } from '../src/sources/document/index.js';
 import { readDomainFile } from '../src/sources/domain/index.js';
 import { readPlanFile } from '../src/sources/plan-file.js';
 import { namesFile, type RequestOptions, usageError } from './command.js';
-import { readInputs, readSource, valueOf } from './plan-files.js';
+import { readInputs, readSource } from './plan-files.js';
 
 export interface Prepared {
   request: RunRequest;

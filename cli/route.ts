@@ -5,9 +5,9 @@ import { PlanwrightError } from '../src/plan/failure.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { renderRouting } from '../src/views/routing.js';
 import { oneLine, usd } from '../src/views/text.js';
-import { asUsd, collect, command, EXIT, type FollowOptions, followOptions, usageError } from './command.js';
+import { budgetOption, collect, command, EXIT, type FollowOptions, followOptions, usageError } from './command.js';
 import { withServices } from './connect.js';
-import { jsonText, print, say, viewOf } from './output.js';
+import { print, savePlan, say, viewOf } from './output.js';
 
 interface Options
   extends FollowOptions, Pick<RouteOptions, 'intents' | 'rules' | 'agents' | 'synthesizer' | 'replanCount' | 'stm'> {
@@ -51,7 +51,7 @@ export function registerRoute(program: Command): void {
     .option('--replan-count <n>', 'how often this request has been replanned', asReplans)
     .option('--stm <dir>', 'save the routing plan in this folder, and log it in its state.md')
     .option('--model <name>', 'ask a configured model for a second opinion when unsure')
-    .option('--budget <usd>', 'the most that may be spent', asUsd)
+    .addOption(budgetOption())
     .option('--out <file>', 'save it as a plan file for `planwright run`')
     .option('--run', 'run it; with --yes, intents of middling confidence are not confirmed first');
   followOptions(route).action(routeQuery);
@@ -111,14 +111,7 @@ async function routeQuery(query: string, options: Options): Promise<void> {
   const plan = planOfRouting(routing, { confirmed: options.yes });
   if (options.budget !== undefined) plan.constraints = { budgetUsd: options.budget - spentUsd };
   if (options.out !== undefined) {
-    const [{ writeAtomically }, { stringify }] = await Promise.all([
-      import('../src/adapters/files.js'),
-      import('yaml'),
-    ]);
-    await writeAtomically(
-      options.out,
-      /\.json$/i.test(options.out) ? `${jsonText(plan)}\n` : stringify(plan, { aliasDuplicateObjects: false }),
-    );
+    await savePlan(plan, options.out, /\.json$/i.test(options.out) ? 'json' : 'yaml');
     say(`Saved ${oneLine(options.out)}`);
   }
   if (options.run) await (await import('./follow.js')).runAndFollow({ plan }, options);

@@ -1,13 +1,19 @@
 import type { Command } from 'commander';
-import { writeAtomically } from '../src/adapters/files.js';
+import { hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
-import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { shellWord } from '../src/views/style.js';
-import { asUsd, command, followOptions, type FollowOptions, requestOptions, type RequestOptions } from './command.js';
+import {
+  budgetOption,
+  command,
+  type FollowOptions,
+  followOptions,
+  requestOptions,
+  type RequestOptions,
+} from './command.js';
 import { withClient, withRun } from './connect.js';
-import { sources } from './errors.js';
+import { warn } from './errors.js';
 import { conclude, follow, runAndFollow, stayWith } from './follow.js';
-import { jsonText, print, say, viewOf } from './output.js';
+import { print, savePlan, say } from './output.js';
 
 export function registerRun(program: Command): void {
   const planning = command(
@@ -32,7 +38,7 @@ export function registerRun(program: Command): void {
   });
 
   command(program, 'retry <run> [task]', 'Continue a failed run, keeping its finished work', 'retry refunds')
-    .option('--budget <usd>', 'a new budget, with what is already spent', asUsd)
+    .addOption(budgetOption('a new budget, with what is already spent'))
     .option('--detach', 'start it and return')
     .option('--wait', 'stay until it ends, through approvals')
     .action(async (id: string, taskId: string | undefined, options: FollowOptions & { budget?: number }) => {
@@ -51,12 +57,11 @@ async function publish(words: string[], options: RequestOptions & { out?: string
     const run = await client.start({ ...request, planOnly: true });
     const status = await follow(run, options);
     const diagnostics = locate(status.diagnostics);
-    if (status.state === 'failed' && diagnostics.some(({ severity }) => severity === 'error'))
-      throw PlanwrightError.from(diagnostics);
+    if (status.state === 'failed' && hasErrors(diagnostics)) throw PlanwrightError.from(diagnostics);
     if (status.state !== 'succeeded') return void conclude(status, options);
     const plan = await run.plan();
-    if (diagnostics.length > 0) say(`${renderDiagnostics(diagnostics, { ...viewOf(process.stderr), sources })}\n`);
-    if (options.out) await writeAtomically(options.out, await planText(plan, options.out));
+    warn(diagnostics);
+    if (options.out) await savePlan(plan, options.out, /\.ya?ml$/i.test(options.out) ? 'yaml' : 'json');
     const catalog = options.json ? undefined : await run.catalog();
     print(options, plan, (_, view) => (catalog ? renderPlan(plan, catalog, view) : ''));
     say(
@@ -65,9 +70,4 @@ async function publish(words: string[], options: RequestOptions & { out?: string
         : '\nNothing was run. Add --out FILE to save the plan for `planwright run FILE`.',
     );
   });
-}
-
-async function planText(plan: object, file: string): Promise<string> {
-  if (!/\.ya?ml$/i.test(file)) return `${jsonText(plan)}\n`;
-  return (await import('yaml')).stringify(plan, { aliasDuplicateObjects: false, lineWidth: 0 });
 }

@@ -10,7 +10,7 @@ import type { Catalog } from '../../src/engine/catalog.js';
 import type { Draft, Goal, Planner, PlanningContext } from '../../src/engine/planner/planner.js';
 import { type Diagnostic, warning } from '../../src/plan/diagnostics.js';
 import { literal } from '../../src/plan/expressions/index.js';
-import { PlanwrightError } from '../../src/plan/failure.js';
+import { PlanwrightError, valueOf } from '../../src/plan/failure.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { duration } from '../../src/plan/units.js';
 import { readValue } from '../../src/sources/document/index.js';
@@ -57,9 +57,7 @@ interface Request {
 const today = (): string => new Date().toISOString().slice(0, 10);
 
 function optionsOf(goal: Goal): Options {
-  const { value, diagnostics } = readValue(goal.options ?? {}, optionsSchema);
-  if (value) return value;
-  throw PlanwrightError.from(diagnostics);
+  return valueOf(readValue(goal.options ?? {}, optionsSchema));
 }
 
 function targetOf({ options, root }: Pick<Request, 'options' | 'root'>): Target {

@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { Run } from '../../client.js';
+import { valueOf } from '../../src/plan/failure.js';
 import { json } from '../../src/plan/schema.js';
 import type { RunRequest } from '../../src/run/messages.js';
 import type { RunStatus } from '../../src/run/status.js';
 import { answerCommands } from '../../src/views/status.js';
 import { type CommonOptions, usageError } from '../command.js';
 import { withClient, withRun } from '../connect.js';
-import { valueOf } from '../plan-files.js';
 import { goalRequest } from '../request.js';
 import { documentOf, planArguments } from './plans.js';
 import type { AddTool } from './tool.js';

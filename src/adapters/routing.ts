@@ -4,7 +4,7 @@ import { readFile } from 'node:fs/promises';
 import { dirname, join, resolve, sep } from 'node:path';
 import type { Model } from '../engine/model.js';
 import { type Checked, type Diagnostic, hasErrors, warning } from '../plan/diagnostics.js';
-import { PlanwrightError } from '../plan/failure.js';
+import { PlanwrightError, valueOf } from '../plan/failure.js';
 import { sha256 } from '../plan/hash.js';
 import { decodeText } from '../sources/document/index.js';
 import { buildRouting } from '../sources/routing/build.js';
@@ -59,10 +59,9 @@ const QUERY_LENGTH = 8000;
 const DOMAIN_BYTES = 32 * 1024 * 1024;
 const RULES_FILE = 'sequencing-rules.md';
 
-function valueOf<T>({ value, diagnostics }: Checked<T>, warnings: Diagnostic[]): T {
-  if (value === undefined) throw PlanwrightError.from(diagnostics);
-  warnings.push(...diagnostics);
-  return value;
+function keepingWarnings<T>(checked: Checked<T>, warnings: Diagnostic[]): T {
+  warnings.push(...checked.diagnostics);
+  return valueOf(checked);
 }
 
 /** `@memory/x` is `memory/x`, as Phoenix OS recipes write it. */
@@ -149,12 +148,12 @@ export async function route(options: RouteOptions): Promise<RouteResult> {
   checkQuery(query);
   const warnings: Diagnostic[] = [];
   const content = await readDomainBytes(intents, workspace);
-  const domain = valueOf(readIntentDomain(content, intents), warnings);
+  const domain = keepingWarnings(readIntentDomain(content, intents), warnings);
   const [source, rules] = await rulesFor(options, workspace, warnings);
   const found =
     selected === undefined
       ? await identify(options, domain, await classifierFor(domain, content, homeOf(workspace, env)), warnings)
-      : valueOf(readSelected(selected, query, domain), warnings);
+      : keepingWarnings(readSelected(selected, query, domain), warnings);
   const { agents, synthesizer, replanCount } = options;
   const request = { query, domain, rules, agents, synthesizer, replanCount, now: new Date() };
   const built = buildRouting({

@@ -1,4 +1,4 @@
-import { type Diagnostic, error, errorsIn } from './diagnostics.js';
+import { type Checked, type Diagnostic, error, errorsIn, hasErrors } from './diagnostics.js';
 
 /**
  * What a failed attempt did outside: `none` is known to be clean, `partial` ran to a definite failure and may have
@@ -45,4 +45,10 @@ export class PlanwrightError extends Error {
     const more = others.length > 0 ? ` (and ${others.length} more)` : '';
     return new PlanwrightError(first.code, first.message + more, { hint: first.hint, diagnostics });
   }
+}
+
+/** The value, unless there is an error: then all of the diagnostics are thrown. */
+export function valueOf<T>({ value, diagnostics }: Checked<T>): T {
+  if (value === undefined || hasErrors(diagnostics)) throw PlanwrightError.from(diagnostics);
+  return value;
 }

@@ -15,3 +15,7 @@ export const TASK_STATUSES = [
 ] as const;
 
 export type TaskStatus = (typeof TASK_STATUSES)[number];
+
+export function totalOf(counts: Record<TaskStatus, number>): number {
+  return Object.values(counts).reduce((sum, count) => sum + count, 0);
+}

@@ -1,5 +1,5 @@
 import type { Json } from '../plan/json.js';
-import type { TaskStatus } from '../plan/statuses.js';
+import { type TaskStatus, totalOf } from '../plan/statuses.js';
 import { ENDED_STATES, type RunState, type RunStatus, type TaskSummary, type Waiting } from '../run/status.js';
 import type { Stored } from '../run/stored.js';
 import {
@@ -179,7 +179,7 @@ function errorLines({ error }: RunStatus, options: ViewOptions): string[] {
 export function renderStatus(status: RunStatus, options: StatusOptions = {}): string {
   const paint = painter(options);
   const { id, state, goal, version, activity, waiting, plans } = status;
-  const total = Object.values(status.counts).reduce((sum, count) => sum + count, 0);
+  const total = totalOf(status.counts);
   const revision = version > 1 ? plans.find((plan) => plan.version === version)?.reason : undefined;
   // Every task that waits for money is freed by the same command.
   const waits = waiting.filter((one, at) => one.reason !== 'budget' || waiting[at - 1]?.reason !== 'budget');

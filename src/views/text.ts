@@ -20,6 +20,11 @@ export function oneLine(text: string): string {
   return singleLine(plain(text));
 }
 
+/** The words of a list that is written with spaces between them. */
+export function setOf(words: string): Set<string> {
+  return new Set(words.trim().split(/\s+/));
+}
+
 /** `12,345`. */
 export function thousands(count: number): string {
   return String(count).replace(/\B(?=(\d{3})+$)/g, ',');

@@ -1,7 +1,7 @@
 // A signal has no reply, so its verdict is read back from the run's status.
 import { PlanwrightError } from '../../plan/failure.js';
 import { LIMITS } from '../../plan/limits.js';
-import { REVIEW_ID } from '../../plan/statuses.js';
+import { REVIEW_ID, totalOf } from '../../plan/statuses.js';
 import type { AnswerReceipt, RunStatus } from '../../run/status.js';
 
 type Sent = Pick<AnswerReceipt, 'answerId' | 'taskId'>;
@@ -45,7 +45,7 @@ function lateVerdict(
   if (taskId === undefined) return { verdict: 'not-open', message };
   const decided = answers.some((answer) => answer.taskId === taskId && answer.verdict === 'accepted');
   if (decided) return { verdict: 'already-decided', message };
-  const listsAll = tasks.length >= Object.values(counts).reduce((sum, count) => sum + count, 0);
+  const listsAll = tasks.length >= totalOf(counts);
   const exists = taskId === REVIEW_ID || tasks.some((task) => task.taskId === taskId);
   return { verdict: listsAll && !exists ? 'unknown' : 'not-open', message };
 }

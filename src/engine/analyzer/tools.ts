@@ -1,12 +1,12 @@
 // Finding the few tools, among hundreds, that a goal may need.
 import type { Constraints } from '../../plan/schema.js';
+import { setOf } from '../../views/text.js';
 import type { Catalog, ToolInfo } from '../catalog.js';
 import { toolAllowed } from '../constraints.js';
 
-const NOISE = new Set(
-  `a an and any are as at be by can could do for from help i if in into is it its me my need of on or our please
-   that the then this to use using want was we will with would you your api tool`.split(/\s+/),
-);
+const NOISE =
+  setOf(`a an and any are as at be by can could do for from help i if in into is it its me my need of on or our please
+   that the then this to use using want was we will with would you your api tool`);
 const BM25 = { saturation: 1.2, lengthPenalty: 0.6 };
 const STEM_LENGTH = 6;
 

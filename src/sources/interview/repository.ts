@@ -1,5 +1,5 @@
 // What can be learnt from a project's files without a model. All of it goes through `Repository`, which cannot write.
-import { clip, isObject } from '../../plan/json.js';
+import { clip, isObject, own } from '../../plan/json.js';
 import { listed } from '../../plan/suggest.js';
 import { oneLine, plural } from '../../views/text.js';
 import { keywordsOf } from '../routing/words.js';
@@ -59,8 +59,7 @@ const COMMON = new Set(
 );
 
 function languageOf(path: string): string | undefined {
-  const extension = path.slice(path.lastIndexOf('.') + 1);
-  return Object.hasOwn(LANGUAGES, extension) ? LANGUAGES[extension] : undefined;
+  return own(LANGUAGES, path.slice(path.lastIndexOf('.') + 1));
 }
 
 /** The references whose file, or whose lines, the project does not have. */

@@ -1,14 +1,13 @@
 // A `<verify>` element holds shell commands, prose, or both. Only the commands can be run.
+import { setOf } from '../../views/text.js';
 import { unescapeTags } from './markup.js';
 
-const words = (text: string): Set<string> => new Set(text.split(/\s+/));
-
 const PROGRAMS =
-  words(`awk bash bats bun bundle cargo cat cd cmake cmp composer curl dart deno diff docker dotnet echo eslint
+  setOf(`awk bash bats bun bundle cargo cat cd cmake cmp composer curl dart deno diff docker dotnet echo eslint
   find flutter for git go gradle grep head if jest jq just ls make mix mvn mypy node npm npx php pip pnpm poetry pytest
   python python3 rake rg rspec ruby ruff sed sh swift tail terraform test tox true tsc uv vitest wc while yarn`);
 const PROSE =
-  words(`a all an check confirm click each ensure every expect expected file inspect it look manual manually n/a
+  setOf(`a all an check confirm click each ensure every expect expected file inspect it look manual manually n/a
   no none open review run see should tbd tests the then this todo validate verify visit visual visually`);
 /** Such a line is about what a command prints, which its exit code does not tell. */
 const EXPECTATION = /\s(?:returns|shows|prints|outputs|should|→)\s/;

@@ -1,10 +1,10 @@
 // Whether two pieces of prose speak of the same thing, as far as their words can show.
+import { setOf } from '../../views/text.js';
 
-const COMMON = new Set(
-  `a all an and any are as at be been but by can do does each for from has have if in into is it its may must no not of on
+const COMMON =
+  setOf(`a all an and any are as at be been but by can do does each for from has have if in into is it its may must no not of on
   one only or our out should so than that the their them then there these they this to up use used uses using via was we
-  were when which will with without you support add exist exists new now`.split(/\s+/),
-);
+  were when which will with without you support add exist exists new now`);
 
 const stem = (word: string): string => (word.length > 3 ? word.replace(/(?:ing|ed|es|(?<!s)s|e)$/, '') : word);
 

@@ -1,5 +1,6 @@
 // What makes a request specific: named options, a technology, a quantity or a constraint.
-import { FUNCTION_WORDS, setOf, spelled, wordsOf } from './words.js';
+import { setOf } from '../../views/text.js';
+import { FUNCTION_WORDS, spelled, wordsOf } from './words.js';
 
 export interface Specifics {
   options: string[];

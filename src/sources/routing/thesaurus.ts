@@ -1,7 +1,7 @@
 // English for the commonest kinds of request. It serves any intent whose name is one of a kind's `names`.
 // Expressions are matched against spelled words (see words.ts): "we're" has become "i is".
+import { setOf } from '../../views/text.js';
 import type { Specifics } from './specifics.js';
-import { setOf } from './words.js';
 
 type Kind = 'clarify' | 'decide' | 'validate' | 'consult' | 'advise' | 'design';
 

@@ -1,4 +1,5 @@
 // Cuts a query into clauses and words, in a form that evens out spelling, inflection and person.
+import { setOf } from '../../views/text.js';
 
 export interface Word {
   /** Lower case, with contractions undone and `we` read as `I`. */
@@ -15,8 +16,6 @@ export interface Clause {
   /** The user put it after the clause before, with a word such as "then". */
   afterwards: boolean;
 }
-
-export const setOf = (words: string): Set<string> => new Set(words.trim().split(/\s+/));
 
 /** The thesaurus and the patterns are written in the first person singular. */
 const SAME: Record<string, string> = {

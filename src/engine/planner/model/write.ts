@@ -1,7 +1,7 @@
 // One round of a model writing tasks, which every strategy that lists tasks builds on.
 import { z } from 'zod';
 import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
-import { PlanwrightError } from '../../../plan/failure.js';
+import { valueOf } from '../../../plan/failure.js';
 import { outputTemplate } from '../../../plan/expressions/index.js';
 import { clip, type JsonObject } from '../../../plan/json.js';
 import type { Plan, Task } from '../../../plan/schema.js';
@@ -38,9 +38,7 @@ export interface Written extends Omit<Draft, 'plan'> {
 const memoSchema = z.object({ reply: z.string(), searches: z.array(z.string()).default([]) });
 
 export function modelFor(goal: Goal, { catalog, models }: PlanningContext): Model {
-  const { value, diagnostics } = plannerModel(catalog, goal.constraints);
-  if (!value) throw PlanwrightError.from(diagnostics);
-  return models(value.name);
+  return models(valueOf(plannerModel(catalog, goal.constraints)).name);
 }
 
 interface Question<T> extends Pick<Brief, 'temperature' | 'feedback'> {
