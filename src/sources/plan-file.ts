@@ -19,7 +19,11 @@ const HOW_TO_WRITE: Record<string, string> = {
 };
 
 export function readPlanFile(content: string | Uint8Array, file?: string): Document<Plan> {
-  return readDocument(content, planSchema, file);
+  const document = readDocument(content, planSchema, file);
+  const about = (key: string): boolean => document.diagnostics.some(({ path }) => String(path) === key);
+  if (!about('tasks') || !about('actions')) return document;
+  const hint = 'Plan from it with: planwright run "GOAL" --domain FILE. To validate it, name it NAME.domain.yaml.';
+  return { ...document, diagnostics: [error('not-a-plan', 'This is a domain, not a plan.', { hint, file })] };
 }
 
 export function readPlanValue(value: unknown): Checked<Plan> {

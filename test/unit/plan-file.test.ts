@@ -208,6 +208,13 @@ describe('a plan file with a mistake', () => {
     expect(`${diagnostics[0].message} ${diagnostics[0].hint}`).toContain(words);
   });
 
+  it.each([
+    ['\n', 'empty-file'],
+    ['goals: []\nactions: []', 'not-a-plan'],
+  ])('says in one line that %j is no plan', (content, code) => {
+    expect(readPlanFile(content, 'x.yaml').diagnostics).toMatchObject([{ code, file: 'x.yaml' }]);
+  });
+
   it('places later findings by their path, whatever the spelling or the form', () => {
     const source =
       'Tasks:\n  - id: a\n    type: llm\n  - name: >\n      b\n    id: b\n    type: llm\n    depends_on: [a, c]\n';

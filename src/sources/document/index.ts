@@ -98,9 +98,9 @@ export function readDocument<T>(content: string | Uint8Array, schema: z.ZodType<
     return refuse([error(parsed.code, parsed.message, { hint: parsed.hint, ...positions(text)(parsed.offset) })]);
   }
   const empty = parsed.value === null && guideOf(schema).kind !== 'any';
-  if (!empty && text.trim() === '')
-    return refuse([error('empty-file', 'The file is empty.', { hint: 'Was it saved?' })]);
   const checked = readValue(empty ? {} : withoutHolders(parsed, schema), schema);
+  if ((!empty || checked.value === undefined) && text.trim() === '')
+    return refuse([error('empty-file', 'The file is empty.', { hint: 'Was it saved?' })]);
   if (decoded.guessed) checked.diagnostics.push(guessedEncoding(positions(text)(text.search(/[^\t-~]/))));
   // Only the text is kept for later, so that the parsed values can be freed.
   parsed.value = undefined;
