@@ -138,7 +138,10 @@ export function renderWaiting(runId: string, waiting: Waiting, options: StatusOp
 
 function taskLines({ tasks }: RunStatus, total: number, options: StatusOptions): string[] {
   const { maxTasks = 30 } = options;
-  const urgent = tasks.toReversed().toSorted((a, b) => BY_URGENCY.indexOf(a.status) - BY_URGENCY.indexOf(b.status));
+  // A few items that succeeded, out of very many, tell nothing.
+  const telling =
+    total > maxTasks ? tasks.filter(({ taskId, status }) => status !== 'succeeded' || !taskId.endsWith(']')) : tasks;
+  const urgent = telling.toReversed().toSorted((a, b) => BY_URGENCY.indexOf(a.status) - BY_URGENCY.indexOf(b.status));
   const shown = new Set(urgent.slice(0, maxTasks));
   const lines = table(tasks.filter((task) => shown.has(task)).map((task) => taskRow(task, options)));
   return shown.size > 0 ? [...lines, ...andMore(total - shown.size)] : lines;

@@ -96,6 +96,12 @@ describe('in the terminal', () => {
     expect(renderEstimate(plan, estimated)).toMatch(/… and 970 cheaper or quicker\n\nCost by factor\n {2}tokens/);
   });
 
+  it('only counts the items that succeeded when there is no room for all', () => {
+    const records = ['each', 'each[0]', 'each[1]'].map((id) => record(id, 0, 1));
+    expect(renderStatus(statusOf(records), { maxTasks: 2 })).toMatch(/✓ each +succeeded\n {2}… and 2 more/);
+    expect(renderStatus(statusOf(records))).toContain('each[1]');
+  });
+
   it('puts the tasks that need attention first when there is no room for all', () => {
     const records = Array.from({ length: 50 }, (_, n) =>
       record(`t${n}`, 0, 1, n === 3 ? { status: 'failed', attempts: 3, reason: 'No.' } : {}),
