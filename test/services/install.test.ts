@@ -1,11 +1,11 @@
 // As a user gets it: these install from the package registry, so they are not part of `npm test`.
-import { readFileSync } from 'node:fs';
+import { cpSync, readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { execa } from 'execa';
 import { expect, inject, onTestFinished, test } from 'vitest';
 import { ROOT } from '../../scripts/compile.js';
 import { cleanEnv } from '../support/cli.js';
-import { createWorkspace } from '../support/harness.js';
+import { createWorkspace } from '../support/workspace.js';
 
 const timeout = 600_000;
 
@@ -41,7 +41,7 @@ async function expectToRun({ planwright }: Awaited<ReturnType<typeof newProject>
 }
 
 test(
-  "installed from `npm pack`, the command runs a plan, and the manual's TypeScript compiles and runs",
+  'installed from `npm pack`, the command runs a plan, and the TypeScript of the manual and the examples compiles and runs',
   { timeout },
   async () => {
     const project = await newProject(EXAMPLES);
@@ -53,6 +53,7 @@ test(
       '--prefer-offline',
       `./${stdout.split('\n').at(-1)}`,
       '@types/node@20',
+      'tsx@4',
     );
     await expectToRun(project);
     const strictly = ['--strict', '--skipLibCheck', '--module', 'nodenext', '--types', 'node'];
@@ -66,6 +67,20 @@ test(
       'host.js',
     );
     expect(hosted.stdout).toContain('succeeded');
+
+    cpSync(project.path('node_modules/planwright/examples/document-review'), project.path('review'), {
+      recursive: true,
+    });
+    await project.run(
+      `${ROOT}/node_modules/.bin/tsc`,
+      ...strictly,
+      '--noEmit',
+      'review/service.ts',
+      'review/worker.ts',
+    );
+    const reviewed = await project.run('npx', 'tsx', 'review/service.ts', '100');
+    expect(reviewed.stdout).toMatch(/^waiting: [^]*^failed: [^]*7\.txt is empty[^]*^succeeded: /m);
+    expect(reviewed.stdout).toContain('{"reviewed":100,"risky":10}');
     await project.planwright('down');
   },
 );
@@ -86,6 +101,7 @@ test('installed from a git URL, the command runs a plan', { timeout }, async () 
 test('with no terminal, `npm start` signs off by itself, says so, and leaves a report', { timeout }, async () => {
   const project = await newProject();
   await project.run('git', 'init');
+  await project.run('git', 'add', 'package.json');
   await project.run(
     'git',
     '-c',
@@ -93,7 +109,6 @@ test('with no terminal, `npm start` signs off by itself, says so, and leaves a r
     '-c',
     'user.email=test@example.test',
     'commit',
-    '--allow-empty',
     '-m',
     'Begin the work',
   );

@@ -6,7 +6,7 @@ import { PlanwrightError } from '../../plan/failure.js';
 import type { Store } from '../../run/stored.js';
 import type { ConfigFile } from '../config/index.js';
 import { connectionSettings, secondsFrom } from '../connection.js';
-import { attach, type Embedded, findEmbedded, up } from '../embedded/index.js';
+import { attach, type Embedded, findEmbedded, up, type UpOptions } from '../embedded/index.js';
 import { pathsOf, readState } from '../embedded/state.js';
 import { payloadCodecs } from '../encryption.js';
 import { openServices, type Services } from '../services.js';
@@ -98,27 +98,24 @@ export class Session {
   /** Starts the embedded server and worker if they have stopped. `refresh` also replaces a worker with old settings. */
   async wantWorker(refresh = true): Promise<void> {
     if (!this.link.embedded) return;
-    const { configFile, onNotice } = this.options;
-    const worker = { taskQueue: this.taskQueue, configFile, files: this.services.config.files, refresh };
     // A hundred runs started at once need not queue for the lock one by one.
-    this.starting ??= up(this.services, { worker, onNotice }).finally(() => (this.starting = undefined));
+    this.starting ??= up(this.services, this.upOptions(refresh)).finally(() => (this.starting = undefined));
     this.checkAddress(await this.starting);
   }
 
   /** Restarts an embedded server that has died, but not one that someone has stopped. Cheap when it is running. */
   async revive(): Promise<void> {
     if (!this.link.embedded) return;
-    const found = findEmbedded(this.services);
-    if (found || !readState(this.services).stopped) return this.checkAddress(found ?? (await up(this.services)));
-    throw new PlanwrightError('no-server', 'The embedded server has been stopped.', {
-      hint: 'Open runs go on when `planwright up`, or any command that needs the server, starts it again.',
-    });
+    this.checkAddress(findEmbedded(this.services) ?? (await up(this.services, { unlessStopped: true })));
   }
 
   /** `revive`, and the worker too. */
   async reviveWorker(): Promise<void> {
-    await this.revive();
-    if (this.link.embedded && !findEmbedded(this.services)?.workerPid) await this.wantWorker(false);
+    if (!this.link.embedded) return;
+    const found = findEmbedded(this.services);
+    this.checkAddress(
+      found?.workerPid ? found : await up(this.services, { ...this.upOptions(false), unlessStopped: true }),
+    );
   }
 
   /** Throws `QueryRejectedError` for a closed workflow, which a worker would have to replay from its start. */
@@ -151,12 +148,17 @@ export class Session {
   howToGetWorker(): string {
     if (!this.link.embedded) return 'Start one with `planwright worker`.';
     return readState(this.services).reserved?.includes(this.taskQueue)
-      ? 'Start your own worker, which has tools that the background one lacks; `planwright up` starts that one anyway.'
+      ? 'This project has used a worker with its own tools: start it again, or run `planwright up` for one without them.'
       : `Its log is ${pathsOf(this.services).workerLog}.`;
   }
 
   close(): Promise<void> {
     return this.link.close();
+  }
+
+  private upOptions(refresh: boolean): UpOptions {
+    const { configFile, onNotice } = this.options;
+    return { worker: { taskQueue: this.taskQueue, configFile, files: this.services.config.files, refresh }, onNotice };
   }
 
   /** Whatever answers at the old address now is someone else's server. */

@@ -1,6 +1,7 @@
 // A project's own Temporal server and background worker: found if they run, started if they do not.
 import { randomUUID } from 'node:crypto';
 import { existsSync, statSync } from 'node:fs';
+import { PlanwrightError } from '../../plan/failure.js';
 import { secondsFrom } from '../connection.js';
 import { nodeCommand } from '../node-command.js';
 import { identify, isRunning, type ProcessId } from '../process-id.js';
@@ -39,6 +40,8 @@ export interface UpOptions {
   ui?: boolean;
   /** Without it, the server alone is started. */
   worker?: WorkerSettings;
+  /** Throw, if the server was stopped on purpose. */
+  unlessStopped?: boolean;
   onNotice?: (news: string) => void;
 }
 
@@ -104,6 +107,11 @@ async function bringUp(
   options: UpOptions,
 ): Promise<Embedded> {
   const { ui = true, worker, onNotice = () => {} } = options;
+  if (options.unlessStopped && state.stopped) {
+    throw new PlanwrightError('no-server', 'The embedded server has been stopped.', {
+      hint: 'Open runs go on when `planwright up`, or any command that needs the server, starts it again.',
+    });
+  }
   const idle = secondsFrom(project.env, 'PLANWRIGHT_IDLE_TIMEOUT', 30 * 60);
   state.usedAt = Date.now();
   state.stopped = false;
