@@ -5,6 +5,7 @@ import type { Json } from '../src/plan/json.js';
 import type { AnswerReceipt, Verdict } from '../src/run/status.js';
 import { shellWord } from '../src/views/style.js';
 import { oneLine } from '../src/views/text.js';
+import type { Constraints } from '../src/plan/schema.js';
 import { asJson, asUsd, command, type CommonOptions, EXIT, usageError } from './command.js';
 import { withRun } from './connect.js';
 import { print } from './output.js';
@@ -19,7 +20,7 @@ interface AnswerOptions extends CommonOptions {
 type ResolveOptions = CommonOptions & { by?: string; output?: { value: Json } } & Partial<
     Record<(typeof ACTIONS)[number], true>
   >;
-type ReplanOptions = CommonOptions & { reason: string; goal?: string; plan?: string };
+type ReplanOptions = CommonOptions & { reason: string; goal?: string; plan?: string; constraints?: { value: Json } };
 
 const ACTIONS = ['retry', 'done', 'skip'] as const;
 
@@ -70,10 +71,12 @@ export function registerSteer(program: Command): void {
   )
     .requiredOption('--reason <text>', 'what has changed')
     .option('--goal <text>', 'a new goal')
+    .option('--constraints <json>', 'a change of policy, which can only tighten', asJson)
     .option('--plan <file>', 'a revised plan of your own')
     .action(async (id: string, { reason, goal, plan: file, ...options }: ReplanOptions) => {
       const plan = file === undefined ? undefined : await (await import('./plan-files.js')).readPlan(file);
-      await send(id, options, (run) => run.replan({ reason, goal, plan }));
+      const constraints = options.constraints?.value as Constraints | undefined;
+      await send(id, options, (run) => run.replan({ reason, goal, constraints, plan }));
     });
 
   command(program, 'budget <run>', "Change a run's budget", 'budget refunds --set 10')
@@ -108,7 +111,7 @@ async function send(id: string, options: CommonOptions, message: (run: Run) => P
   const accepted = receipt.verdict === 'accepted';
   const next = accepted
     ? `Follow it: planwright status ${shellWord(id)} --watch`
-    : `See what it waits for: planwright status ${shellWord(id)}`;
+    : `${receipt.verdict === 'ambiguous' ? 'Put the task after the run. To see which' : 'See how it stands'}: planwright status ${shellWord(id)}`;
   print(
     options,
     { id, ...receipt },

@@ -332,3 +332,10 @@ describe('diffPlans', () => {
     expect(diffPlans(before, after)).toEqual({ kept: ['a'], added: ['d'], changed: ['b'], removed: ['c'] });
   });
 });
+
+it('an estimate may spell out estimatedDuration and estimatedCost', () => {
+  const { value } = readPlanFile(
+    'tasks: [{ id: a, type: script, estimate: { estimatedDuration: 2m, estimated_cost: $1 } }]',
+  );
+  expect(value.tasks[0].estimate).toEqual({ duration: 120, costUsd: 1 });
+});

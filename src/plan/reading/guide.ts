@@ -19,13 +19,16 @@ export type Guide =
 
 export const ANY: Guide = { kind: 'any' };
 
+const OTHER_NAMES = { id: 'taskId', estimatedDuration: 'duration', estimatedCost: 'costUsd' };
+
 const guides = new WeakMap<z.core.$ZodType, Guide>();
 
 function objectGuide(schema: z.ZodObject): ObjectGuide {
   const guide: ObjectGuide = { kind: 'object', fields: new Map(), spellings: new Map() };
   // Known before its fields are, since one of them may lead back to it.
   guides.set(schema, guide);
-  if ('taskId' in schema.shape) guide.spellings.set('id', 'taskId');
+  for (const [other, name] of Object.entries(OTHER_NAMES))
+    if (name in schema.shape) guide.spellings.set(fold(other), name);
   for (const [name, field] of Object.entries<z.core.$ZodType>(schema.shape)) {
     guide.fields.set(name, guideOf(field));
     guide.spellings.set(fold(name), name);
