@@ -73,13 +73,18 @@ test('one trace goes from the run through its stages and tasks to the model call
   expect(JSON.stringify(spans)).not.toContain(SECRET);
 });
 
-test('log lines are JSON, name the run, and hold no secret', async () => {
+test('log lines are JSON, name the run, and hold no secret and no inputs', async () => {
   const lines = harness
     .workerLog()
     .split('\n')
     .filter((line) => line.startsWith('{'));
   expect(lines.map((line) => JSON.parse(line))).toContainEqual(
-    expect.objectContaining({ level: 'warn', workflowId: run.id }),
+    expect.objectContaining({
+      level: 'warn',
+      workflowId: run.id,
+      error: { code: 'exit-code', message: expect.any(String) },
+    }),
   );
   expect(harness.workerLog()).not.toContain(SECRET);
+  expect(harness.workerLog()).not.toContain('echo $K');
 });

@@ -1,9 +1,17 @@
 // Temporal's process-wide runtime, which carries the logs and the metrics.
+import { ApplicationFailure } from '@temporalio/common';
 import { IllegalStateError, type Logger, makeTelemetryFilterString, Runtime } from '@temporalio/worker';
 import { destination, pino, stdTimeFunctions } from 'pino';
 import type { Services } from '../services.js';
 
 type Subject = Pick<Services, 'config' | 'redact'>;
+
+/** A task's failure has its inputs in the details, which belong in no log, and the engine's own stack. */
+function loggable(error: Error): object {
+  return error instanceof ApplicationFailure
+    ? { code: error.type, message: error.message }
+    : pino.stdSerializers.err(error);
+}
 
 function loggerOf({ config, redact }: Subject): Logger {
   const lines = pino(
@@ -11,7 +19,7 @@ function loggerOf({ config, redact }: Subject): Logger {
       level: config.telemetry.logLevel ?? 'warn',
       timestamp: stdTimeFunctions.isoTime,
       formatters: { level: (level) => ({ level }) },
-      serializers: { error: pino.stdSerializers.err },
+      serializers: { error: loggable },
       // On the finished line, so that nothing escapes by being inside an error or a class.
       hooks: { streamWrite: (line) => redact(line) },
     },
