@@ -3,6 +3,7 @@ import type { Session } from '../src/adapters/client/session.js';
 import { connectionSettings } from '../src/adapters/connection.js';
 import { findTemporal, HOW_TO_GET_TEMPORAL, onPath } from '../src/adapters/embedded/binary.js';
 import { findEmbedded } from '../src/adapters/embedded/index.js';
+import { missingKeys } from '../src/adapters/models/index.js';
 import type { Services } from '../src/adapters/services.js';
 import { table } from '../src/views/style.js';
 import { oneLine, plural, seconds } from '../src/views/text.js';
@@ -58,15 +59,17 @@ async function attempt(name: string, check: () => Promise<Check[]>): Promise<Che
 async function checkProject(services: Services): Promise<Check[]> {
   const [catalog, domains] = await Promise.all([services.catalog(), services.domains()]);
   const offered = [plural(Object.keys(catalog.tools).length, 'tool'), plural(Object.keys(domains).length, 'domain')];
-  const models = Object.values(catalog.models).map(({ name, id, price }) =>
-    price
-      ? ok(`model ${name}`, id)
-      : warning(
-          `model ${name}`,
-          `${id} has no known price`,
-          'Give it `price: {input, output}`, in USD per million tokens.',
-        ),
-  );
+  const missing = missingKeys(services.config, services.env);
+  const models = Object.values(catalog.models).map(({ name, id, price }) => {
+    const key = missing.get(name);
+    if (key) return warning(`model ${name}`, `${id} has no key`, `Export ${key} where the worker starts.`);
+    if (price) return ok(`model ${name}`, id);
+    return warning(
+      `model ${name}`,
+      `${id} has no known price`,
+      'Give it `price: {input, output}`, in USD per million tokens.',
+    );
+  });
   const noModel = warning(
     'model',
     'none; plan files and domains work without one',

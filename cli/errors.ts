@@ -8,6 +8,9 @@ import { print, say, viewOf } from './output.js';
 const USAGE_OR_CONFIGURATION = new Set([
   'usage',
   'file-not-found',
+  'unreadable-file',
+  'unwritable-file',
+  'no-planning-folder',
   'bad-config',
   'bad-connection-setting',
   'no-server',

@@ -100,7 +100,9 @@ export function exitCodeOf(status: RunStatus): number {
 }
 
 export function printStatus(status: RunStatus, options: CommonOptions): void {
-  const { id, state, error, diagnostics, counts } = status;
+  const { id, state, error, counts } = status;
+  // A forecast is no news once the run has succeeded.
+  const diagnostics = status.diagnostics.filter(({ code }) => state !== 'succeeded' || !code.startsWith('may-exceed-'));
   const retryable = state === 'failed' && counts.failed > 0;
   // An invalid plan's error is the first of its diagnostics.
   const repeated = diagnostics.some(({ severity, code }) => severity === 'error' && code === error?.code);

@@ -1,4 +1,5 @@
 // From `GOAL|FILE` and its options to what a run is started with.
+import { existsSync } from 'node:fs';
 import type { Diagnostic } from '../src/plan/diagnostics.js';
 import { valueOf } from '../src/plan/failure.js';
 import type { RunRequest } from '../src/run/messages.js';
@@ -29,7 +30,9 @@ async function subjectOf(target: string, { domain, problem, strategy }: RequestO
       'A goal or a plan file is needed.',
       'Give a goal in quotes, or try `planwright init` for a starter.',
     );
-  if (!namesFile(target)) return { request: await goalRequest(target, domain) };
+  // A folder is no goal either, and must not be sent to a model as one.
+  const isPath = namesFile(target) || (domain === undefined && existsSync(target));
+  if (!isPath) return { request: await goalRequest(target, domain) };
   if (domain !== undefined || strategy !== undefined) {
     throw usageError(
       `${target} is a plan already, so there is nothing for --domain or --strategy to plan.`,

@@ -122,6 +122,8 @@ test('doctor names what is missing, and fails only on what would stop a run', as
   expect(json.checks).toContainEqual(
     expect.objectContaining({ name: 'model', status: 'warning', hint: expect.any(String) }),
   );
+  await project.write('keyless.yaml', 'models: { default: anthropic/claude-sonnet-4-5 }');
+  expect((await cli('doctor', '--config', 'keyless.yaml')).stdout).toMatch(/has no key\n +Export ANTHROPIC_API_KEY/);
   const broken = await cli('doctor', '--config', 'broken/planwright.config.yaml');
   expect(broken.exitCode).toBe(2);
   expect(broken.stdout).toContain('planwright.config.yaml:1');
@@ -136,6 +138,8 @@ test.each([
   [['graph', 'good.yaml', '--format', 'png'], /mermaid/],
   [['run'], /goal or a plan file/],
   [['run', 'absent.plan.yaml'], /does not exist/],
+  [['run', 'broken'], /it is a folder/],
+  [['validate', 'broken'], /it is a folder/],
   [['run', 'good.yaml', '--budget', 'lots'], /US dollars/],
   [['run', 'good.yaml', '--detach', '--wait'], /contradict/],
   [['plan', '--domain', 'd.hddl'], /problem/],

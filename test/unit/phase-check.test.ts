@@ -187,7 +187,10 @@ describe('the command', () => {
         diagnostics: [{ code: 'wave-mismatch', file: `.planning/${PHASE}/02-01-PLAN.md`, line: 5 }],
         plans: [{ id: '02-01', tasks: 1, declaredWave: 2, wave: 1, dependsOn: ['01-01'], files: ['src/02-01-1.js'] }],
       });
-      expect((await run('nowhere')).stdout).toContain('no-planning-folder');
+      expect(await run('nowhere')).toMatchObject({
+        exitCode: 2,
+        json: { diagnostics: [{ code: 'no-planning-folder' }] },
+      });
     } finally {
       await workspace.remove();
     }

@@ -109,7 +109,7 @@ export class Run {
     const { waiting = [] } = record.status === 'waiting' ? await this.status() : {};
     const data = waiting.find((one) => one.taskId === taskId)?.data;
     const values = await Promise.all([inputs, output, data].map(async (stored) => stored && this.load(stored)));
-    return { ...record, inputs: values[0], output: values[1], data: values[2] };
+    return { ...record, errors: record.errors ?? [], inputs: values[0], output: values[1], data: values[2] };
   }
 
   /** The record of every task that has one, in no set order. */
@@ -172,11 +172,15 @@ export class Run {
       ? { status: outlineOf(info), retry: undefined }
       : await endingOf(this.handle);
     if (!retry) {
-      throw new PlanwrightError('not-retryable', `Run ${this.id} is ${status.state}, with nothing to continue from.`, {
-        hint: isOpen(info)
-          ? 'Only a failed run is retried. For a task that waits, use `planwright resolve`.'
-          : 'Start a new run.',
-      });
+      throw new PlanwrightError(
+        'not-retryable',
+        `Run ${this.id} has nothing to continue from: its state is ${status.state}.`,
+        {
+          hint: isOpen(info)
+            ? 'Only a failed run is retried. For a task that waits, use `planwright resolve`.'
+            : 'Start a new run.',
+        },
+      );
     }
     if (taskId !== undefined) await this.storedRecord(taskId);
     await this.session.wantWorker();

@@ -38,6 +38,15 @@ export function modelSecrets(config: Configured, env: Env): string[] {
   return [...new Set([...USUAL_KEYS, ...named].flatMap((variable) => env[variable]?.trim() || []))];
 }
 
+/** For each model whose key is not set, the variable that should hold it. */
+export function missingKeys(config: Configured, env: Env): Map<string, string> {
+  return new Map(
+    Object.entries(endpointsOf(config.models, env)).flatMap(([name, { apiKeyEnv, apiKey }]) =>
+      apiKeyEnv !== undefined && !apiKey ? [[name, apiKeyEnv]] : [],
+    ),
+  );
+}
+
 function unknownModel(name: string, catalog: Catalog): PlanwrightError {
   const names = Object.keys(catalog.models);
   if (names.length === 0) return new PlanwrightError('no-model', 'No model is configured.', { hint: HOW_TO_CONFIGURE });
