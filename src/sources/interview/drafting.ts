@@ -56,7 +56,8 @@ thorough. insight: one sentence on what matters most to get right.`,
   criteria: {
     schema: z.object({ core: texts, edge: texts, anti: texts }),
     ask: `Write 5 to 12 criteria in all for "done". core: the main behaviour. edge: awkward cases. anti: what must not happen, each
-beginning "No". Each is one yes-or-no check of 8 to 12 words. Never use the words and, with, including, all, every, complete.`,
+beginning "No". Each is one yes-or-no check of 8 to 12 words. Never use the words and, with, including, all, every, complete.
+The style, for another project: "A wrong password gets a 401 reply", "No password is written to the log".`,
   },
   approaches: {
     schema: z.object({ options: rows('summary', 'pros', 'cons'), reason: text }),
