@@ -2,6 +2,7 @@ import { fork } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir, rm, writeFile } from 'node:fs/promises';
 import { connect, type PlanFile, type RunStatus } from 'planwright/client';
+import { FOLDER } from './tools.js';
 
 const count = Number(process.argv[2] ?? 2000);
 
@@ -27,7 +28,7 @@ const plan: PlanFile = {
 async function upload(lost: (number: number) => boolean): Promise<void> {
   for (let number = 1; number <= count; number++) {
     const text = `Contract ${number}. ${number % 10 === 0 ? 'It renews automatically.' : 'It ends after a year.'}`;
-    await writeFile(`documents/${number}.txt`, lost(number) ? '' : text);
+    await writeFile(`${FOLDER}/${number}.txt`, lost(number) ? '' : text);
   }
 }
 
@@ -35,8 +36,8 @@ function report({ state, counts, spentUsd }: RunStatus): void {
   console.log(`${state}: ${counts.succeeded} tasks succeeded, ${counts.failed} failed, $${spentUsd.toFixed(2)} spent`);
 }
 
-await rm('documents', { recursive: true, force: true });
-await mkdir('documents');
+await rm(FOLDER, { recursive: true, force: true });
+await mkdir(FOLDER);
 await upload((number) => number % 100 === 7);
 
 const workers = [1, 2].map(() => fork(new URL('worker.ts', import.meta.url)));

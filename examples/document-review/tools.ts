@@ -2,6 +2,7 @@ import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { defineTool, PlanwrightError, z } from 'planwright';
 
+export const FOLDER = 'made-up-documents';
 const RISKY = ['unlimited liability', 'renews automatically'];
 
 export const listDocuments = defineTool({
@@ -9,7 +10,7 @@ export const listDocuments = defineTool({
   description: 'Lists the documents to review.',
   input: z.object({}),
   writes: false,
-  run: (_, { workspace }) => readdir(join(workspace, 'documents')),
+  run: (_, { workspace }) => readdir(join(workspace, FOLDER)),
 });
 
 export const reviewDocument = defineTool({
@@ -21,7 +22,7 @@ export const reviewDocument = defineTool({
   // It stands for a paid service. The amount is reserved before each call, and charged after it.
   costUsd: 0.002,
   async run({ name }, { workspace }) {
-    const text = await readFile(join(workspace, 'documents', basename(name)), 'utf8');
+    const text = await readFile(join(workspace, FOLDER, basename(name)), 'utf8');
     if (text === '') throw new PlanwrightError('empty-document', `${name} is empty.`, { hint: 'Upload it again.' });
     return { name, risks: RISKY.filter((clause) => text.includes(clause)) };
   },
