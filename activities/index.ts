@@ -8,7 +8,7 @@ import { type InterviewActivities, interviewActivities } from './interview.js';
 import { notify } from './notify.js';
 import { observedStage, observedTask } from './observed.js';
 import { phasePlanners } from './phases/index.js';
-import { adopt, checkpoint, finish, getText, putValue } from './results.js';
+import { adopt, checkpoint, finish, getText, putValue, requestCancel } from './results.js';
 import { activityOf, patient, type Runtime } from './runtime.js';
 import { analyze } from './stages/analyze.js';
 import { estimate } from './stages/estimate.js';
@@ -44,6 +44,7 @@ export function createActivities(
     adopt: activityOf(runtime, adopt),
     finish: activityOf(runtime, finish),
     notify: activityOf(runtime, notify),
+    requestCancel: activityOf(runtime, requestCancel),
     putValue: activityOf(runtime, putValue),
     getText: activityOf(runtime, getText),
     ...interviewActivities(runtime),

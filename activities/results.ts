@@ -70,6 +70,11 @@ export async function finish(activity: Activity, input: FinishInput): Promise<Fi
   }
 }
 
+export async function requestCancel(): Promise<void> {
+  const { client, info } = Context.current();
+  await client.workflow.getHandle(info.workflowExecution?.workflowId ?? '').cancel();
+}
+
 export function putValue({ store }: Activity, value: Json): Promise<Stored> {
   return store.put(value);
 }

@@ -1,7 +1,7 @@
 // What every activity has around it: heartbeats, a signal to stop, a store that waits out outages, and metered models.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
-import { TemporalFailure } from '@temporalio/common';
+import { type ApplicationFailureOptions, TemporalFailure } from '@temporalio/common';
 import type { Services } from '../src/adapters/services.js';
 import { chatSpan } from '../src/adapters/telemetry/chat.js';
 import type { Span, Tracing } from '../src/adapters/telemetry/tracing.js';
@@ -12,7 +12,7 @@ import type { Fault } from '../src/engine/scheduler/rules.js';
 import { errorsIn, messageOf } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { clip } from '../src/plan/json.js';
-import type { Metered, Purse } from '../src/run/protocol.js';
+import { failureMessage, type Metered, type Purse } from '../src/run/protocol.js';
 import type { TaskError } from '../src/run/status.js';
 import { keep, load, type Store, type Stored } from '../src/run/stored.js';
 
@@ -75,6 +75,11 @@ export function faultOf(thrown: unknown): Fault {
   return { retryable, effect, retryAfterSeconds };
 }
 
+export function failureWith({ services }: Runtime, error: TaskError, options: ApplicationFailureOptions): Error {
+  const message = failureMessage(error.message, services.config.encryption !== undefined);
+  return ApplicationFailure.create({ ...options, message, type: error.code });
+}
+
 /** Makes an activity of a function. The engine heartbeats for it, so silent work is never taken for dead. */
 export function activityOf<Input, Output>(
   runtime: Runtime,
@@ -98,7 +103,7 @@ export function activityOf<Input, Output>(
       if (!expected)
         context.log.error('Unexpected error', { stack: runtime.services.redact((thrown as Error)?.stack) });
       const nonRetryable = expected && !thrown.retryable && !runtime.stopping.aborted;
-      throw ApplicationFailure.create({ message: error.message, type: error.code, nonRetryable, details: [error] });
+      throw failureWith(runtime, error, { nonRetryable, details: [error] });
     } finally {
       clearInterval(heartbeat);
       for (const source of sources) source.removeEventListener('abort', abort);

@@ -18,8 +18,15 @@ type Input<N extends Name> = Parameters<Activities[N]>[0];
 type Output<N extends Name> = Awaited<ReturnType<Activities[N]>>;
 
 export const DEFAULT_HEARTBEAT_SECONDS = 10;
+/** Temporal gives a workflow slightly more than it lets it pass to an activity, and would hang on the difference. */
+export const PAYLOAD_BYTES = 1_900_000;
 /** An error that is none of ours is a bug, which a few tries will not cure. */
 const UNEXPECTED_TRIES = 3;
+
+/** Temporal takes whole milliseconds, and a span that overflows its clock would fail the workflow task for ever. */
+export function millisecondsIn(seconds: number): number {
+  return Math.ceil(1000 * Math.min(seconds, 10 * 365 * 86_400));
+}
 
 export function causeOf(thrown: unknown): unknown {
   return thrown instanceof Error && thrown.cause !== undefined ? thrown.cause : thrown;
@@ -33,6 +40,11 @@ export function errorIn(thrown: unknown): TaskError {
     code: cause instanceof TimeoutFailure ? 'interrupted' : 'error',
     message: rootCause(thrown) ?? 'It failed.',
   };
+}
+
+/** No roll-over is possible meanwhile, and at one try a minute an outage would fill the history in three days. */
+export function pauseAfter(tries: number): number {
+  return 1000 * Math.min(2 ** (tries - 1), tries < 200 ? 60 : 1800);
 }
 
 export interface CallOptions {
@@ -71,13 +83,11 @@ export async function call<N extends Name>(
       const hopeless =
         cause instanceof ApplicationFailure && (cause.nonRetryable || (code === 'error' && tries >= UNEXPECTED_TRIES));
       if (hopeless || paid || isCancellation(thrown) || unless()) throw thrown;
-      if (cause instanceof TimeoutFailure) {
-        // The worker was lost, or too busy to say that it was not.
-        heartbeatSeconds = Math.min(heartbeatSeconds * 2, 600);
-        continue;
-      }
-      run.doing(`${summary} failed and will be tried again: ${message}`);
-      if (await condition(unless, Math.min(2 ** (tries - 1), 60) * 1000)) throw thrown;
+      const lost = cause instanceof TimeoutFailure;
+      run.doing(`${summary} failed and will be tried again: ${lost ? 'The worker was lost.' : message}`);
+      // The worker may only have been too busy to send a heartbeat.
+      if (lost) heartbeatSeconds = Math.min(heartbeatSeconds * 2, 600);
+      else if (await condition(unless, pauseAfter(tries))) throw thrown;
     }
   }
 }

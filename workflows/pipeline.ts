@@ -13,7 +13,7 @@ import type {
   PublishInput,
   Purse,
 } from '../src/run/protocol.js';
-import { call, type CallOptions, causeOf, errorIn } from './calls.js';
+import { call, type CallOptions, causeOf, errorIn, millisecondsIn } from './calls.js';
 import type { Run } from './run.js';
 
 /** Room for a few calls of the size that was asked for, so that each does not need an activity of its own. */
@@ -72,7 +72,7 @@ async function paid<T>(run: Run, attempt: (purse: Purse) => Promise<Metered<T>>)
     }
     const { error, fault } = result;
     if (!fault.retryable || ++failures >= MODEL_TRIES) throw new PlanwrightError(error.code, error.message, error);
-    const ms = Math.ceil(1000 * Math.max(fault.retryAfterSeconds ?? 0, 2 ** (failures - 1)));
+    const ms = millisecondsIn(Math.max(fault.retryAfterSeconds ?? 0, 2 ** (failures - 1)));
     run.plannerWait = { message: error.message, until: Date.now() + ms };
     await condition(() => isEnding(run), ms);
     run.plannerWait = undefined;
@@ -87,9 +87,10 @@ async function analyze(
   const { facts } = run;
   return paid(run, async (purse) => {
     const options = { ...stage(run, 'Analyzing the goal', heavy), paid: purse.allowanceUsd > 0 };
-    const { opening, ...result } = await call(run, 'analyze', { ...subject, ...purse }, options);
-    if (opening && !facts.settings) {
-      Object.assign(facts, { settings: opening.settings, goal: opening.goal, request: opening.request });
+    const { settings, opening, ...result } = await call(run, 'analyze', { ...subject, ...purse }, options);
+    facts.settings ??= settings;
+    if (opening && !facts.request) {
+      Object.assign(facts, { goal: opening.goal, request: opening.request });
       run.scheduler.budgetUsd = opening.budgetUsd;
     }
     return result;

@@ -4,21 +4,20 @@ import {
   CancelledFailure,
   condition,
   defineQuery,
-  getExternalWorkflowHandle,
+  log,
   setHandler,
   upsertMemo,
   workflowInfo,
 } from '@temporalio/workflow';
 import { createScheduler, recordOf, restore } from '../src/engine/scheduler/index.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
-import { clip, isObject } from '../src/plan/json.js';
+import { clip, isObject, type JsonObject } from '../src/plan/json.js';
 import type { Ended } from '../src/run/checkpoint.js';
 import type { RetryRequest, RunRequest, StoredRequest } from '../src/run/messages.js';
-import type { Finished } from '../src/run/protocol.js';
+import { failureMessage, type Finished } from '../src/run/protocol.js';
 import type { RunStatus, TaskRecord } from '../src/run/status.js';
 import { fits } from '../src/run/stored.js';
-import { readText } from './blob.js';
-import { call, errorIn } from './calls.js';
+import { call, errorIn, PAYLOAD_BYTES } from './calls.js';
 import { Coordinator } from './coordinator.js';
 import { listen } from './inbox.js';
 import { setCancellationDetails } from './interceptors.js';
@@ -27,8 +26,6 @@ import { planFirst, resume } from './planning.js';
 import { type RollOver, savedIn } from './roll-over.js';
 import { type Identity, type Message, Run } from './run.js';
 
-/** Temporal takes a slightly larger input than it lets a workflow pass to an activity, and would hang on the difference. */
-const REQUEST_BYTES = 1_900_000;
 const RECORDS_BYTES = 1_500_000;
 
 /** The second detail of a run's failure. */
@@ -63,7 +60,7 @@ function startFresh(request: RunRequest | StoredRequest | undefined): Coordinato
   };
   const coordinator = new Coordinator(new Run(facts, createScheduler(DEFAULTS.budgetUsd, salt())));
   const { run } = coordinator;
-  if (fits(request ?? null, REQUEST_BYTES)) run.chore(() => planFirst(run, request ?? null));
+  if (fits(request ?? null, PAYLOAD_BYTES)) run.chore(() => planFirst(run, request ?? null));
   else
     run.apply({
       type: 'fail',
@@ -77,8 +74,12 @@ function startFresh(request: RunRequest | StoredRequest | undefined): Coordinato
 }
 
 function startAgain({ retry, taskId, budgetUsd }: RetryRequest): Coordinator {
-  if (!isObject(retry) || !isObject(retry['identity']))
+  const { plans, diagnostics } =
+    isObject(retry) && isObject(retry['identity']) ? retry['identity'] : ({} as JsonObject);
+  if (!Array.isArray(plans) || !Array.isArray(diagnostics))
     throw refuse('bad-request', '"retry" must be the second detail of a failed run.');
+  if (typeof (budgetUsd ?? 0) !== 'number' || typeof (taskId ?? '') !== 'string')
+    throw refuse('bad-request', '"budgetUsd" must be a number, and "taskId" text.');
   const token = retry as unknown as RetryToken;
   const { identity, spentUsd, replans } = token;
   const budget = Math.max(
@@ -96,20 +97,29 @@ function startAgain({ retry, taskId, budgetUsd }: RetryRequest): Coordinator {
   if (token.compensated) {
     const message = 'The run was compensated, so its finished work no longer stands.';
     run.apply({ type: 'fail', error: { code: 'compensated', message, hint: 'Start a new run.' } });
-  } else if (current) run.chore(() => resume(run, current, taskId));
+  } else if (current) run.chore(() => resume(run, current, taskId ?? undefined));
   else run.chore(() => planFirst(run, request && ('value' in request ? request.value : { request })));
   return coordinator;
 }
 
-async function goOn(input: RollOver): Promise<Coordinator> {
-  const { outline } = input;
-  if (outline) setHandler(defineQuery('status'), () => outline);
-  const { facts, scheduler } = await savedIn(input, readText);
+async function goOn(input: RollOver, root: CancellationScope): Promise<Coordinator> {
+  const { facts, scheduler } = await savedIn(input);
   const coordinator = new Coordinator(new Run(facts, restore(scheduler)));
-  coordinator.run.apply({ type: 'drain', on: false });
-  // Only an execution that has itself been asked to cancel can end as cancelled.
-  if (input.cancelRequested) await getExternalWorkflowHandle(workflowInfo().workflowId).cancel();
+  const { run } = coordinator;
+  if (input.cancelRequested || root.consideredCancelled) run.apply({ type: 'cancel' });
+  run.cancelRequested = input.cancelRequested;
+  run.apply({ type: 'drain', on: false });
   return coordinator;
+}
+
+/** Only an execution that has itself been asked to cancel can end as cancelled, and a roll-over forgets the request. */
+async function askToCancel(run: Run, root: CancellationScope): Promise<void> {
+  try {
+    await call(run, 'requestCancel', null, { summary: 'Ending as cancelled' });
+    await condition(() => root.consideredCancelled);
+  } catch (thrown) {
+    log.warn('The run is cancelled, but Temporal will list it as failed', { code: errorIn(thrown).code });
+  }
 }
 
 function answerQueries(coordinator: Coordinator): void {
@@ -164,13 +174,15 @@ async function finish({ run, results }: Coordinator): Promise<Partial<Finished>>
   }
 }
 
-function tokenOf({ run, results }: Coordinator): RetryToken {
+/** There is none if the request was never understood, or if finished work would be forgotten, and so repeated. */
+function tokenOf({ run, results }: Coordinator): RetryToken | null {
   const { proposal: _proposal, detached: _detached, unsaved: inherited, ...identity } = run.facts;
   const { spentUsd, budgetUsd, replans, compensated, unreviewed } = run.scheduler;
   // A plan that nobody approved is not taken up again: the retry plans afresh.
   if (unreviewed) identity.current = undefined;
-  const unsaved = inherited ?? results.unsaved().ended;
-  return { identity, spentUsd, budgetUsd, replans, compensated, unsaved };
+  const { ended, all } = results.unsaved();
+  if (!identity.request || !all) return null;
+  return { identity, spentUsd, budgetUsd, replans, compensated, unsaved: inherited ?? ended };
 }
 
 async function conclude(coordinator: Coordinator): Promise<RunStatus> {
@@ -185,11 +197,13 @@ async function conclude(coordinator: Coordinator): Promise<RunStatus> {
   if (status.state === 'succeeded') return status;
   if (status.state === 'cancelled') {
     // The details would pass no payload codec, so an encrypted run's status goes in the memo.
-    if (run.facts.settings?.encrypted || !setCancellationDetails(status)) upsertMemo({ planwrightStatus: status });
+    if ((run.facts.settings?.encrypted ?? true) || !setCancellationDetails(status))
+      upsertMemo({ planwrightStatus: status });
     throw new CancelledFailure('The run was cancelled.', [status]);
   }
   const { code = 'failed', message = 'The run failed.', taskId } = status.error ?? {};
-  throw refuse(code, taskId === undefined ? message : `${taskId}: ${message}`, status, tokenOf(coordinator));
+  const text = taskId === undefined ? message : `${taskId}: ${message}`;
+  throw refuse(code, failureMessage(text, run.facts.settings?.encrypted ?? true), status, tokenOf(coordinator));
 }
 
 /** Plans a goal or checks a plan, has it reviewed, and carries it out. */
@@ -205,7 +219,7 @@ export async function planWorkflow(input?: RunRequest | StoredRequest | RetryReq
   // Cancellation is an event for the scheduler, which stops things in its own order.
   return CancellationScope.nonCancellable(async () => {
     const coordinator = rolled
-      ? await goOn(rolled)
+      ? await goOn(rolled, root)
       : isObject(given) && 'retry' in given
         ? startAgain(input as RetryRequest)
         : startFresh(input as RunRequest);
@@ -214,7 +228,7 @@ export async function planWorkflow(input?: RunRequest | StoredRequest | RetryReq
     root.cancelRequested.catch(() => (run.cancelRequested = true));
     answerQueries(coordinator);
     await coordinator.tend();
-    if (rolled?.cancelRequested) await condition(() => run.cancelRequested);
+    if (run.scheduler.finished === 'cancelled' && !root.consideredCancelled) await askToCancel(run, root);
     return conclude(coordinator);
   });
 }

@@ -1,8 +1,9 @@
 // Continues a run as a new execution before its history grows large.
-import { continueAsNew, type WorkflowInfo, workflowInfo } from '@temporalio/workflow';
+import { continueAsNew, defineQuery, setHandler, type WorkflowInfo, workflowInfo } from '@temporalio/workflow';
 import { type Snapshot, snapshot } from '../src/engine/scheduler/index.js';
 import type { RunStatus } from '../src/run/status.js';
 import { type BlobRef, fits } from '../src/run/stored.js';
+import { readText } from './blob.js';
 import { call } from './calls.js';
 import type { Results } from './results.js';
 import type { Message, Run, RunFacts } from './run.js';
@@ -42,11 +43,13 @@ export function prepareRollOver(
   const due =
     historyLength - atStart.historyLength >= (facts.settings?.rollOverEvents ?? Infinity) ||
     historySize - atStart.historySize >= DUE_BYTES;
-  if (!due || !facts.current || (scheduler.revising && !scheduler.review)) return { ready: false };
+  if (!due || !facts.current) return { ready: false };
   const [oldest] = steps.running.values();
   const isSlow = oldest !== undefined && Date.now() - oldest.since >= PATIENCE_MS;
   const isUrgent = historyLength >= LAST_CHANCE.events || historySize >= LAST_CHANCE.bytes;
-  const drain = isUrgent || !isSlow;
+  // Writing a revision may itself have to wait for a person, to raise the budget.
+  const isRevising = scheduler.revising !== undefined && !scheduler.review;
+  const drain = !isRevising && (isUrgent || !isSlow);
   if (drain !== scheduler.draining) run.apply({ type: 'drain', on: drain });
   if (isUrgent && isSlow)
     run.activity = `Nothing new starts until "${oldest.id}" ends. Give that task a timeout over a minute to avoid this.`;
@@ -85,9 +88,13 @@ export async function rollOver(run: Run, results: Results): Promise<void> {
     } satisfies RollOver);
 }
 
-export async function savedIn({ rollOver: state }: RollOver, read: (blob: string) => Promise<string>): Promise<Saved> {
+export async function savedIn({ rollOver: state, outline }: RollOver): Promise<Saved> {
   if (!('pieces' in state)) return state;
+  let activity: string | undefined;
+  setHandler(defineQuery('status'), () => ({ ...outline, activity }));
+  const note = (message: string): void =>
+    void (activity = `Reading the run's state failed and will be tried again: ${message}`);
   let text = '';
-  for (const blob of state.pieces) text += await read(blob);
+  for (const blob of state.pieces) text += await readText(blob, note);
   return JSON.parse(text) as Saved;
 }

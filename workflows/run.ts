@@ -82,8 +82,9 @@ export class Run {
   }
 
   status(): RunStatus {
-    const { goal, plans, current, proposal, diagnostics, estimated } = this.facts;
-    const { startedAt, now, finished } = this.scheduler;
+    const { goal, plans, current, diagnostics, estimated } = this.facts;
+    const { startedAt, now, finished, revising } = this.scheduler;
+    const proposal = revising && this.facts.proposal;
     const { waiting, ...progress } = report(this.scheduler);
     const { plannerWait } = this;
     if (plannerWait) {

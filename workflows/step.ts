@@ -12,7 +12,7 @@ import type { Outcome } from '../src/engine/scheduler/index.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
 import { isObject } from '../src/plan/json.js';
 import type { StepRequest, StepResult } from '../src/run/protocol.js';
-import { causeOf, errorIn } from './calls.js';
+import { causeOf, errorIn, millisecondsIn } from './calls.js';
 
 /** The activity enforces the task's timeout. Temporal's is only for an activity that fails to. */
 const TIMEOUT_MARGIN_SECONDS = 120;
@@ -47,8 +47,8 @@ function outcomeOf(thrown: unknown, { allowanceUsd }: StepRequest): Outcome {
 export function takeStep({ request, summary, heartbeatSeconds }: StepCall): Promise<StepResult> {
   return scheduleActivity<StepResult>('runTask', [request], {
     summary,
-    startToCloseTimeout: Math.ceil(1000 * ((request.timeout ?? DEFAULTS.timeoutSeconds) + TIMEOUT_MARGIN_SECONDS)),
-    heartbeatTimeout: Math.ceil(1000 * heartbeatSeconds),
+    startToCloseTimeout: millisecondsIn((request.timeout ?? DEFAULTS.timeoutSeconds) + TIMEOUT_MARGIN_SECONDS),
+    heartbeatTimeout: millisecondsIn(heartbeatSeconds),
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: retryOf(request),
   }).catch((thrown: unknown) => outcomeOf(thrown, request));

@@ -12,7 +12,8 @@ import {
 import type { Outcome } from '../src/engine/scheduler/index.js';
 import { clip, type Json } from '../src/plan/json.js';
 import type { ExternalWorkflow } from '../src/run/protocol.js';
-import { causeOf } from './calls.js';
+import { fits } from '../src/run/stored.js';
+import { causeOf, millisecondsIn, PAYLOAD_BYTES } from './calls.js';
 import { type StepCall, takeStep } from './step.js';
 
 export const STEP_ENDED = '__stepEnded';
@@ -41,14 +42,18 @@ async function runExternal(call: StepCall, workflow: ExternalWorkflow): Promise<
       workflowId: `${workflowInfo().workflowId}/${clip(workflowType, 50)}`,
       taskQueue,
       args,
-      workflowExecutionTimeout: timeout === undefined ? undefined : Math.ceil(timeout * 1000),
+      workflowExecutionTimeout: timeout === undefined ? undefined : millisecondsIn(timeout),
       cancellationType: ChildWorkflowCancellationType.WAIT_CANCELLATION_COMPLETED,
     });
   } catch (thrown) {
     return externalFailure(thrown, workflow);
   }
   // The workflow has finished, so its result is recorded whatever happens to the worker or the run.
-  const request = { ...call.request, returned: { value: value ?? null }, unsafe: undefined };
+  const request = { ...call.request, returned: { value: value ?? null } };
+  if (!fits(request, PAYLOAD_BYTES)) {
+    const error = { code: 'unrecorded', message: 'It took effect, but its result is over the limit of 1.9 MB.' };
+    return { kind: 'failed', error, retryable: false, effect: 'unknown' };
+  }
   return CancellationScope.nonCancellable(async () => {
     for (;;) {
       const result = await takeStep({ ...call, request });

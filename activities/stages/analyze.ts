@@ -11,7 +11,7 @@ import type { Activities, AnalyzeInput, Opening, Settings } from '../../src/run/
 import { keep, load, type Stored } from '../../src/run/stored.js';
 import { readValue } from '../../src/sources/document/index.js';
 import { readPlanValue } from '../../src/sources/plan-file.js';
-import { type Activity, metered, type Runtime } from '../runtime.js';
+import { type Activity, errorOf, faultOf, metered, type Runtime } from '../runtime.js';
 import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema, valueOf } from './brief.js';
 import { keepDraft, reportable } from './drafts.js';
 import { readGivenPlan } from './given-plan.js';
@@ -42,8 +42,10 @@ async function settingsOf(runtime: Runtime): Promise<Settings> {
 }
 
 async function openRequest({ store }: Runtime, given: unknown): Promise<JsonObject> {
-  const reference = isObject(given) ? given['request'] : undefined;
-  const request = isObject(reference) ? await load(store, reference as unknown as Stored) : given;
+  let request = given;
+  // A retry may refer to a request that was itself a reference.
+  while (isObject(request) && isObject(request['request']))
+    request = await load(store, request['request'] as unknown as Stored);
   if (isObject(request) && (request['goal'] ?? request['plan']) !== undefined) return request;
   throw new PlanwrightError('bad-request', 'The input has neither a goal nor a plan.', {
     hint: 'Start the workflow with {"goal": "..."} or {"plan": {"tasks": [...]}}.',
@@ -58,7 +60,6 @@ async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: un
   const [request, plan] = [read.value, parsed?.value];
   const problems = [...read.diagnostics, ...(parsed?.diagnostics ?? [])];
   const open = async (goal: string, budgetUsd: number = DEFAULTS.budgetUsd): Promise<Opening> => ({
-    settings: await settingsOf(activity),
     goal: clip(goal, 1000),
     budgetUsd,
     request: await keep(store, given),
@@ -115,6 +116,12 @@ async function analyzeSetbacks(
 }
 
 /** Reads the request, or for a replan what went wrong, and settles the goal and its constraints. */
-export function analyze(activity: Activity, input: AnalyzeInput): Promise<Result> {
-  return 'brief' in input ? analyzeSetbacks(activity, input) : analyzeRequest(activity, input, input.request);
+export async function analyze(activity: Activity, input: AnalyzeInput): Promise<Result> {
+  if ('brief' in input) return analyzeSetbacks(activity, input);
+  // The workflow needs the settings even to report a refusal.
+  const result = await analyzeRequest(activity, input, input.request).catch((thrown: unknown): Result => {
+    if (faultOf(thrown).retryable || activity.signal.aborted) throw thrown;
+    return { costUsd: 0, error: errorOf(thrown, activity.services), fault: faultOf(thrown) };
+  });
+  return { ...result, settings: await settingsOf(activity) };
 }

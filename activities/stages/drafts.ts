@@ -6,8 +6,10 @@ import { LIMITS } from '../../src/plan/limits.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { pack, type Packed, unpack } from '../../src/run/archive.js';
 import type { Handle, StageInput } from '../../src/run/protocol.js';
-import { keep, load, type Stored } from '../../src/run/stored.js';
+import { headOf, keep, load, type Stored } from '../../src/run/stored.js';
 import type { Runtime } from '../runtime.js';
+
+const DIAGNOSTIC_BYTES = 50_000;
 
 /** The next stage usually runs on this worker, and reading a large plan back would double the memory that it takes. */
 let latest: { blob: string; plan: Plan } | undefined;
@@ -31,9 +33,10 @@ export function forgetDrafts(): void {
 /** Diagnostics as history may hold them: errors first, bounded, and with no secret. */
 export function reportable({ services }: Runtime, diagnostics: Diagnostic[]): Diagnostic[] {
   const first = diagnostics.toSorted((a, b) => Number(b.severity === 'error') - Number(a.severity === 'error'));
-  return services
+  const clipped = services
     .redact(first.slice(0, LIMITS.diagnostics))
     .map((each) => ({ ...each, message: clip(each.message, 1000), hint: each.hint && clip(each.hint, 1000) }));
+  return headOf(clipped, DIAGNOSTIC_BYTES);
 }
 
 export function catalogFor({ services }: Runtime, { tasks }: Plan): Promise<Catalog> {

@@ -4,11 +4,11 @@ import { reviewNeeded } from '../../src/engine/replanner/index.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
 import type { GateRequest } from '../../src/engine/scheduler/types.js';
 import { policyOf } from '../../src/engine/skeleton.js';
-import { diffPlans } from '../../src/plan/diff.js';
 import { planHash } from '../../src/plan/hash.js';
 import { clip } from '../../src/plan/json.js';
 import { PLAN_FORMAT, type Plan } from '../../src/plan/schema.js';
 import { pack, readPlan, readRecords } from '../../src/run/archive.js';
+import { unchangedBy } from '../../src/run/carry.js';
 import { admit } from '../../src/run/checkpoint.js';
 import { writePages } from '../../src/run/paging.js';
 import type { Published, PublishInput, Revision } from '../../src/run/protocol.js';
@@ -34,16 +34,23 @@ function stamp(plan: Plan, { runId, version, revision }: PublishInput, before: P
   return { ...plan, format: PLAN_FORMAT, metadata };
 }
 
-/** Tasks that a revision changes when some of their items or steps have already succeeded. */
-async function partlyDone({ store }: Activity, before: Plan, after: Plan, { results }: Revision): Promise<string[]> {
-  const changed = new Set(diffPlans(before, after).changed);
+/** Tasks that a revision starts afresh when some of their items or steps have already succeeded. */
+async function partlyDone(
+  { store }: Activity,
+  before: Plan,
+  after: Plan,
+  { results, active }: Revision,
+  redo: string[] = [],
+): Promise<string[]> {
+  const isUnchanged = unchangedBy(before, after, redo);
+  const remain = new Set(after.tasks.map(({ taskId }) => taskId));
+  for (const id of active) remain.delete(id);
   const begun = new Set<string>();
   const finished = new Set<string>();
   for await (const { taskId, status } of readRecords(store, results)) {
-    if (status === 'succeeded' && changed.has(rootOf(taskId)))
-      (rootOf(taskId) === taskId ? finished : begun).add(rootOf(taskId));
+    if (status === 'succeeded') (rootOf(taskId) === taskId ? finished : begun).add(rootOf(taskId));
   }
-  return [...begun].filter((id) => !finished.has(id));
+  return [...begun].filter((id) => remain.has(id) && !finished.has(id) && !isUnchanged(id));
 }
 
 function reviewOf(
@@ -82,7 +89,7 @@ export async function publish(activity: Activity, input: PublishInput): Promise<
   const catalog = await catalogFor(activity, plan);
   const manifest = await writePages(store, plan, catalog);
   const first = revision ? undefined : await admit(store, manifest, true);
-  const unfinished = before && revision ? await partlyDone(activity, before, plan, revision) : [];
+  const unfinished = before && revision ? await partlyDone(activity, before, plan, revision, input.redo) : [];
   const redo = [...new Set([...(input.redo ?? []), ...unfinished])];
   const review = reviewOf(plan, before, redo, input, catalog);
   const results = (await store.put(manifest)).blob;

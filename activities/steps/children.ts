@@ -44,6 +44,11 @@ function checkSize({ request }: Step, { tasks }: Plan): void {
 export async function storeChildren(step: Step, children: Children): Promise<string> {
   const { store, services, request } = step;
   checkSize(step, children.plan);
+  if (step.task.compensate && children.plan.tasks.some(({ taskId }) => taskId === 'compensate')) {
+    throw new PlanwrightError('duplicate-id', `"${request.id}/compensate" is the id of its own compensate step.`, {
+      hint: "Give the sub-plan's task another id.",
+    });
+  }
   const given = services.redact(children.plan);
   const tasks = children.literal
     ? given.tasks.map((task) => ({ ...task, inputs: task.inputs && literal(task.inputs) }))

@@ -5,9 +5,10 @@ import type { Outcome } from '../../src/engine/scheduler/types.js';
 import { isFree } from '../../src/engine/skeleton.js';
 import { evaluateCondition } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
+import { UNSETTLED } from '../../src/run/carry.js';
 import type { StepRequest, StepResult } from '../../src/run/protocol.js';
 import type { TaskError } from '../../src/run/status.js';
-import { type Activity, errorOf, faultOf } from '../runtime.js';
+import { type Activity, errorOf, failureWith, faultOf } from '../runtime.js';
 import { attempt, type Tab } from './attempt.js';
 import { runBatch } from './batch.js';
 import { isForEach, runItems } from './items.js';
@@ -31,8 +32,8 @@ async function takeStep(step: Step, tab: Tab): Promise<StepResult> {
   if (isForEach(step)) return runItems(step, policy.passed);
   if (request.phase === 'prepare' && !isFree(task))
     return { kind: 'proceed', memo: await saveProgress(step, policy.passed) };
-  if (earlier?.status === 'unknown' && request.attemptsInAll === 0) {
-    throw new PlanwrightError('interrupted', 'It was cut off before the run was retried.', { effect: 'unknown' });
+  if (earlier?.status === 'unknown' && request.unsafe && !request.resolved) {
+    throw new PlanwrightError(UNSETTLED, 'It was cut off before the run was retried.', { effect: 'unknown' });
   }
   return attempt(step, policy.passed, tab);
 }
@@ -59,20 +60,14 @@ function failureOf(
   if (repeats) context.heartbeat([...(tries.errors ?? []), error].slice(-5));
   const outcome: Outcome = { kind: 'failed', error, ...fault, ...tries, costUsd: tab.costUsd, inputs: tab.inputs };
   const nextRetryDelay = repeats ? Math.max(1, Math.ceil(wait * 1000)) : undefined;
-  return ApplicationFailure.create({
-    message: error.message,
-    type: error.code,
-    nonRetryable: !repeats,
-    nextRetryDelay,
-    details: [outcome],
-  });
+  return failureWith(activity, error, { nonRetryable: !repeats, nextRetryDelay, details: [outcome] });
 }
 
 export async function runTask(activity: Activity, request: StepRequest): Promise<StepResult> {
   const { info, cancellationSignal } = Context.current();
   const tries =
     info.attempt > 1 ? { attempts: info.attempt, errors: info.heartbeatDetails as TaskError[] | undefined } : {};
-  const tab: Tab = { costUsd: 0 };
+  const tab: Tab = { costUsd: 0, done: request.returned && true };
   try {
     const result = request.batch
       ? await runBatch(activity, request)

@@ -30,7 +30,7 @@ export async function runItems(step: Step, changes: Progress): Promise<Outcome> 
   const list = await listOf(step);
   const ids = list.map((_, index) => `${request.id}[${index}]`);
   const results = await step.find(ids);
-  if (request.phase === 'join' || list.length === 0) {
+  if (request.phase === 'join') {
     const records = ids.map((taskId) => results.get(taskId) ?? { taskId, status: 'cancelled' as const });
     return { kind: 'succeeded', output: await keepOutput(step, await outputsOf(store, records)) };
   }

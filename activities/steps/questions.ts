@@ -43,8 +43,9 @@ export async function policyGate(step: Step): Promise<{ gate: Outcome } | { pass
   const data = await whatWouldRun(step);
   const digest = sha256(canonical(data));
   if (progress.approved === digest) return { passed: {} };
-  if (progress.asked === 'policy' && request.approval) return { passed: { approved: digest, asked: undefined } };
+  if (progress.asked === 'policy' && progress.shown === digest && request.approval)
+    return { passed: { approved: digest, asked: undefined } };
   const what = task.tool ?? task.agent ?? task.type;
   const prompt = `Policy requires approval before "${request.id}" (${what}) runs with these inputs.`;
-  return { gate: await ask(step, { reason: 'approval', prompt, data }, { asked: 'policy' }) };
+  return { gate: await ask(step, { reason: 'approval', prompt, data }, { asked: 'policy', shown: digest }) };
 }

@@ -30,6 +30,8 @@ export interface Progress {
   asked?: 'policy' | 'task';
   /** A hash of the inputs that a person let through a policy gate. */
   approved?: string;
+  /** The same of those that the open policy gate shows. */
+  shown?: string;
   /** The items of a for-each. */
   list?: Stored<Json[]>;
   /** The page of the sub-plan that is under way. */
@@ -82,6 +84,8 @@ export async function openStep(activity: Activity, request: StepRequest): Promis
   const task = definitionIn(page, request);
   const head = await load(store, page.head);
   const known = new Map(request.known.map((each) => [each.taskId, each]));
+  for (const blob of origin.pinned ?? [])
+    for (const [each, record] of await segmentAt(store, blob)) known.set(each, record);
   async function find(ids: string[]): Promise<Map<string, Known>> {
     const stored = ids.filter((each) => !known.has(each));
     const homes = stored.map((each): [string, number] => [each, homesOf(page).get(each) ?? origin.page]);

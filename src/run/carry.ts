@@ -1,17 +1,19 @@
 // Carries finished work over into a revised plan, or into a retry of the same one.
+import { LISTED } from '../engine/scheduler/report.js';
 import { rootOf } from '../engine/scheduler/rules.js';
 import type { Carried, Origin } from '../engine/scheduler/types.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { definitionOf } from '../plan/hash.js';
 import { canonical, clip } from '../plan/json.js';
-import type { Task } from '../plan/schema.js';
+import type { Plan } from '../plan/schema.js';
 import { chunksOf } from './archive.js';
 import { remainingIn } from './checkpoint.js';
 import type { Manifest, Page, PageEntry, Skeleton } from './manifest.js';
 import { emptyCounts, isFinished, type TaskRecord } from './status.js';
-import { load, type Store } from './stored.js';
+import { headOf, load, type Store } from './stored.js';
 
-const LISTED_TASKS = 1000;
+/** The error with which a task whose outcome was unknown before a retry is put to a person again. */
+export const UNSETTLED = 'unsettled';
 
 export interface CarryOptions {
   /** Tasks that the scheduler holds: those that must stay, and those that stay only if they are unchanged. */
@@ -24,22 +26,30 @@ export interface CarryOptions {
   only?: string;
 }
 
-interface Place {
-  page: number;
-  task: Task;
-  /** The values of the plan's inputs. */
-  inputs: string;
+type Version = Pick<Plan, 'tasks' | 'inputs'>;
+
+/** Says of a task whether what it has done so far still counts after a revision. */
+export function unchangedBy(before: Version, after: Version, redo: string[]): (id: string) => boolean {
+  const [old, next] = [before, after].map(({ tasks }) => new Map(tasks.map((task) => [task.taskId, task])));
+  const sameInputs = canonical(before.inputs) === canonical(after.inputs);
+  const redone = new Set(redo);
+  return (id) => {
+    const [was, is] = [old?.get(id), next?.get(id)];
+    if (!was || !is || !sameInputs || redone.has(id) || is.dependsOn?.some((each) => redone.has(each))) return false;
+    return was === is || definitionOf(was) === definitionOf(is);
+  };
 }
 
-async function placesIn(store: Store, { pages }: Manifest): Promise<Map<string, Place>> {
-  const places = new Map<string, Place>();
-  let inputs: string | undefined;
+async function versionIn(store: Store, { pages }: Manifest): Promise<Version & { places: Map<string, number> }> {
+  const version: Version = { tasks: [] };
+  const places = new Map<string, number>();
   for (const [page, entry] of pages.entries()) {
     const { tasks, head } = await store.get<Page>(entry.page);
-    inputs ??= canonical((await load(store, head)).inputs);
-    for (const task of tasks) places.set(task.taskId, { page, task, inputs });
+    version.inputs ??= (await load(store, head)).inputs;
+    version.tasks.push(...tasks);
+    for (const { taskId } of tasks) places.set(taskId, page);
   }
-  return places;
+  return { ...version, places };
 }
 
 function ancestorsOf(id: string): string[] {
@@ -75,6 +85,14 @@ interface Filed {
   earlier: TaskRecord[];
 }
 
+/** Whether a task got far enough, since the last retry or replan, to replace what was known of it from before. */
+function supersedes(newer: TaskRecord | undefined, older: TaskRecord): boolean {
+  if (!newer) return false;
+  if (older.status === 'unknown')
+    return newer.errors?.some(({ code }) => code === UNSETTLED) || isFinished(newer.status);
+  return newer.status === 'succeeded' || newer.status === 'unknown' || newer.memo !== undefined;
+}
+
 /** `next` is `before` for a retry. */
 export async function carry(
   store: Store,
@@ -82,47 +100,48 @@ export async function carry(
   next: Manifest,
   { active = [], started = [], undoable = [], redo = [], only }: CarryOptions,
 ): Promise<{ manifest: Manifest; carried: Carried }> {
-  const places = await placesIn(store, next);
-  const oldPlaces = next === before ? places : await placesIn(store, before);
+  const version = await versionIn(store, next);
+  const { places } = version;
   if (only !== undefined && !places.has(rootOf(only))) {
     throw new PlanwrightError('unknown-task', `The plan has no task "${only}".`, {
       hint: 'Retry the run without naming one.',
     });
   }
   const redone = new Set(redo);
-  const isUnchanged = (id: string): boolean => {
-    const [old, now] = [oldPlaces.get(id), places.get(id)];
-    if (!old || !now || redone.has(id) || now.task.dependsOn?.some((each) => redone.has(each))) return false;
-    return old === now || (old.inputs === now.inputs && definitionOf(old.task) === definitionOf(now.task));
-  };
+  const isUnchanged = unchangedBy(next === before ? version : await versionIn(store, before), version, redo);
   const live = new Set([...active.filter((id) => places.has(id)), ...started.filter(isUnchanged)]);
   const taken = new Set(live);
   const filed = next.pages.map((): Filed => ({ records: [], earlier: [] }));
+  const replaced: TaskRecord[] = [];
   const carried: Carried = { kept: [], counts: emptyCounts(), remaining: 0, tasks: [] };
 
   for (const entry of before.pages) {
     const records = await recordsOf(store, entry.segments);
     const stays = ({ taskId, status }: TaskRecord): boolean =>
-      isFinished(status) || (only !== undefined && status !== 'cancelled' && rootOf(taskId) !== rootOf(only));
+      isFinished(status) ||
+      (only !== undefined && status !== 'cancelled' && taskId === rootOf(taskId) && taskId !== rootOf(only));
     const standing = new Set(records.filter(stays).map(({ taskId }) => taskId));
-    const recorded = new Set(records.map(({ taskId }) => taskId));
+    const recorded = new Map(records.map((record) => [record.taskId, record]));
+    // They are filed last, and so prevail.
     const older = (await recordsOf(store, entry.earlier ? [entry.earlier] : [])).filter(
-      ({ taskId }) => !recorded.has(taskId),
+      (record) => !supersedes(recorded.get(record.taskId), record),
     );
     for (const record of [...records, ...older]) {
       const { taskId, status, attempts, reason } = record;
       const root = rootOf(taskId);
-      const into = filed[places.get(root)?.page ?? -1];
-      if (!into || redone.has(root) || !(standing.has(root) || live.has(root) || isUnchanged(root))) continue;
+      const into = filed[places.get(root) ?? -1];
+      if (redone.has(taskId) && isFinished(status)) replaced.push(record);
+      const matters = standing.has(root) || live.has(root) || status === 'unknown' || isUnchanged(root);
+      if (!into || redone.has(root) || !matters) continue;
       const settled = live.has(root) || standing.has(taskId) || ancestorsOf(taskId).some((id) => standing.has(id));
-      if (!settled || !recorded.has(taskId)) {
+      if (!settled || recorded.get(taskId) !== record) {
         if (record.memo || status === 'unknown') into.earlier.push(record);
         continue;
       }
       into.records.push(record);
       taken.add(taskId);
       carried.counts[status]++;
-      if (carried.tasks.length < LISTED_TASKS)
+      if (carried.tasks.length < LISTED.tasks)
         carried.tasks.push({ taskId, status, attempts, reason: reason && clip(reason, 300) });
       if (taskId === root && !isFinished(status))
         carried.error ??= { code: 'failed', message: reason ?? status, taskId };
@@ -131,13 +150,15 @@ export async function carry(
 
   const pages: PageEntry[] = [];
   for (const [page, entry] of next.pages.entries()) pages.push(await refill(store, entry, filed[page] as Filed, taken));
+  const pinned = replaced.length > 0 ? [(await store.put(replaced)).blob] : undefined;
   const originOf = (id: string): Origin => {
-    const page = places.get(id)?.page ?? 0;
-    return { source: pages[page]?.page ?? '', page };
+    const page = places.get(id) ?? 0;
+    return { source: pages[page]?.page ?? '', page, pinned };
   };
   carried.kept = [...new Set([...live, ...undoable.filter((id) => taken.has(id))])].map((id) => [id, originOf(id)]);
   const times = new Map(before.redone);
   for (const id of redo) times.set(id, (times.get(id) ?? 0) + 1);
   const manifest = { ...next, pages, redone: [...times] };
-  return { manifest, carried: { ...carried, remaining: remainingIn(manifest) } };
+  const tasks = headOf(carried.tasks, LISTED.bytes);
+  return { manifest, carried: { ...carried, tasks, remaining: remainingIn(manifest) } };
 }

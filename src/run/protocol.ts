@@ -23,6 +23,11 @@ export interface Settings {
   encrypted: boolean;
 }
 
+/** The message of a Temporal failure, which no codec covers and which must be UTF-8. The details have the real one. */
+export function failureMessage(message: string, encrypted: boolean): string {
+  return encrypted ? 'The cause is in the details.' : message.replace(/\p{Surrogate}/gu, '\uFFFD');
+}
+
 export interface Purse {
   allowanceUsd: number;
   /** Model replies that an earlier try of this call has paid for. */
@@ -47,7 +52,6 @@ export type AnalyzeInput = Purse &
   ({ request: unknown } | { brief: Handle; plan: string; causes: ReplanCause[]; budgetUsd: number });
 
 export interface Opening {
-  settings: Settings;
   goal: string;
   budgetUsd: number;
   /** The request, for a retry to start from. */
@@ -152,7 +156,9 @@ export interface RunEnded extends Pick<RunStatus, 'state' | 'spentUsd' | 'versio
 export type RunSinks = { planwright: { runEnded(run: RunEnded): void } };
 
 export interface Activities {
-  analyze(input: AnalyzeInput): Promise<Metered<Checks & { brief: Handle }> & { opening?: Opening }>;
+  analyze(
+    input: AnalyzeInput,
+  ): Promise<Metered<Checks & { brief: Handle }> & { settings?: Settings; opening?: Opening }>;
   generate(input: GenerateInput): Promise<Metered<Generated>>;
   graph(input: StageInput): Promise<Checks & { plan: Handle }>;
   estimate(input: StageInput): Promise<Checks & { plan: Handle }>;
@@ -163,6 +169,8 @@ export interface Activities {
   adopt(input: AdoptInput): Promise<{ results: string; carried: Carried }>;
   finish(input: FinishInput): Promise<Finished>;
   notify(input: { runId: string; goal: string; waiting: Waiting }): Promise<void>;
+  /** Asks the calling workflow to cancel, which Temporal does not let a workflow ask of itself. */
+  requestCancel(input: null): Promise<void>;
   putValue(value: Json): Promise<Stored>;
   getText(input: { blob: string; offset: number }): Promise<{ text: string; more: boolean }>;
 }

@@ -20,8 +20,19 @@ export type Reader = Pick<Store, 'get'>;
 
 /** It uses no Buffer, which workflow code does not have. */
 export function fits(value: unknown, bytes = INLINE_BYTES): boolean {
-  const text = JSON.stringify(value);
-  return text.length <= bytes && (text.length * 3 <= bytes || new TextEncoder().encode(text).length <= bytes);
+  try {
+    const text = JSON.stringify(value);
+    return text.length <= bytes && (text.length * 3 <= bytes || new TextEncoder().encode(text).length <= bytes);
+  } catch (thrown) {
+    // It is too deep, or too long, to be written at all.
+    if (thrown instanceof RangeError) return false;
+    throw thrown;
+  }
+}
+
+/** The list, halved until it fits. */
+export function headOf<T>(list: T[], bytes: number): T[] {
+  return list.length === 0 || fits(list, bytes) ? list : headOf(list.slice(0, list.length >> 1), bytes);
 }
 
 export async function keep<T>(store: Store, value: T, inlineBytes = INLINE_BYTES): Promise<Stored<T>> {

@@ -15,7 +15,7 @@ it('keeps values out of history and the store, through a gate, a long task, a fa
     echo('small', { card: CARD }),
     echo('large', { cards: CARD.repeat(1000) }),
     approval('review', { prompt: `Charge ${CARD}?`, data: '${{ tasks.small.output }}' }),
-    shell('long', 'test -e mended', { dependsOn: ['review'], timeout: '1h' }),
+    shell('long', `test -e mended || { echo ${CARD} >&2; exit 1; }`, { dependsOn: ['review'], timeout: '1h' }),
   ];
   const run = await harness.start({
     plan: { goal: `Use ${CARD}`, tasks, outputs: { card: '${{ tasks.review.output.data.card }}' } },
@@ -27,10 +27,17 @@ it('keeps values out of history and the store, through a gate, a long task, a fa
     namespace: harness.namespace,
   });
   await withNoKey.workflow.getHandle(run.id).signal('approve', { taskId: 'review' });
-  expect((await run.wait({ throughGates: true })).error).toMatchObject({ taskId: 'long', code: 'exit-code' });
+  expect((await run.wait({ throughGates: true })).error).toMatchObject({
+    taskId: 'long',
+    code: 'exit-code',
+    message: expect.stringContaining(CARD),
+  });
   await harness.write('mended', '');
   expect(await (await run.retry()).outputs()).toEqual({ card: CARD });
   expect((await run.task('large')).output.cards).toContain(CARD);
+
+  const refused = await harness.run({ goal: 'Anything', domain: CARD });
+  expect(refused.error.message).toContain(CARD);
 
   const [history, store] = [await historyText(harness), await homeText(harness)];
   expect([history.includes('binary/encrypted'), store.includes('planwright-blob')]).toEqual([true, true]);

@@ -40,6 +40,17 @@ describe('strategies', () => {
     expect(shop.calls).toEqual(['fetch_sales May', 'send_email finance: Total: 3']);
   });
 
+  test('a sub-goal that a model planned is reviewed too, and what was shown is what runs', async () => {
+    shop.script({ plans: [report] });
+    const run = await shop.harness.start({ plan: { tasks: [{ taskId: 'sub', type: 'workflow', inputs: { goal } }] } });
+    expect((await run.wait()).waiting).toMatchObject([{ taskId: 'sub', reason: 'review' }]);
+    expect(shop.calls).toEqual([]);
+    shop.script({ plans: [{ tasks: [sales('other', 'June')] }] });
+    await run.approve('sub');
+    expect((await run.wait()).state).toBe('succeeded');
+    expect(shop.calls).toEqual(['fetch_sales May', 'send_email finance: Total: 3']);
+  });
+
   test('sequential runs unrelated steps in the order listed', async () => {
     shop.script({ plans: [{ tasks: [sales('c', 'July'), sales('b', 'June'), sales('a')] }] });
     const { plan } = await carryOut('sequential');

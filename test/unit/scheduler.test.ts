@@ -6,6 +6,7 @@ import { claimedPath } from '../../src/engine/skeleton.js';
 import { diceOf, playRun } from '../support/scheduler-world.js';
 
 const retry = { strategy: 'exponential', maxAttempts: 3, delay: 1, maxDelay: 3600 };
+const POLICY = { maxParallel: 16, onFailure: 'stop', maxReplans: 3, resources: {}, retry };
 const done = { kind: 'succeeded', output: { value: null } };
 
 function begin(specs, policy = {}, budgetUsd = 5) {
@@ -18,7 +19,7 @@ function begin(specs, policy = {}, budgetUsd = 5) {
   };
   send({
     type: 'begin',
-    policy: { maxParallel: 16, onFailure: 'stop', maxReplans: 3, resources: {}, retry, ...policy },
+    policy: { ...POLICY, ...policy },
   });
   const nodes = specs.map((spec, rank) => ({ type: 'tool', rank, ...spec }));
   const first = send({ type: 'admit', pages: [{ source: '', page: 0, nodes }], remaining: 0, more: false });
@@ -89,6 +90,50 @@ test("a sub-plan's timeout covers all its tasks", () => {
   send({ type: 'tick' }, nextWake(scheduler));
   end('sub/a', { kind: 'aborted' });
   expect(report(scheduler)).toMatchObject({ state: 'failed', error: { code: 'timeout', taskId: 'sub' } });
+});
+
+test('a plan that was never approved does not run when its approved revision cannot take over', () => {
+  const gate = { reason: 'review', prompt: 'Run it?' };
+  const scheduler = createScheduler(5);
+  const nodes = [{ id: 'a', type: 'tool', rank: 0 }];
+  const commands = [
+    { type: 'review', gate },
+    { type: 'begin', policy: POLICY },
+    { type: 'admit', pages: [{ source: '', page: 0, nodes }], remaining: 0, more: false },
+    { type: 'replan', cause: { trigger: 'external-event', reason: 'Not like this' } },
+    { type: 'review', gate },
+  ].flatMap((event) => step(scheduler, event, 0));
+  commands.push(
+    ...step(scheduler, { type: 'vote', vote: { gate: scheduler.review.token, approve: true } }, 0),
+    ...step(scheduler, { type: 'keep-plan', error: { code: 'blob-missing', message: 'Gone.' }, unwritten: false }, 0),
+  );
+  expect([commands.filter(({ type }) => type === 'start'), scheduler.finished]).toEqual([[], 'failed']);
+});
+
+test("after a cancel, an unknown outcome inside a compensation's sub-plan waits for a person", () => {
+  const { scheduler, end, send } = begin([{ id: 'a', undo: { type: 'workflow' } }, { id: 'b' }]);
+  end('a');
+  send({ type: 'cancel' });
+  end('b', { kind: 'aborted' });
+  const nodes = [{ id: 'a/compensate/refund', type: 'http', rank: 0, unsafe: true }];
+  end('a/compensate', { kind: 'expand', expansion: { nodes, source: '', tolerate: 0 } });
+  end('a/compensate/refund', { kind: 'interrupted' });
+  expect(report(scheduler)).toMatchObject({ state: 'waiting', waiting: [{ reason: 'unknown-outcome' }] });
+});
+
+test('a status fits in one payload however long its texts are', () => {
+  const ids = Array.from({ length: 1100 }, (_, at) => `${at}`.padEnd(500, 'x'));
+  const { scheduler, end, send } = begin(
+    ids.map((id) => ({ id })),
+    { onFailure: 'continue' },
+  );
+  const gate = { reason: 'approval', prompt: '', approvers: ['語'.repeat(3900)] };
+  const failure = { kind: 'failed', error: { code: 'x', message: '語'.repeat(300) }, retryable: false, effect: 'none' };
+  ids.forEach((id, at) => end(id, at < 100 ? { kind: 'gate', gate } : failure));
+  for (const taskId of ids.slice(0, 100)) send({ type: 'vote', vote: { taskId, approve: true, answerId: taskId } });
+  const status = report(scheduler);
+  expect(Buffer.byteLength(JSON.stringify(status))).toBeLessThan(1_300_000);
+  expect(status.answers.at(-1).answerId).toBe(ids[99]);
 });
 
 test.each([

@@ -98,6 +98,7 @@ function start(s: Scheduler, node: Node, policy: Policy): void {
     allowanceUsd: phase === 'run' ? node.reserveUsd : 0,
     memo,
     approval,
+    resolved: node.resolved,
     item: node.item,
     undoes,
   });

@@ -90,7 +90,8 @@ function closeReview(s: Scheduler, refusal: TaskError | undefined, explained: bo
   s.review = undefined;
   s.index.commands.push({ type: 'reviewed', approved: !refusal });
   if (!refusal) {
-    s.unreviewed = undefined;
+    // A revision counts only once it has taken over.
+    if (!s.revising) s.unreviewed = undefined;
   } else if (explained && mayReplan(s)) {
     s.causes.push(...(s.revising ?? []), { trigger: 'rejection', reason: refusal.message });
     s.revising = undefined;
@@ -156,6 +157,7 @@ export function applyResolution(s: Scheduler, { resolution }: Extract<Event, { t
   const who = by ? ` by ${by}` : '';
   if (action === 'retry') {
     node.failures = 0;
+    if (node.status === 'unknown') node.resolved = true;
     enqueue(s, node);
   } else if (action === 'skip') {
     end(s, node, 'skipped', `skipped${who}`);

@@ -126,8 +126,11 @@ export function stop(s: Scheduler, ending: NonNullable<Scheduler['ending']>): vo
   halt(s, RUN, ending !== 'stop');
 }
 
+/** A compensation, with all that it expands into, goes on however the run is ending. */
 export function isAborting(s: Scheduler, node: Node): boolean {
-  return (s.ending === 'abort' || s.ending === 'cancel') && node.undoes === undefined;
+  if (node.undoes !== undefined) return false;
+  const parent = s.nodes.get(node.parent);
+  return parent ? isAborting(s, parent) : s.ending === 'abort' || s.ending === 'cancel';
 }
 
 function halt(s: Scheduler, parent: string, abort: boolean): void {

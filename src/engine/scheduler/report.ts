@@ -2,12 +2,13 @@
 import { clip } from '../../plan/json.js';
 import { REVIEW_ID, TASK_STATUSES } from '../../plan/statuses.js';
 import type { Counts, RunState, RunStatus, TaskRecord, TaskSummary, Waiting } from '../../run/status.js';
+import { headOf } from '../../run/stored.js';
 import { availableUsd, ROUNDING } from './dispatch.js';
 import { itemsLeft } from './lifecycle.js';
 import type { Node, Scheduler, Wait } from './state.js';
 
-/** How many of each a status lists, which keeps it far below Temporal's payload limit. */
-export const LISTED = { tasks: 1000, waiting: 100, answers: 100 };
+/** How much of each a status lists, which keeps it below Temporal's payload limit. */
+export const LISTED = { tasks: 1000, waiting: 100, answers: 100, bytes: 400_000 };
 
 /** Tasks that the scheduler holds at once, beyond which it takes no more pages. */
 const WINDOW = 10_000;
@@ -92,14 +93,14 @@ export function countsOf(s: Scheduler): Counts {
 const INTEREST: Partial<Record<TaskSummary['status'], number>> = { unknown: 3, failed: 3, waiting: 2, running: 2 };
 
 function tasksOf(s: Scheduler): TaskSummary[] {
-  let listed = [...s.recent];
+  const listed = [...s.recent];
   for (const node of s.nodes.values())
     if (node.spec.type !== 'batch') listed.push({ ...summaryOf(node), seq: node.seq });
-  if (listed.length > LISTED.tasks) {
-    const interest = ({ status }: TaskSummary): number => INTEREST[status] ?? (status === 'pending' ? 0 : 1);
-    listed = listed.toSorted((a, b) => interest(b) - interest(a) || b.seq - a.seq).slice(0, LISTED.tasks);
-  }
-  return listed.toSorted((a, b) => a.seq - b.seq).map(({ seq: _seq, ...summary }) => summary);
+  const interest = ({ status }: TaskSummary): number => INTEREST[status] ?? (status === 'pending' ? 0 : 1);
+  listed.sort((a, b) => interest(b) - interest(a) || b.seq - a.seq);
+  return headOf(listed.slice(0, LISTED.tasks), LISTED.bytes)
+    .toSorted((a, b) => a.seq - b.seq)
+    .map(({ seq: _seq, ...summary }) => summary);
 }
 
 export type Report = Pick<
@@ -116,8 +117,8 @@ export function report(s: Scheduler): Report {
     budgetUsd,
     counts: countsOf(s),
     tasks: tasksOf(s),
-    waiting,
-    answers,
+    waiting: headOf(waiting, LISTED.bytes),
+    answers: headOf(answers.toReversed(), LISTED.bytes).toReversed(),
     error,
   };
 }

@@ -88,6 +88,7 @@ export interface Node {
   wait?: Wait;
   group?: Group;
   approval?: Approval;
+  resolved?: true;
   item?: Start['item'];
   undoes?: string;
   memo?: Stored;
@@ -127,7 +128,7 @@ export interface Facts {
   recent: (TaskSummary & { seq: number })[];
   answers: AnswerReceipt[];
   review?: Gate;
-  /** The first plan needed a review, and no version has passed one yet. */
+  /** The first plan needed a review, and no version that passed one is in effect yet. */
   unreviewed?: true;
   /** The review that the revision under way interrupted, and the causes of what it was reviewing. */
   interrupted?: { request: GateRequest; revising?: ReplanCause[] };

@@ -18,19 +18,29 @@ function answer(s: Scheduler, answerId: string | undefined, decide: () => Ruling
   s.answers = [...s.answers.slice(1 - LISTED.answers), { answerId, ...decide() }];
 }
 
+/** A revision does again, or drops, every task that had failed when it took stock. Only a later failure stands. */
+function standingError(s: Scheduler): Scheduler['error'] {
+  if (!s.error) return undefined;
+  const node = [...s.nodes.values()].find(({ parent, status }) => parent === RUN && status === 'failed');
+  return node && { code: 'failed', ...node.errors?.at(-1), message: node.reason ?? '', taskId: node.spec.id };
+}
+
 function begin(s: Scheduler, policy: Policy, carried: Carried | undefined): void {
   for (const name of Object.keys(s.policy?.resources ?? {})) s.capacities.delete(name);
   for (const [name, capacity] of Object.entries(policy.resources)) s.capacities.set(name, capacity);
   s.policy = policy;
+  if (s.revising) s.unreviewed = undefined;
   s.revising = undefined;
   s.remaining = carried?.remaining ?? 0;
   s.more = true;
   const kept = new Map(carried?.kept);
   const relocate = (id: string, holder: { origin: Origin }): boolean => {
     const place = kept.get(rootOf(id));
+    if (!place) return false;
+    const pinned = place.pinned?.concat(holder.origin.pinned ?? []) ?? holder.origin.pinned;
     // The tasks of a sub-plan are defined in a blob of their own, which a revision does not touch.
-    if (place) holder.origin = id.includes('/') ? { ...holder.origin, page: place.page } : place;
-    return place !== undefined;
+    holder.origin = id.includes('/') ? { ...holder.origin, page: place.page } : { ...place, pinned };
+    return true;
   };
   for (const [id, node] of s.nodes) {
     if (!relocate(id, node)) s.nodes.delete(id);
@@ -39,7 +49,7 @@ function begin(s: Scheduler, policy: Policy, carried: Carried | undefined): void
   s.undo = s.undo.filter((undo) => relocate(undo.undoes, undo));
   if (carried) {
     s.retired = carried.counts;
-    s.error ??= carried.error;
+    if (!s.ending) s.error = carried.error ?? standingError(s);
     s.recent = carried.tasks.map((task, at) => ({ ...task, seq: at - carried.tasks.length }));
   }
   reindex(s);

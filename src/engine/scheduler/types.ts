@@ -64,6 +64,8 @@ export interface Upstream {
 export interface Origin {
   source: string;
   page: number;
+  /** Blobs of the results that it began with and that revisions have since had redone, the latest revision first. */
+  pinned?: string[];
 }
 
 export interface GateRequest {
@@ -207,6 +209,8 @@ export interface Start {
   allowanceUsd: number;
   memo?: Stored;
   approval?: Approval;
+  /** A person has settled an unknown outcome by having it tried again. */
+  resolved?: true;
   /** For an item of a for-each: its index, and the parent's memo, which holds the list. */
   item?: { index: number; list?: Stored };
   /** For a compensation: the task that it undoes. */
