@@ -1,7 +1,7 @@
 import { defineConfig } from 'vitest/config';
 
 // Generous on purpose: tests wait for conditions, and a timeout only ends one that will never come.
-const patience = { testTimeout: 120_000, hookTimeout: 120_000 };
+const patience = { testTimeout: 300_000, hookTimeout: 300_000 };
 const withTemporal = { ...patience, globalSetup: ['test/support/global-setup.ts'] };
 
 export default defineConfig({

@@ -13,7 +13,7 @@ import { readValue } from '../../src/sources/document/index.js';
 import { readPlanValue } from '../../src/sources/plan-file.js';
 import { type Activity, errorOf, faultOf, metered, type Runtime } from '../runtime.js';
 import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema, valueOf } from './brief.js';
-import { keepDraft, reportable } from './drafts.js';
+import { DRAFT_BYTES, keepDraft, reportable } from './drafts.js';
 import { readGivenPlan } from './given-plan.js';
 
 type Result = Awaited<ReturnType<Activities['analyze']>>;
@@ -62,7 +62,7 @@ async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: un
   const open = async (goal: string, budgetUsd: number = DEFAULTS.budgetUsd): Promise<Opening> => ({
     goal: clip(goal, 1000),
     budgetUsd,
-    request: await keep(store, given),
+    request: await keep(store, given, DRAFT_BYTES),
   });
   if (!request || (parsed && !plan)) {
     return { costUsd: 0, value: { brief: { value: null }, diagnostics: reportable(activity, problems) } };
@@ -70,7 +70,11 @@ async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: un
   if (plan) {
     const { value, diagnostics } = goalOfPlan(plan, request, await services.catalog(plan));
     const goal = valueOf({ value, diagnostics });
-    const brief = await keep(store, { goal, plan: await keepDraft(activity, plan), setbacks: [] } satisfies Brief);
+    const brief = await keep(
+      store,
+      { goal, plan: await keepDraft(activity, plan), setbacks: [] } satisfies Brief,
+      DRAFT_BYTES,
+    );
     const opening = await open(goal.text, goal.constraints.budgetUsd);
     return { costUsd: 0, opening, value: { brief, diagnostics: reportable(activity, [...problems, ...diagnostics]) } };
   }
@@ -84,7 +88,10 @@ async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: un
   const result = await metered(activity, input, async (models) => {
     const { value, diagnostics } = await briefOfGoal(activity, request, domain, { catalog, models });
     budgetUsd = value.goal.constraints.budgetUsd;
-    return { brief: await keep(store, services.redact(value)), diagnostics: reportable(activity, diagnostics) };
+    return {
+      brief: await keep(store, services.redact(value), DRAFT_BYTES),
+      diagnostics: reportable(activity, diagnostics),
+    };
   });
   return { ...result, opening: await open(request.goal ?? '', budgetUsd) };
 }

@@ -11,12 +11,15 @@ import type { Runtime } from '../runtime.js';
 
 const DIAGNOSTIC_BYTES = 50_000;
 
+/** Planning passes a few values, a few times, so history can take larger ones than a task's and spare the store. */
+export const DRAFT_BYTES = 8192;
+
 /** The next stage usually runs on this worker, and reading a large plan back would double the memory that it takes. */
 let latest: { blob: string; plan: Plan } | undefined;
 
 export async function keepDraft({ store }: Runtime, plan: Plan): Promise<Handle> {
   const packed = await pack(store, plan);
-  const stored = await keep(store, packed, packed.chunks ? 0 : undefined);
+  const stored = await keep(store, packed, packed.chunks ? 0 : DRAFT_BYTES);
   if (packed.chunks && 'blob' in stored) latest = { blob: stored.blob, plan };
   return stored;
 }
