@@ -44,7 +44,8 @@ beforeAll(async () => {
     connections: { billing: 'sqlite:billing.db' },
     allow: { hosts: ['*.example'] },
   };
-  harness = await createHarness({ config, env: { PAYMENTS_KEY: 'dummy-key' } });
+  // The manual's run ids must not meet those of other tests.
+  harness = await createHarness({ namespace: 'manual', config, env: { PAYMENTS_KEY: 'dummy-key' } });
   await cp(join(ROOT, 'examples'), harness.path('examples'), { recursive: true });
 });
 afterAll(() => Promise.all([harness.close(), model.close()]));
