@@ -30,6 +30,7 @@ async function planning(folder: string, options: Options): Promise<void> {
   const datasets = sample(readDatasets(folder), options.requests, options.offset);
   const services = await openServices({ workspace: process.cwd(), env: process.env, configFile: options.config });
   try {
+    await services.catalog({ tasks: [] });
     const model = services.models()('planner');
     const results = await evaluatePlanning(datasets, options.record ? recorded(model, options.record) : model, {
       ...options,
