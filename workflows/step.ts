@@ -44,12 +44,15 @@ function outcomeOf(thrown: unknown, { allowanceUsd }: StepRequest): Outcome {
   return { kind: 'failed', error: errorIn(thrown), retryable: false, effect: 'unknown', costUsd: allowanceUsd };
 }
 
-export function takeStep({ request, summary, heartbeatSeconds }: StepCall): Promise<StepResult> {
+export function takeStep<T>(
+  { request, summary, heartbeatSeconds }: StepCall,
+  settle: (result: StepResult) => T,
+): Promise<T> {
   return scheduleActivity<StepResult>('runTask', [request], {
     summary,
     startToCloseTimeout: millisecondsIn((request.timeout ?? DEFAULTS.timeoutSeconds) + TIMEOUT_MARGIN_SECONDS),
     heartbeatTimeout: millisecondsIn(heartbeatSeconds),
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: retryOf(request),
-  }).catch((thrown: unknown) => outcomeOf(thrown, request));
+  }).then(settle, (thrown: unknown) => settle(outcomeOf(thrown, request)));
 }

@@ -9,7 +9,7 @@ import {
 } from '@temporalio/workflow';
 import type { Outcome, Start } from '../src/engine/scheduler/index.js';
 import { clip } from '../src/plan/json.js';
-import type { Known } from '../src/run/protocol.js';
+import type { Known, StepResult } from '../src/run/protocol.js';
 import { fits } from '../src/run/stored.js';
 import { escapeMarkdown } from '../src/views/markdown.js';
 import { oneLine } from '../src/views/text.js';
@@ -37,7 +37,10 @@ function summaryOf({ id, spec, phase }: Start): string {
   return clip(oneLine(`${id}: ${what}${phase === 'run' ? '' : ` (${phase})`}`), 90);
 }
 
+const isDetached = ({ spec, phase }: Start): boolean => spec.long === true && phase === 'run';
+
 export class Steps {
+  #shared: CancellationScope | undefined;
   /** Steps that are activities of this execution, oldest first. */
   readonly running = new Map<number, { id: string; since: number; scope: CancellationScope }>();
 
@@ -47,16 +50,10 @@ export class Steps {
   ) {}
 
   start(command: Start): void {
-    const { id, ticket } = command;
-    const own = new CancellationScope({ cancellable: true, parent: this.run.scope });
-    this.running.set(ticket, { id, since: Date.now(), scope: own });
-    void own
-      .run(() => this.#take(command))
-      .then((outcome) => {
-        this.running.delete(ticket);
-        this.run.changed = true;
-        if (outcome) this.run.apply({ type: 'outcome', id, ticket, outcome });
-      });
+    const scope = this.#scopeOf(command);
+    this.running.set(command.ticket, { id: command.id, since: Date.now(), scope });
+    if (CancellationScope.current() === scope) this.#launch(command);
+    else void scope.run(async () => this.#launch(command));
   }
 
   abort(ticket: number): void {
@@ -109,44 +106,64 @@ export class Steps {
     }));
   }
 
-  async #take(command: Start): Promise<Outcome | undefined> {
-    const { type: _type, spec, ticket, ...rest } = command;
-    const { facts } = this.run;
-    let known = this.#known(command);
-    if (!fits(known, KNOWN_BYTES)) {
+  /** Only a sub-plan's tasks can be stopped apart from the rest of the run, so all others share a scope. */
+  #scopeOf({ id }: Start): CancellationScope {
+    const fresh = (): CancellationScope => new CancellationScope({ cancellable: true, parent: this.run.scope });
+    if (id.includes('/')) return fresh();
+    if (!this.#shared || this.#shared.consideredCancelled) this.#shared = fresh();
+    return this.#shared;
+  }
+
+  /** The SDK captures a stack for every promise, which is most of what a step costs here. So the usual one has few. */
+  #launch(command: Start): void {
+    const { id, ticket } = command;
+    const settle = (outcome: StepResult | undefined): void => {
+      this.running.delete(ticket);
+      this.run.changed = true;
+      if (outcome) this.run.apply({ type: 'outcome', id, ticket, outcome: outcome as Outcome });
+    };
+    const known = this.#known(command);
+    const inline = fits(known, KNOWN_BYTES) ? known : undefined;
+    if (inline && !isDetached(command)) void takeStep(this.#callOf(command, inline), settle);
+    else void this.#takeSlowly(command, inline).then(settle);
+  }
+
+  /** With no `known`, the results that it needs are too large to pass, and are saved first. */
+  async #takeSlowly(command: Start, known: Known[] | undefined): Promise<StepResult | undefined> {
+    if (!known) {
       const saved = await CancellationScope.nonCancellable(() => this.results.saveAll()).then(
         () => true,
         () => false,
       );
       if (!saved || CancellationScope.current().consideredCancelled) return STOPPED_BEFORE_START;
-      known = [];
     }
+    const { id, ticket } = command;
+    const call = this.#callOf(command, known ?? []);
+    if (!isDetached(command)) return takeStep(call, (result) => result);
+    await this.#detach(
+      call,
+      ticket,
+      `${clip(`${call.request.run.id}/${id}`, 150)}@${this.run.scheduler.salt}-${ticket}`,
+    );
+    return undefined;
+  }
+
+  #callOf(command: Start, known: Known[]): StepCall {
+    const { type: _type, ticket: _ticket, spec, ...rest } = command;
+    const { facts, scheduler } = this.run;
     const batch = spec.type === 'batch' || undefined;
-    const { workflowId } = workflowInfo();
-    const run = { id: workflowId, key: facts.key, acceptPlan: facts.acceptPlan };
-    const origin = this.run.scheduler.nodes.get(command.id)?.origin ?? command.origin;
-    const request = {
-      ...rest,
-      origin,
-      run,
+    const request = Object.assign(rest, {
+      origin: scheduler.nodes.get(command.id)?.origin ?? command.origin,
+      run: { id: workflowInfo().workflowId, key: facts.key, acceptPlan: facts.acceptPlan },
       results: facts.current?.results ?? '',
       known,
       batch,
       unsafe: spec.unsafe,
       timeout: spec.timeout,
-    };
-    const heartbeatSeconds = Math.max(
-      facts.settings?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS,
-      batch ? BATCH_HEARTBEAT_SECONDS : 0,
-    );
-    const call = { request, summary: summaryOf(command), heartbeatSeconds };
-    if (!spec.long || command.phase !== 'run') return (await takeStep(call)) as Outcome;
-    await this.#detach(
-      call,
-      ticket,
-      `${clip(`${workflowId}/${command.id}`, 150)}@${this.run.scheduler.salt}-${ticket}`,
-    );
-    return undefined;
+    });
+    const usual = facts.settings?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS;
+    const heartbeatSeconds = Math.max(usual, batch ? BATCH_HEARTBEAT_SECONDS : 0);
+    return { request, summary: summaryOf(command), heartbeatSeconds };
   }
 
   async #detach(call: StepCall, ticket: number, workflowId: string): Promise<void> {

@@ -56,7 +56,7 @@ async function runExternal(call: StepCall, workflow: ExternalWorkflow): Promise<
   }
   return CancellationScope.nonCancellable(async () => {
     for (;;) {
-      const result = await takeStep({ ...call, request });
+      const result = await takeStep({ ...call, request }, (each) => each);
       if (result.kind !== 'interrupted' && result.kind !== 'external') return result;
     }
   });
@@ -64,7 +64,7 @@ async function runExternal(call: StepCall, workflow: ExternalWorkflow): Promise<
 
 /** Runs a step that may outlast a roll-over of its run, and signals the outcome to whichever execution is current. */
 export async function taskWorkflow({ ticket, ...call }: StepCall & { ticket: number }): Promise<void> {
-  const result = await takeStep(call);
+  const result = await takeStep(call, (each) => each);
   const outcome =
     result.kind === 'external'
       ? { ...(await runExternal(call, result.workflow)), costUsd: result.costUsd, inputs: result.inputs }
