@@ -3,7 +3,7 @@ import { withStated } from '../../src/engine/analyzer/index.js';
 import { contradictions, tighten } from '../../src/engine/constraints.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
-import { PlanwrightError } from '../../src/plan/failure.js';
+import { PlanwrightError, valueOf } from '../../src/plan/failure.js';
 import { clip, isObject, type JsonObject } from '../../src/plan/json.js';
 import { constraintsSchema, type Plan } from '../../src/plan/schema.js';
 import { readPlan } from '../../src/run/archive.js';
@@ -12,7 +12,7 @@ import { keep, load, type Stored } from '../../src/run/stored.js';
 import { readValue } from '../../src/sources/document/index.js';
 import { readPlanValue } from '../../src/sources/plan-file.js';
 import { type Activity, errorOf, faultOf, metered, type Runtime } from '../runtime.js';
-import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema, valueOf } from './brief.js';
+import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema } from './brief.js';
 import { DRAFT_BYTES, keepDraft, reportable } from './drafts.js';
 import { readGivenPlan } from './given-plan.js';
 
@@ -68,8 +68,7 @@ async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: un
     return { costUsd: 0, value: { brief: { value: null }, diagnostics: reportable(activity, problems) } };
   }
   if (plan) {
-    const { value, diagnostics } = goalOfPlan(plan, request, await services.catalog(plan));
-    const goal = valueOf({ value, diagnostics });
+    const { value: goal, diagnostics } = goalOfPlan(plan, request, await services.catalog(plan));
     const brief = await keep(
       store,
       { goal, plan: await keepDraft(activity, plan), setbacks: [] } satisfies Brief,

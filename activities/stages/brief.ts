@@ -6,7 +6,7 @@ import { contradictions, tighten } from '../../src/engine/constraints.js';
 import { selectGoal } from '../../src/engine/planner/domain/index.js';
 import type { Draft, Goal, Planner, PlanningContext, Setback } from '../../src/engine/planner/planner.js';
 import type { Checked } from '../../src/plan/diagnostics.js';
-import { PlanwrightError } from '../../src/plan/failure.js';
+import { PlanwrightError, valueOf } from '../../src/plan/failure.js';
 import { own } from '../../src/plan/json.js';
 import { type Constraints, constraintsSchema, json, jsonObject, type Plan } from '../../src/plan/schema.js';
 import { suggest } from '../../src/plan/suggest.js';
@@ -38,11 +38,6 @@ export interface Brief {
   /** A plan that was given, so that none is written. */
   plan?: Handle;
   setbacks: Setback[];
-}
-
-export function valueOf<T>({ value, diagnostics }: Checked<T>): T {
-  if (value === undefined) throw PlanwrightError.from(diagnostics);
-  return value;
 }
 
 export function plannerNamed({ planners }: Pick<Runtime, 'planners'>, name: string): Planner {
@@ -77,7 +72,7 @@ export function combine(
   return tighten(catalog.constraints, { ...written, budgetUsd: asked?.budgetUsd ?? written?.budgetUsd }, asked);
 }
 
-export function goalOfPlan(plan: Plan, request: Request, catalog: Catalog): Checked<Goal> {
+export function goalOfPlan(plan: Plan, request: Request, catalog: Catalog): Required<Checked<Goal>> {
   const constraints = combine(catalog, plan.constraints, request.constraints);
   const analysis = plan.analysis ?? analyzePlan({ ...plan, constraints }, catalog);
   const value = { text: plan.goal ?? request.goal ?? '', inputs: request.inputs ?? {}, constraints, analysis };

@@ -5,12 +5,12 @@ import type { PlanningContext } from '../../src/engine/planner/planner.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
 import { evaluate } from '../../src/plan/expressions/index.js';
-import { PlanwrightError } from '../../src/plan/failure.js';
+import { PlanwrightError, valueOf } from '../../src/plan/failure.js';
 import type { Json, JsonObject } from '../../src/plan/json.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { bindInputs, inputValues, missingInputs, readPlanValue } from '../../src/sources/plan-file.js';
 import { plural } from '../../src/views/text.js';
-import { briefOfGoal, complete, domainFor, plannerNamed, valueOf } from '../stages/brief.js';
+import { briefOfGoal, complete, domainFor, plannerNamed } from '../stages/brief.js';
 import type { TaskContext, TaskHandler, TaskResult } from './handler.js';
 
 type Context = TaskContext<'workflow'>;
