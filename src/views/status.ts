@@ -51,7 +51,7 @@ export const WAITS: Record<Waiting['reason'], string> = {
   review: 'waits for review',
   approval: 'waits for approval',
   decision: 'waits for a decision',
-  'unknown-outcome': 'was interrupted, and may or may not have taken effect',
+  'unknown-outcome': 'has an unknown outcome',
   'manual-retry': 'failed, and waits to be retried',
   budget: 'does not fit in the budget',
   'retry-at': 'will be tried again',
