@@ -45,6 +45,7 @@ test('Prometheus sees open gates, stage latency, tasks and spend', async () => {
   await until(async () => valueOf(await metrics(), '\\w*planwright_open_gates') === 1);
   await run.approve('ask');
   await run.wait({ throughGates: true });
+  await until(async () => valueOf(await metrics(), '\\w*planwright_runs') === 1);
   const text = await metrics();
   expect(valueOf(text, '\\w*planwright_stage_duration\\w*_count.*stage="publish"')).toBe(1);
   expect(valueOf(text, '\\w*planwright_tasks.*status="succeeded"')).toBe(2);
@@ -55,7 +56,7 @@ test('Prometheus sees open gates, stage latency, tasks and spend', async () => {
 
 test('one trace goes from the run through its stages and tasks to the model call', async () => {
   const named = (name) => spans.find((span) => span.name === name);
-  await until(() => named('run') && named('task leak'));
+  await until(() => named('run') && named('execute') && named('task leak'));
   const parentOf = (name) => spans.find(({ spanId }) => spanId === named(name).parentSpanId)?.name;
   expect(['chat scripted', 'task write', 'execute', 'analyze', 'run'].map(parentOf)).toEqual([
     'task write',
@@ -74,6 +75,8 @@ test('one trace goes from the run through its stages and tasks to the model call
 });
 
 test('log lines are JSON, name the run, and hold no secret and no inputs', async () => {
+  // The SDK holds lines back for a moment, to put them in order with those of its native core.
+  await until(() => /Workflow failed.*\n/.test(harness.workerLog()) && /Activity failed.*\n/.test(harness.workerLog()));
   const lines = harness
     .workerLog()
     .split('\n')
