@@ -92,7 +92,7 @@ test('a command that follows a run restarts a server that died, but not one that
   expect(after).toMatchObject({ address: before.address, workerPid: before.workerPid });
 
   expect((await cli(['down'])).json).toEqual({ stopped: true });
-  expect((await following).exitCode).toBe(2);
+  expect((await following).exitCode, progress).toBe(2);
   expect(progress).toContain('has been stopped');
   expect([after.serverPid, after.workerPid!].map(alive)).toEqual([false, false]);
 });

@@ -48,7 +48,13 @@ export class Run {
   }
 
   async status(): Promise<RunStatus> {
-    return (await this.query<RunStatus>('status')) ?? (await endingOf(this.handle)).status;
+    try {
+      return (await this.query<RunStatus>('status')) ?? (await endingOf(this.handle)).status;
+    } catch (thrown) {
+      // A call that a stopping server cuts off can fail in many ways. This names the cause, if that is it.
+      await this.session.revive();
+      throw thrown;
+    }
   }
 
   /** The state, goal and spend alone, which need no worker. */
