@@ -145,7 +145,11 @@ describe('with a model', () => {
     const { turn, message } = await interview.answer('yes');
     const { runId } = await interview.handle.describe();
     for (let sent = 0; sent < 3; sent++) await interview.handle.signal('answer', 'x'.repeat(1_500_000));
-    await until(async () => (await interview.handle.describe()).runId !== runId);
+    // The server suggests it only when it starts a workflow task, which can be before it has counted the last signals.
+    await until(async () => {
+      await interview.handle.signal('answer', ['bad']);
+      return (await interview.handle.describe()).runId !== runId;
+    });
     expect(await interview.turn()).toMatchObject({ turn, message });
     expect(await interview.answer('yes')).toMatchObject({ verdict: 'accepted', phase: 3 });
   });
