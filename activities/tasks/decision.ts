@@ -43,10 +43,12 @@ const byModel: Decider = async ({ task, inputs, models, services }, options) => 
     // The reason comes first, so that the choice can follow from it.
     schema: z.object({ reason: z.string(), choice: z.enum(services.redact(names)) }),
     maxTokens: DEFAULTS.maxTokens,
+    effort: inputs.effort,
     growth: 0,
   });
   if (value) return { output: { choice: value.choice, reason: value.reason } };
-  const { code, message } = PlanwrightError.from(diagnostics);
+  const { code, message, hint } = PlanwrightError.from(diagnostics);
+  if (code === 'output-limit') throw new PlanwrightError(code, message, { hint, effect: 'partial' });
   throw new PlanwrightError(code, message, {
     retryable: true,
     effect: 'partial',

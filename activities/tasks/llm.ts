@@ -1,5 +1,5 @@
 import type { Catalog, ToolInfo } from '../../src/engine/catalog.js';
-import type { Model, ModelRequest } from '../../src/engine/model.js';
+import { cutOff, type Model, type ModelRequest } from '../../src/engine/model.js';
 import { askForJson } from '../../src/engine/structured.js';
 import { checkJsonSchema } from '../../src/engine/validator/index.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
@@ -15,15 +15,14 @@ function toolNamed(name: string, catalog: Catalog): ToolInfo {
   });
 }
 
-/** The same request would stop at the same place, so it is not tried again. */
-function cutOff(model: Model, maxTokens: number): PlanwrightError {
-  const message = `The reply of ${model.info.id} was cut off at its limit of ${maxTokens} output tokens.`;
-  return new PlanwrightError('output-limit', message, { hint: "Raise the task's maxTokens.", effect: 'partial' });
-}
+const IF_TOO_LONG = "Raise the task's maxTokens.";
 
 async function structuredOutput(model: Model, request: ModelRequest, schema: JsonObject): Promise<Json> {
-  const { value, diagnostics } = await askForJson(model, { ...request, schema, growth: 0 });
-  if (diagnostics[0]?.code === 'output-limit') throw cutOff(model, request.maxTokens);
+  const { value, diagnostics } = await askForJson(model, { ...request, schema, growth: 0, ifTooLong: IF_TOO_LONG });
+  const [fault] = diagnostics;
+  if (fault?.code === 'output-limit') {
+    throw new PlanwrightError(fault.code, fault.message, { hint: fault.hint, effect: 'partial' });
+  }
   const faults = value === undefined ? ['it is not JSON'] : checkJsonSchema(schema, value);
   if (value !== undefined && faults.length === 0) return value;
   throw new PlanwrightError(
@@ -46,6 +45,7 @@ export const llm: TaskHandler<'llm'> = async ({ task, inputs, models, services }
     system: inputs.system,
     messages,
     maxTokens: inputs.maxTokens ?? DEFAULTS.maxTokens,
+    effort: inputs.effort,
   });
   if (inputs.schema) return { output: await structuredOutput(model, request, inputs.schema) };
 
@@ -54,10 +54,16 @@ export const llm: TaskHandler<'llm'> = async ({ task, inputs, models, services }
     const { description, inputSchema } = toolNamed(name, catalog);
     return { name, description, inputSchema };
   });
-  const { text, toolCalls, truncated } = await model.generate({ ...request, tools });
+  const reply = await model.generate({ ...request, tools });
+  const { text, toolCalls, truncated, providerState } = reply;
   // Text that stops at a limit which the plan set itself is what was asked for; a tool call cut short never is.
-  if (truncated && (tools || inputs.maxTokens === undefined || text.trim() === ''))
-    throw cutOff(model, request.maxTokens);
-  const output: JsonObject = tools || inputs.messages ? { text, toolCalls } : { text };
-  return { output: truncated ? { ...output, truncated } : output };
+  const isAsAsked = !tools && inputs.maxTokens !== undefined && text.trim() !== '';
+  if (truncated && !isAsAsked) throw cutOff(model.info, reply, IF_TOO_LONG);
+  const output: JsonObject = { text };
+  if (tools || inputs.messages) {
+    output['toolCalls'] = toolCalls;
+    if (providerState !== undefined) output['providerState'] = providerState;
+  }
+  if (truncated) output['truncated'] = true;
+  return { output };
 };

@@ -1,5 +1,6 @@
 import { type JsonObject, own } from '../plan/json.js';
 import type { Constraints } from '../plan/schema.js';
+import type { Effort } from '../plan/task-inputs.js';
 
 export interface Placement {
   /** Where it runs. Absent means unknown, which satisfies no region constraint. */
@@ -27,12 +28,18 @@ export interface ToolInfo extends Placement {
 }
 
 /** US dollars per million tokens. */
-export interface Price {
+export interface TokenRates {
   input: number;
   output: number;
   cachedInput?: number;
+  cacheWrite?: number;
+}
+
+export interface Price extends TokenRates {
+  /** US dollars for each request, whatever its size. */
+  perRequest?: number;
   /** The rates for the whole of a request whose prompt has more tokens than `from`. */
-  longPrompt?: { from: number; input: number; output: number };
+  longPrompt?: TokenRates & { from: number };
 }
 
 export interface ModelInfo extends Placement {
@@ -42,7 +49,13 @@ export interface ModelInfo extends Placement {
   id: string;
   /** Absent means unknown, which is never read as free. */
   price?: Price;
+  /** The highest rates of the coming day, for a model whose price changes by the hour or the date. */
+  peakPrice?: Price;
   contextWindow?: number;
+  /** It is known to reason when no effort is set. */
+  reasons?: boolean;
+  effort?: Effort;
+  reasoningTokens?: number;
 }
 
 export interface AgentInfo {
@@ -53,6 +66,8 @@ export interface AgentInfo {
   model?: string;
   tools: string[];
   maxTurns?: number;
+  maxTokens?: number;
+  effort?: Effort;
   /** The declared cost of one task of a command agent. */
   costUsd?: number;
   /** How many tasks it takes at once in one run. */

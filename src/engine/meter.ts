@@ -2,7 +2,8 @@ import { PlanwrightError } from '../plan/failure.js';
 import { sha256 } from '../plan/hash.js';
 import { canonical } from '../plan/json.js';
 import { requestCeiling } from './estimator/cost.js';
-import type { Model, ModelReply, ModelRequest, Models } from './model.js';
+import { BilledFailure, type Model, type ModelReply, type ModelRequest, type Models } from './model.js';
+import { reasoningRoom, unforeseenRoom } from './reasoning.js';
 
 /** Replies that are paid for, by request. Work that is begun again gets them back for nothing. */
 export type Replies = Record<string, ModelReply[]>;
@@ -16,6 +17,11 @@ export interface Meter {
   replies: Replies;
   /** Refuses further calls and waits for those under way, after which `spentUsd` is final. */
   close(): Promise<void>;
+}
+
+function costOfFailure(thrown: unknown, ceiling: number): number {
+  if (thrown instanceof BilledFailure) return thrown.costUsd;
+  return thrown instanceof PlanwrightError && thrown.effect === 'none' ? 0 : ceiling;
 }
 
 export function meter(models: Models, allowanceUsd: number, earlier: Replies = {}): Meter {
@@ -32,7 +38,7 @@ export function meter(models: Models, allowanceUsd: number, earlier: Replies = {
       state.replies[key] = [...(state.replies[key] ?? []), reply];
       return reply;
     } catch (thrown) {
-      if (!(thrown instanceof PlanwrightError) || thrown.effect !== 'none') state.spentUsd += ceiling;
+      state.spentUsd += costOfFailure(thrown, ceiling);
       throw thrown;
     } finally {
       reservedUsd -= ceiling;
@@ -43,7 +49,8 @@ export function meter(models: Models, allowanceUsd: number, earlier: Replies = {
     const key = sha256(canonical([model.info.id, request]));
     const turn = replayed.get(key) ?? 0;
     replayed.set(key, turn + 1);
-    const known = earlier[key]?.[turn];
+    // A request that was cut off would only be cut off again.
+    const known = earlier[key]?.[turn] ?? state.replies[key]?.find((reply) => reply.truncated);
     if (known) return known;
     const ceiling = requestCeiling(request, model.info);
     const isCovered = (): boolean => state.spentUsd + reservedUsd + ceiling <= allowanceUsd + 1e-9;
@@ -60,10 +67,20 @@ export function meter(models: Models, allowanceUsd: number, earlier: Replies = {
     return call;
   }
 
+  /** A model that was not known to reason, and ran out of tokens doing so, is asked again with room for it. */
+  async function generateWithRoom(model: Model, request: ModelRequest): Promise<ModelReply> {
+    const reply = await generate(model, request);
+    const lackedRoom = reply.truncated && reply.reasoned && reasoningRoom(request, model.info) === 0;
+    const reasoningTokens = lackedRoom ? unforeseenRoom(model.info) : 0;
+    if (reasoningTokens === 0) return reply;
+    const second = await generate(model, { ...request, reasoningTokens });
+    return { ...second, costUsd: reply.costUsd + second.costUsd };
+  }
+
   const state: Meter = {
     models(name) {
       const model = models(name);
-      return { info: model.info, generate: (request) => generate(model, request) };
+      return { info: model.info, generate: (request) => generateWithRoom(model, request) };
     },
     spentUsd: 0,
     replies: { ...earlier },

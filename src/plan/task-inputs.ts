@@ -12,14 +12,25 @@ const temporalName = z.string().trim().min(1).max(200);
 
 const toolCall = z.strictObject({ id: z.string(), name: z.string(), input: json });
 
+export const effort = z.enum(['none', 'low', 'medium', 'high', 'xhigh', 'max']).describe('How hard the model reasons.');
+export type Effort = z.output<typeof effort>;
+
+const image = z.strictObject({ mimeType: z.string(), data: z.string().describe('Base64.') });
+
 const chatMessage = z.union([
   z.strictObject({ role: z.literal('user'), content: z.string() }),
-  z.strictObject({ role: z.literal('assistant'), content: z.string(), toolCalls: z.array(toolCall).optional() }),
+  z.strictObject({
+    role: z.literal('assistant'),
+    content: z.string(),
+    toolCalls: z.array(toolCall).optional(),
+    providerState: json.optional().describe('As the task that gave this reply put it out.'),
+  }),
   z.strictObject({
     role: z.literal('tool'),
     callId: z.string(),
     name: z.string(),
     output: json,
+    images: z.array(image).optional(),
     isError: z.boolean().optional(),
   }),
 ]);
@@ -30,6 +41,7 @@ export const taskInputs = {
     system: z.string().optional(),
     model: z.string().optional(),
     maxTokens: count.optional(),
+    effort: effort.optional(),
     schema: jsonObject.optional(),
     messages: z.array(chatMessage).optional().describe('Earlier turns, which come before `prompt`.'),
     tools: names.optional().describe('Tools that the model may ask for. The task only reports the requests.'),
@@ -90,6 +102,7 @@ export const taskInputs = {
     model: z.string().optional(),
     tools: names.optional().describe("Narrows a configured agent's tools, or gives an unnamed agent its own."),
     maxTurns: count.optional(),
+    effort: effort.optional(),
     mustCall: names.optional().describe('Tools that a model agent must really have called before its answer counts.'),
     cwd: z.string().optional().describe('Where a command agent runs.'),
   }),
@@ -108,6 +121,7 @@ export const taskInputs = {
       .optional()
       .describe('Default: `rule` if an option has `if`, else `model` if one is named, else `person`.'),
     model: z.string().optional(),
+    effort: effort.optional(),
     context: json.optional(),
     approvers: names.max(100).optional(),
     expiresIn: duration.optional(),

@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { constraintsSchema } from '../../plan/schema.js';
+import { effort } from '../../plan/task-inputs.js';
 import { duration, usd } from '../../plan/units.js';
 import { modelsSchema } from '../models/config.js';
 
@@ -58,6 +59,7 @@ const agent = z
     tools: names.optional().describe('`*` is a wildcard.'),
     maxTurns: count.optional(),
     maxTokens: count.optional().describe('For each turn.'),
+    effort: effort.optional(),
     command: names
       .min(1)
       .optional()
@@ -68,7 +70,7 @@ const agent = z
   })
   .superRefine((given, context) => {
     const misplaced = given.command
-      ? (['tools', 'maxTurns', 'maxTokens'] as const)
+      ? (['tools', 'maxTurns', 'maxTokens', 'effort'] as const)
       : (['models', 'env', 'costUsd'] as const);
     const message = `this setting is for an agent ${given.command ? 'without' : 'with'} a command`;
     for (const key of misplaced)

@@ -5,11 +5,14 @@ import type { PlanEstimate } from '../../plan/published.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { type AgentInfo, type Catalog, findModel, type ModelInfo } from '../catalog.js';
 import { chooseAgent } from '../delegation.js';
+import { reasoningRoom } from '../reasoning.js';
 import { agentOf, isExternalWorkflow, textInput, toolOf } from '../traits.js';
 import {
   callsModel,
   ceilingOf,
   declaredCost,
+  effortOf,
+  highestCost,
   maxTokensOf,
   modelOf,
   promptSize,
@@ -66,6 +69,8 @@ const GUESSES = {
 } satisfies Record<string, Guess>;
 
 const BYTES_PER_TOKEN = 4;
+/** The share of its room that a model's reasoning usually takes. */
+const REASONING_SHARE = 1 / 16;
 const TYPICAL = { replyTokens: 500, choiceTokens: 60, tokensPerSecond: 60, agentTurns: 4, storageMb: 0.002 };
 
 function fromGuess([seconds, spread, failureRate, cpu, memory, network]: Guess, factor: Factor, usd = 0): Attempt {
@@ -105,7 +110,9 @@ function guessModelCall(task: Task, { plan, catalog }: Setting): Attempt {
   const most = maxTokensOf(task);
   let output = task.type === 'decision' ? TYPICAL.choiceTokens : TYPICAL.replyTokens;
   if (task.inputs?.['maxTokens'] !== undefined) output = most / 2;
-  if (task.estimate?.tokens !== undefined) output = Math.min(most, Math.max(0, task.estimate.tokens - input));
+  const room = model ? reasoningRoom({ effort: effortOf(task) }, model) : 0;
+  output += room * REASONING_SHARE;
+  if (task.estimate?.tokens !== undefined) output = Math.min(most + room, Math.max(0, task.estimate.tokens - input));
   const attempt = modelCalls(model, 1, Math.max(input, (task.estimate?.tokens ?? 0) - output), output);
   attempt.ceilingUsd = ceilingOf(task, plan, catalog);
   return attempt;
@@ -128,9 +135,11 @@ function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }:
   const turns = Math.min(most, TYPICAL.agentTurns);
   const perTurn = TYPICAL.replyTokens + RUN_TIME_BYTES / BYTES_PER_TOKEN;
   const input = conversationTokens(turns, (size.bytes + text) / BYTES_PER_TOKEN, perTurn);
-  const attempt = modelCalls(model, turns, input, turns * TYPICAL.replyTokens);
-  const mostInput = conversationTokens(most, size.most + text, DEFAULTS.maxTokens + RUN_TIME_BYTES);
-  attempt.ceilingUsd = priced(model, mostInput, most * DEFAULTS.maxTokens);
+  const room = model ? reasoningRoom({ effort: effortOf(task) ?? agent?.effort }, model) : 0;
+  const attempt = modelCalls(model, turns, input, turns * (TYPICAL.replyTokens + room * REASONING_SHARE));
+  const mostOutput = (agent?.maxTokens ?? DEFAULTS.maxTokens) + room;
+  const inputTokens = conversationTokens(most, size.most + text, mostOutput + RUN_TIME_BYTES);
+  attempt.ceilingUsd = model?.price ? highestCost({ inputTokens, outputTokens: most * mostOutput }, model) : 0;
   return attempt;
 }
 

@@ -3,8 +3,10 @@ import { DEFAULTS } from '../../plan/defaults.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { asText, isObject, type Json, own } from '../../plan/json.js';
 import type { Plan, Step, Task } from '../../plan/schema.js';
+import type { ChatMessage, Effort } from '../../plan/task-inputs.js';
 import { type Catalog, findModel, type ModelInfo, type Price } from '../catalog.js';
 import type { ModelReply, ModelRequest } from '../model.js';
+import { isEffort, outputLimit } from '../reasoning.js';
 import { agentOf, isUnmetered, textInput, toolOf } from '../traits.js';
 
 export type TieredStep = Step & Pick<Task, 'complexity'>;
@@ -13,6 +15,8 @@ export type TieredStep = Step & Pick<Task, 'complexity'>;
 const FRAMING = { request: 128, message: 16, structured: 1024 };
 /** A provider may print a schema with indentation, or show it twice. */
 const SCHEMA_GROWTH = 2;
+/** Providers scale an image down, so its tokens are bounded whatever its bytes. */
+const IMAGE_TOKENS = 50_000;
 /** Assumed for a value that only the run will know. A call that turns out larger asks for more before it is sent. */
 export const RUN_TIME_BYTES = 4096;
 
@@ -31,12 +35,26 @@ export function unknownPriceHint(model: ModelInfo): string {
   return `Give models.${model.name} a "price: { input: ..., output: ... }" in the configuration, in USD per million tokens.`;
 }
 
-export function usageCost(usage: ModelReply['usage'] & { cachedInputTokens?: number }, model: ModelInfo): number {
-  const price = priceOf(model);
-  const rates: Price = price.longPrompt && usage.inputTokens > price.longPrompt.from ? price.longPrompt : price;
-  const { input, output, cachedInput = input } = rates;
-  const cached = Math.min(usage.cachedInputTokens ?? 0, usage.inputTokens);
-  return ((usage.inputTokens - cached) * input + cached * cachedInput + usage.outputTokens * output) / 1e6;
+/** The input tokens include those read from and written to the provider's cache. */
+export type Usage = ModelReply['usage'] & { cachedInputTokens?: number; cacheWriteTokens?: number };
+
+function costAt(price: Price, usage: Usage): number {
+  const rates = price.longPrompt && usage.inputTokens > price.longPrompt.from ? price.longPrompt : price;
+  const { input, output, cachedInput = input, cacheWrite = input } = rates;
+  const written = Math.min(usage.cacheWriteTokens ?? 0, usage.inputTokens);
+  const cached = Math.min(usage.cachedInputTokens ?? 0, usage.inputTokens - written);
+  const forInput = (usage.inputTokens - cached - written) * input + cached * cachedInput + written * cacheWrite;
+  return (forInput + usage.outputTokens * output) / 1e6 + (price.perRequest ?? 0);
+}
+
+export function usageCost(usage: Usage, model: ModelInfo): number {
+  return costAt(priceOf(model), usage);
+}
+
+/** At the dearest hour, and with the whole prompt written to the cache if that costs more. */
+export function highestCost(usage: ModelReply['usage'], model: ModelInfo): number {
+  const price = model.peakPrice ?? priceOf(model);
+  return Math.max(costAt(price, usage), costAt(price, { ...usage, cacheWriteTokens: usage.inputTokens }));
 }
 
 /** No token is shorter than a byte. Some tokenizers normalise first, which can lengthen the text. */
@@ -47,16 +65,21 @@ function mostTokens(value: unknown): number {
   return bytes === text.length ? bytes : Math.max(bytes, Buffer.byteLength(text.normalize('NFKC')));
 }
 
+function messageTokens(message: ChatMessage): number {
+  if (message.role === 'user') return mostTokens(message.content);
+  if (message.role === 'assistant') return mostTokens(message);
+  const { images = [], ...result } = message;
+  return mostTokens(result) + images.length * IMAGE_TOKENS;
+}
+
 /** The most that a request can be billed. */
 export function requestCeiling(request: ModelRequest, model: ModelInfo): number {
   let inputTokens = FRAMING.request + mostTokens(request.system);
-  for (const message of request.messages) {
-    inputTokens += FRAMING.message + mostTokens(message.role === 'user' ? message.content : message);
-  }
+  for (const message of request.messages) inputTokens += FRAMING.message + messageTokens(message);
   if (request.schema || request.tools?.length) {
     inputTokens += FRAMING.structured + SCHEMA_GROWTH * (mostTokens(request.schema) + mostTokens(request.tools));
   }
-  return usageCost({ inputTokens, outputTokens: request.maxTokens }, model);
+  return highestCost({ inputTokens, outputTokens: outputLimit(request, model) }, model);
 }
 
 /** Whether the step itself sends a request to a model. An agent does not: its turns do. */
@@ -77,6 +100,12 @@ export function modelOf(step: TieredStep, catalog: Catalog): ModelInfo | undefin
 export function maxTokensOf(step: Step): number {
   const given = step.inputs?.['maxTokens'];
   return typeof given === 'number' ? given : DEFAULTS.maxTokens;
+}
+
+/** An effort that an expression chooses is taken to be the highest. */
+export function effortOf(step: Step): Effort | undefined {
+  const given = step.inputs?.['effort'];
+  return given === undefined || isEffort(given) ? given : 'max';
 }
 
 const inputBytes = new WeakMap<object, number>();
@@ -128,5 +157,6 @@ export function ceilingOf(step: TieredStep, plan: Pick<Plan, 'inputs'>, catalog:
   if (!callsModel(step)) return declaredCost(step, catalog);
   const model = modelOf(step, catalog);
   if (!model?.price) return 0;
-  return usageCost({ inputTokens: promptSize(step, plan, catalog).most, outputTokens: maxTokensOf(step) }, model);
+  const outputTokens = outputLimit({ maxTokens: maxTokensOf(step), effort: effortOf(step) }, model);
+  return highestCost({ inputTokens: promptSize(step, plan, catalog).most, outputTokens }, model);
 }

@@ -19,8 +19,8 @@ import { situationOf } from './situation.js';
 /** Inputs that are not the model's to choose, such as who must approve. */
 const SETTINGS: Partial<Record<TaskType, string[]>> = {
   approval: ['approvers', 'quorum', 'expiresIn'],
-  llm: ['model', 'system', 'schema', 'maxTokens'],
-  agent: ['model', 'maxTurns'],
+  llm: ['model', 'system', 'schema', 'maxTokens', 'effort'],
+  agent: ['model', 'maxTurns', 'effort'],
   script: ['env', 'cwd'],
 };
 

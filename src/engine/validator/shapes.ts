@@ -15,7 +15,7 @@ const TEXT = { type: 'string' };
 const LIST = { type: 'array' };
 
 const SHAPES: Partial<Record<TaskType, Shape>> = {
-  llm: closed({ text: TEXT, toolCalls: LIST, truncated: {} }),
+  llm: closed({ text: TEXT, toolCalls: LIST, truncated: {}, providerState: {} }),
   script: closed({ exitCode: {}, stdout: TEXT, stderr: TEXT }),
   http: closed({ status: {}, headers: {}, body: {} }),
   sql: closed({ rows: LIST, rowCount: {} }),
