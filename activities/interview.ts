@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { stringify } from 'yaml';
 import { writeAtomically } from '../src/adapters/files.js';
 import { createHome } from '../src/adapters/home.js';
+import { shownToModel } from '../src/adapters/mcp/convert.js';
 import { openRepository } from '../src/adapters/repository.js';
 import type { Catalog } from '../src/engine/catalog.js';
 import { modelAllowed, toolAllowed } from '../src/engine/constraints.js';
@@ -84,6 +85,7 @@ async function researchTools({ services, signal, state, account }: Job): Promise
     name,
     description,
     inputSchema,
+    show: shownToModel,
     async call(input) {
       if (account.spentUsd + costUsd > account.allowanceUsd) {
         account.neededUsd = costUsd;
@@ -98,6 +100,7 @@ async function researchTools({ services, signal, state, account }: Job): Promise
         attempt: 1,
         workspace,
         secret,
+        forModel: true,
       };
       return services.redact(await services.tools.call(name, input, context));
     },

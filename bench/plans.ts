@@ -1,4 +1,5 @@
 // The plans and the catalogue that several benchmarks share.
+import { EXAMPLE_MODEL } from '../src/adapters/models/defaults.js';
 import { openServices } from '../src/adapters/services.js';
 import type { Catalog } from '../src/engine/catalog.js';
 import { seededRandom } from '../src/engine/random.js';
@@ -9,7 +10,7 @@ const WINDOW = 1000;
 
 /** The built-in tools, and one model with a price. */
 export async function benchCatalog({ scratch }: BenchContext): Promise<Catalog> {
-  const config = { models: { default: 'anthropic/claude-sonnet-4-5' } };
+  const config = { models: { default: EXAMPLE_MODEL } };
   const services = await openServices({ workspace: scratch, env: {}, config, embedded: true });
   return services.catalog().finally(() => services.close());
 }

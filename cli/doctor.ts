@@ -1,12 +1,18 @@
-// Looks, and starts nothing but the configured MCP servers.
+// Looks, and starts nothing but the configured MCP servers. Only `--call` spends anything.
 import type { Session } from '../src/adapters/client/session.js';
 import { connectionSettings } from '../src/adapters/connection.js';
 import { findTemporal, HOW_TO_GET_TEMPORAL, onPath } from '../src/adapters/embedded/binary.js';
 import { findEmbedded } from '../src/adapters/embedded/index.js';
+import { endpointsOf } from '../src/adapters/models/endpoints.js';
 import { missingKeys } from '../src/adapters/models/index.js';
 import type { Services } from '../src/adapters/services.js';
+import type { Catalog, ModelInfo } from '../src/engine/catalog.js';
+import { modelAllowed } from '../src/engine/constraints.js';
+import { meter } from '../src/engine/meter.js';
+import { cutOff, type Model } from '../src/engine/model.js';
+import { DEFAULTS } from '../src/plan/defaults.js';
 import { table } from '../src/views/style.js';
-import { oneLine, plural, seconds } from '../src/views/text.js';
+import { oneLine, plural, seconds, usd } from '../src/views/text.js';
 import { type CommonOptions, EXIT } from './command.js';
 import { withClient, withServices } from './connect.js';
 import { explain } from './errors.js';
@@ -20,6 +26,7 @@ interface Check {
 }
 
 const MARKS = { ok: ['✓', 'green'], warning: ['!', 'yellow'], error: ['✗', 'red'] } as const;
+const CALL_TIMEOUT_MS = 120_000;
 const SHORT_RETENTION = 30 * 86_400;
 const REGISTER_ATTRIBUTES =
   'temporal operator search-attribute create --name PlanwrightState --type Keyword --name PlanwrightWaiting --type Int';
@@ -27,11 +34,13 @@ const REGISTER_ATTRIBUTES =
 const ok = (name: string, message: string): Check => ({ name, status: 'ok', message });
 const warning = (name: string, message: string, hint: string): Check => ({ name, status: 'warning', message, hint });
 
-export async function doctor(options: CommonOptions): Promise<void> {
+export async function doctor(options: CommonOptions & { call?: boolean }): Promise<void> {
   const checks = [
     ok('node', process.version),
     onPath('git', process.env) ? ok('git', 'found') : warning('git', 'not on PATH', 'Install git to run phases.'),
-    ...(await attempt('configuration', () => withServices(options, checkProject))),
+    ...(await attempt('configuration', () =>
+      withServices(options, (services) => checkProject(services, options.call)),
+    )),
     ...(await attempt('server', () => checkTemporal(options))),
   ];
   const healthy = checks.every(({ status }) => status !== 'error');
@@ -56,7 +65,7 @@ async function attempt(name: string, check: () => Promise<Check[]>): Promise<Che
   }
 }
 
-async function checkProject(services: Services): Promise<Check[]> {
+async function checkProject(services: Services, call = false): Promise<Check[]> {
   const [catalog, domains] = await Promise.all([services.catalog(), services.domains()]);
   const offered = [plural(Object.keys(catalog.tools).length, 'tool'), plural(Object.keys(domains).length, 'domain')];
   const missing = missingKeys(services.config, services.env);
@@ -78,6 +87,7 @@ async function checkProject(services: Services): Promise<Check[]> {
   return [
     ok('configuration', `${offered.join(', ')}; scripts are ${catalog.allow.scripts ? 'allowed' : 'not allowed'}`),
     ...(models.length > 0 ? models : [noModel]),
+    ...(call ? await callModels(services, catalog) : []),
     ...catalog.secrets.map((name) =>
       services.env[name]
         ? ok(`secret ${name}`, 'set')
@@ -87,6 +97,24 @@ async function checkProject(services: Services): Promise<Check[]> {
       warning(`MCP server ${name}`, reason, 'Check its entry under `mcpServers`.'),
     ),
   ];
+}
+
+async function callModel(model: Model): Promise<Check[]> {
+  const reply = await model.generate({ messages: [{ role: 'user', content: 'Reply with OK.' }], maxTokens: 64 });
+  if (reply.truncated && reply.text.trim() === '') throw cutOff(model.info, reply, 'Choose another model.');
+  return [ok(`call ${model.info.name}`, `${model.info.id} answered, for ${usd(reply.costUsd)}`)];
+}
+
+/** A role that only names another entry is not called again. */
+async function callModels(services: Services, { models, constraints }: Catalog): Promise<Check[]> {
+  const endpoints = endpointsOf(services.config.models, services.env);
+  const isFirstName = ({ name }: ModelInfo): boolean =>
+    name === Object.keys(endpoints).find((other) => endpoints[other]?.setting === endpoints[name]?.setting);
+  const allowed = Object.values(models).filter((model) => isFirstName(model) && modelAllowed(model, constraints));
+  const signal = AbortSignal.timeout(CALL_TIMEOUT_MS);
+  const metered = meter(services.models(signal), constraints.budgetUsd ?? DEFAULTS.budgetUsd);
+  const calls = allowed.map(({ name }) => attempt(`call ${name}`, () => callModel(metered.models(name))));
+  return (await Promise.all(calls)).flat();
 }
 
 async function checkTemporal(options: CommonOptions): Promise<Check[]> {

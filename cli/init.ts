@@ -2,6 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { writeAtomically } from '../src/adapters/files.js';
 import { createHome } from '../src/adapters/home.js';
+import { EXAMPLE_MODEL } from '../src/adapters/models/defaults.js';
 import { shellWord } from '../src/views/style.js';
 import type { CommonOptions } from './command.js';
 import { jsonText, print } from './output.js';
@@ -59,7 +60,7 @@ domains:
   hello: ./hello.domain.yaml
 # For free-form goals and llm tasks, name a model here, or set a provider's key such as ANTHROPIC_API_KEY.
 # models:
-#   default: anthropic/claude-sonnet-4-5
+#   default: ${EXAMPLE_MODEL}
 `;
 
 const STARTERS: [kind: SchemaKind, name: string, text: string][] = [

@@ -20,7 +20,7 @@ export function registerSetup(program: Command): void {
       print(options, { out: options.out }, () => `Wrote ${options.out}.`);
     });
 
-  command(program, 'doctor', 'Say what is missing and how to get it', 'doctor').action(async (options: CommonOptions) =>
-    (await import('./doctor.js')).doctor(options),
-  );
+  command(program, 'doctor', 'Say what is missing and how to get it', 'doctor')
+    .option('--call', 'send each model one short request, which is billed')
+    .action(async (options: CommonOptions & { call?: boolean }) => (await import('./doctor.js')).doctor(options));
 }

@@ -75,12 +75,14 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
     plan &&= pass(complete(plan, draft, state && !brief.plan ? { ...brief, goal: state.goal } : brief));
     if (!plan && diagnostics.length === 0)
       diagnostics.push(error('no-plan', `The strategy "${brief.strategy}" gave no plan.`));
+    // A model whose reply was cut off has already had all the room there is.
+    const isCutOff = diagnostics.some(({ code }) => code === 'output-limit');
     const redo = new Set(reconciled?.redo);
     const fixed = state && [...Object.keys(state.finished), ...state.active].filter((id) => !redo.has(id));
     return {
       plan: plan && (await keepDraft(activity, plan)),
       diagnostics: reportable(activity, diagnostics),
-      repairable: !draft.final && (draft.writtenBy !== undefined || draft.memo !== undefined),
+      repairable: !draft.final && !isCutOff && (draft.writtenBy !== undefined || draft.memo !== undefined),
       memo: draft.memo === undefined ? undefined : await keep(store, services.redact(draft.memo)),
       byModel: draft.writtenBy !== undefined,
       fixed: fixed && (await keep(store, fixed)),

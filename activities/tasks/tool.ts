@@ -1,3 +1,4 @@
+import { isAgentsCall } from './agents/loop.js';
 import type { TaskHandler } from './handler.js';
 
 export const tool: TaskHandler<'tool'> = async ({
@@ -11,6 +12,15 @@ export const tool: TaskHandler<'tool'> = async ({
   attempt,
 }) => {
   const { workspace, secret } = services;
-  const context = { signal, idempotencyKey, runId, taskId: id, attempt, workspace, secret };
+  const context = {
+    signal,
+    idempotencyKey,
+    runId,
+    taskId: id,
+    attempt,
+    workspace,
+    secret,
+    forModel: isAgentsCall(task),
+  };
   return { output: await services.tools.call(task.tool ?? '', inputs, context) };
 };

@@ -7,7 +7,7 @@ import { buildCatalog, type Needs, toolsNamed } from './catalog.js';
 import { accepted, type Config, type ConfigOptions, type Env, loadConfig } from './config/index.js';
 import { type Databases, openDatabases } from './databases/index.js';
 import { readBytes } from './files.js';
-import { describeModels, openModels } from './models/index.js';
+import { currentModels, openModels } from './models/index.js';
 import { readSecret, type Redact, redactor, secretValues } from './secrets.js';
 import { type BlobStore, openStore } from './store/index.js';
 import type { Tool } from './tools/define.js';
@@ -53,7 +53,7 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
   const redact = redactor(secretValues(config, env));
   const tools = openToolbox({ workspace, env, config, redact }, options.tools);
   const databases = openDatabases(config, env);
-  let models: Promise<Catalog['models']> | undefined;
+  const models = currentModels(config, env);
   let domains: Promise<Record<string, Domain>> | undefined;
   let known: { listing: ToolListing; catalog: Catalog } | undefined;
 
@@ -68,9 +68,11 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
     redact,
     secret: (name) => readSecret(name, config, env),
     async catalog(needs) {
-      const described = await (models ??= describeModels(config, env));
+      const described = await models();
       const listing = await tools.list(needs && toolsNamed(needs, config));
-      if (known?.listing !== listing) known = { listing, catalog: buildCatalog(config, described, listing) };
+      if (known?.listing !== listing || known.catalog.models !== described) {
+        known = { listing, catalog: buildCatalog(config, described, listing) };
+      }
       return known.catalog;
     },
     domains: () =>

@@ -122,7 +122,7 @@ test('doctor names what is missing, and fails only on what would stop a run', as
   expect(json.checks).toContainEqual(
     expect.objectContaining({ name: 'model', status: 'warning', hint: expect.any(String) }),
   );
-  await project.write('keyless.yaml', 'models: { default: anthropic/claude-sonnet-4-5 }');
+  await project.write('keyless.yaml', 'models: { default: anthropic/claude-sonnet-5-5 }');
   expect((await cli('doctor', '--config', 'keyless.yaml')).stdout).toMatch(/has no key\n +Export ANTHROPIC_API_KEY/);
   const broken = await cli('doctor', '--config', 'broken/planwright.config.yaml');
   expect(broken.exitCode).toBe(2);

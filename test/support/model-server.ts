@@ -1,6 +1,6 @@
 // A scripted model on loopback that speaks the wire formats of OpenAI (both APIs), Anthropic and Google.
 import { createServer } from 'node:http';
-import { json } from 'node:stream/consumers';
+import { text as textOf } from 'node:stream/consumers';
 import { listen } from './http-server.js';
 
 export interface Reply {
@@ -10,6 +10,10 @@ export interface Reply {
   toolCalls?: { name: string; input: unknown; id?: string }[];
   /** Stopped at the output limit. */
   truncated?: boolean;
+  /** Reasoning that comes with the reply, in each format's own way, signed `SIGNED:` and this text. */
+  thinking?: string;
+  /** The whole body, as text or as a value, in place of a well-formed reply. */
+  raw?: unknown;
   usage?: { input: number; output: number };
   /** An error reply, with `message` (or a whole `body`) and `headers`. */
   status?: number;
@@ -32,6 +36,8 @@ export interface Seen {
   maxTokens: number;
   headers: Record<string, any>;
   body: any;
+  /** The body as it was sent. */
+  raw: string;
 }
 
 type Scripted = Reply | string;
@@ -54,7 +60,7 @@ const FORMATS = {
       tools: body.tools?.map((tool) => tool.function.name),
       maxTokens: body.max_tokens ?? body.max_completion_tokens,
     }),
-    write: ({ text, calls, truncated, usage }) => ({
+    write: ({ text, calls, truncated, usage, thinking }) => ({
       id: 'chat-1',
       choices: [
         {
@@ -62,10 +68,12 @@ const FORMATS = {
           message: {
             role: 'assistant',
             content: text,
+            reasoning_content: thinking,
             tool_calls: calls.map(({ id, name, input }) => ({
               id,
               type: 'function',
               function: { name, arguments: JSON.stringify(input) },
+              extra_content: thinking && { google: { thought_signature: `SIGNED:${thinking}` } },
             })),
           },
           finish_reason: truncated ? 'length' : calls.length > 0 ? 'tool_calls' : 'stop',
@@ -81,10 +89,11 @@ const FORMATS = {
       tools: body.tools?.map((tool) => tool.name),
       maxTokens: body.max_output_tokens,
     }),
-    write: ({ text, calls, truncated, usage }) => ({
+    write: ({ text, calls, truncated, usage, thinking }) => ({
       id: 'resp_1',
       created_at: 1,
       output: [
+        ...(thinking ? [{ type: 'reasoning', id: 'rs_1', summary: [], encrypted_content: `SIGNED:${thinking}` }] : []),
         { type: 'message', role: 'assistant', id: 'msg_1', content: [{ type: 'output_text', text, annotations: [] }] },
         ...calls.map(({ id, name, input }) => ({
           type: 'function_call',
@@ -105,10 +114,14 @@ const FORMATS = {
       tools: body.tools?.map((tool) => tool.name),
       maxTokens: body.max_tokens,
     }),
-    write: ({ text, calls, truncated, usage }) => ({
+    write: ({ text, calls, truncated, usage, thinking }) => ({
       type: 'message',
       id: 'msg_1',
-      content: [{ type: 'text', text }, ...calls.map((call) => ({ type: 'tool_use', ...call }))],
+      content: [
+        ...(thinking ? [{ type: 'thinking', thinking, signature: `SIGNED:${thinking}` }] : []),
+        { type: 'text', text },
+        ...calls.map((call) => ({ type: 'tool_use', ...call })),
+      ],
       stop_reason: truncated ? 'max_tokens' : calls.length > 0 ? 'tool_use' : 'end_turn',
       usage: { input_tokens: usage.input, output_tokens: usage.output },
     }),
@@ -120,17 +133,27 @@ const FORMATS = {
       tools: body.tools?.[0].functionDeclarations.map((tool) => tool.name),
       maxTokens: body.generationConfig?.maxOutputTokens,
     }),
-    write: ({ text, calls, truncated, usage }) => ({
+    write: ({ text, calls, truncated, usage, thinking }) => ({
       candidates: [
         {
           content: {
             role: 'model',
-            parts: [{ text }, ...calls.map(({ name, input }) => ({ functionCall: { name, args: input } }))],
+            parts: [
+              { text },
+              ...calls.map(({ name, input }) => ({
+                functionCall: { name, args: input },
+                thoughtSignature: thinking && `SIGNED:${thinking}`,
+              })),
+            ],
           },
           finishReason: truncated ? 'MAX_TOKENS' : 'STOP',
         },
       ],
-      usageMetadata: { promptTokenCount: usage.input, candidatesTokenCount: usage.output },
+      usageMetadata: {
+        promptTokenCount: usage.input,
+        candidatesTokenCount: usage.output - (thinking ? 1 : 0),
+        thoughtsTokenCount: thinking ? 1 : 0,
+      },
     }),
   },
 };
@@ -152,14 +175,15 @@ function replyBody(reply: Reply, seen: Seen, index: number) {
     input: Math.ceil(seen.text.length / 4),
     output: Math.min(seen.maxTokens, Math.ceil(text.length / 4) + 1),
   };
-  return FORMATS[seen.format].write({ text, calls, truncated: reply.truncated, usage });
+  return FORMATS[seen.format].write({ text, calls, truncated: reply.truncated, usage, thinking: reply.thinking });
 }
 
 export async function startModelServer(script: Script) {
   const requests: Seen[] = [];
   const server = createServer(async (request, response) => {
-    const body: any = await json(request).catch(() => undefined);
-    if (!body) return void response.destroy();
+    const raw = await textOf(request).catch(() => undefined);
+    if (!raw) return void response.destroy();
+    const body = JSON.parse(raw);
     const format = formatAt(request.url);
     const { said, tools = [], ...rest } = FORMATS[format].read(body);
     const model = body.model ?? /models\/(.*):/.exec(request.url)?.[1];
@@ -170,12 +194,14 @@ export async function startModelServer(script: Script) {
       tools,
       headers: request.headers,
       body,
+      raw,
       ...rest,
     };
     const index = requests.push(seen) - 1;
     const reply = await play(script, seen, index);
     if (reply.hang) return;
-    const payload = JSON.stringify(replyBody(reply, seen, index));
+    const payload =
+      typeof reply.raw === 'string' ? reply.raw : JSON.stringify(reply.raw ?? replyBody(reply, seen, index));
     response.writeHead(reply.status ?? 200, { 'content-type': 'application/json', ...reply.headers });
     if (reply.drop) response.write(payload.slice(0, payload.length / 2), () => response.destroy());
     else response.end(payload);

@@ -1,27 +1,13 @@
-import { afterEach, describe, expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { retryAfter } from '../../src/adapters/models/errors.js';
 import { describeModels, modelSecrets, openModels } from '../../src/adapters/models/index.js';
 import { askForJson } from '../../src/engine/structured.js';
-import { type Script, startModelServer } from '../support/model-server.js';
-
-const KEY = 'dummy-key-1234';
-const env = { TEST_KEY: KEY };
-const hello = { messages: [{ role: 'user' as const, content: 'Hello' }], maxTokens: 50 };
-const servers = [];
-afterEach(() => Promise.all(servers.splice(0).map((server) => server.close())));
-
-async function open(script: Script, settings = {}, signal?: AbortSignal) {
-  const server = await startModelServer(script);
-  servers.push(server);
-  const config = { models: { default: server.entry({ apiKeyEnv: 'TEST_KEY', ...settings }) } };
-  const catalog: any = { models: await describeModels(config, env) };
-  return { server, model: openModels(config, env, catalog, signal)() };
-}
+import { hello, KEY, open } from '../support/open-model.js';
 
 const PROVIDERS = [
   {
     provider: 'anthropic',
-    model: 'claude-sonnet-4-5',
+    model: 'claude-haiku-4-5',
     format: 'anthropic',
     keyHeader: 'x-api-key',
     noCredit: { status: 400, message: 'Your credit balance is too low to access the API.' },
@@ -29,7 +15,7 @@ const PROVIDERS = [
   },
   {
     provider: 'openai',
-    model: 'gpt-5',
+    model: 'gpt-4.1',
     format: 'responses',
     keyHeader: 'authorization',
     noCredit: {
@@ -40,7 +26,7 @@ const PROVIDERS = [
   },
   {
     provider: 'google',
-    model: 'gemini-2.5-flash',
+    model: 'gemma-4-31b-it',
     format: 'google',
     keyHeader: 'x-goog-api-key',
     noCredit: { status: 429, message: 'Your prepayment credits are depleted.' },
@@ -200,7 +186,7 @@ describe('configuration', () => {
   });
 
   test('names a missing key, a missing provider and aliases that go round', async () => {
-    const config = { models: { default: 'anthropic/claude-sonnet-4-5' } };
+    const config = { models: { default: 'anthropic/claude-sonnet-5-5' } };
     const catalog: any = { models: await describeModels(config, {}) };
     expect(() => openModels(config, {}, catalog)()).toThrow(/ANTHROPIC_API_KEY is not set/);
     await expect(describeModels({ models: { default: 'sonnet' } }, {})).rejects.toThrow(/names no provider/);

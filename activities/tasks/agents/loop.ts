@@ -2,19 +2,19 @@
 // gates and the record of finished work cover them as they cover any other.
 import { expandTools } from '../../../src/adapters/catalog.js';
 import type { AgentConfig } from '../../../src/adapters/config/schema.js';
+import { isMcpTool } from '../../../src/adapters/mcp/convert.js';
 import { type Catalog, matchesAny } from '../../../src/engine/catalog.js';
 import { violations } from '../../../src/engine/constraints.js';
 import { DEFAULTS } from '../../../src/plan/defaults.js';
 import { PlanwrightError } from '../../../src/plan/failure.js';
-import { asText, isObject, type JsonObject, own } from '../../../src/plan/json.js';
+import { isObject, type Json, type JsonObject, own } from '../../../src/plan/json.js';
 import type { Task } from '../../../src/plan/schema.js';
 import { didYouMean } from '../../../src/plan/suggest.js';
 import type { ChatMessage, ToolCall } from '../../../src/plan/task-inputs.js';
 import type { ChildResult, TaskResult } from '../handler.js';
 import { type AgentContext, briefOf } from './brief.js';
+import { resultMessage, withLatestImages } from './results.js';
 
-/** Every later turn pays for a result again. The whole of it stays in the call's own record. */
-const SHOWN_RESULT = 32_000;
 const MOST_CALLS_A_TURN = 64;
 
 type Progress = {
@@ -26,6 +26,8 @@ type Progress = {
   called: string[];
 };
 
+type TurnOutput = { text?: string; toolCalls?: ToolCall[]; truncated?: true; providerState?: Json };
+
 interface Loop {
   context: AgentContext;
   agent: AgentConfig;
@@ -35,6 +37,11 @@ interface Loop {
 
 const turnId = (turn: number): string => `turn-${turn}`;
 const callId = (turn: number, index: number): string => `call-${turn}.${index + 1}`;
+
+export function isAgentsCall({ taskId, parent }: Task): boolean {
+  const turn = /^call-(\d+)\./.exec(taskId)?.[1];
+  return turn !== undefined && parent === turnId(Number(turn));
+}
 
 function nextTurn({ context, agent, tools }: Loop, progress: Progress): TaskResult {
   const { task, inputs } = context;
@@ -50,6 +57,7 @@ function nextTurn({ context, agent, tools }: Loop, progress: Progress): TaskResu
     model: inputs.model ?? agent.model,
     system: agent.system,
     maxTokens: agent.maxTokens,
+    effort: inputs.effort ?? agent.effort,
     tools: tools.length > 0 ? tools : undefined,
     messages,
   };
@@ -70,18 +78,6 @@ function refusalOf({ name, input }: ToolCall, index: number, tools: string[]): s
   return index < MOST_CALLS_A_TURN ? undefined : `Not run: a turn may make at most ${MOST_CALLS_A_TURN} calls.`;
 }
 
-function resultMessage({ id, name }: ToolCall, result: ChildResult): ChatMessage {
-  const message = { role: 'tool', callId: id, name } as const;
-  if (result.status !== 'succeeded')
-    return { ...message, isError: true, output: result.reason ?? `The call was ${result.status}.` };
-  const text = asText(result.output);
-  if (text.length <= SHOWN_RESULT) return { ...message, output: result.output };
-  return {
-    ...message,
-    output: `${text.slice(0, SHOWN_RESULT)}\n[Cut off after ${SHOWN_RESULT} of ${text.length} characters.]`,
-  };
-}
-
 function afterCalls(loop: Loop, { turn, messages, calls = [], called }: Progress): TaskResult {
   const results = calls.map((call, index): [ToolCall, ChildResult] => [
     call,
@@ -92,9 +88,11 @@ function afterCalls(loop: Loop, { turn, messages, calls = [], called }: Progress
     },
   ]);
   const succeeded = results.filter(([, result]) => result.status === 'succeeded').map(([call]) => call.name);
+  const { config } = loop.context.services;
+  const shown = results.map(([call, result]) => resultMessage(call, result, isMcpTool(call.name, config)));
   return nextTurn(loop, {
     turn,
-    messages: [...messages, ...results.map(([call, result]) => resultMessage(call, result))],
+    messages: withLatestImages([...messages, ...shown]),
     called: [...new Set([...called, ...succeeded])],
   });
 }
@@ -109,6 +107,7 @@ function startCalls(loop: Loop, progress: Progress, calls: ToolCall[]): TaskResu
     const dependsOn = inOrder ? tasks.slice(-1).map((task) => task.taskId) : [];
     tasks.push({
       taskId: callId(progress.turn, index),
+      parent: turnId(progress.turn),
       type: 'tool',
       tool: call.name,
       inputs: call.input as JsonObject,
@@ -128,16 +127,13 @@ function startCalls(loop: Loop, progress: Progress, calls: ToolCall[]): TaskResu
 function afterTurn(loop: Loop, progress: Progress): TaskResult {
   const { children, inputs } = loop.context;
   const reply = own(children, turnId(progress.turn))?.output;
-  const {
-    text = '',
-    toolCalls = [],
-    truncated,
-  } = (isObject(reply) ? reply : {}) as { text?: string; toolCalls?: ToolCall[]; truncated?: true };
-  if (truncated)
+  const { text = '', toolCalls = [], truncated, ...state } = (isObject(reply) ? reply : {}) as TurnOutput;
+  if (truncated) {
     throw new PlanwrightError('output-limit', "The agent's answer was cut off.", {
       hint: "Raise the agent's maxTokens.",
     });
-  const messages: ChatMessage[] = [...progress.messages, { role: 'assistant', content: text, toolCalls }];
+  }
+  const messages: ChatMessage[] = [...progress.messages, { role: 'assistant', content: text, toolCalls, ...state }];
   if (toolCalls.length > 0) return startCalls(loop, { ...progress, messages }, toolCalls);
 
   const owed = (inputs.mustCall ?? []).filter((name) => !progress.called.includes(name)).join(', ');

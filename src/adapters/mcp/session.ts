@@ -16,9 +16,9 @@ import type { McpServerConfig } from '../config/schema.js';
 import { expandValues, expandVariables } from '../config/variables.js';
 import { minimalEnv } from '../process.js';
 import { reasonOf } from '../system-error.js';
-import type { ToolContext } from '../tools/define.js';
+import type { CallContext } from '../tools/define.js';
 import { VERSION } from '../version.js';
-import { outputOf, textOf, toolInfo } from './convert.js';
+import { outputOf, shownToModel, toolInfo, wholeOutputOf } from './convert.js';
 import type { McpHost } from './server.js';
 import { type StdioTransport, stdioTransport } from './stdio.js';
 
@@ -32,7 +32,7 @@ export interface SessionOptions {
 }
 
 export interface Session {
-  call(tool: string, input: JsonObject, context: ToolContext): Promise<Json>;
+  call(tool: string, input: JsonObject, context: CallContext): Promise<Json>;
   close(): Promise<void>;
 }
 
@@ -173,7 +173,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   async function request(
     tool: string,
     input: JsonObject,
-    { signal, idempotencyKey }: ToolContext,
+    { signal, idempotencyKey }: CallContext,
   ): Promise<CallToolResult> {
     const params = {
       name: tool.slice(name.length + 1),
@@ -196,8 +196,8 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   return {
     async call(tool, input, context) {
       const result = await request(tool, input, context);
-      if (!result.isError) return outputOf(result);
-      const said = clip(host.redact(textOf(result)), 2000);
+      if (!result.isError) return context.forModel ? wholeOutputOf(result) : outputOf(result);
+      const said = clip(host.redact(shownToModel(wholeOutputOf(result)).text), 2000);
       // The official servers report refused arguments and unknown tools this way, not as errors of the protocol.
       if (/^(MCP error -32602: )?(Input validation error|Tool \S+ not found)/.test(said)) {
         throw new PlanwrightError('bad-arguments', `The tool ${tool} refused the call: ${said}`);

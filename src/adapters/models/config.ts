@@ -1,4 +1,5 @@
 import { z } from 'zod';
+import { effort } from '../../plan/task-inputs.js';
 
 const PROVIDERS = ['anthropic', 'openai', 'google', 'openai-compatible'] as const;
 export type Provider = (typeof PROVIDERS)[number];
@@ -18,9 +19,21 @@ const settings = z.strictObject({
     .optional()
     .describe('The environment variable that holds the key.'),
   price: z
-    .strictObject({ input: perMillion, output: perMillion, cachedInput: perMillion.optional() })
+    .strictObject({
+      input: perMillion,
+      output: perMillion,
+      cachedInput: perMillion.optional(),
+      cacheWrite: perMillion.optional(),
+    })
     .optional()
     .describe('US dollars per million tokens. Default: the published price.'),
+  effort: effort.optional(),
+  reasoningTokens: z
+    .number()
+    .int()
+    .nonnegative()
+    .optional()
+    .describe('Added to every output limit. Default: by effort.'),
   contextWindow: z.number().int().positive().optional(),
   regions: z.array(z.string()).optional(),
   compliance: z.array(z.string()).optional(),

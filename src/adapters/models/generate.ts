@@ -1,117 +1,117 @@
-// Calls a provider directly, not through `generateText`: nothing there retries, parses or prints on our behalf.
-import type { LanguageModelV3, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
 import { estimateTokenCount } from 'tokenx';
-import { Agent, fetch as undiciFetch } from 'undici';
 import type { ModelInfo } from '../../engine/catalog.js';
-import { usageCost } from '../../engine/estimator/index.js';
-import type { ModelReply, ModelRequest } from '../../engine/model.js';
-import { PlanwrightError } from '../../plan/failure.js';
-import { sha256 } from '../../plan/hash.js';
+import { BilledFailure, type ModelReply, type ModelRequest } from '../../engine/model.js';
+import { reasoningRoom } from '../../engine/reasoning.js';
+import type { PlanwrightError } from '../../plan/failure.js';
+import { asText, valueAt } from '../../plan/json.js';
+import { chatState } from './chat.js';
+import { firstPhrasing, type Phrasing, rememberAccepted, rephrased } from './dialect.js';
+import { endingFailure, endingOf } from './ending.js';
 import type { Endpoint } from './endpoints.js';
-import { modelFailure } from './errors.js';
+import { exchangeFailure } from './errors.js';
+import { type Exchange, exchangeWith } from './exchange.js';
+import { chargeFor } from './prices.js';
+import { stateOf } from './state.js';
+import { type Billed, usageIn } from './usage.js';
 import { callOptions, readContent } from './wire.js';
 
-// Node's fetch gives up after five minutes, which a local or reasoning model can exceed. The task's timeout rules.
-const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
-// A redirect would carry the key's header to another host.
-const patientFetch = ((url: string, init: object) =>
-  undiciFetch(url, { ...init, dispatcher, redirect: 'manual' })) as typeof fetch;
+interface Call {
+  endpoint: Endpoint;
+  info: ModelInfo;
+  signal?: AbortSignal;
+  sentAt: Date;
+}
 
-async function connect(endpoint: Endpoint): Promise<LanguageModelV3> {
-  const { model, baseUrl, apiKey } = endpoint;
-  const settings = { baseURL: baseUrl, apiKey, fetch: patientFetch };
-  switch (endpoint.provider) {
-    case 'anthropic':
-      return (await import('@ai-sdk/anthropic')).createAnthropic({ ...settings, baseURL: versioned(baseUrl, 'v1') })(
-        model,
-      );
-    case 'google':
-      return (await import('@ai-sdk/google')).createGoogleGenerativeAI({
-        ...settings,
-        baseURL: versioned(baseUrl, 'v1beta'),
-      })(model);
-    case 'openai': {
-      const openai = (await import('@ai-sdk/openai')).createOpenAI(settings);
-      return endpoint.chatCompletions ? openai.chat(model) : openai.responses(model);
-    }
-    case 'openai-compatible': {
-      const { createOpenAICompatible } = await import('@ai-sdk/openai-compatible');
-      const server = { ...settings, name: 'compatible', baseURL: baseUrl ?? '', supportsStructuredOutputs: true };
-      return createOpenAICompatible(server)(model);
-    }
+const TYPICAL_IMAGE_TOKENS = 1600;
+const OPEN_THINKING = /^\s*<(think|thinking|thought|reasoning)>/i;
+
+const sum = (values: number[]): number => values.reduce((total, value) => total + value, 0);
+
+function reportedIn({ replies }: Exchange, { format }: Endpoint): Billed[] {
+  return replies.flatMap(({ body }) => usageIn(body, format) ?? []);
+}
+
+async function costOf(bills: Billed[], { endpoint, info, sentAt }: Call): Promise<number> {
+  return sum(await Promise.all(bills.map((billed) => chargeFor(billed, endpoint, info, sentAt))));
+}
+
+/** A failure whose replies all report their usage costs that. Otherwise its `effect` says whether it may have cost. */
+async function withCost(failure: PlanwrightError, exchange: Exchange, call: Call): Promise<PlanwrightError> {
+  const bills = reportedIn(exchange, call.endpoint);
+  const isKnown = failure.effect === 'none' || usageIn(exchange.last?.body, call.endpoint.format) !== undefined;
+  return bills.length > 0 && isKnown ? new BilledFailure(failure, await costOf(bills, call)) : failure;
+}
+
+function estimatedInput({ system, messages, schema, tools }: ModelRequest): number {
+  const images = messages.flatMap((message) => (message.role === 'tool' ? (message.images ?? []) : []));
+  const words = messages.map((message) => ({ ...message, images: undefined }));
+  return estimateTokenCount(asText([system, words, schema, tools])) + images.length * TYPICAL_IMAGE_TOKENS;
+}
+
+/** A server that reports no usage, or half of it, has not thereby worked for nothing. */
+function billsFor(exchange: Exchange, { request, room }: Phrasing, truncated: boolean, endpoint: Endpoint): Billed[] {
+  const [first, ...others] = reportedIn(exchange, endpoint);
+  const limit = request.maxTokens + room;
+  const written = (): string => asText([exchange.result?.content, chatState(exchange.last?.body).message]);
+  const estimatedOutput = (): number => (truncated ? limit : Math.min(limit, estimateTokenCount(written())));
+  const inputTokens = first?.inputTokens || estimatedInput(request);
+  return [{ ...first, inputTokens, outputTokens: first?.outputTokens || estimatedOutput() }, ...others];
+}
+
+/** Some servers hide reasoning and do not count it apart. Then it shows only as a limit spent on nothing. */
+function hasReasoned({ result, last }: Exchange, bills: Billed[], spentOnNothing: boolean, text: string): boolean {
+  const inChatFields = Object.values(chatState(last?.body).message).some((field) => valueAt([field].flat(), [0]));
+  const inParts = result?.content.some((part) => part.type === 'reasoning') ?? false;
+  const counted = bills.some((billed) => billed.reasoningTokens);
+  return counted || inParts || inChatFields || spentOnNothing || OPEN_THINKING.test(text);
+}
+
+async function replyOf(exchange: Exchange, phrasing: Phrasing, call: Call): Promise<ModelReply> {
+  const { endpoint } = call;
+  const result = exchange.result!;
+  const body = exchange.last?.body;
+  const content = readContent(result.content, phrasing.request);
+  const ending = endingOf(result, body, content, endpoint.format);
+  const failure = endingFailure(ending, body, content, endpoint);
+  if (failure) throw await withCost(failure, exchange, call);
+  const truncated = ending.kind === 'cut-off';
+  const bills = billsFor(exchange, phrasing, truncated, endpoint);
+  const spentOnNothing = truncated && content.text.trim() === '' && content.toolCalls.length === 0;
+  return {
+    ...content,
+    truncated,
+    limit: phrasing.request.maxTokens + phrasing.room,
+    reasoned: hasReasoned(exchange, bills, spentOnNothing, content.text),
+    providerState: stateOf(result.content, body, endpoint),
+    usage: {
+      inputTokens: sum(bills.map((billed) => billed.inputTokens)),
+      outputTokens: sum(bills.map((billed) => billed.outputTokens)),
+    },
+    costUsd: await costOf(bills, call),
+  };
+}
+
+async function send(phrasing: Phrasing, call: Call): Promise<ModelReply> {
+  const { endpoint, signal } = call;
+  const options = { ...callOptions(phrasing.request, phrasing.room, endpoint), abortSignal: signal };
+  const exchange = await exchangeWith(endpoint, options, phrasing.limitName);
+  const found = exchangeFailure(exchange, endpoint);
+  if (!found) {
+    rememberAccepted(endpoint, phrasing);
+    return replyOf(exchange, phrasing, call);
   }
+  const failure = await withCost(found, exchange, call);
+  const another = rephrased(endpoint, phrasing, failure);
+  if (!another) throw failure;
+  return send(another, call);
 }
 
-/** The providers' own clients take a base URL without the version; the AI SDK wants it. */
-function versioned(baseUrl: string | undefined, version: string): string | undefined {
-  return baseUrl === undefined || /\/v\d\w*(\/|$)/.test(baseUrl) ? baseUrl : `${baseUrl.replace(/\/$/, '')}/${version}`;
-}
-
-async function send(
-  endpoint: Endpoint,
-  request: ModelRequest,
-  signal?: AbortSignal,
-): Promise<LanguageModelV3GenerateResult> {
-  const options = callOptions(request);
-  // OpenAI's Responses API takes a tool as strict unless told otherwise, and most tools' schemas are not.
-  if (endpoint.provider === 'openai') options.tools = options.tools?.map((tool) => ({ ...tool, strict: false }));
-  try {
-    return await (await connect(endpoint)).doGenerate({ ...options, abortSignal: signal });
-  } catch (thrown) {
-    const failure = modelFailure(thrown, endpoint);
-    // Behind a compatible server the SDK cannot tell a reasoning model, which takes no temperature.
-    const refusesTemperature = failure.code === 'model-refused' && failure.message.includes('temperature');
-    if (!refusesTemperature || request.temperature === undefined) throw failure;
-    return send(endpoint, { ...request, temperature: undefined }, signal);
-  }
-}
-
-const refusedSchemas = new Set<string>();
-
-/** A server that refuses the schema is told it in words, then and from then on. The caller checks the reply anyway. */
-async function sendWithSchema(
-  endpoint: Endpoint,
-  request: ModelRequest,
-  signal?: AbortSignal,
-): Promise<LanguageModelV3GenerateResult> {
-  if (request.schema === undefined) return send(endpoint, request, signal);
-  const schema = JSON.stringify(request.schema);
-  const key = sha256(`${endpoint.baseUrl} ${endpoint.id} ${schema}`);
-  try {
-    if (!refusedSchemas.has(key)) return await send(endpoint, request, signal);
-  } catch (thrown) {
-    if (!(thrown instanceof PlanwrightError) || thrown.code !== 'model-schema-refused') throw thrown;
-    refusedSchemas.add(key);
-  }
-  const told = request.system ?? '';
-  const system = told.includes(schema) ? told : `${told}\n\nReply with JSON that fits this schema: ${schema}`.trim();
-  return send(endpoint, { ...request, system, schema: undefined }, signal);
-}
-
-export async function generate(
+export function generate(
   endpoint: Endpoint,
   info: ModelInfo,
   request: ModelRequest,
   signal?: AbortSignal,
 ): Promise<ModelReply> {
-  const result = await sendWithSchema(endpoint, request, signal);
-  const content = readContent(result.content, request);
-  if (result.finishReason.unified === 'content-filter') {
-    throw new PlanwrightError(
-      'model-declined',
-      `The model ${endpoint.id} declined to answer (${result.finishReason.raw}).`,
-      {
-        effect: 'unknown',
-        hint: 'Reword the request or choose another model.',
-      },
-    );
-  }
-  // A server that reports no usage has not thereby worked for nothing.
-  const usage = {
-    inputTokens: result.usage.inputTokens.total || estimateTokenCount(JSON.stringify(request)),
-    outputTokens:
-      result.usage.outputTokens.total || Math.min(request.maxTokens, estimateTokenCount(JSON.stringify(content))),
-  };
-  const costUsd = usageCost({ ...usage, cachedInputTokens: result.usage.inputTokens.cacheRead }, info);
-  return { ...content, truncated: result.finishReason.unified === 'length', usage, costUsd };
+  const phrasing = firstPhrasing(endpoint, request, reasoningRoom(request, info));
+  return send(phrasing, { endpoint, info, signal, sentAt: new Date() });
 }

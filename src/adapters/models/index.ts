@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import { type Catalog, findModel, type ModelInfo } from '../../engine/catalog.js';
 import { HOW_TO_CONFIGURE, type Models } from '../../engine/model.js';
 import { PlanwrightError } from '../../plan/failure.js';
@@ -6,28 +7,54 @@ import { nearest } from '../../plan/suggest.js';
 import type { ModelsConfig } from './config.js';
 import { type Endpoint, endpointsOf, type Env, USUAL_KEYS } from './endpoints.js';
 import { publishedFacts } from './prices.js';
+import { reasonsByDefault } from './reasoning.js';
 
 interface Configured {
   models?: ModelsConfig;
 }
 
-async function describe(name: string, endpoint: Endpoint): Promise<ModelInfo> {
-  const { id, price, contextWindow, regions, compliance } = endpoint;
-  const published = price ? {} : await publishedFacts(endpoint);
+async function describe(name: string, endpoint: Endpoint, now: Date): Promise<ModelInfo> {
+  const { id, price, contextWindow, effort, reasoningTokens, regions, compliance } = endpoint;
+  const published = price ? {} : await publishedFacts(endpoint, now);
   return {
     name,
     id,
     price: price ?? published.price,
+    peakPrice: published.peakPrice,
     contextWindow: contextWindow ?? published.contextWindow,
+    reasons: reasonsByDefault(endpoint.model),
+    effort,
+    reasoningTokens,
     regions,
     compliance,
   };
 }
 
-export async function describeModels(config: Configured, env: Env): Promise<Record<string, ModelInfo>> {
+export async function describeModels(
+  config: Configured,
+  env: Env,
+  now = new Date(),
+): Promise<Record<string, ModelInfo>> {
   const endpoints = Object.entries(endpointsOf(config.models, env));
-  const models = await Promise.all(endpoints.map(([name, endpoint]) => describe(name, endpoint)));
+  const models = await Promise.all(endpoints.map(([name, endpoint]) => describe(name, endpoint, now)));
   return Object.fromEntries(models.map((model) => [model.name, model]));
+}
+
+/** The models as they are priced now. The same object comes back for as long as nothing changes. */
+export function currentModels(config: Configured, env: Env): () => Promise<Catalog['models']> {
+  let minute: number | undefined;
+  let latest: Promise<Catalog['models']> | undefined;
+  async function refreshed(earlier: typeof latest): Promise<Catalog['models']> {
+    const [before, now] = await Promise.all([earlier, describeModels(config, env)]);
+    return before && isDeepStrictEqual(before, now) ? before : now;
+  }
+  return () => {
+    // Prices change on the minute.
+    const thisMinute = Math.floor(Date.now() / 60_000);
+    if (latest === undefined || thisMinute !== minute) latest = refreshed(latest);
+    minute = thisMinute;
+    return latest;
+  };
 }
 
 /** The values of the keys, for redaction. */

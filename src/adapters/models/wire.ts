@@ -1,9 +1,21 @@
 // Our requests and replies in the terms of the AI SDK's provider interface.
-import type { LanguageModelV3CallOptions, LanguageModelV3Content, LanguageModelV3Message } from '@ai-sdk/provider';
+import { randomBytes } from 'node:crypto';
+import type {
+  LanguageModelV3CallOptions,
+  LanguageModelV3Content,
+  LanguageModelV3Message,
+  LanguageModelV3ToolCallPart,
+  LanguageModelV3ToolResultOutput,
+} from '@ai-sdk/provider';
 import type { ModelReply, ModelRequest } from '../../engine/model.js';
 import { sha256 } from '../../plan/hash.js';
-import { isObject, parsedOrText } from '../../plan/json.js';
-import type { ChatMessage } from '../../plan/task-inputs.js';
+import { asText, isObject, type Json, parsedOrText } from '../../plan/json.js';
+import type { ChatMessage, ToolCall } from '../../plan/task-inputs.js';
+import type { Endpoint } from './endpoints.js';
+import { reasoningOptions } from './reasoning.js';
+import { stateFor } from './state.js';
+
+type Message<Role> = Extract<ChatMessage, { role: Role }>;
 
 /** Providers refuse dots, slashes and long names, which MCP tools have. */
 function wireName(tool: string): string {
@@ -12,57 +24,100 @@ function wireName(tool: string): string {
   return `${plain.slice(0, 56)}_${sha256(tool).slice(0, 6)}`;
 }
 
-function wireMessage(message: ChatMessage): LanguageModelV3Message {
-  if (message.role === 'user') return { role: 'user', content: [{ type: 'text', text: message.content }] };
-  if (message.role === 'assistant') {
-    const calls = (message.toolCalls ?? []).map(({ id, name, input }) => ({
-      type: 'tool-call' as const,
-      toolCallId: id,
-      toolName: wireName(name),
-      input: isObject(input) ? input : {},
-    }));
+function wireCall({ id, name, input }: ToolCall): LanguageModelV3ToolCallPart {
+  return { type: 'tool-call', toolCallId: id, toolName: wireName(name), input: isObject(input) ? input : {} };
+}
+
+function assistantMessage(message: Message<'assistant'>, endpoint: Endpoint): LanguageModelV3Message {
+  const calls = (message.toolCalls ?? []).map(wireCall);
+  const state = stateFor(endpoint, message.providerState);
+  const content: Extract<LanguageModelV3Message, { role: 'assistant' }>['content'] = [];
+  for (const part of state?.parts ?? [{ type: 'text', text: message.content.trim() } as const]) {
+    if (part.type === 'tool-call') content.push(...calls.splice(0, 1).map((call) => ({ ...call, ...part })));
     // Anthropic refuses an empty text block.
-    const text = message.content.trim() || (calls.length === 0 ? '(no reply)' : '');
-    return { role: 'assistant', content: text ? [{ type: 'text', text }, ...calls] : calls };
+    else if (part.type === 'reasoning' || part.text.trim() !== '') content.push(part);
   }
+  content.push(...calls);
+  const saysNothing = !content.some((part) => part.type === 'text' || part.type === 'tool-call');
+  if (saysNothing) content.push({ type: 'text', text: '(no reply)' });
+  return { role: 'assistant', content, providerOptions: state?.providerOptions };
+}
+
+function toolOutput(
+  { output, isError, images = [] }: Message<'tool'>,
+  endpoint: Endpoint,
+): LanguageModelV3ToolResultOutput {
   // Text sent as JSON would reach the model quoted and escaped.
-  const output =
-    typeof message.output === 'string'
-      ? ({ type: message.isError ? 'error-text' : 'text', value: message.output } as const)
-      : ({ type: message.isError ? 'error-json' : 'json', value: message.output } as const);
-  return {
-    role: 'tool',
-    content: [{ type: 'tool-result', toolCallId: message.callId, toolName: wireName(message.name), output }],
-  };
+  const text = asText(output);
+  if (images.length === 0) return { type: isError ? 'error-text' : 'text', value: text };
+  if (endpoint.format === 'chat') return { type: 'text', value: text || 'The result is the image that follows.' };
+  const shown = images.map(({ mimeType, data }) => ({ type: 'image-data' as const, mediaType: mimeType, data }));
+  return { type: 'content', value: [{ type: 'text', text: text || 'The result is an image.' }, ...shown] };
+}
+
+/** In Chat Completions only a user's message can hold an image. */
+function imagesMessage(results: Message<'tool'>[]): LanguageModelV3Message[] {
+  const content = results.flatMap(({ callId, images = [] }) =>
+    images.flatMap(({ mimeType, data }) => [
+      { type: 'text' as const, text: `An image in the result of the call ${callId}:` },
+      { type: 'file' as const, mediaType: mimeType, data },
+    ]),
+  );
+  return content.length > 0 ? [{ role: 'user', content }] : [];
 }
 
 /** The results of one turn's calls travel as one message. */
-function wireMessages(messages: ChatMessage[]): LanguageModelV3Message[] {
+function resultMessages(results: Message<'tool'>[], endpoint: Endpoint): LanguageModelV3Message[] {
+  const content = results.map((result) => ({
+    type: 'tool-result' as const,
+    toolCallId: result.callId,
+    toolName: wireName(result.name),
+    output: toolOutput(result, endpoint),
+  }));
+  return [{ role: 'tool', content }, ...(endpoint.format === 'chat' ? imagesMessage(results) : [])];
+}
+
+function wireMessages(messages: ChatMessage[], endpoint: Endpoint): LanguageModelV3Message[] {
   const sent: LanguageModelV3Message[] = [];
-  for (const message of messages.map(wireMessage)) {
-    const last = sent.at(-1);
-    if (last?.role === 'tool' && message.role === 'tool') last.content.push(...message.content);
-    else sent.push(message);
+  const results: Message<'tool'>[] = [];
+  for (const [index, message] of messages.entries()) {
+    if (message.role === 'user') sent.push({ role: 'user', content: [{ type: 'text', text: message.content }] });
+    else if (message.role === 'assistant') sent.push(assistantMessage(message, endpoint));
+    else {
+      results.push(message);
+      if (messages[index + 1]?.role !== 'tool') sent.push(...resultMessages(results.splice(0), endpoint));
+    }
   }
   return sent;
 }
 
-export function callOptions(request: ModelRequest): LanguageModelV3CallOptions {
+export function callOptions(request: ModelRequest, room: number, endpoint: Endpoint): LanguageModelV3CallOptions {
   const system = request.system ? [{ role: 'system' as const, content: request.system }] : [];
   const tools = request.tools?.map(({ name, description, inputSchema }) => ({
     type: 'function' as const,
     name: wireName(name),
     description,
     inputSchema: { type: 'object' as const, properties: {}, ...inputSchema },
+    // OpenAI's Responses API takes a tool as strict unless told otherwise, and most tools' schemas are not.
+    strict: endpoint.format === 'responses' ? false : undefined,
   }));
+  const { providerOptions, addedTokens = 0 } = reasoningOptions(endpoint, request.effort ?? endpoint.effort, room);
   return {
-    prompt: [...system, ...wireMessages(request.messages)],
-    maxOutputTokens: request.maxTokens,
+    prompt: [...system, ...wireMessages(request.messages, endpoint)],
+    maxOutputTokens: request.maxTokens + room - addedTokens,
     temperature: request.temperature,
     responseFormat: request.schema && { type: 'json', schema: request.schema },
     tools: tools?.length ? tools : undefined,
-    providerOptions: { openai: { store: false } },
+    providerOptions,
   };
+}
+
+/** Arguments that are not JSON stay text, so that the tool's own check reports them to the model. */
+function argumentsIn(text: string): Json {
+  const value = parsedOrText(text.trim() === '' ? '{}' : text) ?? {};
+  // Some servers encode them twice.
+  const inner = parsedOrText(value);
+  return isObject(inner) ? inner : value;
 }
 
 export function readContent(
@@ -70,15 +125,12 @@ export function readContent(
   request: ModelRequest,
 ): Pick<ModelReply, 'text' | 'toolCalls'> {
   const names = new Map(request.tools?.map(({ name }) => [wireName(name), name]));
-  return {
-    text: content.map((part) => (part.type === 'text' ? part.text : '')).join(''),
-    toolCalls: content
-      .filter((part) => part.type === 'tool-call')
-      .map((call) => ({
-        id: call.toolCallId,
-        name: names.get(call.toolName) ?? call.toolName,
-        // Arguments that are not JSON stay text, so that the tool's own check reports them to the model.
-        input: parsedOrText(call.input.trim() === '' ? '{}' : call.input),
-      })),
-  };
+  const toolCalls: ToolCall[] = [];
+  for (const { toolCallId, toolName, input } of content.filter((part) => part.type === 'tool-call')) {
+    const isUsable = toolCallId !== '' && toolCalls.every(({ id }) => id !== toolCallId);
+    // Mistral takes only ids of nine letters and digits.
+    const id = isUsable ? toolCallId : randomBytes(5).toString('hex').slice(1);
+    toolCalls.push({ id, name: names.get(toolName) ?? toolName, input: argumentsIn(input) });
+  }
+  return { text: content.map((part) => (part.type === 'text' ? part.text : '')).join(''), toolCalls };
 }

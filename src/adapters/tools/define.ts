@@ -45,10 +45,15 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output = unknown>
   run(input: z.output<Input>, context: ToolContext): Output | Promise<Output>;
 }
 
+export interface CallContext extends ToolContext {
+  /** A model will read the result, so an MCP tool's is kept whole. */
+  forModel?: boolean;
+}
+
 /** A tool from any source, as the engine calls it. */
 export interface CallableTool {
   info: ToolInfo;
-  call(input: JsonObject, context: ToolContext): Promise<Json>;
+  call(input: JsonObject, context: CallContext): Promise<Json>;
 }
 
 export function isTool(value: unknown): value is Tool {

@@ -6,7 +6,7 @@ import type { Json, JsonObject } from '../../plan/json.js';
 import { didYouMean } from '../../plan/suggest.js';
 import { type McpHost, mcpServer } from '../mcp/server.js';
 import { builtInTools } from './built-in.js';
-import { type CallableTool, callable, type Tool, type ToolContext } from './define.js';
+import { type CallableTool, callable, type CallContext, type Tool } from './define.js';
 import { toolsIn } from './modules.js';
 
 export interface ToolListing {
@@ -22,7 +22,7 @@ export interface Toolbox {
    * Without it, tries them all. The same object comes back for as long as nothing changes.
    */
   list(wanted?: Iterable<string>): Promise<ToolListing>;
-  call(name: string, input: JsonObject, context: ToolContext): Promise<Json>;
+  call(name: string, input: JsonObject, context: CallContext): Promise<Json>;
   close(): Promise<void>;
 }
 

@@ -1,14 +1,18 @@
 // The scout, who reads this project, and the researcher, who asks the configured MCP tools. Neither can write.
 import type { ToolInfo } from '../../engine/catalog.js';
-import type { Model } from '../../engine/model.js';
+import { cutOff, type Model } from '../../engine/model.js';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { asText, clip, isObject, type Json, type JsonObject } from '../../plan/json.js';
 import type { ChatMessage } from '../../plan/task-inputs.js';
 import { brokenAmong, linesWith, matchList, relatedTo, type Repository } from './repository.js';
 
+type ToolMessage = Extract<ChatMessage, { role: 'tool' }>;
+
 export interface Instrument extends Pick<ToolInfo, 'name' | 'description' | 'inputSchema'> {
   call(input: JsonObject): Promise<Json>;
+  /** How a result is put to the model. Default: as text. */
+  show?(output: Json): { text: string; images: ToolMessage['images'] };
 }
 
 const TURNS = 6;
@@ -17,11 +21,15 @@ const LINES_A_READ = 120;
 const RESULT_LENGTH = 8000;
 const ANSWER_LENGTH = 2000;
 
-async function use(tool: Instrument | undefined, input: Json): Promise<{ output: Json; isError?: true }> {
+async function use(
+  tool: Instrument | undefined,
+  input: Json,
+): Promise<Pick<ToolMessage, 'output' | 'images' | 'isError'>> {
   if (!tool) return { output: 'There is no such tool, or too many calls at once.', isError: true };
   try {
     const output = await tool.call(isObject(input) ? input : {});
-    return { output: clip(asText(output), RESULT_LENGTH) };
+    const { text, images } = tool.show?.(output) ?? { text: asText(output) };
+    return { output: clip(text, RESULT_LENGTH), images };
   } catch (thrown) {
     if (thrown instanceof PlanwrightError && thrown.code === 'over-allowance') throw thrown;
     return { output: messageOf(thrown), isError: true };
@@ -40,16 +48,18 @@ async function investigate(
   const offered = tools.map(({ name, description, inputSchema }) => ({ name, description, inputSchema }));
   let [used, doubted] = [false, false];
   for (let turn = 1; ; turn++) {
-    const { text, toolCalls } = await model.generate({
+    const reply = await model.generate({
       system,
       messages: [...messages],
       tools: offered,
       maxTokens: 700,
     });
+    const { text, toolCalls, providerState } = reply;
+    if (reply.truncated && text.trim() === '') throw cutOff(model.info, reply, 'Choose a model that can write more.');
     const objection = toolCalls.length === 0 && !doubted ? await doubt(text, used) : undefined;
     if (turn === TURNS || (toolCalls.length === 0 && objection === undefined))
       return { answer: clip(text.trim(), ANSWER_LENGTH), used };
-    messages.push({ role: 'assistant', content: text || '(no text)', toolCalls });
+    messages.push({ role: 'assistant', content: text || '(no text)', toolCalls, providerState });
     for (const [index, { id, name, input }] of toolCalls.entries()) {
       const result = await use(index < CALLS_A_TURN ? tools.find((tool) => tool.name === name) : undefined, input);
       used ||= !result.isError;

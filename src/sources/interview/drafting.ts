@@ -188,8 +188,10 @@ async function obtain<T>(
   for (let round = 0; round <= REPAIRS; round++) {
     const reply = await askFor(model, { system: SYSTEM, messages, schema, maxTokens, explained: true, growth: 1 });
     best = reply.value ?? best;
+    const isCutOff = reply.diagnostics[0]?.code === 'output-limit';
+    if (isCutOff && best === undefined) throw PlanwrightError.from(reply.diagnostics);
     faults = reply.value === undefined ? reply.diagnostics.map(({ message }) => message) : await faultsOf(reply.value);
-    if (faults.length === 0) break;
+    if (faults.length === 0 || isCutOff) break;
     const repair = `Mend these, and reply with the whole object again:\n${bullets(faults.slice(0, 12))}`;
     messages = [
       messages[0]!,
