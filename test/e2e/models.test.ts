@@ -96,7 +96,7 @@ it('a failed generation is tried again, and the run is charged for both', async 
   ];
   const status = await harness.run(planOf('llm', { prompt: 'Write' }, { retry: { delay: 0 } }));
   expect(status.outputs).toEqual({ out: { text: 'Whole' } });
-  expect(status.budget.spentUsd).toBeCloseTo(0.0042, 8);
+  expect(status.spentUsd).toBeCloseTo(0.0042, 8);
 });
 
 it("an agent's reasoning goes back to the provider after its worker is killed", async () => {
