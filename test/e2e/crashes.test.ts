@@ -4,10 +4,7 @@ import { after, approval, shell, statuses } from '../support/plans.js';
 import { until } from '../support/until.js';
 
 let harness;
-beforeAll(
-  async () =>
-    void (harness = await createHarness({ worker: 'subprocess', config: { worker: { heartbeatTimeout: 4 } } })),
-);
+beforeAll(async () => void (harness = await createHarness({ worker: 'subprocess' })));
 afterAll(() => harness.close());
 
 const lines = async (file) => (await harness.read(file).catch(() => '')).split('\n').filter(Boolean);

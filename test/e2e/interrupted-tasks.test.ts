@@ -46,7 +46,7 @@ beforeAll(async () => {
     if (text.includes('no-credit')) return { status: 429, message: 'insufficient_quota' };
     return text.includes('limited') ? limit(String(FIVE_HOURS)) : 'Done.';
   });
-  const config = { allow: { hosts: [api.host] }, models: { default: model.entry() }, worker: { heartbeatTimeout: 3 } };
+  const config = { allow: { hosts: [api.host] }, models: { default: model.entry() } };
   harness = await createHarness({ config, worker: 'subprocess' });
 
   const start = (task, onFailure = 'stop') =>

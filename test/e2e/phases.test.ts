@@ -84,10 +84,7 @@ it('takes a repository from a goal to a completed phase, through a checkpoint, a
     '02-04-T1': `echo "import './store.js';" >> app.js`,
   };
   const context = { '.planning/CONTEXT.md': '## Locked Decisions\n- One plain file for each note' };
-  const repo = await project(context, work, {
-    worker: 'subprocess',
-    config: { models, worker: { heartbeatTimeout: 3 } },
-  });
+  const repo = await project(context, work, { worker: 'subprocess', config: { models } });
   const { planwright, log } = repo;
 
   expect(await planwright('phase', 'plan', '2', '--yes')).toMatchObject({

@@ -1,9 +1,10 @@
 import { existsSync } from 'node:fs';
-import { afterAll, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { execa } from 'execa';
+import { afterAll, describe, expect, inject, onTestFinished, test } from 'vitest';
 import { connect } from '../../client.js';
 import { connectionSettings } from '../../src/adapters/connection.js';
-import { tryPort } from '../../src/adapters/embedded/server.js';
 import { createHarness } from '../support/harness.js';
+import { freePort } from '../support/http-server.js';
 import { createCertificates, startSecureProxy } from '../support/secure-proxy.js';
 import { until } from '../support/until.js';
 
@@ -30,7 +31,7 @@ const secure = {
 };
 
 test('a worker and a client use mutual TLS and an API key; on SIGTERM the worker is unready, finishes its task and exits 0', async () => {
-  const port = await tryPort(0);
+  const port = await freePort();
   const worker = harness.spawnCli(['worker', '--health-port', String(port)], { env: secure });
   onTestFinished(() => void worker.kill('SIGKILL'));
   const probe = (path: string) =>
@@ -72,14 +73,28 @@ describe.concurrent('a connection is refused, with a hint,', () => {
 
 test('closing a client while its calls are being retried does not crash the process', async () => {
   const passing = await startSecureProxy(harness.address, harness.dir, {});
-  const client = await connect({ workspace: harness.dir, env: { ...secure, TEMPORAL_ADDRESS: passing.address } });
-  passing.close();
-  const timers = vi.spyOn(globalThis, 'setTimeout');
-  client.list({ waiting: true }).catch(() => {});
-  const retry = await until(() => timers.mock.calls.find(([callback]) => callback.name === 'retry')?.[0]);
-  timers.mockRestore();
-  await client.close();
-  expect(retry).not.toThrow();
+  onTestFinished(passing.close);
+  const program = `
+    import { once } from 'node:events';
+    const client = await (await import(process.argv[1])).connect();
+    process.send('connected');
+    await once(process, 'message');
+    client.list({ waiting: true }).catch(() => {});
+    await once(process, 'message');
+    await client.close();`;
+  const child = execa(process.execPath, ['--input-type=module', '-e', program, `${inject('build')}/client.js`], {
+    cwd: harness.dir,
+    env: { ...secure, TEMPORAL_ADDRESS: passing.address },
+    extendEnv: false,
+    ipc: true,
+    reject: false,
+  });
+  await child.getOneMessage();
+  const outage = passing.beginOutage();
+  await child.sendMessage('call');
+  await until(() => outage.calls >= 4);
+  await child.sendMessage('close');
+  expect(await child).toMatchObject({ exitCode: 0, stderr: '' });
 });
 
 test('an API key turns TLS on, and credentials never go to the embedded server', () => {

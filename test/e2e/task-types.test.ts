@@ -6,32 +6,24 @@ import { defineTool } from '../../src/adapters/tools/define.js';
 import { createHarness } from '../support/harness.js';
 import { startHttpServer } from '../support/http-server.js';
 import { startModelServer } from '../support/model-server.js';
-import { after, shell, statuses } from '../support/plans.js';
+import { after, createProbe, probe, shell, statuses } from '../support/plans.js';
+import { until } from '../support/until.js';
 
-const HEARTBEAT_TIMEOUT = 3;
-const events = { silent: [], overrunning: [] };
+const probes = createProbe();
+const overruns = [];
 const tools = [
-  defineTool({
-    name: 'silent',
-    description: 'Says nothing for three heartbeat timeouts.',
-    input: z.object({}),
-    writes: false,
-    async run() {
-      events.silent.push('start');
-      await sleep(3 * HEARTBEAT_TIMEOUT * 1000);
-    },
-  }),
+  probes.tool,
   defineTool({
     name: 'overrunning',
     description: 'Overruns once, and is slow to stop.',
     input: z.object({}),
     writes: false,
     async run(_, { signal, attempt, idempotencyKey }) {
-      events.overrunning.push(['start', idempotencyKey]);
+      overruns.push(['start', idempotencyKey]);
       if (attempt > 1) return 'done';
       if (!signal.aborted) await once(signal, 'abort');
       await sleep(300);
-      events.overrunning.push(['stopped', idempotencyKey]);
+      overruns.push(['stopped', idempotencyKey]);
       throw signal.reason;
     },
   }),
@@ -62,7 +54,6 @@ beforeAll(async () => {
     models: { default: model.entry() },
     connections: { db: { url: 'sqlite:app.db', writable: true } },
     allow: { hosts: [api.host] },
-    worker: { heartbeatTimeout: HEARTBEAT_TIMEOUT },
   };
   harness = await createHarness({ config, tools });
 });
@@ -79,16 +70,24 @@ const call = (taskId, tool, inputs = {}, more = {}) => ({ taskId, type: 'tool', 
 const keysSentTo = (path) => api.to(path).map(({ headers }) => headers['idempotency-key']);
 
 describe.concurrent('a slow step', () => {
-  it('that is silent but healthy runs once', async () => {
-    const status = await harness.run({ plan: { tasks: [call('slow', 'silent')] } });
-    expect([status.state, events.silent]).toEqual(['succeeded', ['start']]);
+  it('that is silent but healthy has heartbeats sent for it, and runs once', async () => {
+    const release = probes.hold('silent');
+    const run = await harness.start({ plan: { tasks: [probe('slow', 'silent')] } });
+    await until(() => probes.count('silent'));
+    const beats = new Set();
+    await until(async () => {
+      const [{ lastHeartbeatTime }] = (await run.handle.describe()).raw.pendingActivities;
+      return beats.add(JSON.stringify(lastHeartbeatTime)).size > 4;
+    });
+    release();
+    expect([(await run.wait()).state, probes.count('silent')]).toEqual(['succeeded', 1]);
   });
 
   it('that overruns has stopped before its next attempt starts', async () => {
     const status = await harness.run({ plan: { retry, tasks: [call('slow', 'overrunning', {}, { timeout: 0.2 })] } });
-    const [[, key]] = events.overrunning;
+    const [[, key]] = overruns;
     expect(status.state).toBe('succeeded');
-    expect(events.overrunning).toEqual(['start', 'stopped', 'start'].map((event) => [event, key]));
+    expect(overruns).toEqual(['start', 'stopped', 'start'].map((event) => [event, key]));
   });
 });
 

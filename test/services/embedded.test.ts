@@ -1,15 +1,16 @@
 import { execa } from 'execa';
 import { afterAll, expect, inject, test } from 'vitest';
 import { attach, findEmbedded, up as bringUp } from '../../src/adapters/embedded/index.js';
-import { countActiveRuns, tryPort } from '../../src/adapters/embedded/server.js';
+import { countActiveRuns } from '../../src/adapters/embedded/server.js';
 import { readState } from '../../src/adapters/embedded/state.js';
 import { identify, isRunning } from '../../src/adapters/process-id.js';
 import { runCli, spawnCli } from '../support/cli.js';
+import { freePort } from '../support/http-server.js';
 import { until } from '../support/until.js';
 import { createWorkspace } from '../support/workspace.js';
 
 // The old worker and the new one both want this port.
-const METRICS = `telemetry: { metricsPort: ${await tryPort(0)} }\n`;
+const METRICS = `telemetry: { metricsPort: ${await freePort()} }\n`;
 const project = await createWorkspace({
   'planwright.config.yaml': METRICS,
   'gated.yaml': `tasks:

@@ -7,6 +7,7 @@ import type { TestProject } from 'vitest/node';
 import { compile, ROOT } from '../../scripts/compile.js';
 import { ensureTemporal } from '../../src/adapters/embedded/binary.js';
 import { DEV_SERVER_FLAGS } from '../../src/adapters/embedded/tuning.js';
+import { freePort } from './http-server.js';
 import { quietenTemporal } from './runtime.js';
 
 declare module 'vitest' {
@@ -39,11 +40,12 @@ export default async function setup(project: TestProject) {
   }
 }
 
-function startServer(path: string) {
+async function startServer(path: string) {
   quietenTemporal();
   return TestWorkflowEnvironment.createLocal({
     server: {
       executable: { type: 'existing-path', path },
+      port: await freePort(),
       extraArgs: [...DEV_SERVER_FLAGS, ...SHORT_TIMERS],
       log: { format: 'text', level: 'never' },
       startupTimeout: '2m',

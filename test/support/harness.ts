@@ -8,6 +8,7 @@ import type { ConfigFile } from '../../src/adapters/config/index.js';
 import type { RunRequest } from '../../src/run/messages.js';
 import type { createWorker } from '../../worker.js';
 import { cleanEnv, type CliOptions, runCli, spawnCli } from './cli.js';
+import { expireHeartbeats, HEARTBEAT_SECONDS } from './heartbeats.js';
 import { until } from './until.js';
 import { createWorkspace, type Files } from './workspace.js';
 
@@ -28,7 +29,12 @@ export interface HarnessOptions extends Pick<WorkerOptions, 'tools' | 'planners'
 export type Harness = Awaited<ReturnType<typeof createHarness>>;
 
 export async function createHarness({ config, files, worker = 'in-process', ...options }: HarnessOptions = {}) {
-  const configText = JSON.stringify({ ...config, allow: { scripts: true, ...config?.allow } }, null, 2);
+  const settings = {
+    ...config,
+    allow: { scripts: true, ...config?.allow },
+    worker: { heartbeatTimeout: HEARTBEAT_SECONDS, ...config?.worker },
+  };
+  const configText = JSON.stringify(settings, null, 2);
   const workspace = await createWorkspace({ 'planwright.config.yaml': configText, ...files });
   const address = inject('temporalAddress');
   const { namespace = 'default' } = options;
@@ -47,6 +53,7 @@ export async function createHarness({ config, files, worker = 'in-process', ...o
   const inProject = (more: CliOptions = {}) => ({ cwd: workspace.dir, ...more, env: { ...env, ...more.env } });
   const stops: (() => Promise<void>)[] = [];
   const subprocesses: ReturnType<typeof spawnWorker>[] = [];
+  const killSubprocesses = () => Promise.all(subprocesses.map((subprocess) => subprocess.kill()));
 
   const harness = {
     ...workspace,
@@ -88,9 +95,10 @@ export async function createHarness({ config, files, worker = 'in-process', ...o
     /** Stops the workers in this process. */
     stopWorkers: () => Promise.all(stops.map((stop) => stop())),
 
-    /** Sends SIGKILL to every worker subprocess. */
+    /** Sends SIGKILL to every worker subprocess, and has the server notice at once. */
     async killWorker() {
-      await Promise.all(subprocesses.map((subprocess) => subprocess.kill()));
+      await killSubprocesses();
+      for (const { pid } of subprocesses) await expireHeartbeats(client.session.temporal, taskQueue, pid);
     },
 
     async restartWorker() {
@@ -102,7 +110,7 @@ export async function createHarness({ config, files, worker = 'in-process', ...o
     workerLog: () => subprocesses.map((subprocess) => subprocess.log()).join(''),
 
     async close() {
-      await Promise.all([harness.killWorker(), harness.stopWorkers()]);
+      await Promise.all([killSubprocesses(), harness.stopWorkers()]);
       await client.close();
       await workspace.remove();
     },

@@ -1,4 +1,6 @@
 // A loopback server that records what it is sent.
+import { randomInt } from 'node:crypto';
+import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
@@ -36,8 +38,8 @@ export async function startHttpServer(answer: (request: Received, earlier: numbe
 }
 
 /** Puts a server on a free port of loopback. */
-export async function listen(server: Server) {
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+export async function listen(server: Server, wanted = 0) {
+  await once(server.listen(wanted, '127.0.0.1'), 'listening');
   const { port } = server.address() as AddressInfo;
   async function close() {
     server.closeAllConnections();
@@ -46,9 +48,20 @@ export async function listen(server: Server) {
   return { port, host: `127.0.0.1:${port}`, url: `http://127.0.0.1:${port}`, close };
 }
 
-/** A port that was free a moment ago, for a program that cannot choose one itself. */
-export async function freePort() {
-  const { port, close } = await listen(createServer());
-  await close();
-  return port;
+/**
+ * A port for a program that cannot choose one itself. It lies below those that the system hands out, and the UDP port
+ * of the same number is held until this process ends, so that no other test is given it.
+ */
+export async function freePort(): Promise<number> {
+  const port = randomInt(20_000, 30_000);
+  const claim = createSocket('udp4').unref();
+  try {
+    await once(claim.bind(port, '127.0.0.1'), 'listening');
+    await (await listen(createServer(), port)).close();
+    return port;
+  } catch (thrown) {
+    claim.close();
+    if (thrown.code !== 'EADDRINUSE') throw thrown;
+    return freePort();
+  }
 }

@@ -26,17 +26,20 @@ export async function startSecureProxy(
   const [ca, cert, key] = ['ca.pem', 'server.pem', 'server.key'].map((name) => readFileSync(join(folder, name)));
   const upstream = connect(`http://${target}`).on('error', () => {});
   const sessions = new Set<ServerHttp2Session>();
+  let outage: { calls: number } | undefined;
   const server = createSecureServer({ ca, cert, key, requestCert: demands.certificate, rejectUnauthorized: true });
   server.on('session', (session) => sessions.add(session));
   server.on('stream', (stream, { authorization, ...headers }) => {
     stream.on('error', () => {});
-    if (demands.apiKey && authorization !== `Bearer ${demands.apiKey}`) {
-      const refusal = {
-        'content-type': 'application/grpc',
-        'grpc-status': '16',
-        'grpc-message': 'Request unauthorized.',
-      };
-      return stream.respond(refusal, { endStream: true });
+    const refuse = (status: string, message: string) =>
+      stream.respond(
+        { 'content-type': 'application/grpc', 'grpc-status': status, 'grpc-message': message },
+        { endStream: true },
+      );
+    if (demands.apiKey && authorization !== `Bearer ${demands.apiKey}`) return refuse('16', 'Request unauthorized.');
+    if (outage) {
+      outage.calls++;
+      return refuse('14', 'Unavailable.');
     }
     const request = upstream.request({ ...headers, ':scheme': 'http' }).on('error', () => stream.close());
     let trailers: IncomingHttpHeaders = {};
@@ -53,6 +56,8 @@ export async function startSecureProxy(
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
     address: `127.0.0.1:${(server.address() as AddressInfo).port}`,
+    /** From now on every call is counted, and refused in a way that clients retry. */
+    beginOutage: () => (outage = { calls: 0 }),
     close() {
       for (const session of [upstream, ...sessions]) session.destroy();
       server.close();

@@ -72,18 +72,17 @@ export async function startS3(bucket: string) {
     actions: ['Admin', 'Read', 'Write', 'List'],
   };
   await writeFile(join(cwd, 's3.json'), JSON.stringify({ identities: [identity] }));
-  const ports = new Set<number>();
-  while (ports.size < 8) ports.add(await freePort());
   const names = ['s3', 'master', 'volume', 'filer'].flatMap((part) => [`${part}.port`, `${part}.port.grpc`]);
+  const ports = await Promise.all(names.map(freePort));
   const args = [
     ...'server -dir=. -ip=127.0.0.1 -s3 -s3.config=s3.json -s3.port.iceberg=0 -master.peers=none -master.telemetry=false'.split(
       ' ',
     ),
     ...'-master.volumeSizeLimitMB=64 -volume.max=32 -volume.minFreeSpace=0'.split(' '),
     ...['filer', 's3'].map((part) => `-${part}.localSocket=${join(cwd, `${part}.sock`)}`),
-    ...[...ports].map((port, index) => `-${names[index]}=${port}`),
+    ...ports.map((port, index) => `-${names[index]}=${port}`),
   ];
-  const endpoint = `http://127.0.0.1:${[...ports][0]}`;
+  const endpoint = `http://127.0.0.1:${ports[0]}`;
   const client = new AwsClient({ accessKeyId, secretAccessKey, service: 's3', region: 'us-east-1', retries: 0 });
   const stop = await serve(program('weed', 'seaweedfs'), args, { cwd, killSignal: 'SIGKILL' }, async () => {
     await client.fetch(`${endpoint}/${bucket}`, { method: 'PUT' });
