@@ -1,11 +1,12 @@
 import { CommanderError } from 'commander';
+import type { Code } from '../src/plan/codes.js';
 import { type Diagnostic, messageOf } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { type CommonOptions, EXIT, usageError } from './command.js';
 import { print, say, viewOf } from './output.js';
 
-const USAGE_OR_CONFIGURATION = new Set([
+const USAGE_OR_CONFIGURATION = new Set<Code>([
   'usage',
   'file-not-found',
   'unreadable-file',

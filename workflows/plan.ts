@@ -10,6 +10,7 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import { createScheduler, recordOf, restore } from '../src/engine/scheduler/index.js';
+import type { Code } from '../src/plan/codes.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
 import { clip, isObject, type JsonObject } from '../src/plan/json.js';
 import type { Ended } from '../src/run/checkpoint.js';
@@ -38,7 +39,7 @@ interface RetryToken {
   unsaved: Ended[];
 }
 
-function refuse(code: string, message: string, ...details: unknown[]): ApplicationFailure {
+function refuse(code: Code, message: string, ...details: unknown[]): ApplicationFailure {
   return ApplicationFailure.nonRetryable(message, code, ...details);
 }
 

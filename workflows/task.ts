@@ -12,6 +12,7 @@ import {
 import type { Outcome } from '../src/engine/scheduler/index.js';
 import { clip, type Json } from '../src/plan/json.js';
 import type { ExternalWorkflow } from '../src/run/protocol.js';
+import type { TaskError } from '../src/run/status.js';
 import { fits } from '../src/run/stored.js';
 import { causeOf, millisecondsIn, PAYLOAD_BYTES } from './calls.js';
 import { type StepCall, takeStep } from './step.js';
@@ -29,7 +30,7 @@ function externalFailure(thrown: unknown, { workflowType }: ExternalWorkflow): O
   const cause = causeOf(thrown);
   const cutOff = cause instanceof TimeoutFailure || cause instanceof TerminatedFailure || isCancellation(thrown);
   const message = clip(`The workflow ${workflowType} failed: ${rootCause(thrown) ?? 'it gave no reason'}`, 2000);
-  const error = { code: cause instanceof TimeoutFailure ? 'timeout' : 'workflow-failed', message };
+  const error: TaskError = { code: cause instanceof TimeoutFailure ? 'timeout' : 'workflow-failed', message };
   return { kind: 'failed', error, retryable: true, effect: cutOff ? 'unknown' : 'partial' };
 }
 
@@ -51,7 +52,10 @@ async function runExternal(call: StepCall, workflow: ExternalWorkflow): Promise<
   // The workflow has finished, so its result is recorded whatever happens to the worker or the run.
   const request = { ...call.request, returned: { value: value ?? null } };
   if (!fits(request, PAYLOAD_BYTES)) {
-    const error = { code: 'unrecorded', message: 'It took effect, but its result is over the limit of 1.9 MB.' };
+    const error: TaskError = {
+      code: 'unrecorded',
+      message: 'It took effect, but its result is over the limit of 1.9 MB.',
+    };
     return { kind: 'failed', error, retryable: false, effect: 'unknown' };
   }
   return CancellationScope.nonCancellable(async () => {

@@ -11,6 +11,7 @@ import { writeChanges } from '../../src/adapters/phases/write.js';
 import type { Services } from '../../src/adapters/services.js';
 import { defineTool, type Tool } from '../../src/adapters/tools/define.js';
 import { resolveInside } from '../../src/adapters/workspace.js';
+import type { Code } from '../../src/plan/codes.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { checkArtifact } from '../../src/sources/phases/artifacts.js';
 import { covers } from '../../src/sources/phases/paths.js';
@@ -69,7 +70,7 @@ const mergeInput = z.object({
   ),
 });
 
-type Fault = [code: string, why: string];
+type Fault = [code: Code, why: string];
 type Place = z.output<z.ZodObject<typeof place>>;
 
 async function worktreeFor(

@@ -1,4 +1,5 @@
 import { validatePlan } from '../../src/engine/validator/index.js';
+import type { Code } from '../../src/plan/codes.js';
 import type { Checks, StageInput } from '../../src/run/protocol.js';
 import { load, type Stored } from '../../src/run/stored.js';
 import { missingInputs } from '../../src/sources/plan-file.js';
@@ -6,7 +7,7 @@ import type { Activity } from '../runtime.js';
 import { type Brief, plannerNamed } from './brief.js';
 import { catalogFor, fixedTasks, loadDraft, reportable } from './drafts.js';
 
-const STRUCTURAL = new Set(['cycle', 'duplicate-id', 'unknown-dependency']);
+const STRUCTURAL = new Set<Code>(['cycle', 'duplicate-id', 'unknown-dependency']);
 
 /** Checks the plan, as the optimizer left it, against this worker's catalogue and policy. */
 export async function validate(activity: Activity, input: StageInput): Promise<Checks> {

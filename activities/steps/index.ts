@@ -50,7 +50,11 @@ function failureOf(
   const cause = errorOf(thrown, activity.services);
   const error =
     tab.done && unsafe
-      ? { ...cause, code: 'unrecorded', message: `It took effect, but its result was not recorded: ${cause.message}` }
+      ? {
+          ...cause,
+          code: 'unrecorded' as const,
+          message: `It took effect, but its result was not recorded: ${cause.message}`,
+        }
       : cause;
   const fault: Fault = tab.done ? { retryable: faultOf(thrown).retryable, effect: 'unknown' } : faultOf(thrown);
   const failures = request.attemptsBefore + context.info.attempt;

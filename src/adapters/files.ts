@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { mkdir, open, realpath, rename, rm, stat, writeFile } from 'node:fs/promises';
 import { basename, dirname, join, sep } from 'node:path';
+import type { Code } from '../plan/codes.js';
 import { messageOf } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { LIMITS, tooLarge } from '../plan/limits.js';
@@ -15,7 +16,7 @@ const CAUSES: Record<string, [cause: string, hint: string]> = {
   ENOSPC: ['the disk is full', 'Free some space and try again.'],
 };
 
-function failure(code: string, what: string, cause: unknown): PlanwrightError {
+function failure(code: Code, what: string, cause: unknown): PlanwrightError {
   if (cause instanceof PlanwrightError) return cause;
   const [why, hint] = CAUSES[codeOf(cause)] ?? [messageOf(cause)];
   return new PlanwrightError(code, `${what}: ${why}.`, { hint, cause });

@@ -1,3 +1,5 @@
+import type { Code } from './codes.js';
+
 export type Severity = 'error' | 'warning' | 'info';
 
 /** A place in a parsed document, such as `['tasks', 3, 'inputs', 'url']`. */
@@ -6,7 +8,7 @@ export type Path = (string | number)[];
 export interface Diagnostic {
   severity: Severity;
   /** Stable and kebab-case: programs match on it. */
-  code: string;
+  code: Code;
   message: string;
   /** What to do next. */
   hint?: string;
@@ -28,7 +30,7 @@ export interface Checked<T> {
 
 const withSeverity =
   (severity: Severity) =>
-  (code: string, message: string, details: DiagnosticDetails = {}): Diagnostic => ({
+  (code: Code, message: string, details: DiagnosticDetails = {}): Diagnostic => ({
     severity,
     code,
     message,

@@ -1,3 +1,4 @@
+import type { Code } from './codes.js';
 import { type Checked, type Diagnostic, error, errorsIn, hasErrors } from './diagnostics.js';
 
 /**
@@ -23,14 +24,14 @@ export interface FailureOptions {
 /** The one error type for everything that a user can cause or mend. */
 export class PlanwrightError extends Error {
   override readonly name = 'PlanwrightError';
-  readonly code: string;
+  readonly code: Code;
   readonly hint: string | undefined;
   readonly retryable: boolean;
   readonly retryAfterSeconds: number | undefined;
   readonly effect: Effect;
   readonly diagnostics: Diagnostic[];
 
-  constructor(code: string, message: string, options: FailureOptions = {}) {
+  constructor(code: Code, message: string, options: FailureOptions = {}) {
     super(message, { cause: options.cause });
     this.code = code;
     this.hint = options.hint;

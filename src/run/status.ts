@@ -1,3 +1,4 @@
+import type { Code } from '../plan/codes.js';
 import type { Diagnostic } from '../plan/diagnostics.js';
 import type { JsonObject } from '../plan/json.js';
 import type { TaskStatus } from '../plan/statuses.js';
@@ -16,7 +17,7 @@ export type RunState =
 export type Counts = Record<TaskStatus, number>;
 
 export interface TaskError {
-  code: string;
+  code: Code;
   message: string;
   hint?: string;
 }

@@ -7,6 +7,7 @@ import {
   type WorkflowHandle,
   WorkflowNotFoundError,
 } from '@temporalio/client';
+import type { Code } from '../../plan/codes.js';
 import { isObject, type Json } from '../../plan/json.js';
 import { emptyCounts, type RunMemo, type RunState, type RunStatus } from '../../run/status.js';
 
@@ -33,7 +34,8 @@ export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
     const noted = info.memo?.['planwrightStatus'] as RunStatus | undefined;
     if (noted) return { status: noted };
     // It was terminated, or timed out, from outside: the workflow had no chance to say more.
-    const error = { code: info.status.name.toLowerCase().replace('_', '-'), message: cause?.message ?? thrown.message };
+    const code = info.status.name.toLowerCase().replace('_', '-') as Code;
+    const error = { code, message: cause?.message ?? thrown.message };
     return { status: { ...outlineOf(info), error } };
   }
 }

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { QueryRejectedError, type WorkflowHandle } from '@temporalio/client';
 import type { Catalog } from '../../engine/catalog.js';
+import type { Code } from '../../plan/codes.js';
 import { hasErrors } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Json, JsonObject } from '../../plan/json.js';
@@ -248,7 +249,7 @@ export class Run {
 
 export function failureOf({ id, state, error, diagnostics }: RunStatus): PlanwrightError {
   const errors = hasErrors(diagnostics) ? diagnostics : undefined;
-  return new PlanwrightError(error?.code ?? state, error?.message ?? `Run ${id} was ${state}.`, {
+  return new PlanwrightError(error?.code ?? (state as Code), error?.message ?? `Run ${id} was ${state}.`, {
     hint: error?.hint ?? `See \`planwright status ${id}\`.`,
     diagnostics: errors,
   });

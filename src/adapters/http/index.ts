@@ -1,4 +1,5 @@
 import { hostAllowed, hostRefusal } from '../../engine/hosts.js';
+import type { Code } from '../../plan/codes.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { clip, type Json } from '../../plan/json.js';
 import type { Config, Env } from '../config/index.js';
@@ -44,7 +45,7 @@ interface Hop {
 
 function allowedUrl(text: string, { config, redact }: HttpHost, base?: URL): URL {
   const url = URL.canParse(text, base?.href) ? new URL(text, base) : undefined;
-  const fail = (code: string, fault: string, hint?: string): never => {
+  const fail = (code: Code, fault: string, hint?: string): never => {
     throw new PlanwrightError(code, `${base ? `${base.host} redirects to an address that` : 'The address'} ${fault}.`, {
       hint,
     });

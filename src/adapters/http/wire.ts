@@ -1,11 +1,12 @@
 // One request on the wire, and what its failures mean for a retry.
 import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit as UndiciInit } from 'undici';
+import type { Code } from '../../plan/codes.js';
 import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import type { Env } from '../config/index.js';
 import { HOW_TO_TRUST, isUntrusted, neverConnected, reasonOf } from '../system-error.js';
 import { retryAfterSeconds } from './retry-after.js';
 
-const CODES: Record<number, string> = { 401: 'http-auth', 402: 'http-no-credit', 429: 'rate-limit' };
+const CODES: Record<number, Code> = { 401: 'http-auth', 402: 'http-no-credit', 429: 'rate-limit' };
 
 const dispatchers = new WeakMap<Env, Dispatcher>();
 

@@ -1,4 +1,5 @@
 // Why a call failed, judged by what the provider said. Only a reply that never came whole is put down to the network.
+import type { Code } from '../../plan/codes.js';
 import { messageOf } from '../../plan/diagnostics.js';
 import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import { asText, clip, isObject, type Json, valueAt } from '../../plan/json.js';
@@ -33,7 +34,7 @@ export function retryAfter(headers: Record<string, string>, body: string, nowMs:
   return retryAfterSeconds(new Headers(headers), nowMs) ?? (delay === undefined ? undefined : Number(delay));
 }
 
-export type Verdict = [code: string, what: string, options: FailureOptions];
+export type Verdict = [code: Code, what: string, options: FailureOptions];
 
 /** The cause is left out: the SDK's errors carry the whole request. */
 export function failure([code, what, options]: Verdict, words: string, { id, apiKey }: Endpoint): PlanwrightError {

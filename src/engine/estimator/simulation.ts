@@ -1,4 +1,5 @@
 // Carries out the scheduler's commands on a virtual clock, as the workflow does on a real one.
+import type { TaskError } from '../../run/status.js';
 import { MinHeap } from '../heap.js';
 import {
   type Command,
@@ -53,9 +54,12 @@ function stageOf(forecast: Forecast): Stage {
 const MOST_ATTEMPTS = 10_000;
 
 const SUCCEEDED = { kind: 'succeeded', output: { value: null } } as const;
-const FAULT = { code: 'simulated', message: 'It failed in the simulation.' };
-const TIMEOUT = { code: 'timeout', message: 'It takes longer than its timeout.' };
-const NO_REPLAN = { code: 'simulated', message: 'A real run would now be replanned, which a simulation cannot do.' };
+const FAULT: TaskError = { code: 'simulated', message: 'It failed in the simulation.' };
+const TIMEOUT: TaskError = { code: 'timeout', message: 'It takes longer than its timeout.' };
+const NO_REPLAN: TaskError = {
+  code: 'simulated',
+  message: 'A real run would now be replanned, which a simulation cannot do.',
+};
 
 export class Simulation {
   readonly scheduler: Scheduler;

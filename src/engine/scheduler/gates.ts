@@ -112,7 +112,7 @@ function close(s: Scheduler, id: string, gate: Gate, { approve, by, comment }: V
     node.approval = { by: gate.votes, comment: gate.comments.join('\n') || undefined, data: gate.request.data };
     enqueue(s, node);
   } else {
-    const error = { code: 'rejected', message: rejection(by, comment) };
+    const error: TaskError = { code: 'rejected', message: rejection(by, comment) };
     node.errors = [...(node.errors ?? []), error];
     fail(s, node, error);
   }

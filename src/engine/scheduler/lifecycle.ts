@@ -1,4 +1,5 @@
 // How tasks enter the scheduler and leave it, and what one's end does to its dependants, its parent and the run.
+import { type Category, categoryOf, type Code } from '../../plan/codes.js';
 import { LIMITS } from '../../plan/limits.js';
 import type { TaskStatus } from '../../plan/statuses.js';
 import type { TaskError } from '../../run/status.js';
@@ -12,7 +13,7 @@ import type { Expansion, NodeSpec, Origin } from './types.js';
 const ITEM_WINDOW = 256;
 
 /** A person's no, or silence, closes one path. It is not a fault that should stop the others. */
-const REFUSALS = new Set(['rejected', 'expired']);
+const REFUSALS = new Set<Code>(['rejected', 'expired']);
 
 export function admit(s: Scheduler, specs: NodeSpec[], origin: Origin, parent: string): void {
   const nodes = specs.map((spec) => addNode(s, spec, origin, parent));
@@ -75,11 +76,15 @@ export function end(s: Scheduler, node: Node, status: TaskStatus, reason?: strin
   s.undo.push({ undoes: id, spec, origin: node.origin, item: node.item });
 }
 
-function triggerOf({ code }: TaskError): Trigger {
-  if (code === 'rejected') return 'rejection';
-  if (code === 'timeout' || code === 'expired') return 'timeout';
-  if (/^(unknown|missing|no)-|-(missing|not-found|unavailable)$/.test(code)) return 'missing-resource';
-  return /not-allowed|^policy|^constraint/.test(code) ? 'policy-change' : 'tool-failure';
+const TRIGGERS: Partial<Record<Category, Trigger>> = {
+  rejected: 'rejection',
+  timeout: 'timeout',
+  missing: 'missing-resource',
+  denied: 'policy-change',
+};
+
+export function triggerOf({ code }: TaskError): Trigger {
+  return TRIGGERS[categoryOf(code)] ?? 'tool-failure';
 }
 
 export function fail(s: Scheduler, node: Node, error: TaskError & { taskId?: string }): void {
@@ -88,7 +93,13 @@ export function fail(s: Scheduler, node: Node, error: TaskError & { taskId?: str
 }
 
 /** No other plan can mend these, and asking for one would use the same key or the same store. */
-const OPERATORS_FAULTS = new Set(['model-auth', 'model-no-credit', 'http-auth', 'http-no-credit', 'blob-missing']);
+const OPERATORS_FAULTS = new Set<Code>([
+  'model-auth',
+  'model-no-credit',
+  'http-auth',
+  'http-no-credit',
+  'blob-missing',
+]);
 
 export function mayReplan(s: Scheduler): boolean {
   return s.policy?.onFailure === 'replan' && !s.ending && s.replans < s.policy.maxReplans;

@@ -1,3 +1,4 @@
+import type { Code } from '../../plan/codes.js';
 import { type Diagnostic, error, hasErrors, type Path, warning } from '../../plan/diagnostics.js';
 import { mapTask, mapTemplates, type Rewrite } from '../../plan/expressions/templates.js';
 import { PlanwrightError } from '../../plan/failure.js';
@@ -157,7 +158,7 @@ function surroundings(plan: Plan, graph: Graph | undefined, catalog: Catalog): S
 }
 
 /** Faults of the worker rather than of one task, which are reported at the first task that meets them. */
-const REPORTED_ONCE = new Set(['no-model', 'scripts-not-allowed', 'host-not-allowed', 'unchecked-placement']);
+const REPORTED_ONCE = new Set<Code>(['no-model', 'scripts-not-allowed', 'host-not-allowed', 'unchecked-placement']);
 
 function check(plan: Plan, outer: Context): Diagnostic[] {
   const { catalog, planOnly, offline } = outer;

@@ -16,7 +16,13 @@ export function lineToAdd(line: string): string {
   return `Add this to the worker's planwright.config.yaml: ${line}`;
 }
 
-function unknown(kind: string, name: string, path: Path, names: string[], line: string): Diagnostic {
+function unknown(
+  kind: 'agent' | 'capability' | 'connection' | 'model',
+  name: string,
+  path: Path,
+  names: string[],
+  line: string,
+): Diagnostic {
   const has = names.length > 0 ? `It has ${listed(names)}. ` : '';
   return error(`unknown-${kind}`, `The worker has no ${kind} "${name}".`, {
     path,

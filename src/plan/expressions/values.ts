@@ -1,4 +1,5 @@
 // Values while an expression runs: JSON, and CEL's integers (`bigint`), timestamps, durations, bytes and types.
+import type { Code } from '../codes.js';
 import { PlanwrightError } from '../failure.js';
 import { asText, type Json, type JsonObject, put } from '../json.js';
 import { LIMITS } from '../limits.js';
@@ -8,11 +9,11 @@ export class Fault {
   constructor(
     readonly problem: string,
     readonly hint?: string,
-    readonly code = 'bad-expression',
+    readonly code: Code = 'bad-expression',
   ) {}
 }
 
-export function fail(problem: string, hint?: string, code?: string): never {
+export function fail(problem: string, hint?: string, code?: Code): never {
   // oxlint-disable-next-line typescript/only-throw-error -- a loop may pass over millions, and stack traces are slow
   throw new Fault(problem, hint, code);
 }

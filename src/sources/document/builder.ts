@@ -1,4 +1,5 @@
 // What the JSON and YAML parsers share: limits, anchors, merging, and the record of where things stand.
+import type { Code } from '../../plan/codes.js';
 import type { Path } from '../../plan/diagnostics.js';
 import { clip, isObject, put } from '../../plan/json.js';
 import { LIMITS } from '../../plan/limits.js';
@@ -9,7 +10,7 @@ export type Members = Record<string, unknown>;
 
 export class SyntaxProblem extends Error {
   constructor(
-    readonly code: string,
+    readonly code: Code,
     message: string,
     readonly offset: number,
     readonly hint?: string,

@@ -1,5 +1,6 @@
 // All that an interview knows. It is plain JSON, and the workflow bundle includes this folder's state machine, so
 // `machine.ts`, `answers.ts`, `turns.ts` and what they import use no library.
+import type { Code } from '../../plan/codes.js';
 import type { InterviewReceipt, InterviewRequest, Outcome } from './messages.js';
 
 export interface Todo {
@@ -96,7 +97,7 @@ export type Work =
 
 export interface WorkResult {
   spentUsd?: number;
-  failure?: { code: string; message: string; retryable?: boolean; retryAfterSeconds?: number; neededUsd?: number };
+  failure?: { code: Code; message: string; retryable?: boolean; retryAfterSeconds?: number; neededUsd?: number };
   project?: Project;
   findings?: Finding[];
   draft?: Drafts[DraftStep];

@@ -1,6 +1,7 @@
 // A phase as an ordinary plan: one sub-plan for each of its plans, holding that plan's files while it runs.
 import { posix } from 'node:path';
 import type { Draft } from '../../engine/planner/planner.js';
+import type { Code } from '../../plan/codes.js';
 import { type Diagnostic, hasErrors, warning } from '../../plan/diagnostics.js';
 import { literal, outputTemplate } from '../../plan/expressions/index.js';
 import { sha256 } from '../../plan/hash.js';
@@ -30,8 +31,8 @@ export interface RunSettings {
 }
 
 /** The engine orders plans and keeps their files apart by itself, so these cannot break its run. */
-const HANDLED = new Set(['wave-order', 'file-conflict']);
-const WORTH_SAYING = new Set([
+const HANDLED = new Set<Code>(['wave-order', 'file-conflict']);
+const WORTH_SAYING = new Set<Code>([
   'unknown-dependency',
   'uncovered-decision',
   'deferred-planned',

@@ -2,6 +2,7 @@
 import { posix } from 'node:path';
 import { z } from 'zod';
 import type { Draft } from '../../../engine/planner/planner.js';
+import type { Code } from '../../../plan/codes.js';
 import { type Diagnostic, errorsIn } from '../../../plan/diagnostics.js';
 import { evaluate, literal } from '../../../plan/expressions/index.js';
 import { sha256 } from '../../../plan/hash.js';
@@ -68,7 +69,7 @@ export function filesFor(target: Target, plans: readonly PhasePlan[]): Map<strin
   return roadmap === undefined ? files : files.set('ROADMAP.md', roadmap);
 }
 
-const OF_CONTEXT = new Set(['uncovered-decision', 'open-discretion']);
+const OF_CONTEXT = new Set<Code>(['uncovered-decision', 'open-discretion']);
 
 /**
  * What stops these files from being written: any strict error in the `authored` ones, any that they cause elsewhere,
