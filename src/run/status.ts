@@ -96,6 +96,8 @@ export interface RunStatus {
   id: string;
   /** `waiting` means that nothing more can happen without a person. */
   state: RunState;
+  /** While paused: whether all work has stopped. A task that is between two steps still counts as running. */
+  idle?: boolean;
   goal: string;
   /** The plan version being run or reviewed; 0 before the first is published. */
   version: number;
@@ -125,8 +127,8 @@ export interface RunStatus {
 export const ENDED_STATES: ReadonlySet<RunState> = new Set(['succeeded', 'failed', 'cancelled']);
 
 /** Whether nothing more can happen until someone acts. */
-export function needsPerson({ state, counts }: RunStatus): boolean {
-  return state === 'waiting' || (state === 'paused' && counts.running === 0);
+export function needsPerson({ state, counts, idle = counts.running === 0 }: RunStatus): boolean {
+  return state === 'waiting' || (state === 'paused' && idle);
 }
 
 /** What `list` reads, under the memo key `planwright`. */

@@ -105,7 +105,7 @@ function tasksOf(s: Scheduler): TaskSummary[] {
 
 export type Report = Pick<
   RunStatus,
-  'state' | 'spentUsd' | 'budgetUsd' | 'counts' | 'tasks' | 'waiting' | 'answers' | 'error'
+  'state' | 'idle' | 'spentUsd' | 'budgetUsd' | 'counts' | 'tasks' | 'waiting' | 'answers' | 'error'
 >;
 
 export function report(s: Scheduler): Report {
@@ -113,6 +113,7 @@ export function report(s: Scheduler): Report {
   const waiting = waitingIn(s);
   return {
     state: stateOf(s, waiting),
+    idle: s.paused ? s.index.inFlight === 0 : undefined,
     spentUsd,
     budgetUsd,
     counts: countsOf(s),
