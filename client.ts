@@ -32,6 +32,8 @@ export type {
 export interface StartOptions {
   /** The same id attaches to the same run, even one that has ended. Default: a new id. */
   id?: string;
+  /** When that run has another goal, plan or inputs: attach and tell `onNotice` (the default), or throw. */
+  ifDifferent?: 'attach' | 'refuse';
 }
 
 /** Uses the server in `TEMPORAL_ADDRESS`, or else starts or finds the project's embedded server and worker. */
@@ -42,7 +44,7 @@ export async function connect(options: ConnectOptions = {}): Promise<Planwright>
 class Planwright {
   constructor(readonly session: Session) {}
 
-  async start(request: RunRequest, { id = newId(request) }: StartOptions = {}): Promise<Run> {
+  async start(request: RunRequest, { id = newId(request), ifDifferent = 'attach' }: StartOptions = {}): Promise<Run> {
     const { session } = this;
     const [input] = await Promise.all([storeRequest(session.store, request), session.wantWorker()]);
     const goal = request.goal ?? request.plan?.goal ?? '';
@@ -53,6 +55,10 @@ class Planwright {
       reuse: 'REJECT_DUPLICATE',
       planOnly: request.planOnly,
     });
+    if (!started) {
+      const { checkSameRequest } = await import('./src/adapters/client/same-request.js');
+      await checkSameRequest(session, id, request, ifDifferent);
+    }
     return new Run(session, id, !started);
   }
 

@@ -1,56 +1,68 @@
+import { userInfo } from 'node:os';
 import { resolve } from 'node:path';
-import type { Planwright, Run } from '../client.js';
+import type { Planwright } from '../client.js';
+import { readBytes } from '../src/adapters/files.js';
 import type { Services } from '../src/adapters/services.js';
-import { PlanwrightError } from '../src/plan/failure.js';
+import type { Context } from '../src/operations/operation.js';
 import type { CommonOptions } from './command.js';
+import { sources } from './errors.js';
 import { say } from './output.js';
+
+const QUOTABLE_BYTES = 4_000_000;
 
 export function configFileOf({ config }: CommonOptions): string | undefined {
   return config === undefined ? undefined : resolve(config);
 }
 
-export async function withClient<T>(options: CommonOptions, work: (client: Planwright) => Promise<T>): Promise<T> {
-  const { connect } = await import('../client.js');
-  const client = await connect({ configFile: configFileOf(options), onNotice: say });
+/** Lends the project in the current folder, and closes whatever the work has opened of it. */
+export async function withContext<T>(options: CommonOptions, work: (context: Context) => Promise<T>): Promise<T> {
+  const configFile = configFileOf(options);
+  const project = { workspace: process.cwd(), env: process.env };
+  let client: Planwright | undefined;
+  let services: Services | undefined;
   try {
-    return await work(client);
-  } finally {
-    await client.close();
-  }
-}
-
-/** Spares a folder in which nothing has run the start of a server that could only say so. */
-export async function hasNoRuns(): Promise<boolean> {
-  const { hasDatabase } = await import('../src/adapters/embedded/index.js');
-  return !process.env['TEMPORAL_ADDRESS']?.trim() && !hasDatabase({ workspace: process.cwd(), env: process.env });
-}
-
-/** Without an id, the latest run. */
-export async function withRun<T>(
-  id: string | undefined,
-  options: CommonOptions,
-  work: (run: Run, client: Planwright) => Promise<T>,
-): Promise<T> {
-  if (await hasNoRuns()) {
-    throw new PlanwrightError(
-      'unknown-run',
-      `There is no run${id === undefined ? '' : ` ${id}`}: nothing has run in this folder.`,
-      {
-        hint: "Go to the project's folder, or set TEMPORAL_ADDRESS, or start one with `planwright run`.",
+    return await work({
+      async client() {
+        client ??= await (await import('../client.js')).connect({ configFile, onNotice: say });
+        return client;
       },
-    );
+      async services() {
+        services ??= await (await import('../src/adapters/services.js')).openServices({ ...project, configFile });
+        return services;
+      },
+      async hasNoRuns() {
+        const { hasDatabase } = await import('../src/adapters/embedded/index.js');
+        return !project.env['TEMPORAL_ADDRESS']?.trim() && !hasDatabase(project);
+      },
+      readFile: readQuotable,
+      caller: userName(),
+    });
+  } finally {
+    await Promise.all([client?.close(), services?.close()]);
   }
-  return withClient(options, async (client) => work(id === undefined ? await client.latest() : client.run(id), client));
 }
 
-/** The project as a worker started here would see it. */
-export async function withServices<T>(options: CommonOptions, work: (services: Services) => Promise<T>): Promise<T> {
-  const { openServices } = await import('../src/adapters/services.js');
-  const { env } = process;
-  const services = await openServices({ workspace: process.cwd(), env, configFile: configFileOf(options) });
+export function withClient<T>(options: CommonOptions, work: (client: Planwright) => Promise<T>): Promise<T> {
+  return withContext(options, async (context) => work(await context.client()));
+}
+
+export function withServices<T>(options: CommonOptions, work: (services: Services) => Promise<T>): Promise<T> {
+  return withContext(options, async (context) => work(await context.services()));
+}
+
+/** Keeps the file's text, so that a diagnostic can quote its line. */
+export async function readQuotable(file: string): Promise<Buffer> {
+  const [bytes, { decodeText }] = await Promise.all([readBytes(file), import('../src/sources/document/index.js')]);
+  if (bytes.length < QUOTABLE_BYTES)
+    Object.defineProperty(sources, file, { get: () => decodeText(bytes), configurable: true });
+  return bytes;
+}
+
+/** Nothing in a container that runs under a bare user id. */
+export function userName(): string | undefined {
   try {
-    return await work(services);
-  } finally {
-    await services.close();
+    return userInfo().username;
+  } catch {
+    return undefined;
   }
 }

@@ -1,5 +1,6 @@
 // Starting a run, staying with it, and turning how it stands into output and an exit code.
 import type { Planwright, Run } from '../client.js';
+import { startRun } from '../src/operations/start.js';
 import type { Diagnostic } from '../src/plan/diagnostics.js';
 import type { RunRequest } from '../src/run/messages.js';
 import { ENDED_STATES, needsPerson, type RunStatus } from '../src/run/status.js';
@@ -8,7 +9,7 @@ import { renderStatus } from '../src/views/status.js';
 import { paragraphs, shellWord } from '../src/views/style.js';
 import { oneLine } from '../src/views/text.js';
 import { checkFollowOptions, type CommonOptions, EXIT, type FollowOptions } from './command.js';
-import { withClient } from './connect.js';
+import { withContext } from './connect.js';
 import { sources } from './errors.js';
 import { interactive, print, say } from './output.js';
 
@@ -22,18 +23,10 @@ export interface Following extends FollowOptions {
 /** Starts the request, follows it, prints its status and sets the exit code. */
 export function runAndFollow(request: RunRequest, options: Following): Promise<RunStatus> {
   checkFollowOptions(options);
-  return withClient(options, async (client) => {
-    const run = await client.start(options.yes ? { ...request, acceptPlan: true } : request, { id: options.id });
-    if (run.attached && options.yes) await acceptFirstPlan(run);
-    return stayWith(run, client, options);
+  return withContext(options, async (context) => {
+    const run = await startRun({ ...request, acceptPlan: options.yes }, options.id, context);
+    return stayWith(run, await context.client(), options);
   });
-}
-
-/** For a command that is repeated with `--yes`. A revision may redo finished work, which `--yes` never accepts. */
-async function acceptFirstPlan(run: Run): Promise<void> {
-  const { version, waiting } = await run.status();
-  const review = waiting.find(({ reason }) => reason === 'review');
-  if (review && version === 1) await run.approve(review.taskId, { gate: review.gate, by: '--yes' });
 }
 
 /** `runAndFollow` for a run that has been started. */

@@ -1,70 +1,73 @@
-import type { Command } from 'commander';
-import type { Run, RunSummary, TaskDetails } from '../client.js';
+import { type Command, Option } from 'commander';
+import type { RunSummary, TaskDetails } from '../client.js';
+import { findRun } from '../src/operations/operation.js';
 import type { Json } from '../src/plan/json.js';
-import { REVIEW_ID } from '../src/plan/statuses.js';
 import { renderTaskLine } from '../src/views/status.js';
 import { fit, paragraphs, quoted, section, table, type ViewOptions, widthOf } from '../src/views/style.js';
 import { oneLine, plural, seconds, usd } from '../src/views/text.js';
-import { asCount, command, type CommonOptions } from './command.js';
-import { hasNoRuns, withClient, withRun } from './connect.js';
 import { conclude, follow, printStatus } from './follow.js';
+import { type Invocation, operationCommand } from './operation.js';
 import { jsonText, print } from './output.js';
 
 export function registerInspect(program: Command): void {
-  command(program, 'status [run]', 'Show a run (default: the latest)', 'status', 'status refunds --watch')
-    .option('--watch', 'follow it to its end')
-    .option('--wait', 'return when it has ended, or when nothing more can happen without a person')
-    .action((id: string | undefined, options: CommonOptions & { watch?: boolean; wait?: boolean }) =>
-      withRun(id, options, async (run) => {
-        const { json, watch, wait } = options;
-        if (!watch && !wait) return printStatus(await run.status(), options);
-        conclude(await follow(run, { json, wait: !wait, ask: !wait }), options);
-      }),
-    );
-
-  command(program, 'list', 'List runs, newest first', 'list --waiting')
-    .option('--waiting', 'only runs that wait for a person')
-    .option('--limit <count>', 'how many (default: 50)', asCount)
-    .action(async (options: CommonOptions & { waiting?: boolean; limit?: number }) => {
-      const runs = (await hasNoRuns()) ? [] : await withClient(options, (client) => client.list(options));
-      const none = options.waiting ? 'No run waits for a person.' : 'No runs yet. Start one with `planwright run`.';
-      print(options, runs, (_, view) => (runs.length > 0 ? renderRuns(runs, view) : none));
-    });
-
-  command(program, 'result [run]', "Wait for a run and print its plan's outputs", 'result refunds').action(
-    (id: string | undefined, options: CommonOptions) =>
-      withRun(id, options, async (run) => {
-        const status = await run.wait();
-        if (status.state !== 'succeeded') return void conclude(status, options);
-        print({ json: true }, await run.outputs(), () => '');
-      }),
+  operationCommand<'status', { watch?: boolean; wait?: boolean }>(
+    program,
+    'status',
+    {
+      usage: '[run]',
+      examples: ['status', 'status refunds --watch'],
+      options: [
+        new Option('--watch', 'follow it to its end'),
+        new Option('--wait', 'return when it has ended, or when nothing more can happen without a person'),
+      ],
+    },
+    async ({ input, options, context, perform }) => {
+      const { json, watch, wait } = options;
+      if (!watch && !wait) return printStatus((await perform()).result, options);
+      conclude(await follow(await findRun(context, input.run), { json, wait: !wait, ask: !wait }), options);
+    },
   );
 
-  command(
+  operationCommand(
     program,
-    'show <task> [task]',
-    "Show a task's inputs, output, errors and attempts",
-    'show refunds review',
-    'show review',
-    'show refunds plan',
-  )
-    .usage('[options] [run] <task>')
-    .action((first: string, second: string | undefined, options: CommonOptions) =>
-      withRun(second === undefined ? undefined : first, options, async (run) => {
-        if ((second ?? first) === REVIEW_ID) return showPlan(run, options);
-        const task = await run.task(second ?? first);
-        print(options, task, (_, view) => renderTask(task, view));
-      }),
-    );
+    'list',
+    { usage: '', examples: ['list --waiting'] },
+    async ({ input, options, perform }) => {
+      const { result: runs } = await perform();
+      const none = input.waiting ? 'No run waits for a person.' : 'No runs yet. Start one with `planwright run`.';
+      print(options, runs, (_, view) => (runs.length > 0 ? renderRuns(runs, view) : none));
+    },
+  );
+
+  operationCommand(
+    program,
+    'result',
+    { usage: '[run]', examples: ['result refunds'] },
+    async ({ input, options, context, perform }) => {
+      const status = await (await findRun(context, input.run)).wait();
+      if (status.state !== 'succeeded') return conclude(status, options);
+      return print({ json: true }, (await perform({ run: status.id })).json, () => '');
+    },
+  ).description("Wait for a run and print its plan's outputs");
+
+  operationCommand(
+    program,
+    'show',
+    {
+      usage: '<task> [task]',
+      examples: ['show refunds review', 'show review', 'show refunds plan'],
+      flags: { run: null },
+    },
+    show,
+  ).usage('[options] [run] <task>');
 }
 
-async function showPlan(run: Run, options: CommonOptions): Promise<void> {
-  const [plan, catalog, { renderPlan }] = await Promise.all([
-    run.plan(),
-    run.catalog(),
-    import('../src/views/plan.js'),
-  ]);
-  print(options, plan, (_, view) => renderPlan(plan, catalog, { ...view, maxTasks: 5000 }));
+async function show({ args, options, context, perform }: Invocation<'show', object>): Promise<void> {
+  const { result: shown } = await perform({ run: args.at(-2), task: args.at(-1) });
+  if ('taskId' in shown) return print(options, shown, (_, view) => renderTask(shown, view));
+  const [services, { renderPlan }] = await Promise.all([context.services(), import('../src/views/plan.js')]);
+  const catalog = await services.catalog();
+  print(options, shown, (_, view) => renderPlan(shown, catalog, { ...view, maxTasks: 5000 }));
 }
 
 function renderRuns(runs: RunSummary[], view: ViewOptions): string {

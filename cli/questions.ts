@@ -3,10 +3,10 @@ import * as prompts from '@clack/prompts';
 import type { Run } from '../client.js';
 import { parseUsd } from '../src/plan/units.js';
 import type { AnswerReceipt, RunStatus, Waiting } from '../src/run/status.js';
-import { renderWaiting } from '../src/views/status.js';
+import { describeReceipt, renderWaiting } from '../src/views/status.js';
 import { oneLine, usd } from '../src/views/text.js';
+import { userName } from './connect.js';
 import { say, viewOf } from './output.js';
-import { describeReceipt, userName } from './steer.js';
 
 class Dismissed extends Error {}
 

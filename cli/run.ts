@@ -1,73 +1,101 @@
-import type { Command } from 'commander';
+import { existsSync } from 'node:fs';
+import { type Command, Option } from 'commander';
+import { type Input, perform } from '../src/operations/index.js';
+import { namesFile } from '../src/operations/paths.js';
 import { hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { shellWord } from '../src/views/style.js';
-import {
-  budgetOption,
-  command,
-  type FollowOptions,
-  followOptions,
-  requestOptions,
-  type RequestOptions,
-} from './command.js';
-import { withClient, withRun } from './connect.js';
+import { checkFollowOptions, type FollowOptions, stayOptions, usageError } from './command.js';
 import { warn } from './errors.js';
-import { conclude, follow, runAndFollow, stayWith } from './follow.js';
+import { conclude, follow, stayWith } from './follow.js';
+import { type Invocation, operationCommand } from './operation.js';
 import { print, savePlan, say } from './output.js';
 
+const REQUEST_FLAGS = {
+  goal: null,
+  domain: '--domain <file>',
+  problem: '--problem <file>',
+  strategy: '--strategy <name>',
+};
+
 export function registerRun(program: Command): void {
-  const planning = command(
+  operationCommand(
     program,
-    'plan [goal|file...]',
-    'Plan and publish; run nothing',
-    'plan "Prepare a release report" --domain release.domain.yaml --out report.plan.json',
-    'plan --domain transport.hddl --problem p01.hddl --json',
+    'plan',
+    {
+      usage: '[goal|file...]',
+      examples: [
+        'plan "Prepare a release report" --domain release.domain.yaml --out report.plan.json',
+        'plan --domain transport.hddl --problem p01.hddl --json',
+      ],
+      flags: REQUEST_FLAGS,
+      options: [new Option('--out <file>', 'save the plan; `run FILE` runs exactly that')],
+    },
+    publish,
   );
-  requestOptions(planning).option('--out <file>', 'save the plan; `run FILE` runs exactly that').action(publish);
 
-  const running = command(
+  operationCommand<'run', FollowOptions>(
     program,
-    'run [goal|file...]',
-    'Plan and carry out',
-    'run refund.plan.yaml --id refunds --input since=2026-03-01',
-    'run "Summarise the README" --budget 0.50',
+    'run',
+    {
+      usage: '[goal|file...]',
+      examples: [
+        'run refund.plan.yaml --id refunds --input since=2026-03-01',
+        'run "Summarise the README" --budget 0.50',
+      ],
+      flags: { ...REQUEST_FLAGS, id: '--id <id>', acceptPlan: '--yes', planOnly: null },
+      options: stayOptions(),
+    },
+    async ({ args, input, options, context, perform: start }) => {
+      checkFollowOptions(options);
+      const { run, locate } = (await start(goalOrFile(args, input))).result;
+      await stayWith(run, await context.client(), { ...options, locate });
+    },
   );
-  followOptions(requestOptions(running)).action(async (words: string[], options: RequestOptions & FollowOptions) => {
-    const { request, locate } = await (await import('./request.js')).prepare(words.join(' '), options);
-    await runAndFollow(request, { ...options, locate });
-  });
 
-  command(program, 'retry <run> [task]', 'Continue a failed run, keeping its finished work', 'retry refunds')
-    .addOption(budgetOption('a new budget, with what is already spent'))
-    .option('--detach', 'start it and return')
-    .option('--wait', 'stay until it ends, through approvals')
-    .action(async (id: string, taskId: string | undefined, options: FollowOptions & { budget?: number }) => {
-      await withRun(id, options, async (run, client) =>
-        stayWith(await run.retry({ taskId, budgetUsd: options.budget }), client, options),
-      );
-    });
+  operationCommand<'retry', FollowOptions>(
+    program,
+    'retry',
+    { usage: '<run> [task]', examples: ['retry refunds'], options: stayOptions() },
+    async ({ options, context, perform: retry }) =>
+      stayWith((await retry()).result.run, await context.client(), options),
+  );
 }
 
-async function publish(words: string[], options: RequestOptions & { out?: string }): Promise<void> {
-  const { request, locate = (diagnostics) => diagnostics } = await (
-    await import('./request.js')
-  ).prepare(words.join(' '), options);
-  const { renderPlan } = await import('../src/views/plan.js');
-  await withClient(options, async (client) => {
-    const run = await client.start({ ...request, planOnly: true });
-    const status = await follow(run, options);
-    const diagnostics = locate(status.diagnostics);
-    if (status.state === 'failed' && hasErrors(diagnostics)) throw PlanwrightError.from(diagnostics);
-    if (status.state !== 'succeeded') return void conclude(status, options);
-    const plan = await run.plan();
-    warn(diagnostics);
-    if (options.out) await savePlan(plan, options.out, /\.ya?ml$/i.test(options.out) ? 'yaml' : 'json');
-    const catalog = options.json ? undefined : await run.catalog();
-    print(options, plan, (_, view) => (catalog ? renderPlan(plan, catalog, view) : ''));
-    say(
-      options.out
-        ? `\nSaved. To run exactly this: planwright run ${shellWord(options.out)}`
-        : '\nNothing was run. Add --out FILE to save the plan for `planwright run FILE`.',
+function goalOrFile(words: string[], { domain, problem, strategy }: Input<'plan'>): { goal?: string; file?: string } {
+  const target = words.join(' ');
+  if (problem !== undefined || /\.[hp]ddl$/i.test(domain ?? '')) return { goal: target };
+  if (!target.trim())
+    throw usageError(
+      'A goal or a plan file is needed.',
+      'Give a goal in quotes, or try `planwright init` for a starter.',
     );
-  });
+  // A folder is no goal either, and must not be sent to a model as one.
+  const isPath = namesFile(target) || (domain === undefined && existsSync(target));
+  if (!isPath) return { goal: target };
+  if (domain === undefined && strategy === undefined) return { file: target };
+  throw usageError(
+    `${target} is a plan already, so there is nothing for --domain or --strategy to plan.`,
+    'Give a goal, or leave them out.',
+  );
+}
+
+/** It goes by way of `run`, since planning too has progress to show and may ask for a larger budget. */
+async function publish({ args, input, options, context }: Invocation<'plan', { out?: string }>): Promise<void> {
+  const { result } = await perform('run', { ...input, ...goalOrFile(args, input), planOnly: true }, context);
+  const { run, locate } = result;
+  const status = await follow(run, options);
+  const diagnostics = locate?.(status.diagnostics) ?? status.diagnostics;
+  if (status.state === 'failed' && hasErrors(diagnostics)) throw PlanwrightError.from(diagnostics);
+  if (status.state !== 'succeeded') return void conclude(status, options);
+  const [plan, { renderPlan }] = await Promise.all([run.plan(), import('../src/views/plan.js')]);
+  warn(diagnostics);
+  if (options.out) await savePlan(plan, options.out, /\.ya?ml$/i.test(options.out) ? 'yaml' : 'json');
+  const catalog = options.json ? undefined : await run.catalog();
+  print(options, plan, (_, view) => (catalog ? renderPlan(plan, catalog, view) : ''));
+  say(
+    options.out
+      ? `\nSaved. To run exactly this: planwright run ${shellWord(options.out)}`
+      : '\nNothing was run. Add --out FILE to save the plan for `planwright run FILE`.',
+  );
 }

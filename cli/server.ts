@@ -31,7 +31,7 @@ export function registerServer(program: Command): void {
     .action(cleanUp);
 
   command(program, 'mcp', 'Serve Planwright to a coding assistant, over MCP on stdio', 'mcp').action(
-    async (options: CommonOptions) => (await import('./mcp/index.js')).serveMcp(options),
+    async (options: CommonOptions) => (await import('./mcp.js')).serveMcp(options),
   );
 }
 

@@ -1,6 +1,13 @@
 import type { Json } from '../plan/json.js';
 import { type TaskStatus, totalOf } from '../plan/statuses.js';
-import { ENDED_STATES, type RunState, type RunStatus, type TaskSummary, type Waiting } from '../run/status.js';
+import {
+  type AnswerReceipt,
+  ENDED_STATES,
+  type RunState,
+  type RunStatus,
+  type TaskSummary,
+  type Waiting,
+} from '../run/status.js';
 import type { Stored } from '../run/stored.js';
 import {
   fit,
@@ -72,6 +79,11 @@ function taskRow({ taskId, status, attempts, reason }: TaskSummary, options: Vie
 /** One change of status, for a log. */
 export function renderTaskLine(task: TaskSummary, options: ViewOptions = {}): string {
   return table([taskRow(task, { width: 400, ...options })], '').join('');
+}
+
+export function describeReceipt({ verdict, taskId, message }: AnswerReceipt): string {
+  const words = verdict.replace('-', ' ').replace(/^\w/, (letter) => letter.toUpperCase());
+  return oneLine(`${words}${taskId ? ` (${taskId})` : ''}${message ? `: ${message}` : '.'}`);
 }
 
 /** The commands with which a person ends the wait. */

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { execa } from 'execa';
 import { afterAll, describe, expect, inject, test } from 'vitest';
 import { cleanEnv } from '../support/cli.js';
@@ -160,6 +161,91 @@ test('pause, resume, budget, replan and cancel give their verdicts', async () =>
   });
   expect(ended).toMatchObject({ version: 2 });
   expect(await cli('pause', 'steered', '--json')).toMatchObject({ exitCode: 1, json: { verdict: 'not-open' } });
+});
+
+test.each([
+  ['a gate', GATED, 'review'],
+  ['an item', { tasks: [{ taskId: 'ask', type: 'approval', forEach: [1, 2] }] }, 'ask[0]'],
+])('waiting for a paused run ends with 3, though %s was approved meanwhile', async (_, plan, taskId) => {
+  const { id } = await harness.run({ plan });
+  await cli('pause', id);
+  expect((await cli('approve', id, taskId)).exitCode).toBe(0);
+  const paused = await cli('status', id, '--wait');
+  expect([paused.exitCode, paused.stdout + paused.stderr]).toEqual([3, expect.stringContaining(`resume ${id}`)]);
+});
+
+describe('an id that is taken', () => {
+  const typed = { ...GATED, inputs: { ...GATED.inputs, days: { type: 'number', default: 1 } } };
+
+  test('is refused for another plan, goal or input, and attaches to the same request however it is spelled', async () => {
+    await harness.write('typed.json', JSON.stringify(typed));
+    await harness.run({ plan: typed, inputs: { days: 5 } }, 'taken-id');
+    for (const [args, what] of [
+      [['quick.json'], 'its plan'],
+      [['Do it', '--strategy', 'written', '--yes'], 'its goal'],
+      [['typed.json', '--input', 'days=6'], 'the input days'],
+      [['typed.json', '--input', 'days=5', '--input', 'name=you'], 'the input name'],
+    ] as const) {
+      expect(await cli('run', ...args, '--id', 'taken-id', '--json')).toMatchObject({
+        exitCode: 1,
+        json: { error: { code: 'different-request', message: expect.stringContaining(what) } },
+      });
+    }
+    const same = await cli('run', 'typed.json', '--id', 'taken-id', '--input', 'days=5', '--input', 'name=world');
+    expect([same.exitCode, same.stderr.includes('differ')]).toEqual([3, false]);
+    const partial = await cli('run', 'typed.json', '--id', 'taken-id', '--budget', '9');
+    expect([partial.exitCode, partial.stderr]).toEqual([3, expect.stringMatching(/differ in days[^]*own budget/)]);
+    expect((await harness.client.start({ goal: 'Other' }, { id: 'taken-id' })).attached).toBe(true);
+  });
+
+  test('is compared with the first request after a retry, and when the plan is in the store', async () => {
+    const tasks = [script('no', 'false', { description: 'x'.repeat(300_000) })];
+    await harness.write('stored.json', JSON.stringify({ retry: { maxAttempts: 1 }, tasks }));
+    await cli('run', 'stored.json', '--id', 'stored-request');
+    await cli('retry', 'stored-request');
+    expect((await cli('run', 'stored.json', '--id', 'stored-request')).stderr).toContain('Attached');
+    expect((await cli('run', 'quick.json', '--id', 'stored-request', '--json')).json.error.code).toBe(
+      'different-request',
+    );
+  });
+});
+
+describe('an edit', () => {
+  const ROWS = [{ id: 'a' }, { id: 'é' }];
+  const plan = {
+    tasks: [{ taskId: 'review', type: 'approval', inputs: { data: ROWS } }],
+    outputs: { rows: '${{ tasks.review.output.data }}' },
+  };
+  const edit = (id: string, EDITOR: string) =>
+    invoke(['approve', id, 'review', '--edit', '--by', 'ann'], {
+      cwd: harness.dir,
+      env: { ...harness.env, VISUAL: '', EDITOR },
+    });
+
+  test('comes from a file as it was saved, and a file that holds no data is refused', async () => {
+    const { id } = await harness.run({ plan });
+    await harness.write('rows.json', `\ufeff${JSON.stringify(ROWS.slice(1), null, 1).replaceAll('\n', '\r\n')}`);
+    const bad = { 'empty.json': '', 'cut.json': '[{"id": "a"}', 'rows.csv': 'id\na\n', 'words.json': 'all of them' };
+    for (const [name, text] of Object.entries(bad)) await harness.write(name, text);
+    for (const name of [...Object.keys(bad), 'absent.json']) {
+      const { exitCode, stderr } = await cli('approve', id, 'review', '--data', `@${name}`);
+      expect([exitCode > 0, stderr]).toEqual([true, expect.stringContaining(name)]);
+    }
+    expect((await cli('approve', id, 'review', '--data', '@rows.json')).exitCode).toBe(0);
+    expect((await cli('result', id)).json).toEqual({ rows: ROWS.slice(1) });
+  });
+
+  test('is made in the editor; one that is unchanged or abandoned sends nothing, and a broken one is kept', async () => {
+    const { id } = await harness.run({ plan });
+    expect(await edit(id, 'true')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('not changed') });
+    expect(await edit(id, 'false')).toMatchObject({ exitCode: 1, stderr: expect.stringContaining('nothing was sent') });
+    const broken = await edit(id, `echo '[{"id": "typed"' >`);
+    const [, file] = /--data '?@([^'\s]+)/.exec(broken.stderr)!;
+    expect([broken.exitCode, readFileSync(file, 'utf8')]).toEqual([1, '[{"id": "typed"\n']);
+    expect((await harness.client.run(id).status()).state).toBe('waiting');
+    expect((await edit(id, `echo '[{"id": "a"}]' >`)).exitCode).toBe(0);
+    expect((await cli('result', id)).json).toEqual({ rows: [{ id: 'a' }] });
+  });
 });
 
 test('Ctrl-C detaches, says how to come back, and leaves the run going', async () => {

@@ -4,6 +4,7 @@ import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { afterAll, expect, test } from 'vitest';
 import { cliPath } from '../support/cli.js';
 import { createHarness } from '../support/harness.js';
+import { until } from '../support/until.js';
 
 const PLAN = `tasks:
   - { taskId: draft, type: tool, tool: echo, inputs: { text: hello }, estimate: { duration: 2s } }
@@ -12,7 +13,18 @@ outputs: { by: "\${{ tasks.review.output.by }}" }
 `;
 const example = (path: string) => fileURLToPath(new URL(`../../examples/${path}`, import.meta.url));
 
-const harness = await createHarness({ files: { 'gated.yaml': PLAN, 'trusting.yaml': 'mcp: { answerGates: true }' } });
+const harness = await createHarness({
+  planners: [
+    {
+      name: 'given',
+      create: ({ options }) => ({
+        plan: { tasks: [{ taskId: 'a', type: 'tool', tool: 'echo', inputs: options }] },
+        writtenBy: 'a model',
+      }),
+    },
+  ],
+  files: { 'gated.yaml': PLAN, 'trusting.yaml': 'mcp: { answerGates: true }' },
+});
 
 async function assistant(...flags: string[]) {
   const client = new Client({ name: 'test', version: '1' });
@@ -23,6 +35,10 @@ async function assistant(...flags: string[]) {
   return {
     close: () => client.close(),
     tools: async () => (await client.listTools()).tools.map((tool) => tool.name),
+    async refusal(name: string, args = {}) {
+      const { content, isError } = await client.callTool({ name, arguments: args });
+      return isError ? JSON.stringify(content) : 'It was allowed.';
+    },
     async call(name: string, args = {}): Promise<any> {
       const { structuredContent, isError } = await client.callTool({ name, arguments: args }, { timeout: 100_000 });
       return { ...(structuredContent as object), isError };
@@ -69,6 +85,38 @@ test('it runs and inspects, but answers a gate only when the configuration allow
     state: 'succeeded',
     outputs: { by: 'assistant' },
   });
+});
+
+test('it pauses, replans with a plan and constraints, resumes, and compares the versions', async () => {
+  const run = 'assisted-revision';
+  await careful.call('run', { file: 'gated.yaml', id: run });
+  expect(await careful.call('run', { plan: { tasks: [] }, id: run })).toMatchObject({
+    error: { code: 'different-request' },
+  });
+  expect(await careful.call('pause', { run })).toMatchObject({ verdict: 'accepted' });
+  expect(await careful.call('result', { run })).toMatchObject({ isError: true, error: { code: 'not-ended' } });
+  expect(await careful.call('resume', { run })).toMatchObject({ verdict: 'accepted' });
+  const plan = PLAN.replace('outputs:', '  - { taskId: extra, type: tool, tool: echo }\noutputs:');
+  const revision = { run, reason: 'One more', plan, constraints: { security: ['no-scripts'] } };
+  expect(await trusted.call('replan', revision)).toMatchObject({ verdict: 'accepted' });
+  await until(async () => (await careful.call('status', { run })).version === 2);
+  expect(await careful.call('diff', { run })).toMatchObject({ added: ['extra'] });
+  expect((await careful.call('show', { run, task: 'plan' })).constraints.security).toEqual(['no-scripts']);
+  expect((await careful.call('graph', { run })).text).toContain('extra');
+  expect((await careful.call('list')).runs).toEqual(expect.any(Array));
+});
+
+test("options reach the strategy, and no field lets it give a person's answer", async () => {
+  const request = { goal: 'Echo', strategy: 'given', options: { text: 'passed on' } };
+  expect((await careful.call('plan', request)).tasks[0].inputs).toEqual({ text: 'passed on' });
+  for (const [tool, args, field] of [
+    ['run', { ...request, acceptPlan: true }, 'acceptPlan'],
+    ['run', { ...request, options: { confirm: 'me' } }, 'options.confirm'],
+    ['retry', { run: 'assisted', budgetUsd: 100 }, 'budgetUsd'],
+  ] as const) {
+    expect(await careful.refusal(tool, args)).toContain(field);
+  }
+  expect(await trusted.call('run', { ...request, acceptPlan: true })).toMatchObject({ state: 'succeeded' });
 });
 
 test('it checks phases, routes a query and holds an interview', async () => {

@@ -12,7 +12,7 @@ const folder = new URL('../../examples/refund/', import.meta.url);
 it('makes every approved refund exactly once, though the worker is killed half way', async () => {
   const names = readdirSync(folder).filter((name) => /\.(yaml|json)$/.test(name));
   const files = Object.fromEntries(names.map((name) => [name, readFileSync(new URL(name, folder), 'utf8')]));
-  files['planwright.config.yaml'] += 'worker: { heartbeatTimeout: 3s }\n';
+  files['planwright.config.yaml'] += 'worker: { heartbeatTimeout: 60s }\n';
   const harness = await createHarness({ files, env: { PAYMENTS_KEY: KEY }, worker: 'subprocess' });
   onTestFinished(harness.close);
   const neverHeard = new Promise(() => {});

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { configSchema } from '../src/adapters/config/index.js';
-import { isObject, type Json, type JsonObject } from '../src/plan/json.js';
-import { planSchema, stepSchema } from '../src/plan/schema.js';
-import { taskInputs } from '../src/plan/task-inputs.js';
-import { domainSchema } from '../src/sources/domain/schema.js';
+import { configSchema } from '../adapters/config/index.js';
+import { isObject, type Json, type JsonObject } from '../plan/json.js';
+import { planSchema, stepSchema } from '../plan/schema.js';
+import { taskInputs } from '../plan/task-inputs.js';
+import { domainSchema } from '../sources/domain/schema.js';
 
 const SCHEMAS = { plan: planSchema, domain: domainSchema, config: configSchema };
 const EXPRESSION = { type: 'string', pattern: String.raw`\$\{\{` };

@@ -1,0 +1,93 @@
+// An approver's edit: read from a file, or made in an editor.
+import { mkdtemp, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { execa } from 'execa';
+import { createHome } from '../src/adapters/home.js';
+import type { Input } from '../src/operations/index.js';
+import { type Context, findRun, usageError } from '../src/operations/operation.js';
+import type { Receipt } from '../src/operations/steer.js';
+import { PlanwrightError, valueOf } from '../src/plan/failure.js';
+import { canonical, type Json } from '../src/plan/json.js';
+import { json } from '../src/plan/schema.js';
+import type { Waiting } from '../src/run/status.js';
+import { readDocument } from '../src/sources/document/index.js';
+import { shellWord } from '../src/views/style.js';
+import { readQuotable } from './connect.js';
+import { warn } from './errors.js';
+import { jsonText, say } from './output.js';
+
+type Answer = Input<'approve'>;
+
+export async function readDataFile(file: string): Promise<Json> {
+  const bytes = await readQuotable(file);
+  const document = readDocument(bytes, json, file);
+  const data = valueOf(document);
+  // YAML takes nearly any text for one string, so a CSV file or a note would pass for an edit.
+  if (data === null || (typeof data === 'string' && !/\.ya?ml$/i.test(file) && !bytes.includes('"')))
+    throw usageError(`${file} holds no JSON or YAML data.`, `Text needs quotes of its own: "like this".`);
+  warn(document.diagnostics);
+  return data;
+}
+
+/** The answer names the opening of the gate that was edited. The file stays until the run has accepted it. */
+export async function editAndSend(
+  answer: Answer,
+  context: Context,
+  send: (edit: Partial<Answer>) => Promise<Receipt>,
+): Promise<Receipt> {
+  const editor = process.env['VISUAL'] || process.env['EDITOR'];
+  if (!editor) throw usageError('Neither VISUAL nor EDITOR names an editor.', 'Set one, or give --data @FILE.');
+  const run = await findRun(context, answer.run);
+  const { taskId: task, gate, data: stored } = gateToEdit(answer, (await run.status()).waiting);
+  const shown = await run.load(stored);
+  const { home } = await context.services();
+  await createHome(home);
+  const folder = await mkdtemp(join(home, 'edit-'));
+  const file = join(folder, 'data.json');
+  await writeFile(file, `${jsonText(shown)}\n`);
+  let keep = true;
+  try {
+    await openEditor(editor, file);
+    const data = await readDataFile(file);
+    if (canonical(data) === canonical(shown)) {
+      keep = false;
+      // An editor that returns at once, as graphical ones do by default, must not approve everything.
+      throw new PlanwrightError('not-edited', 'The data was not changed, so nothing was sent.', {
+        hint: 'To approve it as it is, leave out --edit. A graphical editor must wait, as with EDITOR="code --wait".',
+      });
+    }
+    const receipt = await send({ task, gate: answer.gate ?? gate, data });
+    keep = receipt.verdict !== 'accepted';
+    return receipt;
+  } finally {
+    const by = answer.by === undefined ? [] : ['--by', answer.by];
+    const again = ['planwright', 'approve', run.id, task, '--gate', gate, ...by, '--data', `@${file}`];
+    if (keep) say(`Your edit is kept in ${file}. To send it:\n  ${again.map(shellWord).join(' ')}\n`);
+    else await rm(folder, { recursive: true, force: true });
+  }
+}
+
+function gateToEdit(
+  { run, task, gate }: Answer,
+  waiting: Waiting[],
+): Required<Pick<Waiting, 'taskId' | 'gate' | 'data'>> {
+  const hint = `\`planwright status ${shellWord(run)}\` shows the open gates.`;
+  if ((task ?? gate) === undefined) throw usageError('--edit needs the task whose gate it is.', hint);
+  const open = waiting.find((one) => (task === undefined ? one.gate === gate : one.taskId === task));
+  if (open?.reason === 'approval' && open.gate && open.data) return { ...open, gate: open.gate, data: open.data };
+  throw new PlanwrightError('not-open', `${task ?? gate} is not an open approval with data to edit.`, { hint });
+}
+
+/** Through the shell, as git does, since the setting may hold arguments. Its output must stay off stdout. */
+async function openEditor(editor: string, file: string): Promise<void> {
+  const options = { stdio: ['inherit', 2, 'inherit'], reject: false } as const;
+  const { failed, exitCode, signal } = await execa('sh', ['-c', `${editor} "$1"`, 'sh', file], options);
+  if (!failed) return;
+  throw new PlanwrightError(
+    'not-edited',
+    `The editor (${editor}) ended with ${signal ?? exitCode}, so nothing was sent.`,
+    {
+      hint: 'Check VISUAL and EDITOR, if you did not mean to give up.',
+    },
+  );
+}

@@ -1,0 +1,92 @@
+// The operations as tools for a coding assistant.
+import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
+import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { z } from 'zod';
+import type { Run } from '../client.js';
+import { readBytes } from '../src/adapters/files.js';
+import { VERSION } from '../src/adapters/version.js';
+import { type OperationName, OPERATIONS, perform } from '../src/operations/index.js';
+import { type Context, findRun, type Operation } from '../src/operations/operation.js';
+import { PlanwrightError } from '../src/plan/failure.js';
+import { valueAt } from '../src/plan/json.js';
+import { answerCommands } from '../src/views/status.js';
+import type { CommonOptions } from './command.js';
+import { withContext, withServices } from './connect.js';
+import { explain } from './errors.js';
+
+const INSTRUCTIONS = `Planwright runs plans (graphs of tasks) durably, under a budget and with approval gates.
+To write a plan, read \`schema\` and \`catalog\`, then call \`validate\` until it is ok and \`estimate\` for its cost.
+\`run\` returns when the run ends, needs a person, or has taken a while; \`status\` goes on from there.
+When a run waits, show the user the question and the commands in \`answerWith\`. The answer is theirs to give.`;
+
+/** The tools that give a run's status, and how long each waits by default. Clients commonly give up after a minute. */
+const WAIT_SECONDS: Partial<Record<OperationName, number>> = { run: 40, retry: 40, status: 0 };
+const waitSeconds = z.number().min(0).max(3600).describe('How long to wait for it to end or to need a person.');
+
+export async function serveMcp(options: CommonOptions): Promise<void> {
+  const { answerGates } = await withServices(options, async ({ config }) => config.mcp);
+  serveStdio(() => {
+    const server = new McpServer({ name: 'planwright', version: VERSION }, { instructions: INSTRUCTIONS });
+    for (const name of Object.keys(OPERATIONS) as OperationName[]) addTool(server, name, { ...options, answerGates });
+    return server;
+  });
+}
+
+/** Every result is one JSON object, and every failure has the diagnostics that `--json` prints. */
+function addTool(server: McpServer, name: OperationName, options: CommonOptions & { answerGates: boolean }): void {
+  const { description, role, readOnly = role === 'viewer', input, personOnly = [] }: Operation = OPERATIONS[name];
+  const withheld = options.answerGates ? [] : personOnly;
+  if (withheld === true) return;
+  const fields = Object.fromEntries(Object.entries(input.shape).filter(([field]) => !withheld.includes(field)));
+  const seconds = WAIT_SECONDS[name];
+  if (seconds !== undefined) fields['waitSeconds'] = waitSeconds.default(seconds);
+  const inputSchema: z.ZodType = z.strictObject(fields);
+  server.registerTool(
+    name,
+    { description, inputSchema, annotations: { readOnlyHint: readOnly } },
+    async (args, call) => {
+      try {
+        refuseWithheld(args, withheld);
+        const lend = (context: Context): Context => ({ ...context, readFile: readBytes, caller: 'assistant' });
+        return resultOf(
+          await withContext(options, (context) => callTool(name, args, lend(context), call.mcpReq.signal)),
+        );
+      } catch (thrown) {
+        const { code, message, hint, diagnostics } = explain(thrown);
+        return { ...resultOf({ ok: false, error: { code, message, hint }, diagnostics }), isError: true };
+      }
+    },
+  );
+}
+
+/** A field within another cannot be left out of the schema. */
+function refuseWithheld(args: unknown, paths: string[]): void {
+  const given = paths.find((path) => valueAt(args, path.split('.')) !== undefined);
+  if (given === undefined) return;
+  throw new PlanwrightError('answer-not-allowed', `${given} is for a person to give.`, {
+    hint: 'Ask the user to run the command, or to set mcp.answerGates in the configuration.',
+  });
+}
+
+async function callTool(name: OperationName, args: unknown, context: Context, signal: AbortSignal): Promise<unknown> {
+  const { waitSeconds: seconds, ...input } = args as { waitSeconds?: number };
+  const { json } = await perform(name, input, context);
+  if (seconds !== undefined) return report(await findRun(context, (json as { id: string }).id), seconds, signal);
+  return name === 'list' ? { runs: json } : json;
+}
+
+async function report(run: Run, seconds: number, signal: AbortSignal): Promise<object> {
+  const deadline = Date.now() + seconds * 1000;
+  const status = await run
+    .wait({ signal: AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(seconds * 1000))]) })
+    .catch((thrown: unknown) => {
+      if (signal.aborted || Date.now() < deadline - 100) throw thrown;
+      return run.status();
+    });
+  return { ...status, url: run.url, answerWith: status.waiting.flatMap((one) => answerCommands(status.id, one)) };
+}
+
+function resultOf(value: unknown): CallToolResult {
+  const text = JSON.stringify(value);
+  return { content: [{ type: 'text', text }], structuredContent: JSON.parse(text) };
+}
