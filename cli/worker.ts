@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RETIRE_SIGNAL, WORKER_READY } from '../src/adapters/embedded/index.js';
 import { tryPort } from '../src/adapters/embedded/server.js';
 import { serveHealth } from '../src/adapters/health.js';
+import { proxyGlobalFetch } from '../src/adapters/http/outbound.js';
 import { installRuntime } from '../src/adapters/telemetry/runtime.js';
 import { connectWorker } from '../src/adapters/worker-connection.js';
 import { createWorker } from '../worker.js';
@@ -23,6 +24,7 @@ const RETIREMENT_SECONDS = 7 * 86_400;
 export async function runWorker(options: WorkerOptions): Promise<void> {
   // On a large machine V8 lets the heap grow fourfold between collections: gigabytes, after one large plan.
   setFlagsFromString('--heap-growing-percent=35');
+  proxyGlobalFetch(process.env);
   const { background } = options;
   const { config, redact } = await withServices(options, async (services) => services);
   const settings = config.worker;

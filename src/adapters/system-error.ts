@@ -12,6 +12,7 @@ export function reasonOf(thrown: unknown): string {
 
 /** Whether the failure came before a byte of the request could be sent. */
 export function neverConnected(thrown: unknown): boolean {
+  if (/^Proxy response \(\d+\)/.test(reasonOf(thrown))) return true;
   return /^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|E(HOST|NET)UNREACH|UND_ERR_CONNECT_TIMEOUT)$/.test(codeOf(thrown));
 }
 

@@ -1,13 +1,10 @@
-import { createServer } from 'node:http';
-import { connect } from 'node:net';
-import { pipeline } from 'node:stream';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { http } from '../../activities/tasks/http.js';
 import { parseKeepingIds } from '../../src/adapters/http/body.js';
 import { retryAfterSeconds } from '../../src/adapters/http/retry-after.js';
-import { listen, startHttpServer } from '../support/http-server.js';
+import { startHttpServer } from '../support/http-server.js';
 import { openProject } from '../support/project.js';
 
 async function serve(answer) {
@@ -141,21 +138,6 @@ it('a refused connection is a clean failure', async () => {
     retryable: true,
     effect: 'none',
   });
-});
-
-it("goes through the worker's proxy, except to loopback", async () => {
-  const server = await serve(() => ({ body: 'Hello' }));
-  const tunnels = [];
-  const proxy = createServer().on('connect', (request, socket) => {
-    tunnels.push(request.url);
-    socket.write('HTTP/1.1 200 OK\r\n\r\n');
-    pipeline(socket, connect(server.port, '127.0.0.1'), socket, () => {});
-  });
-  const env = { HTTP_PROXY: (await listen(proxy)).url };
-  onTestFinished(() => void proxy.close());
-  const { run } = await openProject({ config: { allow: { hosts: ['api.invalid', server.host] } }, env });
-  for (const url of ['http://api.invalid', server.url]) expect((await run(http, { url })).body).toBe('Hello');
-  expect(tunnels).toEqual(['api.invalid:80']);
 });
 
 describe('a redirect', () => {

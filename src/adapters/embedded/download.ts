@@ -18,10 +18,11 @@ const releaseSchema = z.object({ archiveUrl: z.url(), fileToExtract: z.string() 
 
 export async function downloadTemporal(destination: string, env: NodeJS.ProcessEnv): Promise<void> {
   const url = releaseUrl(env['PLANWRIGHT_TEMPORAL_MIRROR'] || SERVICE);
-  const release = parseRelease(await get(url), url);
+  const send = (await import('../http/outbound.js')).outboundFetch(env);
+  const release = parseRelease(await get(url, send), url);
   const folder = await mkdtemp(join(dirname(destination), 'download-'));
   try {
-    await writeFile(join(folder, 'release.tar.gz'), await get(release.archiveUrl));
+    await writeFile(join(folder, 'release.tar.gz'), await get(release.archiveUrl, send));
     await execa('tar', ['-xzf', 'release.tar.gz', '--', release.fileToExtract], { cwd: folder });
     await chmod(join(folder, release.fileToExtract), 0o755);
     await rename(join(folder, release.fileToExtract), destination);
@@ -54,12 +55,12 @@ function parseRelease(body: Buffer, url: string): z.output<typeof releaseSchema>
   }
 }
 
-async function get(url: string): Promise<Buffer> {
+async function get(url: string, send: typeof fetch): Promise<Buffer> {
   let reason = '';
   for (let attempt = 0; attempt < ATTEMPTS; attempt++) {
     if (attempt > 0) await sleep(100 * 2 ** attempt);
     try {
-      const response = await fetch(url, { signal: AbortSignal.timeout(TIMEOUT_MS) });
+      const response = await send(url, { redirect: 'follow', signal: AbortSignal.timeout(TIMEOUT_MS) });
       if (response.ok) return Buffer.from(await response.arrayBuffer());
       reason = `answered HTTP ${response.status}`;
       if (response.status < 500 && response.status !== 429) break;

@@ -1,32 +1,12 @@
 // One request on the wire, and what its failures mean for a retry.
-import { type Dispatcher, EnvHttpProxyAgent, fetch, type RequestInit as UndiciInit } from 'undici';
 import type { Code } from '../../plan/codes.js';
 import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import type { Env } from '../config/index.js';
 import { HOW_TO_TRUST, isUntrusted, neverConnected, reasonOf } from '../system-error.js';
+import { outboundFetch } from './outbound.js';
 import { retryAfterSeconds } from './retry-after.js';
 
 const CODES: Record<number, Code> = { 401: 'http-auth', 402: 'http-no-credit', 429: 'rate-limit' };
-
-const dispatchers = new WeakMap<Env, Dispatcher>();
-
-function dispatcherFor(env: Env): Dispatcher {
-  const setting = (name: string): string => env[name] ?? env[name.toUpperCase()] ?? '';
-  const dispatcher =
-    dispatchers.get(env) ??
-    new EnvHttpProxyAgent({
-      httpProxy: setting('http_proxy'),
-      httpsProxy: setting('https_proxy'),
-      noProxy: setting('no_proxy') === '*' ? '*' : `localhost,127.0.0.1,[::1],${setting('no_proxy')}`,
-      // The task's timeout is the only one; by default a reply would have five minutes.
-      headersTimeout: 0,
-      bodyTimeout: 0,
-      // No keep-alive: a write that meets a connection just as the server closes it would have an unknown outcome.
-      pipelining: 0,
-    });
-  dispatchers.set(env, dispatcher);
-  return dispatcher;
-}
 
 export function wireFailure(url: URL, thrown: unknown): PlanwrightError {
   const reason = reasonOf(thrown);
@@ -52,12 +32,9 @@ export function wireFailure(url: URL, thrown: unknown): PlanwrightError {
 
 /** Follows no redirect. */
 export async function fetchOnce(url: URL, init: RequestInit, env: Env): Promise<Response> {
+  const send = outboundFetch(env, { keepAlive: false });
   try {
-    return (await fetch(url, {
-      ...(init as UndiciInit),
-      redirect: 'manual',
-      dispatcher: dispatcherFor(env),
-    })) as Response;
+    return await send(url, { ...init, redirect: 'manual' });
   } catch (thrown) {
     throw wireFailure(url, thrown);
   }

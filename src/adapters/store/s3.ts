@@ -61,12 +61,13 @@ export function s3Backend({ location, ...settings }: Config['store'], env: Env):
   };
 
   async function sendOnce(method: string, url: string, body?: Buffer): Promise<Buffer | PlanwrightError | undefined> {
+    const request = (await import('../http/outbound.js')).outboundFetch(env);
     try {
       // With the body's hash signed, the server refuses an upload that was damaged on the way.
       const headers = { 'x-amz-content-sha256': sha256(body ?? '') };
       const signed = await new AwsV4Signer({ ...signing, method, url, headers }).sign();
       const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-      const response = await fetch(signed.url, { method, headers: signed.headers, body, signal, redirect: 'manual' });
+      const response = await request(signed.url, { method, headers: signed.headers, body, signal });
       const content = Buffer.from(await response.arrayBuffer());
       if (response.ok) return content;
       const xml = content.toString();
