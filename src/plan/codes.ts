@@ -6,6 +6,7 @@ export const CODES = {
     'bad-arguments': "A tool's arguments do not fit its schema",
     'bad-config': 'The configuration is not valid',
     'bad-connection-setting': 'A setting of the Temporal connection is not valid',
+    'bad-csv': 'A table is ambiguous or not well formed',
     'bad-expression': 'An expression cannot be read or evaluated',
     'bad-hddl': 'An HDDL domain or problem cannot be used',
     'bad-header': 'An HTTP header cannot be sent',
