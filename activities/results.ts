@@ -5,6 +5,7 @@ import { messageOf } from '../src/plan/diagnostics.js';
 import { evaluate } from '../src/plan/expressions/index.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import type { Json, JsonObject } from '../src/plan/json.js';
+import { withDigits } from '../src/plan/long-integer.js';
 import { readPlan, readRecords } from '../src/run/archive.js';
 import { carry } from '../src/run/carry.js';
 import { admit, editable, type Ended, flush } from '../src/run/checkpoint.js';
@@ -45,7 +46,8 @@ async function outputsOf({ store, services }: Activity, manifest: Manifest): Pro
   const { head, homes, outputs = {} } = await load(store, manifest.outputs);
   const tasks = await tasksScope(store, await findRecords(store, manifest, homes));
   const scope = { inputs: inputValues(await load(store, head)), tasks };
-  const stored = await keep(store, services.redact(evaluate(outputs, scope) as JsonObject), INLINE_OUTPUT_BYTES);
+  const values = withDigits(evaluate(outputs, scope) as JsonObject);
+  const stored = await keep(store, services.redact(values), INLINE_OUTPUT_BYTES);
   return 'value' in stored ? { outputs: stored.value } : { outputs: {}, outputsRef: stored };
 }
 

@@ -3,11 +3,11 @@ import { evaluate, type Scope } from '../../src/plan/expressions/index.js';
 import { isObject, type Json } from '../../src/plan/json.js';
 import { LIMITS, tooLarge } from '../../src/plan/limits.js';
 import type { Task } from '../../src/plan/schema.js';
-import { fits, type Stored } from '../../src/run/stored.js';
+import { fits, keep, type Stored } from '../../src/run/stored.js';
 import type { Runtime } from '../runtime.js';
 
 export async function keepOutput({ store }: Runtime, value: Json): Promise<Stored> {
-  if (fits(value)) return { value };
+  if (fits(value)) return keep(store, value);
   if (!fits(value, LIMITS.outputBytes))
     throw tooLarge('The output', LIMITS.outputBytes, 'Write bulk data to a file instead.');
   return store.put(value);

@@ -1,5 +1,5 @@
 import { PlanwrightError } from '../../src/plan/failure.js';
-import { mapValues } from '../../src/plan/json.js';
+import { asText, mapValues } from '../../src/plan/json.js';
 import { runCommand } from './command.js';
 import type { TaskHandler } from './handler.js';
 
@@ -25,7 +25,7 @@ export const script: TaskHandler<'script'> = async (context) => {
     command,
     cwd,
     env: mapValues(env, String),
-    stdin: typeof stdin === 'string' ? stdin : JSON.stringify(stdin),
+    stdin: stdin === undefined ? undefined : asText(stdin),
     okExitCodes,
   });
   return { output };

@@ -1,5 +1,6 @@
 import { PlanwrightError } from '../plan/failure.js';
 import { isObject, own } from '../plan/json.js';
+import { isLong } from '../plan/long-integer.js';
 import type { Config, Env } from './config/index.js';
 import { variablesIn } from './config/variables.js';
 import { modelSecrets } from './models/index.js';
@@ -127,6 +128,7 @@ export function redactor(secrets: string[]): Redact {
 
   function redact(value: unknown): unknown {
     if (typeof value === 'string') return value.replace(pattern, REDACTED);
+    if (isLong(value)) return redact(value.digits) === value.digits ? value : redact(value.digits);
     if (typeof value === 'number') return numbers.has(value) ? REDACTED : value;
     if (Array.isArray(value)) {
       const items = value.map(redact);

@@ -1,8 +1,11 @@
+import { packJson, readJson, unpackJson, writeJson } from './json-text.js';
+import { isLong } from './long-integer.js';
+
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export type JsonObject = { [key: string]: Json };
 
 export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !isLong(value);
 }
 
 /** Looks up a user-chosen name, so that `constructor` or `toString` is not found on the prototype. */
@@ -24,7 +27,7 @@ export function put<T>(record: Record<string, T>, key: string, value: T): void {
 export function valueAt(value: unknown, path: readonly PropertyKey[]): unknown {
   let found = value;
   for (const key of path) {
-    if (typeof found !== 'object' || found === null || !Object.hasOwn(found, key)) return undefined;
+    if (typeof found !== 'object' || found === null || isLong(found) || !Object.hasOwn(found, key)) return undefined;
     found = (found as Record<PropertyKey, unknown>)[key];
   }
   return found;
@@ -33,13 +36,14 @@ export function valueAt(value: unknown, path: readonly PropertyKey[]): unknown {
 /** What a value is, for a message: `a list`, `the text "x"`, `the number 3`. */
 export function describe(value: unknown): string {
   if (typeof value === 'string') return `the text ${JSON.stringify(clip(value, 40))}`;
-  if (typeof value === 'number' || typeof value === 'bigint') return `the number ${value}`;
+  if (typeof value === 'number' || typeof value === 'bigint' || isLong(value))
+    return `the number ${clip(String(value), 40)}`;
   if (typeof value === 'boolean') return String(value);
   if (value === null || value === undefined) return 'null';
   return Array.isArray(value) ? 'a list' : 'a map';
 }
 
-/** JSON with sorted keys, so that equal values have equal text. */
+/** JSON with sorted keys, so that equal values have equal text. A long integer counts as the text of its digits. */
 export function canonical(value: unknown): string {
   if (Array.isArray(value)) return `[${value.map(canonical).join(',')}]`;
   if (!isObject(value)) return JSON.stringify(value ?? null);
@@ -52,13 +56,14 @@ export function canonical(value: unknown): string {
 
 /** Text as it is, and any other value as JSON. */
 export function asText(value: unknown): string {
-  return typeof value === 'string' ? value : (JSON.stringify(value) ?? '');
+  if (value === undefined) return '';
+  return typeof value === 'string' ? value : writeJson(value);
 }
 
 /** The value of text that is JSON. Anything else stays as it is. */
 export function parsedOrText(value: Json): Json {
   try {
-    return typeof value === 'string' ? JSON.parse(value) : value;
+    return typeof value === 'string' ? readJson(value) : value;
   } catch {
     return value;
   }
@@ -66,7 +71,7 @@ export function parsedOrText(value: Json): Json {
 
 /** A copy as JSON would carry it, and so without members that are undefined. */
 export function jsonCopy(value: object): JsonObject {
-  return JSON.parse(JSON.stringify(value)) as JsonObject;
+  return unpackJson(packJson(value)) as JsonObject;
 }
 
 export function mapValues<A, B>(record: Record<string, A> | undefined, change: (value: A) => B): Record<string, B> {

@@ -1,4 +1,5 @@
 import type { Json } from '../plan/json.js';
+import { holdsLong } from '../plan/long-integer.js';
 
 export interface BlobRef {
   blob: string;
@@ -35,8 +36,9 @@ export function headOf<T>(list: T[], bytes: number): T[] {
   return list.length === 0 || fits(list, bytes) ? list : headOf(list.slice(0, list.length >> 1), bytes);
 }
 
+/** A Temporal payload would turn a long integer into text, so a value that holds one is stored. */
 export async function keep<T>(store: Store, value: T, inlineBytes = INLINE_BYTES): Promise<Stored<T>> {
-  return fits(value, inlineBytes) ? { value } : store.put(value);
+  return fits(value, inlineBytes) && !holdsLong(value) ? { value } : store.put(value);
 }
 
 export async function load<T>(store: Reader, stored: Stored<T>): Promise<T> {

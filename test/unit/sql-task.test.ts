@@ -4,6 +4,7 @@ import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { sql } from '../../activities/tasks/sql.js';
 import { withPlaceholders } from '../../src/adapters/databases/placeholders.js';
+import { integerOf } from '../../src/plan/long-integer.js';
 import { openProject, PATIENTLY } from '../support/project.js';
 
 async function database() {
@@ -36,7 +37,7 @@ describe('SQLite', () => {
     });
     expect(await read('select * from t where id > 9')).toEqual({ rows: [], rowCount: 0 });
     expect((await read("select 9007199254740993 as big, x'ff00' as bytes, null as none")).rows).toEqual([
-      { big: '9007199254740993', bytes: '/wA=', none: null },
+      { big: integerOf('9007199254740993'), bytes: '/wA=', none: null },
     ]);
     expect((await write('delete from t where id = 1 returning note')).rows).toEqual([{ note: 'one' }]);
     await write("create trigger keep before delete on t begin select raise(abort, 'a;b'); end;");

@@ -3,6 +3,7 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { type Client, WorkflowClient } from '@temporalio/client';
 import { PlanwrightError } from '../../plan/failure.js';
+import { withDigits } from '../../plan/long-integer.js';
 import type { Store } from '../../run/stored.js';
 import type { ConfigFile } from '../config/index.js';
 import { connectionSettings, secondsFrom } from '../connection.js';
@@ -80,7 +81,7 @@ export class Session {
   readonly store: Store = {
     put: (value) => this.services.store.put(value),
     get: <T>(blob: string) =>
-      this.services.store.get<T>(blob).catch((thrown: unknown) => {
+      this.services.store.get<T>(blob).then(withDigits, (thrown: unknown) => {
         if (thrown instanceof PlanwrightError && thrown.code === 'blob-missing') return this.fetchFromWorker<T>(blob);
         throw thrown;
       }),

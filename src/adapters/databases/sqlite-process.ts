@@ -2,7 +2,9 @@
 // query would stop heartbeats and could not be cancelled.
 import { createInterface } from 'node:readline';
 import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
+import { packJson, unpackJson, writeJson } from '../../plan/json-text.js';
 import type { Json, JsonObject } from '../../plan/json.js';
+import { integerOf, isLong } from '../../plan/long-integer.js';
 import type { Query, Rows } from './driver.js';
 
 export interface SqliteRequest extends Query {
@@ -21,13 +23,18 @@ const BUSY_TIMEOUT_MS = 5000;
 const COMMENT = /--.*|\/\*[^]*?(\*\/|$)/g;
 
 function toSqlite(value: Json): string | number | bigint | null {
+  if (isLong(value)) {
+    // SQLite's integers have 64 bits. Text keeps the digits of a longer one.
+    const integer = BigInt(value.digits);
+    return BigInt.asIntN(64, integer) === integer ? integer : value.digits;
+  }
   // A JavaScript number is bound as REAL, and 7.0 is not equal to the text '7'.
   if (typeof value === 'boolean' || Number.isSafeInteger(value)) return BigInt(value as number | boolean);
-  return typeof value === 'object' && value !== null ? JSON.stringify(value) : value;
+  return typeof value === 'object' && value !== null ? writeJson(value) : value;
 }
 
 function fromSqlite(value: unknown): Json {
-  if (typeof value === 'bigint') return Number.isSafeInteger(Number(value)) ? Number(value) : String(value);
+  if (typeof value === 'bigint') return integerOf(value);
   return value instanceof Uint8Array ? Buffer.from(value).toString('base64') : (value as Json);
 }
 
@@ -79,5 +86,5 @@ function answer(request: SqliteRequest): Rows | SqliteFault {
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  process.stdout.write(`${JSON.stringify(answer(JSON.parse(line) as SqliteRequest))}\n`);
+  process.stdout.write(`${packJson(answer(unpackJson(line) as unknown as SqliteRequest))}\n`);
 }

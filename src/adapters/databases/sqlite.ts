@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
 import { PlanwrightError } from '../../plan/failure.js';
+import { packJson, unpackJson } from '../../plan/json-text.js';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
 import { nodeCommand } from '../node-command.js';
 import { type ProcessGroup, startGroup } from '../process-group.js';
@@ -69,7 +70,7 @@ export function sqlite(name: string, file: string, writable: boolean): Driver {
       throw new PlanwrightError('sql-interrupted', 'The query was stopped before it began.', { retryable: true });
     const abort = (): void => void group.end();
     signal.addEventListener('abort', abort);
-    group.child.stdin.write(`${JSON.stringify(request)}\n`);
+    group.child.stdin.write(`${packJson(request)}\n`);
     const reply = await replies.next().finally(() => signal.removeEventListener('abort', abort));
     if (reply.done || signal.aborted) {
       await group.end();
@@ -78,7 +79,7 @@ export function sqlite(name: string, file: string, writable: boolean): Driver {
         : `SQLite stopped during the query. ${subprocess.log}`.trim();
       throw new PlanwrightError('sql-interrupted', message, { retryable: true, effect: writable ? 'unknown' : 'none' });
     }
-    const result = JSON.parse(reply.value) as Rows | SqliteFault;
+    const result = unpackJson(reply.value) as Rows | SqliteFault;
     if ('fault' in result) throw failure(name, result, request);
     return result;
   }

@@ -1,5 +1,6 @@
 import { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
+import { packJson, unpackJson } from '../../plan/json-text.js';
 import { clip } from '../../plan/json.js';
 import type { Store } from '../../run/stored.js';
 import type { Config, Env } from '../config/index.js';
@@ -70,7 +71,7 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
       if (!content) throw missing(blob, location);
       const json = decodeBlob(blob, content, keyring());
       count(blob, json.length + ENTRY_BYTES);
-      return JSON.parse(json.toString());
+      return unpackJson(json.toString());
     } catch (thrown) {
       forget(blob);
       throw thrown;
@@ -82,7 +83,7 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
 
     // Written even if it is there already: that mends a damaged copy, and tells `gc` that the blob is in use again.
     async put(value) {
-      const json = Buffer.from(JSON.stringify(value ?? null));
+      const json = Buffer.from(packJson(value));
       const blob = sha256(json);
       await (await backend()).write(blob, encodeBlob(json, keyring()));
       return { blob, bytes: json.length };

@@ -29,7 +29,7 @@ import { skipTest } from './skips.js';
 import { checkPlanInputs, checkStepFields, checkTaskFields } from './structure.js';
 import { checkWorker, withKnownUrl } from './worker.js';
 
-export { checkJsonSchema } from './json-schema.js';
+export { checkJsonSchema, fitLongs } from './json-schema.js';
 
 export interface ValidateOptions {
   /** The plan is only to be published, so a tool that the worker lacks is a warning. */

@@ -1,6 +1,7 @@
 // What each task type asks of its inputs: before the run for what is literal, and again once they are evaluated.
 import { type Checked, type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
 import { hasExpression, inputsOf, VERBATIM } from '../../plan/expressions/templates.js';
+import { writeJson } from '../../plan/json-text.js';
 import { isObject, type Json, type JsonObject, valueAt } from '../../plan/json.js';
 import { conform } from '../../plan/reading/conform.js';
 import { guideOf } from '../../plan/reading/guide.js';
@@ -10,7 +11,7 @@ import { listed } from '../../plan/suggest.js';
 import { taskInputs } from '../../plan/task-inputs.js';
 import type { Catalog } from '../catalog.js';
 import { toolOf } from '../traits.js';
-import { schemaDiagnostics, schemaFault } from './json-schema.js';
+import { fitLongs, schemaDiagnostics, schemaFault } from './json-schema.js';
 import { isUndecided } from './undecided.js';
 
 /** Text for a model or a person, for which any other value is written as JSON. */
@@ -116,7 +117,9 @@ const RULES: Partial<Record<TaskType, (inputs: JsonObject, step: Step) => Diagno
 function check(step: Step, given: JsonObject, catalog: Catalog, template: boolean): Checked<JsonObject> {
   if (step.type === 'tool') {
     const schema = toolOf(step, catalog)?.inputSchema;
-    return { value: given, diagnostics: schema ? schemaDiagnostics(schema, given, ['inputs'], template) : [] };
+    if (!schema) return { value: given, diagnostics: [] };
+    const value = fitLongs(schema, given);
+    return { value, diagnostics: schemaDiagnostics(schema, value, ['inputs'], template) };
   }
   const schema = taskInputs[step.type];
   const inputs = (template ? given : conform(given, guideOf(schema), true).value) as JsonObject;
@@ -140,7 +143,7 @@ export function checkLiteralInputs(step: Step, catalog: Catalog): Diagnostic[] {
 export function checkEvaluatedInputs(step: Step, evaluated: JsonObject, catalog: Catalog): Checked<JsonObject> {
   const inputs = { ...evaluated };
   for (const key of step.type === 'tool' ? [] : PROSE) {
-    if (typeof inputs[key] === 'object' && inputs[key] !== null) inputs[key] = JSON.stringify(inputs[key]);
+    if (typeof inputs[key] === 'object' && inputs[key] !== null) inputs[key] = writeJson(inputs[key]);
   }
   return check(step, inputs, catalog, false);
 }

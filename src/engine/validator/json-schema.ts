@@ -2,7 +2,9 @@ import { createRequire } from 'node:module';
 import type { Ajv, ErrorObject, ValidateFunction } from 'ajv';
 import { type Diagnostic, error, messageOf, type Path } from '../../plan/diagnostics.js';
 import { hasExpression } from '../../plan/expressions/index.js';
-import { asText, describe, isObject, type Json, type JsonObject, valueAt } from '../../plan/json.js';
+import { packJson, unpackJson } from '../../plan/json-text.js';
+import { asText, describe, isObject, type Json, type JsonObject, put, valueAt } from '../../plan/json.js';
+import { integerOf, isLong, type LongInteger, mapLongs, spellsLong } from '../../plan/long-integer.js';
 import { pathText } from '../../plan/reading/issues.js';
 import { suggest } from '../../plan/suggest.js';
 import { isUndecided } from './undecided.js';
@@ -116,10 +118,36 @@ function decided(faults: ErrorObject[]): ErrorObject[] {
   );
 }
 
+/** Ajv knows no other number. */
+function nearestDouble({ digits }: LongInteger): number {
+  return Math.max(-Number.MAX_VALUE, Math.min(Number(digits), Number.MAX_VALUE));
+}
+
+/** The other form of a long integer, if that is the one which these types ask for. */
+function formFor(types: unknown[], given: unknown): Json | undefined {
+  if (isLong(given)) return types.includes('string') ? given.digits : undefined;
+  return spellsLong(given) && (types.includes('integer') || types.includes('number')) ? integerOf(given) : undefined;
+}
+
+/** Gives each long integer the form that the schema asks for: a number, or the text of its digits. */
+export function fitLongs<T extends Json>(schema: JsonObject, value: T): T {
+  const validate = compiled(schema);
+  if (typeof validate !== 'function' || validate(mapLongs(value, nearestDouble))) return value;
+  const fitted = unpackJson(packJson(value));
+  for (const { keyword, instancePath, params } of validate.errors ?? []) {
+    const path = pathOf(instancePath, value);
+    const form = keyword === 'type' ? formFor([params['type']].flat(), valueAt(value, path)) : undefined;
+    if (form === undefined) continue;
+    if (path.length === 0) return form as T;
+    put(valueAt(fitted, path.slice(0, -1)) as JsonObject, String(path.at(-1)), form);
+  }
+  return fitted as T;
+}
+
 /** A schema that cannot be compiled finds no fault: it is its owner's to enforce. */
 export function schemaDiagnostics(schema: JsonObject, value: unknown, under: Path, template: boolean): Diagnostic[] {
   const validate = compiled(schema);
-  if (typeof validate !== 'function' || validate(value)) return [];
+  if (typeof validate !== 'function' || validate(mapLongs(value, nearestDouble))) return [];
   const faults = template ? decided(validate.errors ?? []) : (validate.errors ?? []);
   return faults.slice(0, MOST_FAULTS).map((fault) => diagnose(fault, value, under));
 }

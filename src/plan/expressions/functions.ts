@@ -1,27 +1,30 @@
 // CEL's operators and functions come from cel-js. Those here make them fit JSON, or add what plans need.
 import { EvaluationError, type ParseResult, TypeError as CelTypeError } from '@marcbachmann/cel-js';
 import { messageOf } from '../diagnostics.js';
+import { PlanwrightError } from '../failure.js';
+import { readJson, writeJson } from '../json-text.js';
 import { canonical, describe, own } from '../json.js';
+import { isLong } from '../long-integer.js';
 import { didYouMean } from '../suggest.js';
+import { applyToLongs, exact, isLongArithmetic, sorted, sum } from './numbers.js';
 import { type Call, cel, LOOPS } from './syntax.js';
-import { equal, fail, Fault, isMap, isNumeric, keysOf, type Meter, toJson, toText } from './values.js';
+import {
+  equal,
+  fail,
+  Fault,
+  isMap,
+  isNumeric,
+  keysOf,
+  list,
+  type Meter,
+  number,
+  text,
+  textIfLong,
+  toJson,
+  toText,
+} from './values.js';
 
 type Extension = (meter: Meter, ...args: unknown[]) => unknown;
-
-const list = (value: unknown): unknown[] =>
-  Array.isArray(value) ? value : fail(`expected a list, but found ${describe(value)}`);
-const text = (value: unknown): string =>
-  typeof value === 'string' ? value : fail(`expected text, but found ${describe(value)}`);
-const number = (value: unknown): number =>
-  isNumeric(value) ? Number(value) : fail(`expected a number, but found ${describe(value)}`);
-
-function sorted(meter: Meter, values: unknown): unknown[] {
-  return list(values).toSorted((a, b) => {
-    meter.charge(1);
-    meter.chargeSize(a);
-    return typeof a === 'string' ? Number(a > text(b)) - Number(a < text(b)) : number(a) - number(b);
-  });
-}
 
 function join(meter: Meter, values: unknown, separator: unknown = ''): string {
   meter.chargeText(list(values).length * text(separator).length);
@@ -45,8 +48,9 @@ function size(meter: Meter, value: unknown): unknown {
 function fromJson(meter: Meter, json: unknown): unknown {
   meter.chargeText(text(json).length * 4);
   try {
-    return JSON.parse(text(json));
+    return readJson(text(json));
   } catch (thrown) {
+    if (thrown instanceof PlanwrightError) throw thrown;
     return fail(`fromJson was given text that is not JSON (${messageOf(thrown)})`);
   }
 }
@@ -55,7 +59,7 @@ function fromJson(meter: Meter, json: unknown): unknown {
 const EXTENSIONS: Record<string, Extension> = {
   size1: size,
   '.size0': size,
-  toJson1: (meter, value) => JSON.stringify(toJson(value, meter)),
+  toJson1: (meter, value) => writeJson(toJson(value, meter)),
   fromJson1: fromJson,
   string1: (meter, value) => (value instanceof Uint8Array ? Buffer.from(value).toString() : toText(value, meter)),
   urlEncode1: (meter, value) => encodeURIComponent(Buffer.from(toText(value, meter)).toString()),
@@ -63,7 +67,7 @@ const EXTENSIONS: Record<string, Extension> = {
   '.replace2': (meter, whole, from, to) => join(meter, split(meter, whole, from), to),
   '.join0': join,
   '.join1': join,
-  '.sum0': (_, values) => list(values).reduce((sum: number, value) => sum + number(value), 0),
+  '.sum0': sum,
   '.min0': (meter, values) => sorted(meter, values)[0] ?? fail('an empty list has no minimum'),
   '.max0': (meter, values) => sorted(meter, values).at(-1) ?? fail('an empty list has no maximum'),
   '.sort0': sorted,
@@ -120,7 +124,7 @@ function delegate(source: string, label: string, args: unknown[], meter: Meter):
   meter.charge(4);
   for (const arg of args) meter.chargeSize(arg);
   // No operator or function that is left to cel-js looks inside a map, and it mistakes one with a `constructor` key.
-  const [a, b, c] = args.map((arg) => (isMap(arg) ? {} : (arg ?? null)));
+  const [a, b, c] = args.map((arg) => (isMap(arg) ? {} : textIfLong(arg ?? null)));
   try {
     return program({ a, b, c });
   } catch (thrown) {
@@ -144,6 +148,8 @@ export function callFunction(call: Call, args: unknown[], meter: Meter): unknown
   }
   const fault = callFault(call);
   if (fault) fail(fault.problem, fault.hint);
+  if (isLong(args[0]) && name === 'int') return exact(args[0], meter);
+  if (isLong(args[0]) && name === 'type') return cel.evaluate('int');
   // cel-js reads a duration with a pattern that is slow on long runs of digits.
   if (name === 'duration' && text(args[0]).length > 64) fail('the text is too long to be a duration');
   if (name === 'split') split(meter, args[0], args[1]);
@@ -161,6 +167,7 @@ export function applyOperator(operator: string, a: unknown, b: unknown, meter: M
     meter.charge(a.length + b.length);
     return a.concat(b) as unknown[];
   }
+  if (isLongArithmetic(a, b)) return applyToLongs(operator, a, b, meter);
   // JSON has one kind of number, so an integer that meets a double becomes one.
   if (isNumeric(a) && isNumeric(b) && (typeof a === 'number' || typeof b === 'number')) {
     if (operator === '%') return Number(a) % Number(b);
@@ -170,5 +177,6 @@ export function applyOperator(operator: string, a: unknown, b: unknown, meter: M
 }
 
 export function negate(value: unknown, meter: Meter): unknown {
+  if (isLong(value)) return applyToLongs('-', 0n, value, meter);
   return delegate('-a', '"-"', [value], meter);
 }

@@ -2,6 +2,7 @@
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { PlanwrightError } from '../failure.js';
 import { clip, describe, own, put } from '../json.js';
+import { isLong } from '../long-integer.js';
 import { didYouMean, listed } from '../suggest.js';
 import { applyOperator, callFunction, negate } from './functions.js';
 import { badExpression, bindingOf, cel, type Expression, member } from './syntax.js';
@@ -19,7 +20,8 @@ const FAULT_STEPS = 50;
 
 function child(container: unknown, key: unknown): unknown {
   if (Array.isArray(container)) return isNumeric(key) ? container[Number(key)] : undefined;
-  return isMap(container) && (typeof key === 'string' || isNumeric(key)) ? own(container, String(key)) : undefined;
+  const isName = typeof key === 'string' || isNumeric(key) || isLong(key);
+  return isMap(container) && isName ? own(container, String(key)) : undefined;
 }
 
 function missing(where: string, container: unknown, key: unknown, meter: Meter): never {

@@ -3,6 +3,7 @@ import { type Checked, type Diagnostic, error, type Path, warning } from '../dia
 import { PlanwrightError } from '../failure.js';
 import { isObject, own, put } from '../json.js';
 import { LIMITS } from '../limits.js';
+import { isLong, type LongInteger } from '../long-integer.js';
 import { inputSchema, planSchema, stepSchema } from '../schema.js';
 import { fold } from '../suggest.js';
 import { taskInputs } from '../task-inputs.js';
@@ -45,6 +46,7 @@ class Conformer {
 
   value(value: unknown, guide: Guide): unknown {
     if (value instanceof Spelled) return this.#spelled(value, guide);
+    if (isLong(value)) return this.#long(value, guide);
     if (guide.kind === 'any' && (this.data || typeof value !== 'object')) return value;
     if (value === null || value === undefined) return value;
     if (guide.kind === 'union') return this.#union(value, guide.options);
@@ -96,6 +98,12 @@ class Conformer {
     const takesText = accepts(guide, 'string');
     const takesAnyScalar = takesText && accepts(guide, 'number') && !(guide.kind === 'union' && guide.transformed);
     return this.value(takesAnyScalar || !accepts(guide, typeof value) ? text : value, guide);
+  }
+
+  #long(long: LongInteger, guide: Guide): unknown {
+    if (guide.kind === 'array') return this.#single(long, guide.of);
+    const takesAnything = guide.kind === 'any' || (guide.kind === 'union' && guide.options.includes(ANY));
+    return takesAnything ? long : this.value(long.digits, guide);
   }
 
   #union(value: unknown, options: Guide[]): unknown {

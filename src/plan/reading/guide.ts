@@ -1,5 +1,6 @@
 // What a zod schema expects at each place, in a form that is quick to walk.
 import { z } from 'zod';
+import { isLong } from '../long-integer.js';
 import { fold } from '../suggest.js';
 
 export interface ObjectGuide {
@@ -65,6 +66,7 @@ export function guideOf(schema: z.core.$ZodType): Guide {
 
 export function kindOf(value: unknown): string {
   if (value === null) return 'null';
+  if (isLong(value)) return 'number';
   return Array.isArray(value) ? 'array' : typeof value;
 }
 
