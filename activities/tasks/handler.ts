@@ -4,7 +4,7 @@ import type { Planner } from '../../src/engine/planner/planner.js';
 import type { Json, JsonObject } from '../../src/plan/json.js';
 import type { Constraints, Plan, Task, TaskType } from '../../src/plan/schema.js';
 import type { TaskStatus } from '../../src/plan/statuses.js';
-import type { TaskInputs } from '../../src/plan/task-inputs.js';
+import type { TaskInputs } from '../../src/plan/task-types/index.js';
 import type { ExternalWorkflow } from '../../src/run/protocol.js';
 
 export interface ChildResult {

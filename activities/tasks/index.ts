@@ -1,27 +1,28 @@
 import type { TaskType } from '../../src/plan/schema.js';
 import { agent } from './agent.js';
 import { approval } from './approval.js';
-import { conditional } from './conditional.js';
 import { decision } from './decision.js';
 import type { TaskContext, TaskHandler, TaskResult } from './handler.js';
 import { http } from './http.js';
 import { llm } from './llm.js';
 import { script } from './script.js';
-import { sql } from './sql.js';
 import { tool } from './tool.js';
 import { workflow } from './workflow.js';
 
-const HANDLERS: { [T in TaskType]: TaskHandler<T> } = {
+export const HANDLERS: { [T in TaskType]: TaskHandler<T> } = {
   llm,
   tool,
   script,
   http,
-  sql,
+  sql: async ({ inputs: { connection, query, params = [] }, services, signal }) => ({
+    output: await services.databases.query(connection, { text: query, params }, signal),
+  }),
   workflow,
   approval,
   agent,
   decision,
-  conditional,
+  // The scheduler skips the branch that the result does not choose.
+  conditional: ({ inputs }) => ({ output: { result: inputs.if } }),
 };
 
 export function handle(context: TaskContext): Promise<TaskResult> | TaskResult {

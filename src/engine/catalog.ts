@@ -1,6 +1,6 @@
 import { type JsonObject, own } from '../plan/json.js';
 import type { Constraints } from '../plan/schema.js';
-import type { Effort } from '../plan/task-inputs.js';
+import type { Effort } from '../plan/chat.js';
 
 export interface Placement {
   /** Where it runs. Absent means unknown, which satisfies no region constraint. */

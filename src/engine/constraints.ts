@@ -5,6 +5,7 @@ import { referencesIn } from '../plan/expressions/index.js';
 import { own } from '../plan/json.js';
 import type { Constraints, Step } from '../plan/schema.js';
 import { didYouMean, listed } from '../plan/suggest.js';
+import { definitionOf, DEFINITIONS } from '../plan/task-types/index.js';
 import {
   type Catalog,
   findModel,
@@ -14,8 +15,9 @@ import {
   type Placement,
   type ToolInfo,
 } from './catalog.js';
-import { agentsNamedBy, modelsNamedBy, toolsNamedBy } from './needs.js';
-import { isExternalWorkflow, writes } from './traits.js';
+import { modelsNamedBy, namesCommandAgent, needsOf, writes } from './traits.js';
+
+const DENIABLE_TYPES = new Set<string>(DEFINITIONS.filter(({ denial }) => denial.byName).map(({ name }) => name));
 
 const union = <T>(a?: T[], b?: T[]): T[] | undefined => (a && b ? [...new Set([...a, ...b])] : (a ?? b));
 const least = (a?: number, b?: number): number | undefined =>
@@ -168,8 +170,6 @@ export function contradictions(given: Constraints | undefined, catalog: Catalog)
   return diagnostics;
 }
 
-const DENIABLE_TYPES = new Set(['script', 'http', 'sql']);
-
 function violation(message: string, path: Path): Diagnostic {
   const hint = 'Do the work another way, or relax the constraint where it is set.';
   return error('constraint-violation', message, { path, hint });
@@ -185,7 +185,7 @@ function forbidden(step: Step, constraints: Constraints, catalog: Catalog): Diag
   const refuse = (path: Path, subject: string, why: string | undefined): void => {
     if (why) diagnostics.push(violation(`${subject} ${why}.`, path));
   };
-  for (const { name, path } of toolsNamedBy(step)) {
+  for (const { name, path } of needsOf(step).tools ?? []) {
     const tool = own(catalog.tools, name);
     refuse(path, `The tool "${name}"`, tool && toolRefusal(tool, constraints));
   }
@@ -193,31 +193,32 @@ function forbidden(step: Step, constraints: Constraints, catalog: Catalog): Diag
     const model = findModel(catalog, name);
     refuse(path, `The model "${model?.id}"`, model && placementRefusal(model, constraints));
   }
-  if (step.type === 'tool') return diagnostics;
+  return definitionOf(step).performer === 'tool'
+    ? diagnostics
+    : diagnostics.concat(forbiddenByType(step, constraints, catalog));
+}
 
+function forbiddenByType(step: Step, constraints: Constraints, catalog: Catalog): Diagnostic[] {
   const { security = [], denyTools, regions, compliance } = constraints;
-  const commandAgent = agentsNamedBy(step).some(({ name }) => own(catalog.agents, name)?.kind === 'command');
-  const runsProgram = step.type === 'script' || commandAgent;
-  const callsOut = step.type === 'http' || commandAgent || isExternalWorkflow(step);
-  const forbid = (applies: boolean, rule: (typeof security)[number], what: string): void =>
-    refuse(
-      ['type'],
-      `This ${step.type} task`,
-      applies && security.includes(rule) ? `${what}, which "${rule}" forbids` : undefined,
-    );
-  forbid(runsProgram, 'no-scripts', 'runs a program');
-  forbid(runsProgram || callsOut, 'no-network', 'may use the network');
-  forbid(commandAgent || writes(step, catalog), 'no-writes', 'may write');
-  if (DENIABLE_TYPES.has(step.type) && denyTools?.includes(step.type))
-    refuse(['type'], `The task type "${step.type}"`, 'is denied by "denyTools"');
+  const { denial } = definitionOf(step);
+  const commandAgent = namesCommandAgent(step, catalog);
+  const runsProgram = denial.runsProgram || commandAgent;
+  const callsOut = denial.callsOut(step) || commandAgent;
+  const rules = [
+    { rule: 'no-scripts', applies: runsProgram, what: 'runs a program' },
+    { rule: 'no-network', applies: runsProgram || callsOut, what: 'may use the network' },
+    { rule: 'no-writes', applies: commandAgent || writes(step, catalog), what: 'may write' },
+  ] as const;
+  const diagnostics = rules
+    .filter(({ rule, applies }) => applies && security.includes(rule))
+    .map(({ rule, what }) => violation(`This ${step.type} task ${what}, which "${rule}" forbids.`, ['type']));
+  if (denial.byName && denyTools?.includes(step.type)) {
+    diagnostics.push(violation(`The task type "${step.type}" is denied by "denyTools".`, ['type']));
+  }
   if (callsOut && (regions || compliance?.length)) {
     const message = `The region and compliance of what this ${step.type} task calls are not known, so they are not checked.`;
-    diagnostics.push(
-      warning('unchecked-placement', message, {
-        path: ['type'],
-        hint: 'Check them yourself, or use a tool that declares them.',
-      }),
-    );
+    const hint = 'Check them yourself, or use a tool that declares them.';
+    diagnostics.push(warning('unchecked-placement', message, { path: ['type'], hint }));
   }
   return diagnostics;
 }

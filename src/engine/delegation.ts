@@ -9,7 +9,7 @@ import { usageCost } from './estimator/cost.js';
 const TYPICAL_TASK = { inputTokens: 8000, outputTokens: 1500 };
 
 /** An unknown cost is never the lowest. */
-function costOf(agent: AgentInfo, catalog: Catalog): number {
+function typicalCost(agent: AgentInfo, catalog: Catalog): number {
   if (agent.kind === 'command') return agent.costUsd ?? Infinity;
   const model = findModel(catalog, agent.model);
   return model?.price ? usageCost(TYPICAL_TASK, model) : Infinity;
@@ -28,7 +28,10 @@ export function chooseAgent(
   const [first, ...others] = capable.filter((_, index) => faults[index] === undefined);
   if (first && policy === 'first') return first;
   if (first)
-    return others.reduce((best, agent) => (costOf(agent, catalog) < costOf(best, catalog) ? agent : best), first);
+    return others.reduce(
+      (best, agent) => (typicalCost(agent, catalog) < typicalCost(best, catalog) ? agent : best),
+      first,
+    );
   if (faults[0]) {
     const message = `No agent with the capability "${capability}" meets the constraints. ${faults[0].message}`;
     throw new PlanwrightError('no-agent', message, { hint: faults[0].hint });

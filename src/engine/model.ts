@@ -1,6 +1,6 @@
 import { PlanwrightError } from '../plan/failure.js';
 import type { Json, JsonObject } from '../plan/json.js';
-import type { ChatMessage, Effort, ToolCall } from '../plan/task-inputs.js';
+import type { ChatMessage, Effort, ToolCall } from '../plan/chat.js';
 import type { ModelInfo, ToolInfo } from './catalog.js';
 
 export interface ModelRequest {

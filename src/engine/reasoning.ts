@@ -1,5 +1,5 @@
 // Providers count reasoning against the output limit and bill it as output, so every limit has room added for it.
-import type { Effort } from '../plan/task-inputs.js';
+import type { Effort } from '../plan/chat.js';
 import type { ModelInfo } from './catalog.js';
 import type { ModelRequest } from './model.js';
 

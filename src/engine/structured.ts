@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { type Checked, error } from '../plan/diagnostics.js';
 import type { Json, JsonObject } from '../plan/json.js';
-import type { ChatMessage, Effort } from '../plan/task-inputs.js';
+import type { ChatMessage, Effort } from '../plan/chat.js';
 import { cutOff, type Model, type ModelReply, type ModelRequest } from './model.js';
 import { outputLimit } from './reasoning.js';
 import { extractJson } from './structured/extract.js';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { configSchema } from '../adapters/config/index.js';
 import { isObject, type Json, type JsonObject } from '../plan/json.js';
 import { planSchema, stepSchema } from '../plan/schema.js';
-import { taskInputs } from '../plan/task-inputs.js';
+import { DEFINITIONS } from '../plan/task-types/index.js';
 import { domainSchema } from '../sources/domain/schema.js';
 
 const SCHEMAS = { plan: planSchema, domain: domainSchema, config: configSchema };
@@ -39,7 +39,7 @@ function convert(schema: z.ZodType): JsonObject {
 
 /** What makes an editor offer `url` under an `http` task and `prompt` under an `llm` one. */
 function inputsByType(): Json {
-  const cases = Object.entries(taskInputs).map(([type, schema]) => {
+  const cases = DEFINITIONS.map(({ name: type, inputs: schema }) => {
     const { $schema: _, ...inputs } = convert(schema);
     return {
       if: { properties: { type: { const: type } }, required: ['type'] },

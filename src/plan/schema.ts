@@ -1,31 +1,15 @@
 import { z } from 'zod';
-import type { Json } from './json.js';
+import { constraintsSchema, count, json, jsonObject, names } from './fields.js';
 import { LIMITS } from './limits.js';
 import { analysisSchema, metadataSchema, planEstimateSchema, scheduleSchema } from './published.js';
 import { TASK_STATUSES } from './statuses.js';
+import { TASK_TYPES } from './task-types/index.js';
 import { duration, usd } from './units.js';
+
+export { constraintsSchema, json, jsonObject };
 
 export const PLAN_FORMAT = 1;
 
-export const TASK_TYPES = [
-  'llm',
-  'tool',
-  'script',
-  'http',
-  'sql',
-  'workflow',
-  'approval',
-  'agent',
-  'decision',
-  'conditional',
-] as const;
-
-// Values come from a JSON or YAML parser, so walking them again would prove nothing.
-export const json = z.any() as z.ZodType<Json, Json>;
-export const jsonObject = z.record(z.string(), json);
-
-const names = z.array(z.string());
-const count = z.number().int().positive();
 const amount = z.number().nonnegative();
 
 // `/` and `[` are left out because expansions use them: `deploy/build`, `review[17]`.
@@ -86,19 +70,6 @@ export const taskSchema = z.strictObject({
   compensate: stepSchema.optional().describe('Undoes the task if the run fails or is cancelled.'),
   parent: z.string().optional().describe('The sub-goal that the task belongs to.'),
   status: z.enum(TASK_STATUSES).optional().describe('For display only: the run holds the real status.'),
-});
-
-const rules = names.max(LIMITS.constraintNames);
-
-export const constraintsSchema = z.strictObject({
-  budgetUsd: usd.optional().describe('A hard cap on spend. Default 5.'),
-  timeLimit: duration.optional(),
-  allowTools: rules.optional().describe('Only these tools; `*` is a wildcard.'),
-  denyTools: rules.optional().describe('None of these tools; `*` is a wildcard.'),
-  regions: rules.optional().describe('Tools and models must run in one of these.'),
-  compliance: rules.optional().describe('Tools and models must carry all of these tags.'),
-  security: z.array(z.enum(['no-scripts', 'no-network', 'no-writes', 'no-secrets'])).optional(),
-  requireApproval: rules.optional().describe('Task ids, tools or task types that wait for a person, or `writes`.'),
 });
 
 export const inputSchema = z.strictObject({

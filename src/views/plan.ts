@@ -3,6 +3,7 @@ import { isRepeatable, writes } from '../engine/traits.js';
 import { DEFAULTS } from '../plan/defaults.js';
 import { asText } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
+import { definitionOf } from '../plan/task-types/index.js';
 import { describeGate, describeOpenWrites, describeStep, subTasksOf } from './describe.js';
 import { fit, painter, paragraphs, quoted, section, table, type ViewOptions, widthOf } from './style.js';
 import { andMore, oneLine, plural, seconds, someOf, usd } from './text.js';
@@ -20,13 +21,11 @@ interface Write {
   open?: string;
 }
 
-/** Inputs that `describeStep` leaves out, though they decide what a write does. */
-const PAYLOAD = ['cwd', 'env', 'stdin', 'body', 'params', 'args'];
 const MOST_NOTES = 20;
 const MOST_LINES_OF_A_WRITE = 200;
 
 function withSubTasks(tasks: Task[]): Task[] {
-  if (!tasks.some((task) => task.type === 'workflow')) return tasks;
+  if (!tasks.some((task) => definitionOf(task).text.subPlan)) return tasks;
   return tasks.flatMap((task) => {
     const inner = withSubTasks(subTasksOf(task));
     return [task, ...inner.map((sub) => ({ ...sub, taskId: `${task.taskId}/${sub.taskId}` }))];
@@ -104,13 +103,14 @@ function subGoalLines({ subGoals = [], tasks }: Plan, options: ViewOptions): str
 /** A reviewer approves these, so they are shown in full and never by the name that the plan gives them. */
 function writeLines({ id, step, task, open }: Write, catalog: Catalog, options: ViewOptions): string[] {
   const paint = painter(options);
+  const { denial, payload = [] } = definitionOf(step);
   const notes = [
-    step.type === 'script' && 'any script may write',
+    denial.runsProgram && 'any script may write',
     open ?? (isRepeatable(step, catalog) ? 'safe to repeat' : 'never repeated without asking'),
     task.forEach !== undefined && 'once for each item',
   ].filter(Boolean);
-  const payload = step.type === 'tool' ? [] : PAYLOAD.filter((key) => step.inputs?.[key] !== undefined);
-  const text = [describeStep(step), ...payload.map((key) => `${key}: ${asText(step.inputs?.[key])}`)].join('\n');
+  const given = payload.filter((key) => step.inputs?.[key] !== undefined);
+  const text = [describeStep(step), ...given.map((key) => `${key}: ${asText(step.inputs?.[key])}`)].join('\n');
   return [
     `  ${paint.yellow('!')} ${oneLine(id)}  ${paint.dim(fit(notes.join(', '), 200))}`,
     ...quoted(text, '    ', MOST_LINES_OF_A_WRITE),

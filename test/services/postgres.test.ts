@@ -1,9 +1,10 @@
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
-import { sql } from '../../activities/tasks/sql.js';
+import { HANDLERS } from '../../activities/tasks/index.js';
 import { createHarness } from '../support/harness.js';
 import { openProject, PATIENTLY } from '../support/project.js';
 import { startPostgres } from '../support/servers.js';
 
+const { sql } = HANDLERS;
 const PASSWORD = 'dummy-p@ssword';
 const connections = { read: '${DATABASE_URL}', write: { url: '${DATABASE_URL}', writable: true } };
 let server: Awaited<ReturnType<typeof startPostgres>>;

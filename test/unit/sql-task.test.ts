@@ -2,10 +2,12 @@ import { existsSync } from 'node:fs';
 import { DatabaseSync } from '@photostructure/sqlite';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { sql } from '../../activities/tasks/sql.js';
+import { HANDLERS } from '../../activities/tasks/index.js';
 import { withPlaceholders } from '../../src/adapters/databases/placeholders.js';
 import { integerOf } from '../../src/plan/long-integer.js';
 import { openProject, PATIENTLY } from '../support/project.js';
+
+const { sql } = HANDLERS;
 
 async function database() {
   const connections = { read: 'sqlite:a.db', write: { url: 'sqlite:a.db', writable: true }, gone: 'sqlite:gone.db' };

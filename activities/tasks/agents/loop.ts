@@ -10,7 +10,7 @@ import { PlanwrightError } from '../../../src/plan/failure.js';
 import { isObject, type Json, type JsonObject, own } from '../../../src/plan/json.js';
 import type { Task } from '../../../src/plan/schema.js';
 import { didYouMean } from '../../../src/plan/suggest.js';
-import type { ChatMessage, ToolCall } from '../../../src/plan/task-inputs.js';
+import type { ChatMessage, ToolCall } from '../../../src/plan/chat.js';
 import type { ChildResult, TaskResult } from '../handler.js';
 import { type AgentContext, briefOf } from './brief.js';
 import { resultMessage, withLatestImages } from './results.js';

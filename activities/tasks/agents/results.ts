@@ -1,7 +1,7 @@
 // What a model is shown of the calls that it made.
 import { shownToModel } from '../../../src/adapters/mcp/convert.js';
 import { asText, clip } from '../../../src/plan/json.js';
-import type { ChatMessage, ToolCall } from '../../../src/plan/task-inputs.js';
+import type { ChatMessage, ToolCall } from '../../../src/plan/chat.js';
 import type { ChildResult } from '../handler.js';
 
 /** Every later turn pays for a result again. The whole of it stays in the call's own record. */

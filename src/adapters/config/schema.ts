@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { constraintsSchema } from '../../plan/schema.js';
-import { effort } from '../../plan/task-inputs.js';
+import { effort } from '../../plan/chat.js';
 import { duration, usd } from '../../plan/units.js';
 import { modelsSchema } from '../models/config.js';
 

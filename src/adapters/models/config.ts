@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { effort } from '../../plan/task-inputs.js';
+import { effort } from '../../plan/chat.js';
 
 const PROVIDERS = ['anthropic', 'openai', 'google', 'openai-compatible'] as const;
 export type Provider = (typeof PROVIDERS)[number];

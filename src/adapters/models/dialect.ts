@@ -3,7 +3,7 @@ import type { ModelRequest } from '../../engine/model.js';
 import type { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
 import { asText } from '../../plan/json.js';
-import type { ChatMessage } from '../../plan/task-inputs.js';
+import type { ChatMessage } from '../../plan/chat.js';
 import type { Endpoint } from './endpoints.js';
 import type { LimitName } from './exchange.js';
 import { isOpenAiReasoner } from './reasoning.js';

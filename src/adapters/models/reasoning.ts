@@ -1,6 +1,6 @@
 // Which models reason, and how each provider is told how hard.
 import type { SharedV3ProviderOptions } from '@ai-sdk/provider';
-import type { Effort } from '../../plan/task-inputs.js';
+import type { Effort } from '../../plan/chat.js';
 import type { Endpoint } from './endpoints.js';
 
 const OPENAI_REASONER = /(^|\/)(o\d|gpt-([5-9]|[1-2]\d))\b(?!-chat)/i;

@@ -10,7 +10,7 @@ import type {
 import type { ModelReply, ModelRequest } from '../../engine/model.js';
 import { sha256 } from '../../plan/hash.js';
 import { asText, isObject, type Json, parsedOrText } from '../../plan/json.js';
-import type { ChatMessage, ToolCall } from '../../plan/task-inputs.js';
+import type { ChatMessage, ToolCall } from '../../plan/chat.js';
 import type { Endpoint } from './endpoints.js';
 import { reasoningOptions } from './reasoning.js';
 import { stateFor } from './state.js';

@@ -3,7 +3,7 @@ import type { Analysis } from '../../plan/published.js';
 import type { Constraints, Plan, Task } from '../../plan/schema.js';
 import { listed } from '../../plan/suggest.js';
 import type { Catalog } from '../catalog.js';
-import { hostOf, isRepeatable, isUnmetered, textInput } from '../traits.js';
+import { hostOf, isRepeatable, isUnmetered, needsOf } from '../traits.js';
 
 export function describeConstraints(constraints: Constraints = {}): string[] {
   const {
@@ -34,8 +34,9 @@ export function complexityOf(steps: number): Analysis['complexity'] {
 }
 
 function dependencyOf(task: Task): string | undefined {
-  if (task.type === 'http') return `host ${hostOf(task)}`;
-  if (task.type === 'sql') return `connection ${textInput(task, 'connection')}`;
+  const { url, connection } = needsOf(task);
+  if (url !== undefined) return `host ${hostOf(task)}`;
+  if (connection) return `connection ${connection.name}`;
   return task.agent === undefined ? undefined : `agent ${task.agent}`;
 }
 

@@ -3,12 +3,14 @@ import { DEFAULTS } from '../../plan/defaults.js';
 import { isObject, type Json, own } from '../../plan/json.js';
 import type { PlanEstimate } from '../../plan/published.js';
 import type { Plan, Task } from '../../plan/schema.js';
+import { INSTANT, type Usual } from '../../plan/task-types/definition.js';
+import { definitionOf } from '../../plan/task-types/index.js';
+import { textInput } from '../../plan/task-types/step.js';
 import { type AgentInfo, type Catalog, findModel, type ModelInfo } from '../catalog.js';
 import { chooseAgent } from '../delegation.js';
 import { reasoningRoom } from '../reasoning.js';
-import { agentOf, isExternalWorkflow, textInput, toolOf } from '../traits.js';
+import { agentOf, costOf, toolOf } from '../traits.js';
 import {
-  callsModel,
   ceilingOf,
   declaredCost,
   effortOf,
@@ -24,16 +26,8 @@ import { type Learned, recall } from './learned.js';
 
 export type Factor = keyof PlanEstimate['byFactor'];
 
-export interface Attempt {
-  seconds: number;
-  /** The standard deviation of the logarithm of `seconds`. */
-  spread: number;
-  failureRate: number;
-  /** Cores. */
-  cpu: number;
-  /** This and the next two are in megabytes. */
-  memory: number;
-  network: number;
+export interface Attempt extends Usual {
+  /** In megabytes. */
   storage: number;
   tokens: number;
   /** What the budget is charged, and the most that it can be. */
@@ -53,27 +47,17 @@ export interface Setting {
   learned?: Learned;
 }
 
-type Guess = [seconds: number, spread: number, failureRate: number, cpu: number, memory: number, network: number];
-
-const GUESSES = {
-  instant: [0.03, 0, 0, 0.1, 16, 0],
-  tool: [1, 0.6, 0.02, 0.25, 64, 0.01],
-  script: [5, 1, 0, 1, 256, 0],
-  http: [0.5, 0.6, 0.02, 0.05, 16, 0.1],
-  sql: [0.2, 0.8, 0.01, 0.1, 32, 0.1],
-  model: [1, 0.5, 0.02, 0.05, 32, 0.02],
-  commandAgent: [300, 0.8, 0, 1, 1024, 5],
-  workflow: [60, 0.8, 0, 0, 0, 0],
-  // Nothing in a plan says how soon a person will answer, so only a declared or learned wait counts.
-  person: [0, 0, 0, 0, 0, 0],
-} satisfies Record<string, Guess>;
+const MODEL_CALL: Usual = { seconds: 1, spread: 0.5, failureRate: 0.02, cpu: 0.05, memory: 32, network: 0.02 };
+const COMMAND_AGENT: Usual = { seconds: 300, spread: 0.8, failureRate: 0, cpu: 1, memory: 1024, network: 5 };
+/** Nothing in a plan says how soon a person will answer, so only a declared or learned wait counts. */
+const PERSON: Usual = { seconds: 0, spread: 0, failureRate: 0, cpu: 0, memory: 0, network: 0 };
 
 const BYTES_PER_TOKEN = 4;
 /** The share of its room that a model's reasoning usually takes. */
 const REASONING_SHARE = 1 / 16;
 const TYPICAL = { replyTokens: 500, choiceTokens: 60, tokensPerSecond: 60, agentTurns: 4, storageMb: 0.002 };
 
-function fromGuess([seconds, spread, failureRate, cpu, memory, network]: Guess, factor: Factor, usd = 0): Attempt {
+function fromGuess({ seconds, spread, failureRate, cpu, memory, network }: Usual, factor: Factor, usd = 0): Attempt {
   return {
     seconds,
     spread,
@@ -97,7 +81,7 @@ function priced(model: ModelInfo | undefined, inputTokens: number, outputTokens:
 }
 
 function modelCalls(model: ModelInfo | undefined, calls: number, input: number, output: number): Attempt {
-  const attempt = fromGuess(GUESSES.model, 'tokens', priced(model, input, output));
+  const attempt = fromGuess(MODEL_CALL, 'tokens', priced(model, input, output));
   attempt.seconds = calls * attempt.seconds + output / TYPICAL.tokensPerSecond;
   attempt.tokens = Math.ceil(input + output);
   if (model && !model.price) attempt.unpriced = model;
@@ -108,7 +92,7 @@ function guessModelCall(task: Task, { plan, catalog }: Setting): Attempt {
   const model = modelOf(task, catalog);
   const input = promptSize(task, plan, catalog).bytes / BYTES_PER_TOKEN;
   const most = maxTokensOf(task);
-  let output = task.type === 'decision' ? TYPICAL.choiceTokens : TYPICAL.replyTokens;
+  let output = definitionOf(task).chooses ? TYPICAL.choiceTokens : TYPICAL.replyTokens;
   if (task.inputs?.['maxTokens'] !== undefined) output = most / 2;
   const room = model ? reasoningRoom({ effort: effortOf(task) }, model) : 0;
   output += room * REASONING_SHARE;
@@ -124,14 +108,14 @@ function conversationTokens(turns: number, opening: number, perTurn: number): nu
 }
 
 function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }: Setting): Attempt {
-  if (agent?.kind === 'command') return fromGuess(GUESSES.commandAgent, 'tools', agent.costUsd);
+  if (agent?.kind === 'command') return fromGuess(COMMAND_AGENT, 'tools', agent.costUsd);
   const { goal, context, tools = agent?.tools ?? [], maxTurns } = task.inputs ?? {};
   const model = findModel(catalog, textInput(task, 'model') ?? agent?.model ?? task.complexity) ?? findModel(catalog);
-  const call = { type: 'llm', inputs: { tools } } as const;
-  const size = promptSize(call, plan, catalog);
+  const size = promptSize({ type: task.type, inputs: { tools } }, plan, catalog);
   const text = templateBytes(goal, plan) + templateBytes(context, plan);
-  const usesTools = task.type === 'workflow' || (Array.isArray(tools) && tools.length > 0);
-  const most = usesTools ? (typeof maxTurns === 'number' ? maxTurns : (agent?.maxTurns ?? DEFAULTS.agentTurns)) : 1;
+  const usesTools = 'openEnded' in costOf(task) || (Array.isArray(tools) && tools.length > 0);
+  const turnLimit = typeof maxTurns === 'number' ? maxTurns : (agent?.maxTurns ?? DEFAULTS.agentTurns);
+  const most = usesTools ? turnLimit : 1;
   const turns = Math.min(most, TYPICAL.agentTurns);
   const perTurn = TYPICAL.replyTokens + RUN_TIME_BYTES / BYTES_PER_TOKEN;
   const input = conversationTokens(turns, (size.bytes + text) / BYTES_PER_TOKEN, perTurn);
@@ -158,7 +142,7 @@ function agentFor(member: Json | undefined, { plan, catalog }: Setting): AgentIn
 function guessTeam(task: Task, members: Json[], setting: Setting): Attempt {
   const work = (agent: AgentInfo | undefined): Attempt => guessAgent(task, agent, setting);
   const parts = members.map((member) => work(agentFor(member, setting)));
-  const team = fromGuess(GUESSES.model, parts[0]?.factor ?? 'tokens');
+  const team = fromGuess(MODEL_CALL, parts[0]?.factor ?? 'tokens');
   team.seconds = parts.reduce((longest, part) => Math.max(longest, part.seconds), 0);
   const merger = agentFor(task.inputs?.['merge'], setting);
   if (merger) {
@@ -172,46 +156,31 @@ function guessTeam(task: Task, members: Json[], setting: Setting): Attempt {
   return team;
 }
 
-export function asksPerson(task: Task): boolean {
-  if (task.type !== 'decision') return task.type === 'approval';
-  const { by, options } = task.inputs ?? {};
-  if (by !== undefined) return by === 'person';
-  return !callsModel(task) && !(Array.isArray(options) && options.some((option) => isObject(option) && 'if' in option));
-}
-
 function guess(task: Task, setting: Setting): Attempt {
   const { catalog } = setting;
-  if (callsModel(task)) return guessModelCall(task, setting);
-  if (asksPerson(task)) return fromGuess(GUESSES.person, 'approvals');
-  const usd = declaredCost(task, catalog);
-  switch (task.type) {
-    case 'tool': {
+  const cost = costOf(task);
+  switch (cost.by) {
+    case 'model':
+      return guessModelCall(task, setting);
+    case 'person':
+      return fromGuess(PERSON, 'approvals');
+    case 'nothing':
+      return fromGuess(cost.usual, 'tools');
+    case 'declaration': {
       const tool = toolOf(task, catalog);
-      const attempt = fromGuess(tool?.pure || tool?.local ? GUESSES.instant : GUESSES.tool, 'tools', usd);
+      const attempt = fromGuess(
+        tool?.pure || tool?.local ? INSTANT : cost.usual,
+        cost.factor,
+        declaredCost(task, catalog),
+      );
       attempt.seconds = tool?.seconds ?? attempt.seconds;
       return attempt;
     }
-    case 'script':
-      return fromGuess(GUESSES.script, 'compute', usd);
-    case 'http':
-    case 'sql':
-      return fromGuess(GUESSES[task.type], 'tools', usd);
     case 'agent': {
       const members = task.inputs?.['agents'];
       if (Array.isArray(members)) return guessTeam(task, members, setting);
       return guessAgent(task, agentOf(task, catalog) ?? agentFor(task.inputs, setting), setting);
     }
-    case 'workflow':
-      if (isExternalWorkflow(task)) return fromGuess(GUESSES.workflow, 'tools', usd);
-      if (task.inputs?.['plan'] !== undefined) return fromGuess(GUESSES.instant, 'tools');
-      if (task.inputs?.['domain'] !== undefined) return fromGuess(GUESSES.workflow, 'tools');
-      // A goal that is yet to be planned is as open-ended as an agent's.
-      return guessAgent(task, undefined, setting);
-    case 'llm':
-    case 'approval':
-    case 'decision':
-    case 'conditional':
-      return fromGuess(GUESSES.instant, 'tools');
   }
 }
 

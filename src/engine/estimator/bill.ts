@@ -3,9 +3,9 @@ import { DEFAULTS } from '../../plan/defaults.js';
 import type { PlanEstimate } from '../../plan/published.js';
 import type { Step } from '../../plan/schema.js';
 import type { ModelInfo } from '../catalog.js';
-import { isUnmetered, needsApproval } from '../traits.js';
-import { type Attempt, asksPerson, type Factor } from './attempt.js';
-import { callsModel, ceilingOf } from './cost.js';
+import { asksPerson, callsModel, isUnmetered, needsApproval } from '../traits.js';
+import type { Attempt, Factor } from './attempt.js';
+import { ceilingOf } from './cost.js';
 import type { Forecast } from './forecast.js';
 import { chanceOf, EVERY_WORLD, holdsIn, WORLDS } from './worlds.js';
 

@@ -1,15 +1,15 @@
 // What one attempt is reserved and charged. Light to import: the task runner and the skeleton use it.
 import { DEFAULTS } from '../../plan/defaults.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import { asText, isObject, type Json, own } from '../../plan/json.js';
-import type { Plan, Step, Task } from '../../plan/schema.js';
-import type { ChatMessage, Effort } from '../../plan/task-inputs.js';
+import { asText, type Json, own } from '../../plan/json.js';
+import type { Plan, Step } from '../../plan/schema.js';
+import type { ChatMessage, Effort } from '../../plan/chat.js';
+import { definitionOf } from '../../plan/task-types/index.js';
+import { textInput } from '../../plan/task-types/step.js';
 import { type Catalog, findModel, type ModelInfo, type Price } from '../catalog.js';
 import type { ModelReply, ModelRequest } from '../model.js';
 import { isEffort, outputLimit } from '../reasoning.js';
-import { agentOf, isUnmetered, textInput, toolOf } from '../traits.js';
-
-export type TieredStep = Step & Pick<Task, 'complexity'>;
+import { agentOf, callsModel, costOf, isUnmetered, type TieredStep, toolOf } from '../traits.js';
 
 /** Tokens that providers add: a chat template, role markers, and instructions for tools or a reply schema. */
 const FRAMING = { request: 128, message: 16, structured: 1024 };
@@ -82,15 +82,6 @@ export function requestCeiling(request: ModelRequest, model: ModelInfo): number 
   return highestCost({ inputTokens, outputTokens: outputLimit(request, model) }, model);
 }
 
-/** Whether the step itself sends a request to a model. An agent does not: its turns do. */
-export function callsModel(step: Step): boolean {
-  if (step.type !== 'decision') return step.type === 'llm';
-  const { by, options, model } = step.inputs ?? {};
-  if (by !== undefined) return by === 'model';
-  const hasRule = Array.isArray(options) && options.some((option) => isObject(option) && 'if' in option);
-  return !hasRule && model !== undefined;
-}
-
 /** The model that a step calls. One that an expression chooses is taken to be the default. */
 export function modelOf(step: TieredStep, catalog: Catalog): ModelInfo | undefined {
   const named = textInput(step, 'model');
@@ -137,15 +128,14 @@ export function promptSize(step: Step, plan: Pick<Plan, 'inputs'>, catalog: Cata
     const tool = typeof name === 'string' ? own(catalog.tools, name) : undefined;
     if (tool) schemas += mostTokens({ name, description: tool.description, inputSchema: tool.inputSchema }) + 2;
   }
-  const structured = schemas > 0 || step.type === 'decision' ? FRAMING.structured + SCHEMA_GROWTH * schemas : 0;
+  const structured = schemas > 0 || definitionOf(step).chooses ? FRAMING.structured + SCHEMA_GROWTH * schemas : 0;
   const turns = 1 + (Array.isArray(messages) ? messages.length : 0);
   return { bytes: text + schemas, most: FRAMING.request + FRAMING.message * turns + text + structured };
 }
 
 /** Charged for one attempt of a step that calls no model. A plan can raise what the worker declares, never lower it. */
 export function declaredCost(step: Step, catalog: Catalog): number {
-  const works = step.type === 'tool' || step.type === 'http' || step.type === 'sql' || isUnmetered(step, catalog);
-  if (!works) return 0;
+  if (costOf(step).by !== 'declaration' && !isUnmetered(step, catalog)) return 0;
   return Math.max(step.estimate?.costUsd ?? 0, (toolOf(step, catalog) ?? agentOf(step, catalog))?.costUsd ?? 0);
 }
 

@@ -4,6 +4,7 @@ import { hasExpression } from '../../plan/expressions/index.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { isObject, own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import { readPlanValue } from '../../sources/plan-file.js';
 import { cheapGroups } from '../batches.js';
 import type { Catalog } from '../catalog.js';
@@ -75,7 +76,7 @@ export class Forecast implements Setting {
 
   subPlan(node: number): Forecast | undefined {
     const task = this.task(node);
-    if (task.type !== 'workflow') return undefined;
+    if (!definitionOf(task).text.subPlan) return undefined;
     if (!this.subPlans.has(node)) {
       const plan = subPlanOf(task, this.plan);
       this.subPlans.set(node, plan && new Forecast(plan, this.catalog, this.learned));

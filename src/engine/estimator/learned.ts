@@ -3,8 +3,8 @@ import { z } from 'zod';
 import { sha256 } from '../../plan/hash.js';
 import { canonical, own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import type { TaskRecord } from '../../run/status.js';
-import { textInput } from '../traits.js';
 
 const amount = z.number().nonnegative();
 
@@ -31,20 +31,10 @@ const MOST_KEYS = 500;
 
 const hashed = (text: string): string => sha256(text).slice(0, 16);
 
-/** Tasks of one kind take about as long as each other. Scripts and queries have too little in common for that. */
-function kindOf(task: Task): string | undefined {
-  switch (task.type) {
-    case 'llm':
-      return `llm ${textInput(task, 'model') ?? task.complexity ?? 'default'}`;
-    case 'tool':
-      return `tool ${task.tool}`;
-    case 'agent':
-      return task.agent && `agent ${task.agent}`;
-    case 'http':
-      return `http ${textInput(task, 'method') ?? 'GET'} ${/^\w+:\/\/[^/?#]*/.exec(textInput(task, 'url') ?? '')?.[0]}`;
-    default:
-      return undefined;
-  }
+/** Stands for the tasks that take about as long as this one. */
+function kindKey(task: Task): string | undefined {
+  const kind = definitionOf(task).similarityKey?.(task);
+  return kind && hashed(kind);
 }
 
 function workKey({ type, tool, agent, complexity, inputs, forEach }: Task): string {
@@ -86,8 +76,8 @@ export function learnFrom(plan: Plan, records: Iterable<TaskRecord>): Learned {
     const isList = task.forEach !== undefined;
     const seen = byTask.get(task.taskId)?.filter((record) => isList !== (record.taskId === task.taskId));
     if (!seen?.length) continue;
-    const kind = kindOf(task);
-    if (kind) count(tallyIn(learned, hashed(kind)), seen, false);
+    const kind = kindKey(task);
+    if (kind) count(tallyIn(learned, kind), seen, false);
     if (keys++ < MOST_KEYS) count(tallyIn(learned, workKey(task)), seen, isList);
   }
   return learned;
@@ -114,7 +104,7 @@ function count(tally: Tally, records: TaskRecord[], isList: boolean): void {
 export function recall(learned: Learned, task: Task): (Tally & { exact: boolean }) | undefined {
   const same = own(learned, workKey(task));
   if (same?.succeeded) return { ...same, exact: true };
-  const kind = kindOf(task);
-  const similar = kind === undefined ? undefined : own(learned, hashed(kind));
+  const kind = kindKey(task);
+  const similar = kind === undefined ? undefined : own(learned, kind);
   return similar?.succeeded ? { ...similar, exact: false } : undefined;
 }

@@ -14,7 +14,8 @@ import {
   step,
 } from '../scheduler/index.js';
 import { childNodes, isFree, nodesOf, policyOf } from '../skeleton.js';
-import { asksPerson, type Attempt, attemptOf } from './attempt.js';
+import { asksPerson } from '../traits.js';
+import { type Attempt, attemptOf } from './attempt.js';
 import type { Forecast } from './forecast.js';
 import type { Luck } from './luck.js';
 import { holdsIn } from './worlds.js';

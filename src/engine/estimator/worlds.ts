@@ -3,6 +3,7 @@
 import { evaluate, evaluateCondition, evaluateInputs, evaluateList, type Scope } from '../../plan/expressions/index.js';
 import { isObject, type Json, put } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import { inputValues } from '../../sources/plan-file.js';
 import { branchesOf, type Graph, readsOf } from '../graph/index.js';
 
@@ -57,7 +58,7 @@ const COINS = Array.from({ length: WORLDS - 1 }, (_, index) => index + 1)
 const inWorld = <T>(values: Across<T> | undefined, world: number): T | undefined => values?.[world % values.length];
 const inEach = <T>(value: (world: number) => T | undefined): Across<T> =>
   Array.from({ length: WORLDS }, (_, world) => value(world));
-const steers = (task: Task): boolean => task.type === 'conditional' || (task.when ?? task.forEach) !== undefined;
+const steers = (task: Task): boolean => definitionOf(task).branches || (task.when ?? task.forEach) !== undefined;
 
 class Foresight {
   readonly worlds: Worlds;
@@ -93,7 +94,7 @@ class Foresight {
       runs[node] = worlds;
       if (worlds === 0) continue;
       const { forEach, inputs } = task;
-      if (task.type === 'conditional') results.set(node, this.condition(task, inputs?.['if'] as string | boolean));
+      if (definitionOf(task).branches) results.set(node, this.condition(task, inputs?.['if'] as string | boolean));
       const lengths = Array.isArray(forEach)
         ? [forEach.length]
         : forEach !== undefined && this.across(task, (scope) => evaluateList(forEach, scope).length);
@@ -129,10 +130,9 @@ class Foresight {
     if (task.forEach !== undefined) return [undefined];
     const { outputs } = task;
     let results: Across<Json> = [undefined];
-    if (task.type === 'tool' && task.tool === 'echo')
-      results = this.across(task, (scope) => evaluateInputs(task, scope));
-    if (task.type === 'decision') results = this.choices(task);
-    if (task.type === 'conditional') {
+    if (task.tool === 'echo') results = this.across(task, (scope) => evaluateInputs(task, scope));
+    if (definitionOf(task).chooses) results = this.choices(task);
+    if (definitionOf(task).branches) {
       results = inEach((world) => ({ result: holdsIn(this.worlds.results.get(node) ?? 0, world) }));
     }
     if (!outputs) return results;

@@ -8,10 +8,10 @@ import { modelAllowed, toolAllowed } from '../constraints.js';
 import { attemptOf } from '../estimator/attempt.js';
 import { planBill, taskBill, tidy, total } from '../estimator/bill.js';
 import { limitsOf } from '../estimator/checks.js';
-import { callsModel, declaredCost, maxTokensOf, modelOf, promptSize } from '../estimator/cost.js';
+import { declaredCost, maxTokensOf, modelOf, promptSize } from '../estimator/cost.js';
 import { Forecast } from '../estimator/forecast.js';
 import { chanceOf } from '../estimator/worlds.js';
-import { isRepeatable, needsApproval, toolOf } from '../traits.js';
+import { callsModel, isRepeatable, needsApproval, toolOf } from '../traits.js';
 import type { Pass } from './pass.js';
 
 function withCheapestTool(task: Task, plan: Plan, catalog: Catalog): Task {

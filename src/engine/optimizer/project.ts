@@ -1,9 +1,9 @@
 // A plan as a resource-constrained project scheduling problem. Job `i` is `plan.tasks[i]`.
 import { own } from '../../plan/json.js';
-import { asksPerson } from '../estimator/attempt.js';
 import type { Forecast } from '../estimator/forecast.js';
 import type { Edges } from '../graph/index.js';
 import { isFree } from '../skeleton.js';
+import { asksPerson } from '../traits.js';
 
 export interface Project {
   /** Whole numbers, so that sums are exact. A job that holds a resource takes at least 1. */

@@ -2,8 +2,9 @@
 import { renameInTask, taskReference } from '../../plan/expressions/index.js';
 import { canonical, isObject, type Json, own } from '../../plan/json.js';
 import type { Task } from '../../plan/schema.js';
+import { textInput } from '../../plan/task-types/step.js';
 import { BRANCHES, branchOf } from '../graph/link.js';
-import { hostOf, textInput } from '../traits.js';
+import { hostOf } from '../traits.js';
 
 const tight = (text: string): string => text.replace(/\$\{\{ +|(?<! ) +\}\}/g, (brace) => brace.trim());
 

@@ -12,11 +12,10 @@ import {
   planSchema,
   type Step,
   type Task,
-  TASK_TYPES,
   type TaskType,
 } from '../../plan/schema.js';
 import { didYouMean, suggest } from '../../plan/suggest.js';
-import type { TaskInputs } from '../../plan/task-inputs.js';
+import { definitionOf, TASK_TYPES, type TaskInputs } from '../../plan/task-types/index.js';
 import { type Catalog, matchesPattern } from '../catalog.js';
 import { contradictions, refusals, tighten, violations } from '../constraints.js';
 import { taskHints } from '../graph/hints.js';
@@ -71,7 +70,7 @@ function checkSubPlanInputs({ inputs: declared = {} }: Plan, given: JsonObject):
 
 /** Paths start at the step's inputs. */
 function checkSubPlan(step: Step, parent: Plan, context: Context): Diagnostic[] {
-  if (step.type !== 'workflow' || !isObject(step.inputs?.['plan'])) return [];
+  if (!definitionOf(step).text.subPlan || !isObject(step.inputs?.['plan'])) return [];
   const { plan: written, inputs: given = {}, constraints } = step.inputs;
   const findings = new Findings();
   const { value: plan, diagnostics } = readValue(written, planSchema);

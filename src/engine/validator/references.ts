@@ -1,6 +1,7 @@
 // Checks each expression: that it parses, and that what it names exists and may be used where it stands.
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
+import { braced } from '../../plan/expressions/braces.js';
 import { callFault } from '../../plan/expressions/functions.js';
 import { referencesIn } from '../../plan/expressions/index.js';
 import { TYPE_NAMES } from '../../plan/expressions/interpreter.js';
@@ -14,14 +15,15 @@ import {
   type Reference,
   soleExpression,
 } from '../../plan/expressions/syntax.js';
-import { braced } from '../../plan/expressions/templates.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { didYouMean, suggest } from '../../plan/suggest.js';
+import type { Shape } from '../../plan/task-types/definition.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import type { Catalog } from '../catalog.js';
 import { Findings } from './findings.js';
-import { missingField, outputShape, resultShape, type Shape } from './shapes.js';
+import { missingField, outputShape, resultShape } from './shapes.js';
 import { lineToAdd } from './worker.js';
 
 export interface Surroundings {
@@ -46,12 +48,6 @@ const OTHER_NAMES: Record<string, string> = {
   steps: 'Write tasks.ID.output.',
   env: 'Write secrets.NAME for an environment variable that the worker lists, or use inputs.NAME.',
   facts: '"facts" belongs to domain files. In a plan, write tasks.ID.output.',
-};
-/** The inputs that send a value out and keep no copy of it. Every argument of a tool does. */
-const SECRET_PLACES: Record<string, (string | number)[]> = {
-  http: ['url', 'headers', 'body'],
-  script: ['env', 'stdin', 'command'],
-  sql: ['params'],
 };
 
 const bad = (message: string, hint?: string): Diagnostic => error('bad-reference', message, { hint });
@@ -123,9 +119,9 @@ function checkSecret(
   if (key === undefined) return bad('"secrets" must be followed by a name.', 'Write secrets.NAME.');
   const name = String(key);
   const [step, place] = path[0] === 'compensate' ? [task?.compensate, path.slice(1)] : [task, path];
-  const safe =
-    step && place[0] === 'inputs' && (step.type === 'tool' || own(SECRET_PLACES, step.type)?.includes(place[1] ?? ''));
-  if (!safe) {
+  const rules = step && place[0] === 'inputs' ? definitionOf(step).text : undefined;
+  const input = String(place[1]);
+  if (rules?.secrets !== 'all' && !rules?.secrets.includes(input)) {
     return error(
       'unsafe-secret',
       `The secret ${name} cannot be used here, where it would be stored, shown or sent to a model.`,
@@ -147,7 +143,7 @@ function checkSecret(
     const hint = [didYouMean(name, catalog.secrets), lineToAdd(`secrets: [${name}]`)].join(' ').trim();
     return error('unknown-secret', `The worker does not list the secret ${name}.`, { hint });
   }
-  if (step.type !== 'script' || place[1] !== 'command') return undefined;
+  if (input !== rules.commandLine) return undefined;
   return warning('exposed-secret', `Other users of the machine can see the secret ${name} in a command line.`, {
     hint: 'Pass it in "env" or "stdin".',
   });

@@ -2,36 +2,16 @@
 import type { Path } from '../../plan/diagnostics.js';
 import { member } from '../../plan/expressions/syntax.js';
 import { isObject, type Json, type JsonObject, own } from '../../plan/json.js';
-import type { Task, TaskType } from '../../plan/schema.js';
+import type { Task } from '../../plan/schema.js';
 import { didYouMean, listed } from '../../plan/suggest.js';
+import { LIST, type Shape } from '../../plan/task-types/definition.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import type { Catalog } from '../catalog.js';
 import { toolOf } from '../traits.js';
 
-/** A JSON Schema, or a template that has the output's own form. */
-export type Shape = { schema: Json | undefined } | { like: Json | undefined };
-
-const closed = (properties: JsonObject): Shape => ({ schema: { properties, additionalProperties: false } });
-const TEXT = { type: 'string' };
-const LIST = { type: 'array' };
-
-const SHAPES: Partial<Record<TaskType, Shape>> = {
-  llm: closed({ text: TEXT, toolCalls: LIST, truncated: {}, providerState: {} }),
-  script: closed({ exitCode: {}, stdout: TEXT, stderr: TEXT }),
-  http: closed({ status: {}, headers: {}, body: {} }),
-  sql: closed({ rows: LIST, rowCount: {} }),
-  approval: closed({ by: {}, comment: {}, data: {} }),
-  decision: closed({ choice: TEXT, reason: {} }),
-  conditional: closed({ result: {} }),
-};
-
 /** What the step itself gives, for one item, before `outputs` reshapes it. */
 export function resultShape(task: Task, catalog: Catalog): Shape {
-  const { schema, plan } = task.inputs ?? {};
-  if (task.type === 'tool')
-    return task.tool === 'echo' ? { like: task.inputs ?? {} } : { schema: toolOf(task, catalog)?.outputSchema };
-  if (task.type === 'llm' && schema !== undefined) return { schema };
-  if (task.type === 'workflow' && isObject(plan)) return { like: plan['outputs'] };
-  return SHAPES[task.type] ?? { schema: undefined };
+  return definitionOf(task).output?.(task) ?? { schema: toolOf(task, catalog)?.outputSchema };
 }
 
 export function outputShape(task: Task, catalog: Catalog): Shape {

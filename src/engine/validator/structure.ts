@@ -1,20 +1,18 @@
 // Rules for the fields of a task, or of the plan. Paths start at whichever is checked.
 import { DEFAULTS } from '../../plan/defaults.js';
 import { type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
-import { hasExpression, VERBATIM } from '../../plan/expressions/templates.js';
+import { hasExpression } from '../../plan/expressions/braces.js';
 import { clip, describe, type Json, own } from '../../plan/json.js';
 import { kindOf } from '../../plan/reading/guide.js';
 import type { Plan, Step, Task } from '../../plan/schema.js';
 import { REVIEW_ID } from '../../plan/statuses.js';
-import { didYouMean } from '../../plan/suggest.js';
+import { didYouMean, listed } from '../../plan/suggest.js';
+import { definitionOf, DEFINITIONS } from '../../plan/task-types/index.js';
 import { BRANCHES, branchOf } from '../graph/link.js';
 import type { Surroundings } from './references.js';
 
 const LOOKALIKE = /(?<![$\w])(?:\{\{|\$ ?\{|\$ \{\{)\s*(?:tasks|inputs|secrets|item)\.[\w.-]+\s*\}\}?/;
-const SAFER: Record<string, string> = {
-  script: 'Pass the value in "env" and write "$NAME", or use "command", which is a list and has no shell.',
-  sql: 'Write a placeholder in the query, and pass the value in "params".',
-};
+const UNDO_TYPES = DEFINITIONS.filter(({ asUndo }) => asUndo === 'suggested').map(({ name }) => name);
 
 function invalid(message: string, hint: string, ...path: Path): Diagnostic {
   return error('invalid-value', message, { hint, path });
@@ -45,28 +43,26 @@ function lookalike(value: Json | undefined): Diagnostic | undefined {
 }
 
 export function checkStepFields(step: Step): Diagnostic[] {
-  const { type, tool, agent, inputs, timeout } = step;
+  const { type, inputs, timeout } = step;
+  const { performer, text } = definitionOf(step);
   const diagnostics: Diagnostic[] = [];
-  if (type === 'tool' && tool === undefined) {
-    diagnostics.push(
-      error('missing-key', 'A tool task needs "tool".', { hint: 'Add "tool: NAME" beside "type".', path: [] }),
-    );
+  if (performer === 'tool' && step.tool === undefined) {
+    const details = { hint: 'Add "tool: NAME" beside "type".', path: [] };
+    diagnostics.push(error('missing-key', 'A tool task needs "tool".', details));
   }
-  if (type !== 'tool' && tool !== undefined)
-    diagnostics.push(
-      invalid(`"tool" has no effect when the type is ${type}.`, 'Write "type: tool", or remove it.', 'tool'),
-    );
-  if (type !== 'agent' && agent !== undefined)
-    diagnostics.push(
-      invalid(`"agent" has no effect when the type is ${type}.`, 'Write "type: agent", or remove it.', 'agent'),
-    );
-  if (timeout === 0)
+  for (const key of ['tool', 'agent'] as const) {
+    if (key === performer || step[key] === undefined) continue;
+    const hint = `Write "type: ${key}", or remove it.`;
+    diagnostics.push(invalid(`"${key}" has no effect when the type is ${type}.`, hint, key));
+  }
+  if (timeout === 0) {
     diagnostics.push(invalid('Nothing can finish in a timeout of 0.', 'Raise it, or remove it.', 'timeout'));
-  if (type === 'workflow') return diagnostics;
-  const code = VERBATIM[type];
-  if (code !== undefined && hasExpression(inputs?.[code])) {
-    const message = `An expression is not allowed in "${code}", where its value could be read as code.`;
-    diagnostics.push(error('unsafe-expression', message, { hint: SAFER[type], path: ['inputs', code] }));
+  }
+  if (text.subPlan) return diagnostics;
+  if (text.code !== 'none' && hasExpression(inputs?.[text.code.input])) {
+    const { input, instead } = text.code;
+    const message = `An expression is not allowed in "${input}", where its value could be read as code.`;
+    diagnostics.push(error('unsafe-expression', message, { hint: instead, path: ['inputs', input] }));
   }
   const stray = lookalike(inputs);
   if (stray) diagnostics.push({ ...stray, path: ['inputs', ...(stray.path ?? [])] });
@@ -114,7 +110,7 @@ function checkForEach(task: Task): Diagnostic[] {
     const key = task.maxItems === undefined ? 'tolerateFailures' : 'maxItems';
     return [warning('no-effect', `"${key}" has no effect without "forEach".`, { hint: 'Remove it.', path: [key] })];
   }
-  if (task.type === 'conditional')
+  if (definitionOf(task).branches)
     return [
       invalid(
         'A conditional cannot have "forEach".',
@@ -140,7 +136,7 @@ export function checkPlanInputs({ inputs = {} }: Plan): Diagnostic[] {
 }
 
 export function checkTaskFields(task: Task, around: Surroundings): Diagnostic[] {
-  let diagnostics = task.type === 'conditional' ? checkBranches(task, around) : [];
+  let diagnostics = definitionOf(task).branches ? checkBranches(task, around) : [];
   if (task.uses) diagnostics = diagnostics.concat(checkUses(task, around.plan));
   if ((task.forEach ?? task.maxItems ?? task.tolerateFailures) !== undefined) diagnostics.push(...checkForEach(task));
   if (task.taskId === REVIEW_ID) {
@@ -153,16 +149,9 @@ export function checkTaskFields(task: Task, around: Surroundings): Diagnostic[] 
   }
   if (hasExpression(task.files))
     diagnostics.push(invalid('"files" cannot hold an expression.', 'Name the folder that holds them.', 'files'));
-  const undo = task.compensate?.type;
-  if (undo === 'approval' || undo === 'decision' || undo === 'conditional') {
-    diagnostics.push(
-      invalid(
-        `A step of type ${undo} cannot undo anything.`,
-        'Use a tool, script, http or sql step.',
-        'compensate',
-        'type',
-      ),
-    );
+  if (task.compensate && definitionOf(task.compensate).asUndo === 'refused') {
+    const message = `A step of type ${task.compensate.type} cannot undo anything.`;
+    diagnostics.push(invalid(message, `Use a ${listed(UNDO_TYPES, 'or')} step.`, 'compensate', 'type'));
   }
   return diagnostics;
 }

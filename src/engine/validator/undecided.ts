@@ -1,5 +1,6 @@
+import { hasExpression } from '../../plan/expressions/braces.js';
 import { soleExpression } from '../../plan/expressions/syntax.js';
-import { hasExpression, partsOrText } from '../../plan/expressions/templates.js';
+import { partsOrText } from '../../plan/expressions/templates.js';
 
 /**
  * Whether a fault found in this value must wait for the run. A lone expression may give anything. Text with an

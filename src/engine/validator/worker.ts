@@ -1,16 +1,17 @@
 // Whether the worker has what a step names, and allows what it does. A refusal gives the line to add.
 import { type Diagnostic, error, type Path } from '../../plan/diagnostics.js';
+import { hasExpression } from '../../plan/expressions/braces.js';
 import { partsOrText } from '../../plan/expressions/templates.js';
-import { isObject, own, valueAt } from '../../plan/json.js';
+import { own, valueAt } from '../../plan/json.js';
 import type { Plan, Step } from '../../plan/schema.js';
 import { didYouMean, listed, suggest } from '../../plan/suggest.js';
+import type { Needs } from '../../plan/task-types/definition.js';
+import { definitionOf } from '../../plan/task-types/index.js';
+import type { Named } from '../../plan/task-types/step.js';
 import { type Catalog, findModel, matchesAny } from '../catalog.js';
 import { hostAllowed, hostRefusal } from '../hosts.js';
 import { HOW_TO_CONFIGURE } from '../model.js';
-import { agentsNamedBy, listInput, modelsNamedBy, named, toolsNamedBy } from '../needs.js';
-import { textInput } from '../traits.js';
-
-const WRITING_SQL = /^\s*(insert|update|delete|create|drop|alter|truncate|replace|merge)\b/i;
+import { modelsNamedBy, needsOf } from '../traits.js';
 
 export function lineToAdd(line: string): string {
   return `Add this to the worker's planwright.config.yaml: ${line}`;
@@ -51,7 +52,7 @@ function checkUrl(text: string, catalog: Catalog): Diagnostic[] {
 
 /** The step with the plan's inputs filled into its URL, so that a host which comes from one is checked in advance. */
 export function withKnownUrl(step: Step, { inputs }: Plan): Step {
-  const url = step.type === 'http' ? textInput(step, 'url') : undefined;
+  const { url } = needsOf(step);
   if (!url?.includes('${{')) return step;
   const parts = partsOrText(url).map((part) => {
     if (typeof part === 'string') return part;
@@ -65,92 +66,70 @@ export function withKnownUrl(step: Step, { inputs }: Plan): Step {
   return { ...step, inputs: { ...step.inputs, url: parts.join('') } };
 }
 
-function checkConnection(step: Step, catalog: Catalog): Diagnostic[] {
-  return named(step.inputs?.['connection'], 'inputs', 'connection').flatMap(({ name, path }) => {
-    const connection = own(catalog.connections, name);
-    if (!connection)
-      return unknown(
-        'connection',
-        name,
-        path,
-        Object.keys(catalog.connections),
-        `connections: { ${name}: "sqlite:${name}.db" }`,
-      );
-    if (connection.writable || !WRITING_SQL.test(textInput(step, 'query') ?? '')) return [];
-    const hint = lineToAdd(`connections: { ${name}: { url: …, writable: true } }`);
-    return error('read-only-connection', `The query writes, but the connection "${name}" is read-only.`, {
-      path,
-      hint,
-    });
-  });
-}
-
-function checkAgents(step: Step, catalog: Catalog): Diagnostic[] {
-  const offered = [...new Set(Object.values(catalog.agents).flatMap((agent) => agent.capabilities))];
-  const wanted = [
-    ...named(step.inputs?.['capability'], 'inputs', 'capability'),
-    ...listInput(step, 'agents').flatMap((one, index) =>
-      isObject(one) ? named(one['capability'], 'inputs', 'agents', index) : [],
-    ),
-  ];
-  return [
-    ...agentsNamedBy(step)
-      .filter(({ name }) => !own(catalog.agents, name))
-      .map(({ name, path }) =>
-        unknown('agent', name, path, Object.keys(catalog.agents), `agents: { ${name}: { model: default } }`),
-      ),
-    ...wanted
-      .filter(({ name }) => name !== '*' && !offered.includes(name))
-      .map(({ name, path }) =>
-        unknown('capability', name, path, offered, `agents: { NAME: { model: default, capabilities: [${name}] } }`),
-      ),
-  ];
-}
-
-function checkByType(step: Step, catalog: Catalog): Diagnostic[] {
-  if (step.type === 'sql') return checkConnection(step, catalog);
-  if (step.type === 'agent') return checkAgents(step, catalog);
-  const url = step.type === 'http' ? textInput(step, 'url') : undefined;
-  if (url !== undefined) return checkUrl(url, catalog);
-  if (step.type === 'script' && !catalog.allow.scripts) {
-    const hint = lineToAdd('allow: { scripts: true }');
-    return [error('scripts-not-allowed', 'The worker does not allow scripts.', { path: ['type'], hint })];
+function checkConnection(connection: NonNullable<Needs['connection']>, catalog: Catalog): Diagnostic[] {
+  const { name, writing } = connection;
+  if (hasExpression(name)) return [];
+  const path = ['inputs', 'connection'];
+  const configured = own(catalog.connections, name);
+  if (!configured) {
+    const line = `connections: { ${name}: "sqlite:${name}.db" }`;
+    return [unknown('connection', name, path, Object.keys(catalog.connections), line)];
   }
-  if (step.type !== 'workflow') return [];
-  return named(step.inputs?.['workflowType'], 'inputs', 'workflowType')
-    .filter(({ name }) => !matchesAny(catalog.allow.workflows, name))
-    .map(({ name, path }) =>
-      error('workflow-not-allowed', `The worker does not allow the workflow "${name}".`, {
-        path,
-        hint: lineToAdd(`allow: { workflows: [${name}] }`),
-      }),
-    );
+  if (configured.writable || !writing) return [];
+  const hint = lineToAdd(`connections: { ${name}: { url: …, writable: true } }`);
+  const message = `The query writes, but the connection "${name}" is read-only.`;
+  return [error('read-only-connection', message, { path, hint })];
+}
+
+function checkAgent({ name, path }: Named, { agents }: Catalog): Diagnostic[] {
+  if (own(agents, name)) return [];
+  return [unknown('agent', name, path, Object.keys(agents), `agents: { ${name}: { model: default } }`)];
+}
+
+function checkCapability({ name, path }: Named, { agents }: Catalog): Diagnostic[] {
+  const offered = [...new Set(Object.values(agents).flatMap((agent) => agent.capabilities))];
+  if (name === '*' || offered.includes(name)) return [];
+  return [unknown('capability', name, path, offered, `agents: { NAME: { model: default, capabilities: [${name}] } }`)];
+}
+
+function checkWorkflow({ name, path }: Named, { allow }: Catalog): Diagnostic[] {
+  if (matchesAny(allow.workflows, name)) return [];
+  const hint = lineToAdd(`allow: { workflows: [${name}] }`);
+  return [error('workflow-not-allowed', `The worker does not allow the workflow "${name}".`, { path, hint })];
+}
+
+function checkTool({ name, path }: Named, { tools, unavailable }: Catalog): Diagnostic[] {
+  if (own(tools, name)) return [];
+  const down = own(unavailable, name.split('.')[0] ?? '');
+  const offered = Object.values(tools).flatMap((tool) => (tool.internal ? [] : tool.name));
+  const hint = down === undefined ? suggest(name, offered) : `Its MCP server could not be reached: ${down}`;
+  return [error('unknown-tool', `The worker has no tool "${name}".`, { path, hint })];
+}
+
+function checkModel({ name, path }: Named, catalog: Catalog): Diagnostic[] {
+  if (findModel(catalog, name)) return [];
+  const names = Object.keys(catalog.models);
+  if (names.length === 0) {
+    return [error('no-model', 'This task needs a model, and none is configured.', { path, hint: HOW_TO_CONFIGURE })];
+  }
+  const entry = name.includes('/') ? `NAME: ${name}` : `${name}: provider/model`;
+  return [unknown('model', name, path, names, `models: { ${entry} }`)];
 }
 
 /** Paths start at the step. */
 export function checkWorker(step: Step, catalog: Catalog): Diagnostic[] {
-  const diagnostics = checkByType(step, catalog);
-  for (const { name, path } of toolsNamedBy(step)) {
-    if (own(catalog.tools, name)) continue;
-    const down = own(catalog.unavailable, name.split('.')[0] ?? '');
-    const offered = Object.values(catalog.tools).flatMap((tool) => (tool.internal ? [] : tool.name));
-    const hint = down === undefined ? suggest(name, offered) : `Its MCP server could not be reached: ${down}`;
-    diagnostics.push(error('unknown-tool', `The worker has no tool "${name}".`, { path, hint }));
+  const { url, connection, agents, capabilities, workflows, tools } = needsOf(step);
+  const diagnostics: Diagnostic[] = [];
+  if (definitionOf(step).denial.runsProgram && !catalog.allow.scripts) {
+    const details = { path: ['type'], hint: lineToAdd('allow: { scripts: true }') };
+    diagnostics.push(error('scripts-not-allowed', 'The worker does not allow scripts.', details));
   }
-  for (const { name, path } of modelsNamedBy(step, catalog)) {
-    if (findModel(catalog, name)) continue;
-    const names = Object.keys(catalog.models);
-    diagnostics.push(
-      names.length > 0
-        ? unknown(
-            'model',
-            name,
-            path,
-            names,
-            `models: { ${name.includes('/') ? `NAME: ${name}` : `${name}: provider/model`} }`,
-          )
-        : error('no-model', 'This task needs a model, and none is configured.', { path, hint: HOW_TO_CONFIGURE }),
-    );
-  }
+  if (url !== undefined) diagnostics.push(...checkUrl(url, catalog));
+  if (connection) diagnostics.push(...checkConnection(connection, catalog));
+  for (const agent of agents ?? []) diagnostics.push(...checkAgent(agent, catalog));
+  for (const capability of capabilities ?? []) diagnostics.push(...checkCapability(capability, catalog));
+  for (const workflow of workflows ?? []) diagnostics.push(...checkWorkflow(workflow, catalog));
+  for (const tool of tools ?? []) diagnostics.push(...checkTool(tool, catalog));
+  for (const model of modelsNamedBy(step, catalog)) diagnostics.push(...checkModel(model, catalog));
   return diagnostics;
 }

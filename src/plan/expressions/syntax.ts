@@ -4,6 +4,7 @@ import type { Path } from '../diagnostics.js';
 import { PlanwrightError } from '../failure.js';
 import { clip } from '../json.js';
 import { LIMITS } from '../limits.js';
+import { OPEN } from './braces.js';
 
 /** A variable and the constant fields that follow it: `tasks.a.output[0]`. */
 export interface Reference {
@@ -32,7 +33,6 @@ export interface Expression {
 
 export type Part = string | Expression;
 
-export const OPEN = '${{';
 export const LOOPS = new Set(['all', 'exists', 'exists_one', 'filter', 'map']);
 
 const STRING = String.raw`"""[^]*?"""|'''[^]*?'''|\b[rR]"[^"\n]*"|\b[rR]'[^'\n]*'|"(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'`;

@@ -1,12 +1,11 @@
 // Where a task holds templates, and how to visit or rewrite them.
 import type { Path } from '../diagnostics.js';
 import { PlanwrightError } from '../failure.js';
-import { isObject, type Json, type JsonObject, put } from '../json.js';
-import type { Step, Task, TaskType } from '../schema.js';
-import { OPEN, type Part, parseTemplate } from './syntax.js';
-
-/** Inputs that are never evaluated: code, where a value could inject more, and a sub-plan, which has its own scope. */
-export const VERBATIM: Partial<Record<TaskType, string>> = { script: 'run', sql: 'query', workflow: 'plan' };
+import { type Json, type JsonObject, put } from '../json.js';
+import type { Step, Task } from '../schema.js';
+import { definitionOf } from '../task-types/index.js';
+import { braced, OPEN } from './braces.js';
+import { type Part, parseTemplate } from './syntax.js';
 
 /** Gives the text's replacement. `path` is reused, so copy it to keep it. */
 export type Rewrite = (template: string, path: Path) => Json;
@@ -24,36 +23,27 @@ export function mapTemplates(value: Json, rewrite: Rewrite, path: Path = [], ski
     path.push(key);
     const after = mapTemplates(before, rewrite, path);
     path.pop();
-    if (after !== before)
-      put((copy ??= isList ? (value.slice() as unknown as JsonObject) : { ...value }), `${key}`, after);
+    if (after === before) continue;
+    copy ??= isList ? (value.slice() as unknown as JsonObject) : { ...value };
+    put(copy, `${key}`, after);
   }
   return copy ?? value;
 }
 
-export function hasExpression(value: Json | undefined): boolean {
-  if (typeof value === 'string') return value.includes(OPEN);
-  return typeof value === 'object' && value !== null && Object.values(value).some(hasExpression);
-}
-
-/** A condition or a `forEach` may be written without the braces. */
-export function braced<T>(value: T): T | string {
-  if (typeof value !== 'string') return value;
-  return value.includes(OPEN) ? value.trim() : `${OPEN} ${value} }}`;
+/** The input that is never evaluated: code, or a sub-plan. */
+export function verbatimInput(step: Step): string | undefined {
+  const { code, subPlan } = definitionOf(step).text;
+  return code === 'none' ? subPlan : code.input;
 }
 
 /** The step's inputs, with braces round its conditions. */
-export function inputsOf({ type, inputs = {} }: Step): JsonObject {
-  const withBraces = <T extends Json>(holder: T): T =>
-    isObject(holder) && typeof holder['if'] === 'string'
-      ? ({ ...(holder as JsonObject), if: braced(holder['if']) } as JsonObject as T)
-      : holder;
-  if (type === 'conditional') return withBraces(inputs);
-  const options = type === 'decision' ? inputs['options'] : undefined;
-  return Array.isArray(options) ? { ...inputs, options: options.map(withBraces) } : inputs;
+export function bracedInputs(step: Step): JsonObject {
+  const { inputs = {} } = step;
+  return definitionOf(step).text.braceConditions?.(inputs) ?? inputs;
 }
 
 export function mapInputs(step: Step, rewrite: Rewrite, path: Path = []): JsonObject {
-  return mapTemplates(inputsOf(step), rewrite, [...path, 'inputs'], VERBATIM[step.type]) as JsonObject;
+  return mapTemplates(bracedInputs(step), rewrite, [...path, 'inputs'], verbatimInput(step)) as JsonObject;
 }
 
 /** Rewrites every template of a task. Paths start at the task. */

@@ -6,17 +6,18 @@ import { LIMITS } from '../limits.js';
 import { isLong, type LongInteger } from '../long-integer.js';
 import { inputSchema, planSchema, stepSchema } from '../schema.js';
 import { fold } from '../suggest.js';
-import { taskInputs } from '../task-inputs.js';
+import { DEFINITIONS } from '../task-types/index.js';
+import { workflow } from '../task-types/workflow.js';
 import { accepts, ANY, type Guide, guideOf, kindOf, knownKeys, type ObjectGuide, optionFor } from './guide.js';
 import { booleanIn, numberIn, Spelled } from './scalars.js';
 
 type Members = Record<string, unknown>;
 
 const STEP_INPUTS = guideOf(stepSchema.shape.inputs);
-const WORKFLOW_INPUTS = guideOf(taskInputs.workflow);
+const WORKFLOW_INPUTS = guideOf(workflow.inputs);
 const PLAN_INPUT = guideOf(inputSchema);
 const INPUTS_BY_TYPE: Record<string, Guide> = Object.fromEntries(
-  Object.entries(taskInputs).map(([type, schema]) => [type, guideOf(schema)]),
+  DEFINITIONS.map(({ name, inputs }) => [name, guideOf(inputs)]),
 );
 const DEFAULT_BY_TYPE: Record<string, Guide> = {
   string: { kind: 'string' },
@@ -32,7 +33,7 @@ function typeIn(members: Members): string {
 /** Three fields of the plan format hold more than their own schema says: what, depends on where they stand. */
 function refine(field: Guide, name: string, owner: ObjectGuide, members: Members): Guide {
   if (name === 'inputs' && field === STEP_INPUTS) return own(INPUTS_BY_TYPE, typeIn(members)) ?? field;
-  if (owner === WORKFLOW_INPUTS && name === 'plan') return guideOf(planSchema);
+  if (owner === WORKFLOW_INPUTS && name === workflow.text.subPlan) return guideOf(planSchema);
   if (owner === PLAN_INPUT && name === 'default') return own(DEFAULT_BY_TYPE, typeIn(members)) ?? field;
   return field;
 }

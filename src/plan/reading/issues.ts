@@ -4,6 +4,7 @@ import { type Diagnostic, error, type Path } from '../diagnostics.js';
 import { clip, describe, isObject, own, valueAt } from '../json.js';
 import { LIMITS } from '../limits.js';
 import { listed, nearest, suggest } from '../suggest.js';
+import { DEFINITIONS } from '../task-types/index.js';
 import { ANY, type Guide, guideOf, optionFor } from './guide.js';
 
 export type Issue = z.core.$ZodIssue;
@@ -30,8 +31,7 @@ const SYNONYMS: Record<string, string[]> = {
   maxParallel: ['concurrency', 'parallelism'],
   type: ['kind'],
   goal: ['name', 'title', 'description', 'prompt'],
-  run: ['script', 'shell', 'cmd'],
-  query: ['sql'],
+  ...Object.fromEntries(DEFINITIONS.flatMap(({ synonyms = {} }) => Object.entries(synonyms))),
 };
 
 /** `tasks[3].inputs.url`. */

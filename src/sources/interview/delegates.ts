@@ -4,7 +4,7 @@ import { cutOff, type Model } from '../../engine/model.js';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { asText, clip, isObject, type Json, type JsonObject } from '../../plan/json.js';
-import type { ChatMessage } from '../../plan/task-inputs.js';
+import type { ChatMessage } from '../../plan/chat.js';
 import { brokenAmong, linesWith, matchList, relatedTo, type Repository } from './repository.js';
 
 type ToolMessage = Extract<ChatMessage, { role: 'tool' }>;

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import type { Model } from '../../engine/model.js';
 import { askFor } from '../../engine/structured.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import type { ChatMessage } from '../../plan/task-inputs.js';
+import type { ChatMessage } from '../../plan/chat.js';
 import { problemsOf } from './checks.js';
 import { approachOf, blocks, bullets, effortOf, risksSettled, settledQuestions } from './sections.js';
 import {

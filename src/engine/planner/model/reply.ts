@@ -3,7 +3,8 @@
 import { z } from 'zod';
 import { type Checked, error } from '../../../plan/diagnostics.js';
 import { isObject, type Json, type JsonObject, own, parsedOrText, put } from '../../../plan/json.js';
-import { json, jsonObject, type Task, TASK_TYPES } from '../../../plan/schema.js';
+import { json, jsonObject, type Task } from '../../../plan/schema.js';
+import { TASK_TYPES } from '../../../plan/task-types/index.js';
 import { readPlanValue } from '../../../sources/plan-file.js';
 import { choiceOf, closedObject, listOf } from '../../structured/strict.js';
 import { type Callable, type Detail, isFreeForm, parametersOf } from './signature.js';

@@ -5,7 +5,7 @@ import { valueOf } from '../../../plan/failure.js';
 import { outputTemplate } from '../../../plan/expressions/index.js';
 import { clip, type JsonObject } from '../../../plan/json.js';
 import type { Plan, Task } from '../../../plan/schema.js';
-import type { ChatMessage } from '../../../plan/task-inputs.js';
+import type { ChatMessage } from '../../../plan/chat.js';
 import type { Catalog } from '../../catalog.js';
 import { linkPlan, readsOf } from '../../graph/index.js';
 import type { Model } from '../../model.js';

@@ -4,7 +4,7 @@ import type { Model } from '../../../engine/model.js';
 import type { Draft, PlanningContext } from '../../../engine/planner/planner.js';
 import { askFor } from '../../../engine/structured.js';
 import { type Diagnostic, error, errorsIn, hasErrors } from '../../../plan/diagnostics.js';
-import type { ChatMessage } from '../../../plan/task-inputs.js';
+import type { ChatMessage } from '../../../plan/chat.js';
 import { JUDGEMENT_FILE, type Judgement, judgedTexts, verdictSchema } from '../judgement.js';
 import { paragraphs } from '../markdown.js';
 import { type Phase, realPlans } from '../project.js';

@@ -1,0 +1,36 @@
+import { z } from 'zod';
+import { count, json, names } from '../fields.js';
+import { duration } from '../units.js';
+import { defineTaskType, fields, HARMLESS, TEXT } from './definition.js';
+import { invalidInput, textInput } from './step.js';
+
+export const approval = defineTaskType({
+  name: 'approval',
+  inputs: z.strictObject({
+    prompt: z.string().optional(),
+    data: json.optional(),
+    approvers: names.max(100).optional(),
+    quorum: count.max(100).optional(),
+    expiresIn: duration.optional(),
+  }),
+  cost: () => ({ by: 'person' }),
+  denial: HARMLESS,
+  text: { code: 'none', secrets: [], prose: ['prompt'] },
+  describe: (step) => textInput(step, 'prompt') ?? '',
+  rules({ quorum, approvers }) {
+    const people = Array.isArray(approvers) ? new Set(approvers).size : 0;
+    if (typeof quorum !== 'number' || people === 0 || quorum <= people) return [];
+    const message = `A quorum of ${quorum} cannot be reached by ${people} approver(s).`;
+    return invalidInput(message, 'Lower it, or name more approvers.', 'quorum');
+  },
+  output: () => fields({ by: {}, comment: {}, data: {} }),
+  offer: () => ({
+    description: 'Waits for a person. Only if the goal asks for a sign-off',
+    required: { prompt: TEXT },
+    optional: { data: {} },
+    gives: ['comment', 'data'],
+  }),
+  takesNoSlot: true,
+  isGate: true,
+  asUndo: 'refused',
+});
