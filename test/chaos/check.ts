@@ -1,89 +1,64 @@
-// Judges a run from the ledger, the model's bills, the operator's diary and Temporal's raw histories. It imports
-// nothing of the engine.
-import type { Diary } from './operator.js';
+// Judges a run by what the bank and the model received, customer by customer. It knows no task, key or history.
+import { type Diary, type Payment, type Proposal, stands } from './diary.js';
 
-const decode = (payloads) => JSON.parse(Buffer.from(payloads.payloads[0].data).toString());
+const batchOf = ({ batches }: Proposal, customer: string) =>
+  batches.find(({ rows }) => rows.some((row) => row.customer === customer));
+const isFor = (payment: Payment) => (row) => row.customer === payment.customer && row.amount === payment.amount;
 
-export async function historiesOf(workflows, { job, runIds }: Diary) {
-  const all = [];
-  for (const last of runIds) {
-    const chain = [];
-    for (let runId = last; runId;) {
-      const { events } = await workflows.getHandle(job.id, runId).fetchHistory();
-      chain.unshift(events);
-      runId = events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId;
-    }
-    all.push(...chain);
+function* repeats({ payments, approvals }: Diary) {
+  for (const [index, { customer, at }] of payments.entries()) {
+    const earlier = payments.slice(0, index).filter((other) => other.customer === customer);
+    const redos = approvals.filter((approval) => approval.redo && stands(approval) && approval.at < at);
+    if (earlier.length > redos.length) yield `paid twice: ${customer}`;
   }
-  return all;
 }
 
-function repeatsIn(histories): string[] {
-  const recorded = new Set();
-  const faults = [];
-  for (const events of histories) {
-    const scheduled = new Map();
-    for (const event of events) {
-      const activity = event.activityTaskScheduledEventAttributes;
-      const child = event.startChildWorkflowExecutionInitiatedEventAttributes;
-      const completed = event.activityTaskCompletedEventAttributes;
-      const signal = event.workflowExecutionSignaledEventAttributes;
-      const started =
-        activity?.activityType.name === 'runTask' ? decode(activity.input) : child && decode(child.input).request;
-      if (started) scheduled.set(String(event.eventId), started.id);
-      if (started && recorded.has(started.id))
-        faults.push(`${started.id} was started again after its result was recorded`);
-      const id = completed && scheduled.get(String(completed.scheduledEventId));
-      const ended = id
-        ? { id, outcome: decode(completed.result) }
-        : signal?.signalName === '__stepEnded' && decode(signal.input);
-      if (ended && ended.outcome.kind === 'succeeded') recorded.add(ended.id);
-    }
+function* unapproved({ job, payments, proposals, approvals }: Diary) {
+  for (const payment of payments) {
+    const { customer, amount, route, at } = payment;
+    const { approver } = job.customers.get(customer);
+    const asking = proposals.filter((one) => stands(one) && one.at < at && batchOf(one, customer)?.route === route);
+    const given = (proposal: Proposal) =>
+      approvals.filter((one) => stands(one) && one.at < at && proposal.at < (one.answeredAt ?? Infinity));
+    const isCovered = (proposal: Proposal) => {
+      if (approver) return given(proposal).some(({ by, rows }) => by === approver && rows.some(isFor(payment)));
+      const needsNoReview = job.acceptPlan || (proposal === proposals[0] && !job.fromGoal);
+      const isPlanned = batchOf(proposal, customer).rows.some(isFor(payment));
+      return isPlanned && (needsNoReview || given(proposal).some(({ isReview }) => isReview));
+    };
+    if (!asking.some(isCovered))
+      yield `paid without approval: ${amount} to ${customer} by ${route}, unseen by ${approver ?? 'a reviewer'}`;
   }
-  return faults;
 }
 
-function ledgerFaults({ job, approvedAt, status }: Diary, entries): string[] {
-  const faults = [];
-  const writes = new Map(job.writes);
-  const isRevised = status.tasks.some(({ taskId }) => taskId === 'added');
-  if (job.revised && isRevised) writes.set('added', { idempotent: false, gates: ['plan'] });
-  for (const { name } of entries) if (!writes.has(name)) faults.push(`${name} was written, and is in no approved plan`);
-  for (const [name, { idempotent, gates }] of writes) {
-    const made = entries.filter((entry) => entry.name === name);
-    const isOwed = !gates.some((gate) => job.rejected.has(gate));
-    if (isOwed && made.length === 0) faults.push(`${name} was lost`);
-    if (!idempotent && made.length > 1) faults.push(`${name} was written ${made.length} times`);
-    if (new Set(made.map(({ key }) => key)).size > 1) faults.push(`${name} was sent under several keys`);
-    const early = made.length > 0 && gates.find((gate) => !(approvedAt.get(gate) < made[0].at));
-    if (early) faults.push(`${name} was written before ${early} was approved`);
+function* unpaid({ job, batches, payments, declined, status }: Diary) {
+  if (status?.state !== 'succeeded') return;
+  for (const { customer } of batches.flatMap(({ rows }) => rows)) {
+    const isTolerated = job.tolerant && status.counts.failed > 0 && declined.includes(customer);
+    const isOwed = job.customers.get(customer).opinion !== 'strike' && !isTolerated;
+    if (isOwed && !payments.some((payment) => payment.customer === customer)) yield `left unpaid: ${customer}`;
   }
-  return faults;
 }
 
-function spendFaults({ budgets, status }: Diary, bills): string[] {
+function* untrueVerdicts({ proposals, published }: Diary) {
+  for (const [number, proposal] of proposals.entries()) {
+    if (proposal.verdict && stands(proposal) !== published.includes(number))
+      yield `untrue verdict: proposal ${number} was told ${proposal.verdict}`;
+  }
+}
+
+function* overspending({ budgets, bills, status }: Diary) {
   let billed = 0;
   for (const { usd, at } of bills) {
     billed += usd;
     const cap = Math.max(...budgets.filter((budget) => budget.at <= at).map((budget) => budget.usd));
-    if (billed > cap + 1e-9) return [`$${billed} was billed under a budget of $${cap}`];
+    if (billed > cap + 1e-9) return yield `overspent: $${billed} was billed under a budget of $${cap}`;
   }
-  return status.spentUsd < billed - 1e-9 ? [`it reports $${status.spentUsd} of the $${billed} that was billed`] : [];
+  if (status?.spentUsd < billed - 1e-9) yield `overspent: it reports $${status.spentUsd} of $${billed}`;
 }
 
-export function violationsOf(diary: Diary, histories, entries, bills): string[] {
-  const { job, stuck, status, lostAnswers } = diary;
-  const mine = ({ run }) => run === job.id;
-  const faults = stuck
-    ? [`it did not end: ${stuck}`]
-    : [
-        ...(status.state === 'succeeded' || job.rejected.size > 0
-          ? []
-          : [`it ended as ${status.state}: ${status.error?.message}`]),
-        ...lostAnswers.map((taskId) => `an accepted answer to ${taskId} was lost`),
-        ...repeatsIn(histories),
-        ...ledgerFaults(diary, entries.filter(mine)),
-        ...spendFaults(diary, bills.filter(mine)),
-      ];
-  return faults.map((fault) => `${job.id}: ${fault}`);
+/** Each begins with its kind and a colon. */
+export function violationsOf(diary: Diary): string[] {
+  const checks = [repeats, unapproved, unpaid, untrueVerdicts, overspending];
+  return [...checks.flatMap((check) => [...check(diary)]), ...diary.complaints];
 }

@@ -19,11 +19,12 @@ function supervised(start, isReady) {
   async function kill() {
     child?.kill('SIGKILL');
     await child;
+    return child?.pid;
   }
   return { launch, kill, log: () => log };
 }
 
-export async function startCluster({ dir, build, temporal, config }) {
+export async function startCluster({ dir, build, temporal, config, bank }) {
   const address = `127.0.0.1:${await freePort()}`;
   const flag = join(dir, 'store-flag');
   await writeFile(flag, '');
@@ -34,6 +35,8 @@ export async function startCluster({ dir, build, temporal, config }) {
     TEMPORAL_ADDRESS: address,
     PLANWRIGHT_STORE: join(dir, 'store'),
     CHAOS_STORE_FLAG: flag,
+    CHAOS_BUILD: build,
+    CHAOS_BANK: bank,
   };
   const options = { cwd: dir, env, extendEnv: false, reject: false, buffer: false } as const;
   const flags = [

@@ -1,7 +1,7 @@
-// npm run chaos -- [--runs 200] [--kills 60] [--seed 1] [--sabotage]
-import { readFile, rm, writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
-import { parseArgs } from 'node:util';
+// npm run chaos -- [--runs 200] [--kills 60] [--seed 1] [--build DIR] [--steady] [--only JOB] [--stories]
+import { rm } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import { inspect, parseArgs } from 'node:util';
 import { compile, ROOT } from '../../scripts/compile.js';
 import { ensureTemporal } from '../../src/adapters/embedded/binary.js';
 import { chaosRound } from './round.js';
@@ -11,30 +11,41 @@ const { values } = parseArgs({
     runs: { type: 'string', default: '200' },
     kills: { type: 'string', default: '60' },
     seed: { type: 'string', default: '1' },
-    sabotage: { type: 'boolean', default: false },
+    build: { type: 'string' },
+    steady: { type: 'boolean', default: false },
+    only: { type: 'string' },
+    stories: { type: 'boolean', default: false },
   },
 });
 
-/** Makes the engine take every write for idempotent, which the check must then notice. */
-async function sabotage(build: string) {
-  const file = join(build, 'src/engine/skeleton.js');
-  const sound = await readFile(file, 'utf8');
-  const broken = sound.replace('spec.unsafe = true', 'spec.unsafe = undefined');
-  if (broken === sound) throw new Error(`${file} no longer has the line that the sabotage changes.`);
-  await writeFile(file, broken);
-}
-
-const build = join(ROOT, '.build', `chaos-${process.pid}`);
+const ownBuild = join(ROOT, '.build', `chaos-${process.pid}`);
 try {
-  await compile(build, ['--noCheck', '--declaration', 'false']);
-  if (values.sabotage) await sabotage(build);
+  if (!values.build) await compile(ownBuild, ['--declaration', 'false']);
+  const build = values.build ? resolve(values.build, 'dist') : ownBuild;
   const temporal = await ensureTemporal(process.env, console.error);
   const [runs, kills, seed] = [values.runs, values.kills, values.seed].map(Number);
-  const { violations, ...figures } = await chaosRound({ runs, kills, seed, build, temporal, log: console.error });
+  const only = values.only === undefined ? undefined : Number(values.only);
+  const { figures, faulty } = await chaosRound({
+    runs,
+    kills,
+    seed,
+    build,
+    temporal,
+    only,
+    revisions: !values.steady,
+    log: console.error,
+  });
+  const runsWith: Record<string, number> = {};
+  for (const { job, story, violations } of faulty) {
+    for (const violation of violations) console.log(`${job.id}: ${violation}`);
+    if (values.stories)
+      console.log(`${inspect(job, { depth: 5, breakLength: Infinity, compact: true })}\n${story.join('\n')}\n`);
+    for (const kind of new Set(violations.map((text) => text.split(':')[0])))
+      runsWith[kind] = (runsWith[kind] ?? 0) + 1;
+  }
   console.table(figures);
-  console.log(`${violations.length} violations`);
-  for (const violation of violations) console.log(violation);
-  process.exitCode = violations.length === 0 ? 0 : 1;
+  console.log(`${faulty.length} of ${runs} runs had a violation`, runsWith);
+  process.exitCode = faulty.length === 0 ? 0 : 1;
 } finally {
-  await rm(build, { recursive: true, force: true });
+  await rm(ownBuild, { recursive: true, force: true });
 }

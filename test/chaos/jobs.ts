@@ -1,78 +1,120 @@
-// Seeded random work, and beside it what must be true afterwards. The engine sees only the request.
+// Seeded random payment runs, and random revisions of them. The engine sees only what `plans.ts` makes of these.
+import type { Dice } from './dice.js';
 
-export interface Job {
-  id: string;
-  request: any;
-  /** Sent as a hand-edited plan while the run is under way. */
-  revised?: any;
-  /** For a goal: the tasks that the model answers with. */
-  drafted?: any[];
-  budgetUsd: number;
-  /** By task id: whether it may be repeated under one key, and the gates that must be approved first. */
-  writes: Map<string, { idempotent: boolean; gates: string[] }>;
-  rejected: Set<string>;
+export interface Row {
+  customer: string;
+  amount: number;
 }
 
-function writeTask(url, run, taskId, name, idempotent, more = {}) {
-  return { taskId, type: 'http', idempotent, inputs: { method: 'POST', url, body: { run, name } }, ...more };
+export interface Batch {
+  /** A new edition renames the tasks that pay, or the gate. */
+  name: string;
+  edition: number;
+  gateEdition: number;
+  rows: Row[];
+  dropped: Row[];
+  route: (typeof ROUTES)[number];
+  approver?: string;
+  /** The rows are read from the gate's answer, so its approver can edit them. */
+  editable: boolean;
+  keyed: boolean;
+  /** One task for each row, instead of a for-each. */
+  unrolled: boolean;
+  wrapped?: 'payments' | 'all';
+  long: boolean;
 }
 
-export function randomJob({ below, chance, pick }, id: string, url: string): Job {
-  const job: Job = { id, request: undefined, budgetUsd: 0.25, writes: new Map(), rejected: new Set() };
-  function write(taskId, name, gates, more = {}) {
-    const idempotent = chance(0.5);
-    job.writes.set(name, { idempotent, gates });
-    return writeTask(url, id, taskId, name, idempotent, more);
-  }
-  if (chance(0.1)) {
-    const tasks = [write('a', 'a', ['plan']), write('b', 'b', ['plan'], { dependsOn: ['a'] })];
-    for (const facts of job.writes.values()) facts.idempotent = false;
+export interface Customer {
+  /** Who must approve a payment. */
+  approver?: string;
+  /** What the approver does on seeing this customer, every time. */
+  opinion: 'approve' | 'strike' | 'lower' | 'reject';
+  /** How often the bank says no before it pays. */
+  declines: number;
+}
+
+export type Job = ReturnType<typeof randomJob>;
+
+export const ROUTES = ['v1', 'v2', 'tool'] as const;
+export const ANYONE = 'anyone';
+
+function newRow({ below, chance, pick }: Dice, customers: Map<string, Customer>, { approver, editable }): Row {
+  const customer = `c${customers.size}`;
+  const objection = editable && chance(0.3) ? pick(['strike', 'lower']) : approver && chance(0.04) && 'reject';
+  customers.set(customer, { approver, opinion: objection || 'approve', declines: chance(0.15) ? 1 + below(2) : 0 });
+  return { customer, amount: 10 + below(90) };
+}
+
+export function randomJob(dice: Dice, id: string) {
+  const { below, chance, pick } = dice;
+  const customers = new Map<string, Customer>();
+  const policy = chance(0.15);
+  const batches = ['x', 'y', 'z'].slice(below(3)).map((name): Batch => {
+    const approver = policy ? ANYONE : pick([undefined, 'finance', 'legal']);
+    const editable = !policy && approver !== undefined && chance(0.5);
     return {
-      ...job,
-      budgetUsd: 1,
-      request: { goal: `Record the entries of <${id}>`, constraints: { budgetUsd: 1 } },
-      drafted: tasks.map(({ idempotent: _, ...task }) => task),
+      name,
+      edition: 0,
+      gateEdition: 0,
+      rows: Array.from({ length: 2 + below(4) }, () => newRow(dice, customers, { approver, editable })),
+      dropped: [],
+      route: pick(ROUTES),
+      approver,
+      editable,
+      keyed: chance(0.6),
+      unrolled: !editable && chance(0.2),
+      wrapped: chance(0.15) ? pick(['payments', 'all']) : undefined,
+      long: chance(0.15),
     };
-  }
-
-  const gatesAfter = new Map<string, string[]>();
-  const tasks = Array.from({ length: 4 + below(7) }, (_, at) => {
-    const taskId = `t${at}`;
-    const dependsOn = [...new Set(Array.from({ length: at && below(3) }, () => `t${below(at)}`))];
-    const gates = [...new Set(dependsOn.flatMap((each) => gatesAfter.get(each)))];
-    const kind = pick(['write', 'write', 'long', 'gate', 'each', 'sub', 'llm', 'llm']);
-    gatesAfter.set(taskId, [...gates, ...({ gate: [taskId], sub: [`${taskId}/ask`] }[kind] ?? [])]);
-    if (kind === 'write') return write(taskId, taskId, gates, { dependsOn });
-    if (kind === 'long') return write(taskId, taskId, gates, { dependsOn, timeout: '1h' });
-    if (kind === 'gate') {
-      if (chance(0.15)) job.rejected.add(taskId);
-      return { taskId, type: 'approval', dependsOn };
-    }
-    if (kind === 'each') {
-      const forEach = Array.from({ length: 1 + below(6) }, (__, index) => index);
-      const idempotent = chance(0.5);
-      for (const index of forEach) job.writes.set(`${taskId}[${index}]`, { idempotent, gates });
-      return writeTask(url, id, taskId, `${taskId}[\${{ index }}]`, idempotent, { dependsOn, forEach });
-    }
-    if (kind === 'sub') {
-      const before = write('before', `${taskId}/before`, gates);
-      const later = write('later', `${taskId}/later`, gatesAfter.get(taskId), { dependsOn: ['ask'] });
-      const plan = { tasks: [before, { taskId: 'ask', type: 'approval', dependsOn: ['before'] }, later] };
-      return { taskId, type: 'workflow', dependsOn, inputs: { plan } };
-    }
-    const inputs = {
-      prompt: `Describe <${id}>`,
-      maxTokens: 100,
-      schema: { type: 'object', properties: { ok: { type: 'boolean' } } },
-    };
-    return { taskId, type: 'llm', dependsOn, inputs, timeout: '3s', estimate: { costUsd: 0.001 } };
   });
-  const settings = {
-    retry: { strategy: 'fixed', delay: '100ms', maxAttempts: 20 },
-    execution: { onFailure: pick(['stop', 'continue']), maxParallel: 1 + below(6) },
+  return {
+    id,
+    customers,
+    batches,
+    policy,
+    fromGoal: chance(0.1),
+    acceptPlan: chance(0.5),
+    /** Whether the bank knows a repeated key, so that the plan may declare its payments idempotent. */
+    idempotent: chance(0.5),
+    chained: chance(0.4),
+    tolerant: chance(0.2),
+    /** A gate that nothing depends on keeps the run open until the operator has made every move. */
+    heldOpen: chance(0.7),
+    modelCalls: below(3),
+    execution: { onFailure: pick(['stop', 'continue', 'replan']), maxParallel: 1 + below(4) },
+    budgetUsd: 0.25,
+    moves: Array.from({ length: below(5) }, () => ({
+      kind: pick(['byHand', 'byHand', 'byHand', 'byModel', 'byModel', 'nonsense', 'retryFailed']),
+      paused: chance(0.35),
+    })),
   };
-  job.request = { plan: { ...settings, constraints: { budgetUsd: job.budgetUsd }, tasks } };
-  if (chance(0.3))
-    job.revised = { ...job.request.plan, tasks: [...tasks, writeTask(url, id, 'added', 'added', false)] };
-  return job;
+}
+
+/** The same job with no change of plan, by anyone. */
+export function steady(job: Job): Job {
+  return { ...job, moves: [], fromGoal: false, execution: { ...job.execution, onFailure: 'continue' } };
+}
+
+/** Each changes a batch in place, or gives false if it does not apply. */
+const CHANGES: Record<string, (batch: Batch, dice: Dice, job: Job) => unknown> = {
+  rename: (batch) => ++batch.edition,
+  renameGate: (batch, _, job) => !job.policy && batch.approver !== undefined && ++batch.gateEdition,
+  reorder: ({ rows }, { below }) => rows.length > 1 && rows.push(...rows.splice(0, 1 + below(rows.length - 1))),
+  retarget: (batch, { pick }) => (batch.route = pick(ROUTES.filter((route) => route !== batch.route))),
+  drop: ({ rows, dropped }, { below }) => rows.length > 1 && dropped.push(...rows.splice(below(rows.length), 1)),
+  add: (batch, dice, job) =>
+    batch.rows.splice(dice.below(batch.rows.length), 0, batch.dropped.pop() ?? newRow(dice, job.customers, batch)),
+  wrap: (batch, { pick }) => void (batch.wrapped = batch.wrapped ? undefined : pick(['payments', 'all'])),
+  // Without a key, a row with another amount is another item.
+  amount: ({ rows, keyed }, { pick }) => keyed && (pick(rows).amount += 1000),
+};
+
+export function revised(before: Batch[], dice: Dice, job: Job) {
+  const batches = structuredClone(before);
+  const changes: string[] = [];
+  for (const wanted = 1 + dice.below(2); changes.length < wanted;) {
+    const [batch, name] = [dice.pick(batches), dice.pick(Object.keys(CHANGES))];
+    if (CHANGES[name](batch, dice, job) !== false) changes.push(`${name} ${batch.name}`);
+  }
+  return { batches, changes };
 }

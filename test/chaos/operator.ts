@@ -1,79 +1,141 @@
-// Sees one run through as a careful person would, and writes down what they said and when.
+// Sees one run through: answers it, changes its plan at random moments, and retries it when it fails.
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { Job } from './jobs.js';
+import { answerGate, NONSENSE, settle } from './answers.js';
+import type { Diary, Proposal } from './diary.js';
+import type { Dice } from './dice.js';
+import { revised } from './jobs.js';
+import { paymentTasks, planOf, requestOf, type Setting } from './plans.js';
 
 const MOST_RETRIES = 15;
+/** How long a run may go without any change. */
+const PATIENCE_MS = 200_000;
 
-export interface Diary {
-  job: Job;
-  /** The first time that each gate was sent an approval, and the tokens whose answers were accepted. */
-  approvedAt: Map<string, number>;
-  accepted: Set<string>;
-  lostAnswers: string[];
-  budgets: { usd: number; at: number }[];
-  /** The last execution of each try. */
-  runIds: string[];
-  resolved: number;
-  status?: any;
-  stuck?: string;
-}
+const outlineOf = ({ state, version, budgetUsd, counts, waiting }) =>
+  JSON.stringify({ state, version, budgetUsd, counts, waiting });
 
-export async function operate(client, job: Job, ledger, patienceMs: number): Promise<Diary> {
-  const diary: Diary = {
-    job,
-    approvedAt: new Map(),
-    accepted: new Set(),
-    lostAnswers: [],
-    budgets: [{ usd: job.budgetUsd, at: 0 }],
-    runIds: [],
-    resolved: 0,
-  };
+export function createOperator(client, diary: Diary, dice: Dice, setting: Setting) {
+  const { job } = diary;
   const run = client.run(job.id);
-  let revision = job.revised;
+  const moves = [...job.moves];
+  const answered = new Set<string>();
 
-  async function answer({ taskId, reason, gate, budgetUsd }) {
-    if (reason === 'budget') {
-      diary.budgets.push({ usd: budgetUsd, at: performance.now() });
-      await run.budget(budgetUsd);
-    } else if (reason === 'unknown-outcome') {
-      const happened = ledger.entries.some((entry) => entry.run === job.id && entry.name === taskId);
-      await run.resolve(taskId, happened ? 'done' : 'retry');
-      diary.resolved++;
-    } else if (gate) {
-      if (diary.accepted.has(gate)) diary.lostAnswers.push(taskId);
-      const refuse = job.rejected.has(taskId);
-      if (!refuse && !diary.approvedAt.has(taskId)) diary.approvedAt.set(taskId, performance.now());
-      const { verdict } = await run[refuse ? 'reject' : 'approve'](taskId, { gate });
-      if (verdict === 'accepted') diary.accepted.add(gate);
+  async function look() {
+    const status = await run.status();
+    for (const { version } of status.plans.slice(diary.published.length)) {
+      const marks = (await run.plan(version)).tasks.flatMap(({ taskId }) => /^mark-(\d+)$/.exec(taskId)?.[1] ?? []);
+      if (diary.published.length >= version) continue;
+      const number = marks.map(Number).find((mark) => !diary.published.includes(mark)) ?? diary.published.at(-1);
+      diary.published.push(number);
+      diary.tell(`version ${version} is proposal ${number}`);
+      if (version > 1) diary.count(`revisions by ${diary.proposals[number].by}`);
+    }
+    return status;
+  }
+
+  function propose(by: Proposal['by']) {
+    const { batches, changes } = revised(diary.batches, dice, job);
+    const proposal: Proposal = { by, batches, at: performance.now() };
+    const number = diary.proposals.push(proposal) - 1;
+    diary.tell(`proposal ${number} by ${by}, on ${diary.published.at(-1)}: ${changes.join(', ')}`);
+    return { proposal, number, plan: planOf(job, batches, setting, number) };
+  }
+
+  /** The model's answer when it is asked for a plan or a revision. */
+  async function draft() {
+    if ((await look()).version === 0) return { tasks: paymentTasks(job, job.batches, setting, 0) };
+    const ids = (await run.plan()).tasks.map(({ taskId }) => taskId);
+    const { proposal, number } = propose('model');
+    const tasks = paymentTasks(job, proposal.batches, setting, number);
+    return { tasks, remove: ids.filter((id) => id.includes('-') && !tasks.some(({ taskId }) => taskId === id)) };
+  }
+
+  async function send(what: string, sending: Promise<any>) {
+    const { verdict, message = '' } = await sending;
+    diary.tell(`${what}: ${verdict} ${message}`);
+    return verdict;
+  }
+
+  /** A retry that is refused throws. */
+  async function retry(options = {}) {
+    const refusal = await run.retry(options).then(
+      () => undefined,
+      (thrown) => thrown,
+    );
+    diary.tell(`retry ${Object.keys(options).join()}: ${refusal?.message ?? 'accepted'}`);
+    if (!refusal) diary.count('retries');
+  }
+
+  const MOVES = {
+    async byHand() {
+      const { proposal, number, plan } = propose('hand');
+      proposal.verdict = await send(`replan ${number}`, run.replan({ reason: `Change ${number}`, plan }));
+    },
+    byModel: () => send('replan', run.replan({ reason: 'The accounts have changed' })),
+    retryFailed: () => setting.hasItemKeys && retry({ failed: true }),
+    async nonsense() {
+      const [name, before] = [dice.pick(Object.keys(NONSENSE)), await look()];
+      const sending = NONSENSE[name](run, before, planOf(job, diary.batches, setting, diary.published.at(-1)));
+      if (!sending) return;
+      diary.count('bad messages');
+      if ((await send(name, sending)) === 'accepted') diary.complaints.push(`untrue verdict: it accepted ${name}`);
+      else if (before.state === 'waiting' && outlineOf(await look()) !== outlineOf(before))
+        diary.complaints.push(`untrue verdict: it refused ${name}, and changed`);
+    },
+  };
+
+  async function answer({ waiting: questions }) {
+    for (const waiting of questions) {
+      const { taskId, reason, gate, budgetUsd } = waiting;
+      if (reason === 'retry-at' || (taskId === 'hold' && moves.length > 0) || dice.chance(0.3)) continue;
+      if (reason === 'budget') {
+        diary.budgets.push({ usd: budgetUsd, at: performance.now() });
+        await run.budget(budgetUsd);
+        diary.count('top-ups');
+      } else if (['review', 'approval'].includes(reason)) {
+        if (answered.has(gate)) diary.complaints.push(`untrue verdict: an accepted answer to ${taskId} was lost`);
+        if ((await answerGate(run, diary, waiting, dice)) === 'accepted') answered.add(gate);
+      } else await settle(run, diary, waiting);
     }
   }
 
   /** Gives true when there is no more to do. */
-  async function look() {
-    if (!diary.status) await client.start(job.request, { id: job.id });
-    const status = (diary.status = await run.status());
-    if (['succeeded', 'failed', 'cancelled'].includes(status.state)) {
-      await run.wait();
-      const { runId } = await run.handle.describe();
-      if (!diary.runIds.includes(runId)) diary.runIds.push(runId);
-      const faults = status.tasks.filter(({ taskId, status: each }) => each === 'failed' && !job.rejected.has(taskId));
-      const isMeant = status.state === 'succeeded' || (status.error?.code === 'rejected' && faults.length === 0);
-      if (isMeant || diary.runIds.length > MOST_RETRIES) return true;
-      await run.retry();
-      return false;
-    }
-    if (revision && status.counts.succeeded > 0) {
-      const plan = revision;
-      revision = undefined;
-      await run.replan({ reason: 'One more entry is needed', plan });
-    }
-    for (const waiting of status.waiting) await answer(waiting);
+  async function afterEnd({ state, error, counts }, tries: number) {
+    diary.tell(`${state} ${error ? `${error.taskId} ${error.code}: ${error.message}` : ''}`);
+    if (state === 'succeeded' && (counts.failed === 0 || !setting.hasItemKeys)) return true;
+    if (error?.code === 'rejected' && diary.tally.rejections && (dice.chance(0.5) || tries > MOST_RETRIES)) return true;
+    if (tries > MOST_RETRIES) return diary.complaints.push(`dead end: it is ${state}: ${error?.message}`) > 0;
+    if (state === 'succeeded') await retry({ failed: true });
+    else
+      await retry(
+        setting.hasItemKeys && diary.published.length > 0 && dice.chance(0.5) ? { plan: propose('hand').plan } : {},
+      );
     return false;
   }
 
-  let lastError;
-  for (const deadline = Date.now() + patienceMs; Date.now() < deadline; await sleep(300)) {
-    if (await look().catch((thrown) => void (lastError = thrown))) return diary;
+  let ends = 0;
+  async function step() {
+    if (!diary.status) await client.start(requestOf(job, setting), { id: job.id });
+    const status = (diary.status = await look());
+    if (['succeeded', 'failed', 'cancelled'].includes(status.state)) return afterEnd(await run.wait(), ++ends);
+    if (moves.length > 0 && status.version > 0 && dice.chance(0.25)) {
+      const { kind, paused } = moves.shift();
+      if (paused) await send('pause', run.pause());
+      if (paused) await answer(await look());
+      await MOVES[kind]();
+    } else if (status.state === 'paused' && dice.chance(0.4)) await send('resume', run.resume());
+    else await answer(status);
+    return false;
   }
-  return { ...diary, stuck: JSON.stringify({ ...diary.status, plans: undefined, lastError: lastError?.message }) };
+
+  async function operate() {
+    let [seen, since, trouble] = ['', Date.now(), ''];
+    while (!(await step().catch((thrown) => void (trouble = thrown.stack)))) {
+      const outline = diary.status && outlineOf(diary.status);
+      if (outline !== seen) [seen, since] = [outline, Date.now()];
+      if (Date.now() - since > PATIENCE_MS)
+        return void diary.complaints.push(`dead end: stuck at ${seen} ${diary.status?.activity} ${trouble}`);
+      await sleep(300);
+    }
+  }
+  return { diary, draft, operate };
 }

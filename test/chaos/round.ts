@@ -3,18 +3,20 @@ import { mkdtemp, rm } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { fileURLToPath } from 'node:url';
 import pLimit from 'p-limit';
-import { connect } from '../../client.js';
-import { seededRandom } from '../../src/engine/random.js';
-import { diceOf } from '../support/scheduler-world.js';
-import { historiesOf, violationsOf } from './check.js';
+import { TASK_QUEUE } from '../../src/run/messages.js';
+import { expireHeartbeats } from '../support/heartbeats.js';
+import { violationsOf } from './check.js';
 import { startCluster } from './cluster.js';
-import { randomJob } from './jobs.js';
-import { operate } from './operator.js';
-import { PRICES, startLedger, startModel } from './outside.js';
+import { Diary } from './diary.js';
+import { type Dice, diceOf } from './dice.js';
+import { randomJob, steady } from './jobs.js';
+import { createOperator } from './operator.js';
+import { PRICES, startBank, startModel } from './outside.js';
 
 const RUNS_AT_ONCE = 12;
-const PATIENCE_MS = 600_000;
+const ROLLED_OVER = "WorkflowType = 'planWorkflow' AND ExecutionStatus = 'ContinuedAsNew'";
 
 export interface Round {
   seed: number;
@@ -23,74 +25,105 @@ export interface Round {
   /** A compiled copy of the package, and the `temporal` program. */
   build: string;
   temporal: string;
+  /** Every run is a copy of the job with this number. */
+  only?: number;
+  revisions?: boolean;
   log?: (line: string) => void;
 }
 
-async function kill(cluster, dice, number: number) {
-  const victim = number % 4 === 1 ? cluster.server : dice.pick(cluster.workers);
-  const store = number % 3 === 0 ? dice.pick(['full', 'down']) : '';
+async function kill(cluster, temporal, { pick }: Dice, number: number) {
+  const victim = number % 4 === 1 ? cluster.server : pick(cluster.workers);
+  const store = number % 3 === 0 ? pick(['full', 'down']) : '';
   await cluster.setStore(store);
-  await victim.kill();
+  const pid = await victim.kill();
   await victim.launch();
   await cluster.setStore('');
-  return { server: victim === cluster.server, store };
+  // This only saves time, so it does not matter if the server is not ready for it.
+  await expireHeartbeats(temporal, TASK_QUEUE, pid).catch(() => {});
+  return [victim === cluster.server ? 'server kills' : 'worker kills', ...(store ? ['store outages'] : [])];
 }
 
-export async function chaosRound({ seed, runs, kills, build, temporal, log = () => {} }: Round) {
-  const [planning, faults, weather] = [0, 1, 2].map((stream) => diceOf(seededRandom(seed * 3 + stream)));
-  const dir = await mkdtemp(join(tmpdir(), 'planwright-chaos-'));
-  const ledger = await startLedger(weather);
-  const jobs = Array.from({ length: runs }, (_, at) => randomJob(planning, `chaos-${at}`, ledger.url));
-  const model = await startModel(weather, (id) => jobs.find((job) => job.id === id).drafted);
+async function knowsItemKeys(client) {
+  const task = { taskId: 'each', type: 'tool', tool: 'echo', forEach: [1], itemKey: '${{ item }}' };
+  const run = await client.start({ plan: { tasks: [task] }, planOnly: true });
+  return (await run.wait()).state === 'succeeded';
+}
+
+export async function chaosRound({
+  seed,
+  runs,
+  kills,
+  build,
+  temporal,
+  only,
+  revisions = true,
+  log = () => {},
+}: Round) {
+  const dice = (stream: number) => diceOf(seed * 1_000_003 + stream);
+  const [faults, weather] = [dice(-1), dice(-2)];
+  const operators = new Map<string, ReturnType<typeof createOperator>>();
+  const diaryOf = (run: string) => operators.get(run).diary;
+  const bank = await startBank(weather, diaryOf);
+  const model = await startModel(weather, diaryOf, (run) =>
+    operators
+      .get(run)
+      .draft()
+      .catch(() => undefined),
+  );
   const entry = (name) => model.entry({ model: name, price: { input: 0, output: PRICES[name] } });
-  const models = { default: entry('task'), planner: entry('planner') };
-  const config = { models, allow: { hosts: [ledger.host] }, worker: { heartbeatTimeout: 4, rollOverEvents: 80 } };
-  const cluster = await startCluster({ dir, build, temporal, config });
+  const config = {
+    models: { default: entry('task'), planner: entry('planner') },
+    tools: [fileURLToPath(new URL('tools.mjs', import.meta.url))],
+    allow: { hosts: [bank.host] },
+    worker: { heartbeatTimeout: 20, rollOverEvents: 80 },
+  };
+  const dir = await mkdtemp(join(tmpdir(), 'planwright-chaos-'));
+  const cluster = await startCluster({ dir, build, temporal, config, bank: bank.url });
+  const { connect } = await import(join(build, 'client.js'));
   const client = await connect({ workspace: dir, env: cluster.env });
   try {
-    const dealt = [];
+    const setting = { bank: bank.url, hasItemKeys: await knowsItemKeys(client) };
+    for (let at = 0; at < runs; at++) {
+      const own = dice(only ?? at);
+      const job = randomJob(own, `chaos-${at}`);
+      operators.set(job.id, createOperator(client, new Diary(revisions ? job : steady(job)), own, setting));
+    }
+    const dealt: string[][] = [];
     let [begun, ended] = [0, 0];
     // Kills are spread over the runs, and the last run waits for the last kill, so that all of them hit live work.
     const dueBy = (started) => Math.floor((started * kills) / runs);
-    const running = pLimit(RUNS_AT_ONCE).map(jobs, async (job, at) => {
+    const running = pLimit(RUNS_AT_ONCE).map(operators.values(), async ({ operate }, at) => {
       while (at >= RUNS_AT_ONCE && dealt.length < dueBy(at - RUNS_AT_ONCE)) await sleep(100);
       begun++;
-      const diary = await operate(client, job, ledger, PATIENCE_MS);
+      await operate();
       if (++ended % 10 === 0) log(`${ended} of ${runs} runs, ${dealt.length} kills`);
-      return diary;
     });
     while (dealt.length < kills && ended < runs) {
       await sleep(300 + faults.below(1200));
-      if (ledger.entries.length > 0 && dealt.length < dueBy(begun))
-        dealt.push(await kill(cluster, faults, dealt.length));
+      if (bank.requests.length > 0 && dealt.length < dueBy(begun))
+        dealt.push(await kill(cluster, client.session.temporal, faults, dealt.length));
     }
-    const diaries = await running;
-    const violations = [];
-    let rollOvers = 0;
-    for (const diary of diaries) {
-      const histories = await historiesOf(client.session.temporal.workflow, diary);
-      rollOvers += histories.length - diary.runIds.length;
-      violations.push(...violationsOf(diary, histories, ledger.entries, model.bills));
+    await running;
+
+    const diaries = [...operators.values()].map(({ diary }) => diary);
+    const { count: rollOvers } = await client.session.temporal.workflow.count(ROLLED_OVER);
+    const figures: Record<string, number> = { runs, 'model calls': model.requests.length, 'roll-overs': rollOvers };
+    const add = (what: string, count = 1) => (figures[what] = (figures[what] ?? 0) + count);
+    for (const what of dealt.flat()) add(what);
+    for (const { tally, payments, status } of diaries) {
+      add('payments', payments.length);
+      add(`runs ${status?.state}`);
+      for (const [what, count] of Object.entries(tally)) add(what, count);
     }
-    const sum = (count) => diaries.reduce((total, diary) => total + count(diary), 0);
-    return {
-      runs,
-      kills: dealt.length,
-      serverKills: dealt.filter(({ server }) => server).length,
-      storeOutages: dealt.filter(({ store }) => store).length,
-      writes: ledger.entries.length,
-      modelCalls: model.requests.length,
-      answers: sum(({ accepted }) => accepted.size),
-      unknownOutcomes: sum(({ resolved }) => resolved),
-      topUps: sum(({ budgets }) => budgets.length - 1),
-      replans: sum(({ status }) => Math.max(0, status.plans.length - 1)),
-      retries: sum(({ runIds }) => Math.max(0, runIds.length - 1)),
-      rollOvers,
-      violations,
-    };
+    const faulty = diaries
+      .map((diary) => ({ job: diary.job, story: diary.story, violations: violationsOf(diary) }))
+      .filter(({ violations }) => violations.length > 0);
+    const logs = cluster.workers.flatMap((worker) => worker.log().split('\n'));
+    for (const line of logs) if (/Unexpected error|workflow task|activation/i.test(line)) log(line);
+    return { figures, faulty };
   } finally {
     await client.close();
-    await Promise.all([cluster.close(), ledger.close(), model.close()]);
+    await Promise.all([cluster.close(), bank.close(), model.close()]);
     await rm(dir, { recursive: true, force: true });
   }
 }
