@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { askFor } from '../../src/engine/structured.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
+import { writeJson } from '../../src/plan/json-text.js';
 import type { TaskContext, TaskHandler, TaskResult } from './handler.js';
 
 interface Option {
@@ -36,7 +37,7 @@ function offered(options: Option[]): { names: string[]; list: string } {
 
 const byModel: Decider = async ({ task, inputs, models, services }, options) => {
   const { names, list } = offered(options);
-  const facts = inputs.context === undefined ? '' : `\n\nContext:\n${JSON.stringify(inputs.context)}`;
+  const facts = inputs.context === undefined ? '' : `\n\nContext:\n${writeJson(inputs.context)}`;
   const { value, diagnostics } = await askFor(models(inputs.model ?? task.complexity), {
     system: 'Choose exactly one option. Give your reason in a sentence or two.',
     prompt: services.redact(`${inputs.question}\n\nOptions:\n${list}${facts}`),

@@ -1,7 +1,7 @@
 import type { Catalog, ToolInfo } from '../../src/engine/catalog.js';
 import { cutOff, type Model, type ModelRequest } from '../../src/engine/model.js';
 import { askForJson } from '../../src/engine/structured.js';
-import { checkJsonSchema } from '../../src/engine/validator/index.js';
+import { checkJsonSchema, fitLongs } from '../../src/engine/validator/index.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { type Json, type JsonObject, own } from '../../src/plan/json.js';
@@ -15,7 +15,7 @@ function toolNamed(name: string, catalog: Catalog): ToolInfo {
   });
 }
 
-const IF_TOO_LONG = "Raise the task's maxTokens.";
+const IF_TOO_LONG = "Raise maxTokens: the task's or, for an agent's turn, the agent's in the configuration.";
 
 async function structuredOutput(model: Model, request: ModelRequest, schema: JsonObject): Promise<Json> {
   const { value, diagnostics } = await askForJson(model, { ...request, schema, growth: 0, ifTooLong: IF_TOO_LONG });
@@ -23,8 +23,9 @@ async function structuredOutput(model: Model, request: ModelRequest, schema: Jso
   if (fault?.code === 'output-limit') {
     throw new PlanwrightError(fault.code, fault.message, { hint: fault.hint, effect: 'partial' });
   }
-  const faults = value === undefined ? ['it is not JSON'] : checkJsonSchema(schema, value);
-  if (value !== undefined && faults.length === 0) return value;
+  const fitted = value === undefined ? undefined : fitLongs(schema, value);
+  const faults = fitted === undefined ? ['it is not JSON'] : checkJsonSchema(schema, fitted);
+  if (fitted !== undefined && faults.length === 0) return fitted;
   throw new PlanwrightError(
     'bad-reply',
     `The reply of ${model.info.id} does not fit the schema: ${faults.join('; ')}`,

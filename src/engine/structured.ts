@@ -1,6 +1,7 @@
 // Getting JSON from a model.
 import { z } from 'zod';
 import { type Checked, error } from '../plan/diagnostics.js';
+import { writeJson } from '../plan/json-text.js';
 import type { Json, JsonObject } from '../plan/json.js';
 import type { ChatMessage, Effort } from '../plan/chat.js';
 import { cutOff, type Model, type ModelReply, type ModelRequest } from './model.js';
@@ -41,7 +42,7 @@ async function generateGrowing(model: Model, growth: number, request: ModelReque
 /** Asks for JSON that fits a JSON Schema. The caller checks the value: not every provider keeps to the schema. */
 export async function askForJson(model: Model, question: Question<JsonObject>): Promise<Answer<Json>> {
   const strict = strictSchema(question.schema);
-  const shape = question.explained ? '' : `Reply with JSON that fits this schema: ${JSON.stringify(strict.schema)}`;
+  const shape = question.explained ? '' : `Reply with JSON that fits this schema: ${writeJson(strict.schema)}`;
   const asked: ChatMessage[] = question.prompt === undefined ? [] : [{ role: 'user', content: question.prompt }];
   const reply = await generateGrowing(model, question.growth ?? 2, {
     system: `${question.system ?? ''}\n\n${shape}`.trim(),

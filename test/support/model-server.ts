@@ -1,6 +1,7 @@
 // A scripted model on loopback that speaks the wire formats of OpenAI (both APIs), Anthropic and Google.
 import { createServer } from 'node:http';
 import { text as textOf } from 'node:stream/consumers';
+import { writeJson } from '../../src/plan/json-text.js';
 import { listen } from './http-server.js';
 
 export interface Reply {
@@ -72,7 +73,7 @@ const FORMATS = {
             tool_calls: calls.map(({ id, name, input }) => ({
               id,
               type: 'function',
-              function: { name, arguments: JSON.stringify(input) },
+              function: { name, arguments: writeJson(input) },
               extra_content: thinking && { google: { thought_signature: `SIGNED:${thinking}` } },
             })),
           },
@@ -100,7 +101,7 @@ const FORMATS = {
           id: `fc_${id}`,
           call_id: id,
           name,
-          arguments: JSON.stringify(input),
+          arguments: writeJson(input),
         })),
       ],
       incomplete_details: truncated ? { reason: 'max_output_tokens' } : null,
@@ -169,7 +170,7 @@ function replyBody(reply: Reply, seen: Seen, index: number) {
     const error = { type: 'error', status: 'ERROR', code: reply.status, message: reply.message ?? 'Scripted failure' };
     return reply.body ?? { type: 'error', error };
   }
-  const text = reply.text ?? (reply.json === undefined ? '' : JSON.stringify(reply.json));
+  const text = reply.text ?? (reply.json === undefined ? '' : writeJson(reply.json));
   const calls = (reply.toolCalls ?? []).map((call, position) => ({ id: `call_${index}_${position}`, ...call }));
   const usage = reply.usage ?? {
     input: Math.ceil(seen.text.length / 4),
@@ -200,8 +201,7 @@ export async function startModelServer(script: Script) {
     const index = requests.push(seen) - 1;
     const reply = await play(script, seen, index);
     if (reply.hang) return;
-    const payload =
-      typeof reply.raw === 'string' ? reply.raw : JSON.stringify(reply.raw ?? replyBody(reply, seen, index));
+    const payload = typeof reply.raw === 'string' ? reply.raw : writeJson(reply.raw ?? replyBody(reply, seen, index));
     response.writeHead(reply.status ?? 200, { 'content-type': 'application/json', ...reply.headers });
     if (reply.drop) response.write(payload.slice(0, payload.length / 2), () => response.destroy());
     else response.end(payload);

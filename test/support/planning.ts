@@ -7,6 +7,7 @@ import { builtInPlanners } from '../../src/engine/planner/index.js';
 import type { PlanningContext } from '../../src/engine/planner/planner.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
 import { catalogWith } from './catalog.js';
+import { writeJson } from '../../src/plan/json-text.js';
 import { play, type Script, type Seen } from './model-server.js';
 
 export function toolInfo(
@@ -60,7 +61,7 @@ export function scriptedContext(script: Script, catalog = planningCatalog()) {
       const reply = await play(script, seen, index);
       const usage = { inputTokens: 1, outputTokens: 1 };
       return {
-        text: reply.text ?? JSON.stringify(reply.json),
+        text: reply.text ?? writeJson(reply.json),
         toolCalls: [],
         truncated: reply.truncated ?? false,
         usage,

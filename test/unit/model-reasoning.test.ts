@@ -1,5 +1,7 @@
 import { describe, expect, test } from 'vitest';
+import { withLatestImages } from '../../activities/tasks/agents/results.js';
 import { reasonsByDefault } from '../../src/adapters/models/reasoning.js';
+import { attemptOf } from '../../src/engine/estimator/attempt.js';
 import { ceilingOf, requestCeiling } from '../../src/engine/estimator/cost.js';
 import { askForJson } from '../../src/engine/structured.js';
 import { chat, FORMATS, hello, open } from '../support/open-model.js';
@@ -118,6 +120,24 @@ test('a request that was cut off is not paid for again', async () => {
   const model = metered().models();
   expect([(await model.generate(hello)).truncated, (await model.generate(hello)).truncated]).toEqual([true, true]);
   expect(limits(server)).toEqual([50]);
+});
+
+test("an agent's worst case covers its own limit and its room in every turn", async () => {
+  const { catalog } = await open([], { price: { input: 0, output: 1 } });
+  const agents = {
+    deep: { name: 'deep', kind: 'model', tools: ['look'], maxTurns: 3, maxTokens: 9000, effort: 'high' },
+  };
+  const task: any = { taskId: 'a', type: 'agent', agent: 'deep', inputs: { goal: 'Look' } };
+  const { ceilingUsd } = attemptOf(task, { plan: { tasks: [task] }, catalog: { ...catalog, agents, tools: {} } });
+  expect(ceilingUsd).toBeCloseTo((3 * (9000 + 32_768)) / 1e6, 10);
+});
+
+test('a conversation keeps its latest twenty images, and says where one is left out', () => {
+  const images = [{ mimeType: 'image/png', data: 'QUJD' }];
+  const result = { role: 'tool' as const, callId: 'c', name: 'look', output: 'A cat', images };
+  const [first, ...rest] = withLatestImages(Array(21).fill(result));
+  expect(first).toMatchObject({ images: [], output: expect.stringMatching(/^A cat\n.*left out/) });
+  expect(rest).toEqual(Array(20).fill(result));
 });
 
 test('a Claude that thinks to a budget gets the room once', async () => {

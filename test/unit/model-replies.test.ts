@@ -1,4 +1,6 @@
 import { describe, expect, test } from 'vitest';
+import { askForJson } from '../../src/engine/structured.js';
+import { readJson, writeJson } from '../../src/plan/json-text.js';
 import { chat, FORMATS, hello, KEY, open } from '../support/open-model.js';
 
 const [anthropic, responses, google] = FORMATS.map(({ provider, model }) => ({ provider, model }));
@@ -151,5 +153,49 @@ describe('tool calls of odd shapes', () => {
     const { toolCalls } = await model.generate({ ...hello, tools });
     expect(toolCalls.map(({ name, input }) => [name, input])).toEqual(inputs.map((input) => ['echo', input]));
     expect(new Set(toolCalls.map(({ id }) => id).filter(Boolean)).size).toBe(inputs.length);
+  });
+});
+
+test.each([
+  [responses, { output: [{ type: 'reasoning' }, { type: 'function_call', name: 'echo', arguments: { a: 1 } }] }],
+  [
+    anthropic,
+    {
+      content: [
+        { type: 'thinking', thinking: '' },
+        { type: 'tool_use', name: 'echo', input: '{"a":1}' },
+      ],
+    },
+  ],
+])('a stand-in for $provider may leave out ids and usage, and write arguments the other way', async (settings, raw) => {
+  const { model } = await open([{ raw }], settings);
+  const { toolCalls, costUsd } = await model.generate(hello);
+  expect(toolCalls).toEqual([{ id: expect.stringMatching(/^\w{9}$/), name: 'echo', input: { a: 1 } }]);
+  expect(costUsd).toBeGreaterThan(0);
+});
+
+describe.each(FORMATS)('a long integer keeps its digits and its type with $format', ({ provider, model: name }) => {
+  const written = '{"id":7615917337495251231,"more":[-9007199254740993,"7615917337495251231"]}';
+  const value = readJson(written);
+
+  test('in a call, in the call sent back, and in its result', async () => {
+    const { model, server } = await open([{ toolCalls: [{ name: 'echo', input: value }] }, 'Done'], {
+      provider,
+      model: name,
+    });
+    const { toolCalls } = await model.generate(hello);
+    expect(writeJson(toolCalls[0].input)).toBe(written);
+    const result = { role: 'tool' as const, callId: toolCalls[0].id, name: 'echo', output: value };
+    await model.generate({
+      ...hello,
+      messages: [...hello.messages, { role: 'assistant', content: '', toolCalls }, result],
+    });
+    expect(server.requests[1].raw.replaceAll('\\"', '"').split(written)).toHaveLength(3);
+  });
+
+  test('in a JSON reply', async () => {
+    const { model } = await open([`Here: ${written}`], { provider, model: name });
+    const schema = { type: 'object', properties: { id: { type: ['integer', 'null'] } } };
+    expect(writeJson((await askForJson(model, { prompt: 'Which?', schema, maxTokens: 99 })).value)).toBe(written);
   });
 });

@@ -49,6 +49,15 @@ describe('the proxy', () => {
     expect(server.requests).toMatchObject([{ method: 'POST', path: '/hook' }]);
   });
 
+  it("carries a model's request", async () => {
+    const { server, env } = await behindProxy();
+    const config = { models: { default: { baseUrl: FAR, model: 'm', price: { input: 0, output: 0 } } } };
+    const { services } = await openProject({ config, env });
+    await services.catalog();
+    await expect(services.models()().generate({ messages: [], maxTokens: 1 })).rejects.toThrow('Hello');
+    expect(server.requests).toMatchObject([{ method: 'POST', path: '/chat/completions' }]);
+  });
+
   it('carries S3', async () => {
     const { server, env } = await behindProxy();
     const keys = { AWS_ACCESS_KEY_ID: 'id', AWS_SECRET_ACCESS_KEY: 'key' };

@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { readJson, writeJson } from '../../src/plan/json-text.js';
 import { planningScript, strictnessFault } from '../support/planning-script.js';
 import { planningCatalog, planWith, toolInfo } from '../support/planning.js';
 
@@ -13,6 +14,15 @@ const ids = (plan) => plan.tasks.map((task) => task.taskId);
 const offeredBy = (request) => request.schema.properties.tasks.items.anyOf.map((task) => task.properties.tool.enum[0]);
 
 describe('writing tasks', () => {
+  test('a long integer keeps its digits, as the type that the tool declares', async () => {
+    const id = '7615917337495251231';
+    const options = [{ name: 'limit', value: id }];
+    const { plan } = await planWith(
+      replying({ tasks: [{ ...sales('sales'), inputs: { month: readJson(id) }, options }] }),
+    );
+    expect(writeJson(plan.tasks[0].inputs)).toBe(`{"limit":${id},"month":"${id}"}`);
+  });
+
   test('text becomes the declared types, and built-in kinds become task types', async () => {
     const tasks = [
       { ...sales('sales', '5'), options: [{ name: 'limit', value: '10' }] },

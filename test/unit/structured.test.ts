@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { extractJson } from '../../src/engine/structured/extract.js';
 import { strictSchema } from '../../src/engine/structured/strict.js';
+import { readJson } from '../../src/plan/json-text.js';
 import { strictnessFault } from '../support/planning-script.js';
 
 const seeded = { seed: 12, numRuns: 300 };
@@ -18,7 +19,9 @@ test('any object is found whatever surrounds it, and a draft in thinking never i
   );
   fc.assert(
     fc.property(objects, objects, surroundings, (value, draft, surround) => {
-      expect(extractJson(surround(JSON.stringify(value), JSON.stringify(draft)))).toEqual(value);
+      expect(extractJson(surround(JSON.stringify(value), JSON.stringify(draft)))).toEqual(
+        readJson(JSON.stringify(value)),
+      );
     }),
     seeded,
   );

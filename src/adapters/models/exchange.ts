@@ -1,10 +1,10 @@
 // Calls a provider directly, not through `generateText`: nothing there retries, parses or prints on our behalf.
 // What the provider said is kept apart from what the SDK makes of it.
 import type { LanguageModelV3, LanguageModelV3CallOptions, LanguageModelV3GenerateResult } from '@ai-sdk/provider';
-import { Agent, fetch as undiciFetch } from 'undici';
 import { type Json, parsedOrText } from '../../plan/json.js';
-import { usualChatReply } from './chat.js';
 import type { Endpoint } from './endpoints.js';
+import { markLongs, unmarkLongs } from './longs.js';
+import { inUsualShape } from './shapes.js';
 
 export interface Said {
   status: number;
@@ -27,21 +27,23 @@ export interface Exchange {
 /** The name of the output limit in Chat Completions. */
 export type LimitName = 'max_tokens' | 'max_completion_tokens';
 
-// Node's fetch gives up after five minutes, which a local or reasoning model can exceed. The task's timeout rules.
-const dispatcher = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+export interface Route {
+  endpoint: Endpoint;
+  fetch: typeof fetch;
+  signal?: AbortSignal;
+}
 
-function recordingFetch(exchange: Exchange, { format }: Endpoint): typeof fetch {
-  async function send(url: string, init: object): Promise<Response> {
+function recordingFetch(exchange: Exchange, route: Route): typeof fetch {
+  async function send(url: string, init: RequestInit & { body: string }): Promise<Response> {
     exchange.last = undefined;
-    // A redirect would carry the key's header to another host.
-    const response = await undiciFetch(url, { ...init, dispatcher, redirect: 'manual' });
+    const response = await route.fetch(url, { ...init, body: unmarkLongs(init.body) });
     const said: Said = { status: response.status, headers: Object.fromEntries(response.headers) };
     exchange.last = said;
     exchange.replies.push(said);
     said.text = await response.text();
     said.body = parsedOrText(said.text);
     if (!response.ok) throw new Error(`HTTP ${response.status}`);
-    return new Response(JSON.stringify(format === 'chat' ? usualChatReply(said.body) : said.body));
+    return new Response(JSON.stringify(markLongs(inUsualShape(said.body, route.endpoint.format))));
   }
   return send as typeof fetch;
 }
@@ -81,14 +83,14 @@ async function connect(endpoint: Endpoint, limitName: LimitName, send: typeof fe
 }
 
 export async function exchangeWith(
-  endpoint: Endpoint,
+  route: Route,
   options: LanguageModelV3CallOptions,
   limitName: LimitName,
 ): Promise<Exchange> {
   const exchange: Exchange = { replies: [] };
   try {
-    const model = await connect(endpoint, limitName, recordingFetch(exchange, endpoint));
-    exchange.result = await model.doGenerate(options);
+    const model = await connect(route.endpoint, limitName, recordingFetch(exchange, route));
+    exchange.result = await model.doGenerate({ ...markLongs(options), abortSignal: route.signal });
   } catch (thrown) {
     exchange.thrown = thrown;
   }

@@ -4,21 +4,20 @@ import { BilledFailure, type ModelReply, type ModelRequest } from '../../engine/
 import { reasoningRoom } from '../../engine/reasoning.js';
 import type { PlanwrightError } from '../../plan/failure.js';
 import { asText, valueAt } from '../../plan/json.js';
+import { outboundFetch } from '../http/outbound.js';
 import { chatState } from './chat.js';
 import { firstPhrasing, type Phrasing, rememberAccepted, rephrased } from './dialect.js';
 import { endingFailure, endingOf } from './ending.js';
-import type { Endpoint } from './endpoints.js';
+import type { Endpoint, Env } from './endpoints.js';
 import { exchangeFailure } from './errors.js';
-import { type Exchange, exchangeWith } from './exchange.js';
+import { type Exchange, exchangeWith, type Route } from './exchange.js';
 import { chargeFor } from './prices.js';
 import { stateOf } from './state.js';
 import { type Billed, usageIn } from './usage.js';
 import { callOptions, readContent } from './wire.js';
 
-interface Call {
-  endpoint: Endpoint;
+interface Call extends Route {
   info: ModelInfo;
-  signal?: AbortSignal;
   sentAt: Date;
 }
 
@@ -92,9 +91,9 @@ async function replyOf(exchange: Exchange, phrasing: Phrasing, call: Call): Prom
 }
 
 async function send(phrasing: Phrasing, call: Call): Promise<ModelReply> {
-  const { endpoint, signal } = call;
-  const options = { ...callOptions(phrasing.request, phrasing.room, endpoint), abortSignal: signal };
-  const exchange = await exchangeWith(endpoint, options, phrasing.limitName);
+  const { endpoint } = call;
+  const options = callOptions(phrasing.request, phrasing.room, endpoint);
+  const exchange = await exchangeWith(call, options, phrasing.limitName);
   const found = exchangeFailure(exchange, endpoint);
   if (!found) {
     rememberAccepted(endpoint, phrasing);
@@ -106,12 +105,13 @@ async function send(phrasing: Phrasing, call: Call): Promise<ModelReply> {
   return send(another, call);
 }
 
-export function generate(
+export async function generate(
   endpoint: Endpoint,
   info: ModelInfo,
   request: ModelRequest,
+  env: Env,
   signal?: AbortSignal,
 ): Promise<ModelReply> {
   const phrasing = firstPhrasing(endpoint, request, reasoningRoom(request, info));
-  return send(phrasing, { endpoint, info, signal, sentAt: new Date() });
+  return send(phrasing, { endpoint, info, fetch: outboundFetch(env), signal, sentAt: new Date() });
 }

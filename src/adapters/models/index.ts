@@ -105,7 +105,7 @@ export function openModels(config: Configured, env: Env, catalog: Catalog, signa
     checkUsable(info, endpoint);
     return {
       info,
-      generate: async (request) => (await import('./generate.js')).generate(endpoint, info, request, signal),
+      generate: async (request) => (await import('./generate.js')).generate(endpoint, info, request, env, signal),
     };
   };
 }

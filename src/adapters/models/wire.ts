@@ -12,6 +12,7 @@ import { sha256 } from '../../plan/hash.js';
 import { asText, isObject, type Json, parsedOrText } from '../../plan/json.js';
 import type { ChatMessage, ToolCall } from '../../plan/chat.js';
 import type { Endpoint } from './endpoints.js';
+import { unmarkLongs } from './longs.js';
 import { reasoningOptions } from './reasoning.js';
 import { stateFor } from './state.js';
 
@@ -130,7 +131,7 @@ export function readContent(
     const isUsable = toolCallId !== '' && toolCalls.every(({ id }) => id !== toolCallId);
     // Mistral takes only ids of nine letters and digits.
     const id = isUsable ? toolCallId : randomBytes(5).toString('hex').slice(1);
-    toolCalls.push({ id, name: names.get(toolName) ?? toolName, input: argumentsIn(input) });
+    toolCalls.push({ id, name: names.get(toolName) ?? toolName, input: argumentsIn(unmarkLongs(input)) });
   }
-  return { text: content.map((part) => (part.type === 'text' ? part.text : '')).join(''), toolCalls };
+  return { text: unmarkLongs(content.map((part) => (part.type === 'text' ? part.text : '')).join('')), toolCalls };
 }

@@ -1,3 +1,4 @@
+import { readJson } from '../../plan/json-text.js';
 import type { Json } from '../../plan/json.js';
 
 const TAG = /<(\/?)(think|thinking|thought|reasoning)>/iy;
@@ -5,9 +6,10 @@ const OPENS_JSON = /\{\s*["}]|\[\s*[-\d"{[\]tfn]/y;
 
 function parse(text: string): Json | undefined {
   try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
+    return readJson(text);
+  } catch (thrown) {
+    if (thrown instanceof SyntaxError) return undefined;
+    throw thrown;
   }
 }
 
@@ -28,8 +30,10 @@ function endOfValue(text: string, start: number): number {
       else if (char === '"' || char === '\n') quoted = false;
     } else if (char === '"') quoted = true;
     else if (char === '{' || char === '[') depth++;
-    else if ((char === '}' || char === ']') && --depth === 0) return at + 1;
-    else if (char === '<' && matchAt(TAG, text, at)) return at;
+    else if (char === '}' || char === ']') {
+      depth--;
+      if (depth === 0) return at + 1;
+    } else if (char === '<' && matchAt(TAG, text, at)) return at;
   }
   return text.length;
 }

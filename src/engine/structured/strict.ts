@@ -1,5 +1,7 @@
 // Strict providers take a small part of JSON Schema: closed objects, every property required, no bounds or patterns.
+import { writeJson } from '../../plan/json-text.js';
 import { isObject, type Json, type JsonObject, own, parsedOrText } from '../../plan/json.js';
+import { isLong } from '../../plan/long-integer.js';
 
 export interface StrictSchema {
   schema: JsonObject;
@@ -25,7 +27,7 @@ function dereference(schema: Json, root: JsonObject): JsonObject {
 function described(schema: JsonObject, note = ''): JsonObject {
   const bounds = Object.entries(schema)
     .filter(([key, value]) => TOLD_IN_WORDS.test(key) && Math.abs(Number(value)) !== Number.MAX_SAFE_INTEGER)
-    .map(([key, value]) => `${key} ${JSON.stringify(value)}.`);
+    .map(([key, value]) => `${key} ${writeJson(value)}.`);
   const description = [schema['description'], note, ...bounds]
     .filter((part): part is string => typeof part === 'string' && part !== '')
     .join(' ');
@@ -80,6 +82,12 @@ function strictObject(schema: JsonObject, inner: (schema: Json) => StrictSchema)
   return { schema: { ...closedObject(Object.fromEntries(properties)), ...described(schema) }, restore };
 }
 
+function typeOf(value: Json): string {
+  if (value === null) return 'null';
+  if (isLong(value)) return 'number';
+  return Array.isArray(value) ? 'array' : typeof value;
+}
+
 /** Close enough to tell the members of a union apart. */
 function resembles(schema: Json, value: Json | undefined): boolean {
   if (!isObject(schema) || value === undefined) return false;
@@ -89,7 +97,7 @@ function resembles(schema: Json, value: Json | undefined): boolean {
     const properties = Object.entries(objectAt(schema, 'properties'));
     return schema['type'] === 'object' && properties.every(([name, inner]) => resembles(inner, own(value, name)));
   }
-  const type = value === null ? 'null' : Array.isArray(value) ? 'array' : typeof value;
+  const type = typeOf(value);
   return schema['type'] === type || (schema['type'] === 'integer' && type === 'number');
 }
 
@@ -109,7 +117,7 @@ function strictPart(given: Json, root: JsonObject, depth: number): StrictSchema 
     return { schema: { type: 'string', enum: values, ...described(schema) }, restore: (value) => value };
   }
   if (typeof type === 'string' && type !== 'object' && type !== 'array') {
-    const note = values.length > 0 ? `One of ${JSON.stringify(values)}.` : '';
+    const note = values.length > 0 ? `One of ${writeJson(values)}.` : '';
     return { schema: { type, ...described(schema, note) }, restore: (value) => value };
   }
   if (depth > MAX_DEPTH || schema['allOf']) return asText(schema);

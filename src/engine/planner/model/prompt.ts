@@ -1,6 +1,7 @@
 // The fixed part of a prompt comes first, so that providers and local servers can cache it.
 import { type Diagnostic, errorsIn } from '../../../plan/diagnostics.js';
 import { member } from '../../../plan/expressions/syntax.js';
+import { writeJson } from '../../../plan/json-text.js';
 import { clip } from '../../../plan/json.js';
 import type { Task } from '../../../plan/schema.js';
 import type { Goal } from '../planner.js';
@@ -39,7 +40,7 @@ export function planningInstructions({ linear, detail }: Form): string {
 - If the tools cannot achieve the goal, write no tasks and say in missing what is lacking.
 
 Example, for "Look up the price of SKU 12 and post it to the sales channel":
-${JSON.stringify({ tasks, ...(detail === 'full' && { rules: [] }), missing: [] })}`;
+${writeJson({ tasks, ...(detail === 'full' && { rules: [] }), missing: [] })}`;
 }
 
 export function section(title: string, lines: string[]): string {
@@ -53,7 +54,7 @@ export function paragraphs(...parts: (string | undefined)[]): string {
 /** The goal with its inputs and the findings of its analysis. */
 export function describeGoal({ text, inputs, analysis }: Goal): string {
   const given = Object.entries(inputs).map(
-    ([name, value]) => `\${{ ${member('inputs', name)} }} is ${clip(JSON.stringify(value), 300)}`,
+    ([name, value]) => `\${{ ${member('inputs', name)} }} is ${clip(writeJson(value), 300)}`,
   );
   const isNews = (finding: string): boolean => !text.includes(finding.replace(/…$/, ''));
   const findings = Object.entries({
@@ -67,7 +68,7 @@ export function describeGoal({ text, inputs, analysis }: Goal): string {
 
 /** A task much as a model would write it. */
 export function describeTask({ taskId, type, tool, agent, dependsOn, inputs, when, forEach, timeout }: Task): string {
-  return clip(JSON.stringify({ taskId, tool: tool ?? type, agent, dependsOn, when, forEach, timeout, inputs }), 1500);
+  return clip(writeJson({ taskId, tool: tool ?? type, agent, dependsOn, when, forEach, timeout, inputs }), 1500);
 }
 
 export function describeFaults(diagnostics: Diagnostic[]): string {

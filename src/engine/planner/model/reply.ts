@@ -2,7 +2,9 @@
 // required arguments are named properties, and the others are a list of pairs.
 import { z } from 'zod';
 import { type Checked, error } from '../../../plan/diagnostics.js';
-import { isObject, type Json, type JsonObject, own, parsedOrText, put } from '../../../plan/json.js';
+import { writeJson } from '../../../plan/json-text.js';
+import { isObject, type Json, type JsonObject, mapValues, own, parsedOrText, put } from '../../../plan/json.js';
+import { isLong } from '../../../plan/long-integer.js';
 import { json, jsonObject, type Task } from '../../../plan/schema.js';
 import { TASK_TYPES } from '../../../plan/task-types/index.js';
 import { readPlanValue } from '../../../sources/plan-file.js';
@@ -37,7 +39,7 @@ function valueSchema(schemas: JsonObject[]): JsonObject {
       ? []
       : [listOf(itemType === 'string' ? text : valueSchema([{}]))];
   });
-  const distinct = [...new Map(choices.map((choice) => [JSON.stringify(choice), choice])).values()];
+  const distinct = [...new Map(choices.map((choice) => [writeJson(choice), choice])).values()];
   return distinct.length > 0 ? { anyOf: [text, ...distinct] } : text;
 }
 
@@ -74,7 +76,7 @@ export function replySchema(form: Form): JsonObject {
   const tasksWith = (valueOf: typeof valueSchema): JsonObject =>
     listOf({ anyOf: form.offered.map((callable) => taskSchema(callable, form, valueOf)) });
   const tasks = tasksWith(valueSchema);
-  const fits = form.detail === 'brief' || JSON.stringify(tasks).split('"anyOf"').length - 1 <= MAX_UNIONS;
+  const fits = form.detail === 'brief' || writeJson(tasks).split('"anyOf"').length - 1 <= MAX_UNIONS;
   return closedObject({
     tasks: fits ? tasks : tasksWith(() => text),
     ...(form.removable?.length && { remove: listOf(choiceOf(form.removable)) }),
@@ -130,19 +132,23 @@ function withReferences(inputs: JsonObject, loops: boolean): JsonObject {
     if (/^item\b/.test(path) && !loops) return written;
     return `\${{ ${/^(tasks|inputs|item)\b/.test(path) ? '' : 'tasks.'}${path} }}`;
   };
-  return JSON.parse(JSON.stringify(inputs), (_, value: Json) =>
-    typeof value === 'string' ? value.replace(LOOSE_REFERENCE, mend) : value,
-  );
+  const mended = (value: Json): Json => {
+    if (typeof value === 'string') return value.replace(LOOSE_REFERENCE, mend);
+    if (Array.isArray(value)) return value.map(mended);
+    return isObject(value) ? mapValues(value, mended) : value;
+  };
+  return mapValues(inputs, mended);
 }
 
 /** Text becomes the type that the tool declares. What does not fit is left for the validator to report. */
 function typed(value: Json, schema: JsonObject | undefined): Json {
-  const listed = Array.isArray(schema?.['enum']) && schema['enum'].includes(JSON.stringify(value));
-  if (typeof value === 'number' && (listed || schema?.['type'] === 'string')) return String(value);
+  const listed = Array.isArray(schema?.['enum']) && schema['enum'].includes(writeJson(value));
+  const isNumber = typeof value === 'number' || isLong(value);
+  if (isNumber && (listed || schema?.['type'] === 'string')) return String(value);
   if (typeof value !== 'string' || schema?.['type'] === 'string') return value;
   if (Array.isArray(schema?.['enum']) && schema['enum'].includes(value)) return value;
   const parsed = parsedOrText(value);
-  // An id of twenty digits, or a version such as 1.10, would not survive as a number.
+  // A version such as 1.10 would not survive as a number.
   return schema?.['type'] === undefined && typeof parsed === 'number' && String(parsed) !== value ? value : parsed;
 }
 

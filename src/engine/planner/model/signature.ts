@@ -1,4 +1,5 @@
 // A tool as a model reads it: one line, a fraction of the size of its JSON Schema.
+import { writeJson } from '../../../plan/json-text.js';
 import { clip, isObject, type Json, type JsonObject } from '../../../plan/json.js';
 import { singleLine } from '../../../views/text.js';
 import type { ModelInfo, ToolInfo } from '../../catalog.js';
@@ -54,7 +55,7 @@ export function shortLine(text: string, length: number): string {
 function typeOf(schema: JsonObject, detail: Detail, depth = 0): string {
   const { type, items, enum: values } = schema;
   if (Array.isArray(values)) {
-    const shown = values.slice(0, SHOWN[detail].values).map((value) => JSON.stringify(value));
+    const shown = values.slice(0, SHOWN[detail].values).map((value) => writeJson(value));
     return shown.join('|') + (shown.length < values.length ? '|…' : '');
   }
   if (type === 'array') return detail === 'full' && isObject(items) ? `[${typeOf(items, detail, depth + 1)}]` : 'list';

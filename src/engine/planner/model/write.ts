@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
 import { valueOf } from '../../../plan/failure.js';
 import { outputTemplate } from '../../../plan/expressions/index.js';
+import { writeJson } from '../../../plan/json-text.js';
 import { clip, type JsonObject } from '../../../plan/json.js';
 import type { Plan, Task } from '../../../plan/schema.js';
 import type { ChatMessage } from '../../../plan/chat.js';
@@ -85,7 +86,7 @@ export async function ask<T>(
     // A model that has just repeated its mistake would, at temperature 0, repeat it again.
     temperature: repair && repair.round > 1 ? Math.max(temperature, 0.7) : temperature,
   });
-  const text = answer.value === undefined ? clip(answer.text, 4000) : JSON.stringify(answer.value);
+  const text = answer.value === undefined ? clip(answer.text, 4000) : writeJson(answer.value);
   return { ...checkAnswer(answer, question.reply), text };
 }
 
