@@ -35,6 +35,7 @@ export async function withContext<T>(options: CommonOptions, work: (context: Con
         return !project.env['TEMPORAL_ADDRESS']?.trim() && !hasDatabase(project);
       },
       readFile: readQuotable,
+      onNotice: say,
       caller: userName(),
     });
   } finally {

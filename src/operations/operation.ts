@@ -15,6 +15,8 @@ export interface Context {
   hasNoRuns(): Promise<boolean>;
   /** Reads a file that the caller has named. */
   readFile(path: string): Promise<Buffer>;
+  /** Told of a warning that the result has no place for. */
+  onNotice?(news: string): void;
   /** Who answers, when the input does not say. */
   caller?: string;
 }

@@ -5,7 +5,7 @@ import { type JsonObject, own, put } from '../plan/json.js';
 import type { Plan } from '../plan/schema.js';
 import type { RunRequest } from '../run/messages.js';
 import { decodeText, type Document } from '../sources/document/index.js';
-import { readInputFile, readPlanFile } from '../sources/plan-file.js';
+import { readPlanFile, typeOf } from '../sources/plan-file.js';
 import type { GoalOrPlan, PlanSource, PlanWithInputs } from './fields.js';
 import { type Context, usageError } from './operation.js';
 import { namesFile } from './paths.js';
@@ -31,8 +31,13 @@ export async function readInputs(
 ): Promise<JsonObject | undefined> {
   if (!inputFiles) return inputs;
   const values = { ...inputs };
-  for (const [name, file] of Object.entries(inputFiles))
-    put(values, name, valueOf(readInputFile(await context.readFile(file), file, own(declared, name)?.type)));
+  const { readInputFile } = await import('../sources/input-file.js');
+  for (const [name, file] of Object.entries(inputFiles)) {
+    const input = own(declared, name) ?? {};
+    const read = readInputFile(await context.readFile(file), file, typeOf(input) === 'array' ? 'array' : input.type);
+    put(values, name, valueOf(read));
+    for (const { message } of read.diagnostics) context.onNotice?.(`${file}: ${message}`);
+  }
   return values;
 }
 

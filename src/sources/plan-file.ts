@@ -1,11 +1,9 @@
 import { type Checked, type Diagnostic, error, hasErrors } from '../plan/diagnostics.js';
-import { PlanwrightError } from '../plan/failure.js';
 import { describe, type Json, type JsonObject, own, put } from '../plan/json.js';
 import { kindOf } from '../plan/reading/guide.js';
 import { booleanIn, numberIn, Spelled } from '../plan/reading/scalars.js';
 import { json, type Plan, planSchema } from '../plan/schema.js';
 import { suggest } from '../plan/suggest.js';
-import { decode, guessedEncoding } from './document/decode.js';
 import { type Document, readDocument, readValue } from './document/index.js';
 
 type Input = NonNullable<Plan['inputs']>[string];
@@ -30,23 +28,8 @@ export function readPlanValue(value: unknown): Checked<Plan> {
   return readValue(value, planSchema);
 }
 
-/** The value of `--input key=@file`: data for a JSON or YAML file, unless `type` is `string`, and otherwise its text. */
-export function readInputFile(content: Uint8Array, file: string, type?: Input['type']): Checked<Json> {
-  if (type === 'array' || type === 'object' || (type !== 'string' && /\.(jsonc?|ya?ml)$/i.test(file))) {
-    const { value, diagnostics } = readDocument(content, json, file);
-    return { value, diagnostics };
-  }
-  try {
-    const { text, guessed } = decode(content);
-    return { value: text.replace(/\r\n?/g, '\n'), diagnostics: guessed ? [guessedEncoding({ file })] : [] };
-  } catch (thrown) {
-    if (!(thrown instanceof PlanwrightError)) throw thrown;
-    return { diagnostics: thrown.diagnostics.map((diagnostic) => ({ ...diagnostic, file })) };
-  }
-}
-
 /** With no `type`, text that is given for an input takes the type of its default. */
-function typeOf({ type, default: fallback }: Input): string {
+export function typeOf({ type, default: fallback }: Input): string {
   return type ?? (fallback === undefined || fallback === null ? 'any' : kindOf(fallback));
 }
 

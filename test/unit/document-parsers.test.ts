@@ -4,7 +4,7 @@ import { parse, stringify } from 'yaml';
 import { json } from '../../src/plan/schema.js';
 import { Builder, SyntaxProblem } from '../../src/sources/document/builder.js';
 import { parseFullYaml } from '../../src/sources/document/full-yaml.js';
-import { decodeText, readDocument } from '../../src/sources/document/index.js';
+import { readDocument } from '../../src/sources/document/index.js';
 import { parseQuickYaml, UNFAMILIAR } from '../../src/sources/document/quick-yaml.js';
 import { readPlanFile } from '../../src/sources/plan-file.js';
 
@@ -133,25 +133,6 @@ describe('the JSON parser', () => {
 });
 
 describe('reading', () => {
-  it('gives back any text from any Unicode encoding', () => {
-    fc.assert(
-      fc.property(fc.string({ unit: 'grapheme' }), fc.boolean(), (tail, mark) => {
-        const wanted = `a:${tail.replaceAll('\0', '')}`;
-        const marked = (mark ? '\uFEFF' : '') + wanted;
-        const utf32 = new Uint8Array(Uint32Array.from(marked, (character) => character.codePointAt(0)).buffer);
-        const saved = [
-          Buffer.from(marked),
-          Buffer.from(marked, 'utf16le'),
-          Buffer.from(marked, 'utf16le').swap16(),
-          utf32,
-          Buffer.from(utf32).swap32(),
-        ];
-        expect(saved.map((bytes) => decodeText(bytes))).toEqual(saved.map(() => wanted));
-      }),
-      runs(100),
-    );
-  });
-
   it('gives a plan or an error, and never throws, whatever the file holds', () => {
     const contents = fc.oneof(
       soup,

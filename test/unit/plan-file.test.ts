@@ -7,14 +7,8 @@ import { readBytes, writeAtomically } from '../../src/adapters/files.js';
 import { diffPlans } from '../../src/plan/diff.js';
 import { error } from '../../src/plan/diagnostics.js';
 import { parseDuration, parseUsd } from '../../src/plan/units.js';
-import {
-  bindInputs,
-  inputValues,
-  missingInputs,
-  readInputFile,
-  readPlanFile,
-  readPlanValue,
-} from '../../src/sources/plan-file.js';
+import { readInputFile } from '../../src/sources/input-file.js';
+import { bindInputs, inputValues, missingInputs, readPlanFile, readPlanValue } from '../../src/sources/plan-file.js';
 import { createWorkspace } from '../support/workspace.js';
 
 const SAMPLE = `goal: Café “report”

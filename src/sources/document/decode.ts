@@ -1,30 +1,60 @@
+// The one place where people's bytes become text. jschardet names the encoding, and iconv-lite reads it.
+import iconv from 'iconv-lite';
+import { chardet } from 'jschardet';
 import { type Diagnostic, type DiagnosticDetails, warning } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 
-function notText(why: string): PlanwrightError {
-  return new PlanwrightError('not-text', `This is not a text file: ${why}.`, {
+const UNICODE = ['ascii', 'utf-8', 'utf-8-sig', 'utf-16', 'utf-16-le', 'utf-16-be', 'utf-32', 'utf-32-le', 'utf-32-be'];
+/** With more code pages to choose from, a file with one accent would be read in any of them. */
+const FILE_ENCODINGS = [...UNICODE, 'windows-1252'];
+
+export interface Decoded {
+  text: string;
+  /** The code page that the bytes were read in, if they were no Unicode. */
+  codePage?: string;
+}
+
+function encodingOf(bytes: Uint8Array): string {
+  const { encoding } = chardet.detect(bytes, { includeEncodings: FILE_ENCODINGS, maxBytes: bytes.length + 1 });
+  // The detector has no name for text with many control characters, or that starts like a picture, as "BMI" does.
+  const name = (encoding ?? 'utf-8').toLowerCase();
+  // The byte order is left to iconv-lite, since the detector gets it wrong for text that is mostly punctuation.
+  return name.replace(/-(sig|le|be)$/, '');
+}
+
+/** Gives nothing if a byte would be lost, or if the encoding is unknown. Line ends stay as they are. */
+export function decodeBytes(bytes: Uint8Array, encoding = encodingOf(bytes)): Decoded | undefined {
+  if (!iconv.encodingExists(encoding)) return undefined;
+  const marked = iconv.decode(bytes, encoding, { stripBOM: false });
+  const isUnicode = /^utf/i.test(encoding);
+  // iconv-lite reports no damage: it drops an odd last byte, and puts U+FFFD for any other.
+  const written = iconv.encode(marked, encoding, { addBOM: false });
+  if (isUnicode && written.length !== bytes.length) return undefined;
+  if (marked.includes('\uFFFD') && !(isUnicode && written.equals(bytes))) return undefined;
+  const text = marked.replace(/^\uFEFF+/, '');
+  return isUnicode || !/\P{ASCII}/u.test(text) ? { text } : { text, codePage: encoding };
+}
+
+/** Gives nothing if the encoding is unknown, or lacks one of the characters. */
+export function encodeText(text: string, encoding: string): Buffer | undefined {
+  if (!iconv.encodingExists(encoding)) return undefined;
+  const bytes = iconv.encode(text, encoding);
+  return decodeBytes(bytes, encoding)?.text === text.replace(/^\uFEFF+/, '') ? bytes : undefined;
+}
+
+/** Reads a file in UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte order mark. Fails with `not-text`. */
+export function decodeFile(content: string | Uint8Array): Decoded {
+  if (typeof content === 'string') return { text: content.replace(/^\uFEFF+/, '') };
+  const decoded = decodeBytes(content);
+  if (decoded && !decoded.text.includes('\0')) return decoded;
+  const why = decoded ? 'it holds NUL bytes' : 'it is binary, damaged, or in an encoding that is not read';
+  throw new PlanwrightError('not-text', `This is not a text file: ${why}.`, {
     hint: 'Save it as plain text, in UTF-8.',
   });
 }
 
-/** By the byte order mark, or else by where the zero bytes of the first characters fall. */
-function wideEncoding([a, b, c, d]: Uint8Array): string | undefined {
-  if (((a === 0xff && b === 0xfe) || (a && b === 0)) && c === 0 && d === 0) return 'utf-32le';
-  if (a === 0 && b === 0 && ((c === 0xfe && d === 0xff) || (c === 0 && d))) return 'utf-32be';
-  if ((a === 0xff && b === 0xfe) || (a && b === 0)) return 'utf-16le';
-  return (a === 0xfe && b === 0xff) || (a === 0 && b) ? 'utf-16be' : undefined;
-}
-
-function strictly(bytes: Uint8Array, encoding: string): string | undefined {
-  try {
-    if (!encoding.startsWith('utf-32')) return new TextDecoder(encoding, { fatal: true }).decode(bytes);
-    const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.length);
-    const at = (_: unknown, index: number): string =>
-      String.fromCodePoint(view.getUint32(index * 4, encoding.endsWith('le')));
-    return Array.from({ length: Math.ceil(bytes.length / 4) }, at).join('');
-  } catch {
-    return undefined;
-  }
+export function decodeText(content: string | Uint8Array): string {
+  return decodeFile(content).text;
 }
 
 export function guessedEncoding(details: DiagnosticDetails): Diagnostic {
@@ -32,21 +62,4 @@ export function guessedEncoding(details: DiagnosticDetails): Diagnostic {
     hint: 'Save it as UTF-8.',
     ...details,
   });
-}
-
-/** `guessed` when the bytes were no Unicode, and were read as the Western code page of Windows. */
-export function decode(content: string | Uint8Array): { text: string; guessed: boolean } {
-  if (typeof content === 'string') return { text: content.replace(/^\uFEFF+/, ''), guessed: false };
-  const wide = wideEncoding(content);
-  const unicode = strictly(content, wide ?? 'utf-8');
-  if (wide && unicode === undefined) throw notText(`it starts as ${wide.toUpperCase()}, but is damaged or cut short`);
-  // Streaming avoids a shortcut in some versions of Node that reads this code page as Latin-1.
-  const text = unicode ?? new TextDecoder('windows-1252').decode(content, { stream: true });
-  if (text.includes('\0')) throw notText('it holds NUL bytes');
-  return { text: text.replace(/^\uFEFF+/, ''), guessed: unicode === undefined };
-}
-
-/** Reads UTF-8, UTF-16, UTF-32 or Windows-1252, with or without a byte order mark. Line ends stay as they are. */
-export function decodeText(content: string | Uint8Array): string {
-  return decode(content).text;
 }

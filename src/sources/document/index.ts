@@ -7,7 +7,7 @@ import { guideOf } from '../../plan/reading/guide.js';
 import { readValue } from '../../plan/reading/index.js';
 import { nearest } from '../../plan/suggest.js';
 import { Builder, Place, SyntaxProblem } from './builder.js';
-import { decode, guessedEncoding } from './decode.js';
+import { type Decoded, decodeFile, guessedEncoding } from './decode.js';
 import { type Parsed, parseText } from './parse.js';
 
 export { readValue } from '../../plan/reading/index.js';
@@ -85,9 +85,9 @@ export function readDocument<T>(content: string | Uint8Array, schema: z.ZodType<
       : diagnostics.map((diagnostic) => ({ ...diagnostic, file: diagnostic.file ?? file }));
   const refuse = (diagnostics: Diagnostic[]): Document<T> => ({ diagnostics: inFile(diagnostics), locate: inFile });
   if (content.length > LIMITS.fileBytes) return refuse(tooLarge('The file', LIMITS.fileBytes).diagnostics);
-  let decoded: ReturnType<typeof decode>;
+  let decoded: Decoded;
   try {
-    decoded = decode(content);
+    decoded = decodeFile(content);
   } catch (thrown) {
     if (thrown instanceof PlanwrightError) return refuse(thrown.diagnostics);
     throw thrown;
@@ -101,7 +101,7 @@ export function readDocument<T>(content: string | Uint8Array, schema: z.ZodType<
   const checked = readValue(empty ? {} : withoutHolders(parsed, schema), schema);
   if ((!empty || checked.value === undefined) && text.trim() === '')
     return refuse([error('empty-file', 'The file is empty.', { hint: 'Was it saved?' })]);
-  if (decoded.guessed) checked.diagnostics.push(guessedEncoding(positions(text)(text.search(/[^\t-~]/))));
+  if (decoded.codePage) checked.diagnostics.push(guessedEncoding(positions(text)(text.search(/[^\t-~]/))));
   // Only the text is kept for later, so that the parsed values can be freed.
   parsed.value = undefined;
   const locate = (diagnostics: Diagnostic[]): Diagnostic[] => inFile(locateIn(parsed, text, diagnostics));
