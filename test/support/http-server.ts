@@ -4,13 +4,14 @@ import { createSocket } from 'node:dgram';
 import { once } from 'node:events';
 import { createServer, type IncomingHttpHeaders, type Server, type ServerResponse } from 'node:http';
 import type { AddressInfo } from 'node:net';
-import { text } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 
 export interface Received {
   method: string;
   path: string;
   headers: IncomingHttpHeaders;
   body: string;
+  bytes: Buffer;
 }
 
 /** `drop` closes the connection with no reply, and `hang` keeps it open. */
@@ -26,8 +27,14 @@ export async function startHttpServer(answer: (request: Received, earlier: numbe
   const requests: Received[] = [];
   const to = (path: string) => requests.filter((request) => request.path === path);
   const server = createServer(async (request, response) => {
-    const body = await text(request).catch(() => '');
-    const received = { method: request.method, path: request.url, headers: request.headers, body };
+    const bytes = await buffer(request).catch(() => Buffer.alloc(0));
+    const received = {
+      method: request.method,
+      path: request.url,
+      headers: request.headers,
+      body: String(bytes),
+      bytes,
+    };
     const earlier = to(received.path).length;
     requests.push(received);
     const reply = await answer(received, earlier);

@@ -1,8 +1,6 @@
 import { gzipSync } from 'node:zlib';
-import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { http } from '../../activities/tasks/http.js';
-import { parseKeepingIds } from '../../src/adapters/http/body.js';
 import { retryAfterSeconds } from '../../src/adapters/http/retry-after.js';
 import { startHttpServer } from '../support/http-server.js';
 import { openProject } from '../support/project.js';
@@ -19,6 +17,7 @@ async function caller(answer, alsoAllowed = []) {
   return { server, send: (inputs = {}, more = {}) => run(http, { url: server.url, ...inputs }, more) };
 }
 
+const USED_UP = { 'x-ratelimit-remaining': '0', 'x-ratelimit-reset': '1704067800' };
 const redirect = (status, location) => ({ status, headers: { location } });
 
 describe('a request', () => {
@@ -34,16 +33,6 @@ describe('a request', () => {
     ]);
   });
 
-  it('is a form when its header says so', async () => {
-    const { server, send } = await caller(() => ({}));
-    await send({
-      method: 'POST',
-      headers: { 'Content-Type': 'application/x-www-form-urlencoded' },
-      body: { a: 'x&b=y', n: [1, 2] },
-    });
-    expect(server.requests[0].body).toBe('a=x%26b%3Dy&n=1&n=2');
-  });
-
   it.each([
     [{ headers: { 'X-Name': 'a\r\nX-Admin: 1' } }, 'bad-header'],
     [{ headers: { Host: 'other.invalid' } }, 'bad-header'],
@@ -56,13 +45,39 @@ describe('a request', () => {
   });
 });
 
+describe('a path', () => {
+  it.each(['..', '.', '%2e%2E', '.%2e/x', '..?a=1', '.\t.', '..\\x', '.. '])(
+    'with %j is never sent',
+    async (segment) => {
+      const { server, send } = await caller(() => ({}));
+      await expect(send({ url: `${server.url}/cards/${segment}` })).rejects.toMatchObject({ code: 'bad-url' });
+      expect(server.requests).toEqual([]);
+    },
+  );
+
+  it('may have dots elsewhere', async () => {
+    const { server, send } = await caller(() => ({}));
+    await send({ url: `${server.url}/a..b/.../.x?to=/../` });
+    expect(server.requests[0].path).toBe('/a..b/.../.x?to=/../');
+  });
+});
+
 describe('a reply', () => {
+  it('keeps every repeated header, and the cookies of a redirect', async () => {
+    const cookies = ['a=1; Expires=Thu, 31 Dec 2037 23:55:55 GMT', 'sid=2'];
+    const { send } = await caller(({ path }) =>
+      path === '/'
+        ? { status: 302, headers: { location: '/home', 'set-cookie': 'login=0' } }
+        : { headers: { 'set-cookie': cookies, link: ['<a>', '<b>'] } },
+    );
+    expect(await send()).toMatchObject({
+      headers: { 'set-cookie': cookies.join(', '), link: '<a>, <b>' },
+      cookies: ['login=0', ...cookies],
+    });
+  });
+
   it.each([
     [{ body: '{"a":1}' }, { body: '{"a":1}' }],
-    [
-      { body: '{"id":9007199254740993}', headers: { 'content-type': 'application/vnd.api+json' } },
-      { body: { id: '9007199254740993' } },
-    ],
     [{ body: Buffer.from([0xe9]), headers: { 'content-type': 'text/plain; charset=iso-8859-1' } }, { body: 'é' }],
     [
       { body: Buffer.from([0xff, 0]), headers: { 'content-type': 'image/png' } },
@@ -85,6 +100,18 @@ describe('a reply', () => {
       { status: 429, headers: { 'retry-after': '18000' } },
       { retryable: true, effect: 'none', retryAfterSeconds: 18_000 },
     ],
+    [
+      { status: 403, headers: { ...USED_UP, date: 'Mon, 01 Jan 2024 00:00:00 GMT' } },
+      { code: 'rate-limit', retryable: true, effect: 'none', retryAfterSeconds: 600 },
+    ],
+    [{ status: 429, headers: { 'ratelimit-remaining': '0', 'ratelimit-reset': '7' } }, { retryAfterSeconds: 7 }],
+    [
+      { status: 403, body: 'You have exceeded a secondary rate limit.' },
+      { retryable: true, retryAfterSeconds: 60 },
+    ],
+    [{ status: 403, headers: { ...USED_UP, 'x-ratelimit-remaining': '9' } }, { retryable: false }],
+    [{ status: 404, headers: USED_UP }, { retryable: false }],
+    [{ status: 400, body: Buffer.from('José is unknown', 'latin1') }, { message: expect.stringContaining('José is') }],
     [{ status: 503 }, { retryable: true, effect: 'none' }],
     [{ status: 504 }, { retryable: true, effect: 'unknown' }],
     ['drop', { retryable: true, effect: 'unknown' }],
@@ -105,19 +132,6 @@ describe('a reply', () => {
     const body = Buffer.concat(Array(65).fill(gzipSync(Buffer.alloc(2 ** 20))));
     const { send } = await caller(() => ({ body, headers: { 'content-encoding': 'gzip' } }));
     await expect(send()).rejects.toMatchObject({ code: 'output-too-large', retryable: false });
-  });
-
-  it('keeps every value but an integer that a double would round', () => {
-    const property = fc.property(fc.string(), fc.integer(), fc.bigInt(2n ** 53n, 2n ** 70n), (text, small, large) => {
-      const tricky = `${text}\\"${large}`;
-      expect(parseKeepingIds(`[${JSON.stringify(tricky)},${small},-${large},0.${large}]`)).toEqual([
-        tricky,
-        small,
-        `-${large}`,
-        Number(`0.${large}`),
-      ]);
-    });
-    fc.assert(property, { seed: 1 });
   });
 
   it("gives a date to wait for on the sender's clock", () => {

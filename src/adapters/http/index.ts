@@ -5,7 +5,9 @@ import { clip, type Json } from '../../plan/json.js';
 import type { Config, Env } from '../config/index.js';
 import type { Redact } from '../secrets.js';
 import { VERSION } from '../version.js';
-import { decodeBody, encodeBody, readBody } from './body.js';
+import { mediaTypeOf } from './media-type.js';
+import { asBase64, asTextOrBase64, decodeBody, readBody, type ReplyBody } from './reply-body.js';
+import { encodeBody, type Encoding } from './request-body.js';
 import { fetchOnce, statusFailure } from './wire.js';
 
 const MOST_REDIRECTS = 10;
@@ -20,6 +22,8 @@ export interface HttpRequest {
   url: string;
   headers: Record<string, string | number | boolean>;
   body?: Json;
+  encoding?: Encoding;
+  replyEncoding?: 'base64';
   idempotencyKey: string;
   /** The server may still be working on an earlier attempt with the same key. */
   repeated: boolean;
@@ -28,7 +32,12 @@ export interface HttpRequest {
   signal: AbortSignal;
 }
 
-export type HttpReply = { status: number; headers: Record<string, string>; body: Json; encoding?: 'base64' };
+export type HttpReply = ReplyBody & {
+  status: number;
+  headers: Record<string, string>;
+  /** Each `Set-Cookie` header, those of redirects within the same origin included. */
+  cookies?: string[];
+};
 
 interface HttpHost {
   config: Pick<Config, 'allow'>;
@@ -40,7 +49,7 @@ interface Hop {
   method: string;
   url: URL;
   headers: Headers;
-  body?: string;
+  body?: Buffer;
 }
 
 function allowedUrl(text: string, { config, redact }: HttpHost, base?: URL): URL {
@@ -61,6 +70,19 @@ function allowedUrl(text: string, { config, redact }: HttpHost, base?: URL): URL
   return url;
 }
 
+/** A URL parser resolves `.` and `..`, even when they are percent-encoded, so a value could name another resource. */
+function refuseDotSegments(url: string): void {
+  const [path = ''] = url
+    .trim()
+    .replace(/[\t\r\n]/g, '')
+    .split(/[?#]/, 1);
+  const segment = path.split(/[/\\]/).find((each) => /^(\.|%2e){1,2}$/i.test(each));
+  if (segment === undefined) return;
+  throw new PlanwrightError('bad-url', `The address has the segment "${segment}", which would lead to another path.`, {
+    hint: 'Check the value that was put into it. No encoding can carry "." or ".." as a segment.',
+  });
+}
+
 function firstHop(request: HttpRequest, host: HttpHost): Hop {
   const headers = new Headers({ 'user-agent': `planwright/${VERSION}`, 'idempotency-key': request.idempotencyKey });
   for (const [name, value] of Object.entries(request.headers)) {
@@ -76,7 +98,12 @@ function firstHop(request: HttpRequest, host: HttpHost): Hop {
   if (request.body !== undefined && ['GET', 'HEAD'].includes(method)) {
     throw new PlanwrightError('bad-input', `A ${method} request cannot have a body.`, { hint: 'Add "method: POST".' });
   }
-  return { method, url: allowedUrl(request.url, host), body: encodeBody(request.body, headers), headers };
+  const url = allowedUrl(request.url, host);
+  refuseDotSegments(request.url);
+  if (request.body === undefined) return { method, url, headers };
+  const { bytes, contentType } = encodeBody(request.body, headers.get('content-type') ?? undefined, request.encoding);
+  headers.set('content-type', contentType);
+  return { method, url, headers, body: bytes };
 }
 
 function nextHop(hop: Hop, status: number, url: URL): Hop {
@@ -87,13 +114,21 @@ function nextHop(hop: Hop, status: number, url: URL): Hop {
   return { url, headers: new Headers(kept), ...(toGet ? { method: 'GET' } : { method: hop.method, body: hop.body }) };
 }
 
+/** A repeated header is joined with commas. `Headers` does that itself for all but `Set-Cookie`. */
+function headersOf(headers: Headers): Record<string, string> {
+  return Object.fromEntries([...headers.keys()].map((name) => [name, headers.get(name) ?? '']));
+}
+
 async function replyOf(hop: Hop, response: Response, request: HttpRequest, { redact }: HttpHost): Promise<HttpReply> {
   const { status, headers } = response;
   const type = headers.get('content-type') ?? '';
   if (status < 400 || request.okStatuses?.includes(status)) {
-    return { status, headers: Object.fromEntries(headers), ...decodeBody(await readBody(hop.url, response), type) };
+    const bytes = await readBody(hop.url, response);
+    const body = request.replyEncoding === 'base64' ? asBase64(bytes) : await decodeBody(bytes, type);
+    return { status, headers: headersOf(headers), ...body };
   }
-  const said = await readBody(hop.url, response).then(String, () => '');
+  const bytes = await readBody(hop.url, response).catch(() => Buffer.alloc(0));
+  const said = asTextOrBase64(bytes, { ...mediaTypeOf(type), kind: 'text' }).body as string;
   const failure = statusFailure(
     `${hop.method} ${hop.url.origin}${hop.url.pathname}`,
     response,
@@ -113,15 +148,21 @@ export async function sendRequest(request: HttpRequest, host: HttpHost): Promise
   let hop = firstHop(request, host);
   // 301, 302 and 303 are also what a server says when it has done the work.
   let mayHaveActed = false;
+  let cookies: string[] = [];
   try {
     for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
       const { url, ...init } = hop;
       const response = await fetchOnce(url, { ...init, signal: request.signal }, host.env);
       const location = REDIRECTS.includes(response.status) ? response.headers.get('location') : null;
-      if (location === null) return await replyOf(hop, response, request, host);
+      cookies.push(...response.headers.getSetCookie());
+      if (location === null) {
+        const reply = await replyOf(hop, response, request, host);
+        return cookies.length > 0 ? { ...reply, cookies } : reply;
+      }
       mayHaveActed ||= response.status <= 303 && !['GET', 'HEAD', 'OPTIONS'].includes(hop.method);
       await response.body?.cancel().catch(() => undefined);
       hop = nextHop(hop, response.status, allowedUrl(location, host, url));
+      if (hop.url.origin !== url.origin) cookies = [];
     }
     throw new PlanwrightError('too-many-redirects', `${hop.url.host} redirected more than ${MOST_REDIRECTS} times.`);
   } catch (thrown) {

@@ -4,7 +4,7 @@ import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import type { Env } from '../config/index.js';
 import { HOW_TO_TRUST, isUntrusted, neverConnected, reasonOf } from '../system-error.js';
 import { outboundFetch } from './outbound.js';
-import { retryAfterSeconds } from './retry-after.js';
+import { quotaResetSeconds, retryAfterSeconds } from './retry-after.js';
 
 const CODES: Record<number, Code> = { 401: 'http-auth', 402: 'http-no-credit', 429: 'rate-limit' };
 
@@ -40,24 +40,32 @@ export async function fetchOnce(url: URL, init: RequestInit, env: Env): Promise<
   }
 }
 
-function verdictOn({ status, headers }: Response): FailureOptions {
-  const again = { retryable: true, retryAfterSeconds: retryAfterSeconds(headers) };
+/** GitHub, for one, signals a rate limit with 403, and asks for a minute's wait when it names no time. */
+function waitAskedFor({ status, headers }: Response, said: string): number | undefined {
+  const wait = retryAfterSeconds(headers);
+  if (wait !== undefined || (status !== 403 && status !== 429)) return wait;
+  return quotaResetSeconds(headers) ?? (/secondary rate limit/i.test(said) ? 60 : undefined);
+}
+
+function verdictOn(status: number, wait: number | undefined): FailureOptions {
+  const again = { retryable: true, retryAfterSeconds: wait };
   if ([408, 425, 429, 503].includes(status)) return again;
   if ([501, 505].includes(status)) return {};
   // A server, or a gateway in front of it, can fail after the work is done.
   if (status >= 500) return { ...again, effect: 'unknown' };
-  // GitHub, for one, signals a rate limit with 403.
-  if (again.retryAfterSeconds !== undefined) return again;
+  if (wait !== undefined) return again;
   const then = 'then continue the run with `planwright retry`.';
   if (status === 401 || status === 403) return { hint: `Check the credential and what it may do, ${then}` };
   return status === 402 ? { hint: `Add credit to the account, ${then}` } : {};
 }
 
 export function statusFailure(who: string, response: Response, said: string): PlanwrightError {
-  const code = CODES[response.status] ?? 'http-status';
+  const { status } = response;
+  const wait = waitAskedFor(response, said);
+  const code = status === 403 && wait !== undefined ? 'rate-limit' : (CODES[status] ?? 'http-status');
   return new PlanwrightError(
     code,
-    `${who} answered HTTP ${response.status}${said ? `: ${said}` : '.'}`,
-    verdictOn(response),
+    `${who} answered HTTP ${status}${said ? `: ${said}` : '.'}`,
+    verdictOn(status, wait),
   );
 }

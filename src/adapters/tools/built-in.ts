@@ -4,6 +4,7 @@ import { PlanwrightError } from '../../plan/failure.js';
 import { LIMITS } from '../../plan/limits.js';
 import { json } from '../../plan/schema.js';
 import { decodeText } from '../../sources/document/index.js';
+import { requireBase64 } from '../base64.js';
 import { readBytes, writeAtomically } from '../files.js';
 import { type Place, resolveInside } from '../workspace.js';
 import { type CallableTool, callable, defineTool } from './define.js';
@@ -58,7 +59,7 @@ export function builtInTools(place: Place): CallableTool[] {
     local: true,
     async run({ content, ...input }) {
       const text = typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`;
-      const bytes = Buffer.from(text, input.encoding);
+      const bytes = input.encoding === 'base64' ? requireBase64(text, 'The content') : Buffer.from(text);
       await writeAtomically(await regularFile(place, input.path, 'write'), bytes);
       return { path: input.path, bytes: bytes.length };
     },

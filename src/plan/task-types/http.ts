@@ -15,6 +15,8 @@ export const http = defineTaskType({
     url: z.string(),
     headers: z.record(z.string(), scalar).optional(),
     body: json.optional(),
+    encoding: z.enum(['utf8', 'base64']).optional().describe('With base64, a text body stands for bytes.'),
+    replyEncoding: z.enum(['base64']).optional().describe("Gives the reply's exact bytes, whatever its type."),
     okStatuses: z.array(z.number().int()).optional().describe('Error statuses that count as success, such as [404].'),
   }),
   cost: () => ({
@@ -31,7 +33,7 @@ export const http = defineTaskType({
   text: { code: 'none', secrets: ['url', 'headers', 'body'] },
   describe: (step) => words(methodOf(step), textInput(step, 'url')),
   payload: ['body'],
-  output: () => fields({ status: {}, headers: {}, body: {} }),
+  output: () => fields({ status: {}, headers: {}, body: {}, encoding: TEXT, charset: TEXT, cookies: {}, fields: {} }),
   needs: (step) => ({ url: textInput(step, 'url') }),
   similarityKey: (step) => `http ${methodOf(step)} ${ORIGIN.exec(textInput(step, 'url') ?? '')?.[0]}`,
   offer: ({ hosts, permitted }) =>

@@ -14,12 +14,18 @@ export interface Decoded {
   codePage?: string;
 }
 
-function encodingOf(bytes: Uint8Array): string {
-  const { encoding } = chardet.detect(bytes, { includeEncodings: FILE_ENCODINGS, maxBytes: bytes.length + 1 });
+/** With `namesItsOwn`, as HTML and XML do, it may be any encoding but those in which plain ASCII means something else. */
+export function encodingOf(bytes: Uint8Array, { namesItsOwn = false } = {}): string {
+  const choice = namesItsOwn ? { excludeEncodings: ['utf-7', 'hz'] } : { includeEncodings: FILE_ENCODINGS };
+  const { encoding } = chardet.detect(bytes, { ...choice, maxBytes: bytes.length + 1 });
   // The detector has no name for text with many control characters, or that starts like a picture, as "BMI" does.
   const name = (encoding ?? 'utf-8').toLowerCase();
   // The byte order is left to iconv-lite, since the detector gets it wrong for text that is mostly punctuation.
   return name.replace(/-(sig|le|be)$/, '');
+}
+
+export function isKnownEncoding(name: string): boolean {
+  return iconv.encodingExists(name);
 }
 
 /** Gives nothing if a byte would be lost, or if the encoding is unknown. Line ends stay as they are. */
@@ -35,9 +41,8 @@ export function decodeBytes(bytes: Uint8Array, encoding = encodingOf(bytes)): De
   return isUnicode || !/\P{ASCII}/u.test(text) ? { text } : { text, codePage: encoding };
 }
 
-/** Gives nothing if the encoding is unknown, or lacks one of the characters. */
+/** Gives nothing if the encoding lacks one of the characters. */
 export function encodeText(text: string, encoding: string): Buffer | undefined {
-  if (!iconv.encodingExists(encoding)) return undefined;
   const bytes = iconv.encode(text, encoding);
   return decodeBytes(bytes, encoding)?.text === text.replace(/^\uFEFF+/, '') ? bytes : undefined;
 }
