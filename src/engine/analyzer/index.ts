@@ -3,6 +3,7 @@ import { clip, type JsonObject } from '../../plan/json.js';
 import type { Analysis } from '../../plan/published.js';
 import type { Constraints } from '../../plan/schema.js';
 import { listed } from '../../plan/suggest.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import type { Domain } from '../../sources/domain/schema.js';
 import { contradictions, tighten } from '../constraints.js';
 import { selectGoal } from '../planner/domain/select.js';
@@ -38,7 +39,9 @@ const DOMAIN_STRATEGIES = ['graph', 'sequential', 'htn'];
 function fromDomain(domain: Domain, text: string): Found {
   const { value: goal, diagnostics } = selectGoal(domain, text);
   if (!goal) return { diagnostics };
-  const writing = domain.actions.filter((action) => action.type === 'script' && !action.idempotent).length;
+  const writing = domain.actions.filter(
+    (action) => definitionOf(action).denial.runsProgram && !action.idempotent,
+  ).length;
   const analysis = {
     requiredOutputs: goal.outputs ? Object.keys(goal.outputs) : (goal.needs ?? goal.steps ?? []).slice(0, 100),
     dependencies: Object.keys(domain.inputs ?? {}).map((name) => `input ${name}`),

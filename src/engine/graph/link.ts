@@ -1,6 +1,7 @@
 import { hasExpression, referencesOf } from '../../plan/expressions/index.js';
 import { put } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import { type IdIndex, indexTasks } from './ids.js';
 
 export const BRANCHES = ['then', 'else'] as const;
@@ -11,14 +12,14 @@ const linked = new WeakSet<Task[]>();
 export function readsOf(task: Task): string[] {
   const { inputs, when, forEach, outputs, compensate } = task;
   const mayHaveBareExpression =
-    task.type === 'conditional' || task.type === 'decision' || (when ?? forEach) !== undefined;
+    definitionOf(task).text.braceConditions !== undefined || (when ?? forEach) !== undefined;
   if (!mayHaveBareExpression && !outputs && !compensate && !hasExpression(inputs)) return [];
   const { tasks } = referencesOf(task);
   return tasks.includes(task.taskId) ? tasks.filter((id) => id !== task.taskId) : tasks;
 }
 
 export function branchOf(task: Task, branch: (typeof BRANCHES)[number]): string[] {
-  const ids = task.type === 'conditional' ? task.inputs?.[branch] : undefined;
+  const ids = definitionOf(task).branches ? task.inputs?.[branch] : undefined;
   return Array.isArray(ids) ? ids.filter((id) => typeof id === 'string') : [];
 }
 
@@ -26,7 +27,7 @@ export function branchOf(task: Task, branch: (typeof BRANCHES)[number]): string[
 export function branchesOf(plan: Pick<Plan, 'tasks'>): Map<string, Record<string, boolean>> {
   const branches = new Map<string, Record<string, boolean>>();
   for (const task of plan.tasks) {
-    if (task.type !== 'conditional') continue;
+    if (!definitionOf(task).branches) continue;
     for (const branch of BRANCHES) {
       for (const id of branchOf(task, branch)) {
         const needs = branches.get(id) ?? {};

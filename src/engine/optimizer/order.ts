@@ -1,6 +1,7 @@
 // The order in which tasks start. One is published only if the real scheduler finishes sooner with it than without.
 import type { Schedule } from '../../plan/published.js';
 import type { Plan, Task } from '../../plan/schema.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import { seconds } from '../../views/text.js';
 import type { Catalog } from '../catalog.js';
 import { MOST_SIMULATED, nominalRun, sizeOf } from '../estimator/duration.js';
@@ -30,7 +31,7 @@ const isDeclared = (task: Task): boolean => task.estimate?.duration !== undefine
 function isExact({ tasks }: Plan, catalog: Catalog): boolean {
   const priority = tasks[0]?.priority ?? 0;
   const isInstant = (task: Task): boolean =>
-    !task.uses && (task.type === 'conditional' || toolOf(task, catalog)?.pure === true);
+    !task.uses && (definitionOf(task).branches || toolOf(task, catalog)?.pure === true);
   const undeclared = tasks.filter((task) => !isDeclared(task));
   return (
     undeclared.length < tasks.length / 2 &&

@@ -1,6 +1,7 @@
 // What both domain planners need to know of an action, and how a domain becomes a plan.
 import { hasExpression, referencesIn, referencesOf } from '../../plan/expressions/index.js';
 import type { Plan, Task } from '../../plan/schema.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import type { Action, Domain, DomainGoal } from './schema.js';
 
 export interface Requirements {
@@ -11,7 +12,7 @@ export interface Requirements {
 
 /** A quick test that spares most actions of a large domain the parser. */
 export function mayHaveExpressions({ type, inputs, when, forEach, outputs, compensate }: Action): boolean {
-  if (type === 'conditional' || type === 'decision') return true;
+  if (definitionOf({ type }).text.braceConditions) return true;
   return (when ?? forEach ?? outputs ?? compensate) !== undefined || hasExpression(inputs);
 }
 

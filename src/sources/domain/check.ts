@@ -2,6 +2,7 @@
 import { type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
 import { referencesIn, referencesOf } from '../../plan/expressions/index.js';
 import { didYouMean } from '../../plan/suggest.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import { checkHierarchy, isHierarchical } from './hierarchy.js';
 import type { Domain } from './schema.js';
 
@@ -69,7 +70,7 @@ function* checkReferences(domain: Domain): Generator<Diagnostic> {
   for (const [at, action] of actions.entries()) {
     const read = referencesOf(action);
     const who = `"${action.taskId}"`;
-    const branches = action.type === 'conditional' ? [action.inputs?.['then'], action.inputs?.['else']].flat() : [];
+    const branches = definitionOf(action).branches ? [action.inputs?.['then'], action.inputs?.['else']].flat() : [];
     yield* checkFacts(who, ['actions', at], action.needs, read.facts);
     yield* checkTasks(who, ['actions', at], [...read.tasks, ...branches.filter((id) => typeof id === 'string')]);
     yield* checkTasks(who, ['actions', at, 'dependsOn'], action.dependsOn ?? []);

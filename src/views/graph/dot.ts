@@ -1,3 +1,4 @@
+import { definitionOf } from '../../plan/task-types/index.js';
 import { fit } from '../style.js';
 import { type Box, markedTitle, type Picture } from './fold.js';
 import { LIGHT, STATUS_COLOURS } from './palette.js';
@@ -12,7 +13,7 @@ function attributesOf(box: Box): string[] {
   return [
     `label=${quote(markedTitle(box), box.subtitle + (box.writes ? ' · writes' : ''))}`,
     ...(box.gate ? ['shape=octagon', 'style=filled'] : []),
-    ...(box.members[0]?.task.type === 'conditional' ? ['shape=hexagon', 'style=filled'] : []),
+    ...(box.members[0] && definitionOf(box.members[0].task).branches ? ['shape=hexagon', 'style=filled'] : []),
     ...(colours ? [`fillcolor="${LIGHT[colours.fill]}"`, `color="${LIGHT[colours.stroke]}"`] : []),
     ...(box.critical ? ['penwidth=2'] : []),
   ];

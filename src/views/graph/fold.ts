@@ -2,6 +2,7 @@
 import { buildGraph, neighbours } from '../../engine/graph/index.js';
 import type { Plan } from '../../plan/schema.js';
 import type { TaskStatus } from '../../plan/statuses.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import { STATUS_MARKS } from '../status.js';
 import { plural, thousands } from '../text.js';
 import type { Shown } from './view.js';
@@ -170,7 +171,7 @@ export function fold(plan: Plan, tasks: Shown[], criticalPath: string[], most: n
       if (from === undefined || from === to) continue;
       const { members } = boxes[from]!;
       const chooser =
-        members.length === 1 && members[0]!.task.type === 'conditional' ? members[0]!.task.inputs : undefined;
+        members.length === 1 && definitionOf(members[0]!.task).branches ? members[0]!.task.inputs : undefined;
       const label =
         chooser && (['then', 'else'] as const).find((branch) => [chooser[branch]].flat().includes(task.taskId));
       const key = from * boxes.length + to;

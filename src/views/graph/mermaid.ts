@@ -1,3 +1,4 @@
+import { definitionOf } from '../../plan/task-types/index.js';
 import { fit } from '../style.js';
 import { type Box, markedTitle, type Picture } from './fold.js';
 import { LIGHT, STATUS_COLOURS } from './palette.js';
@@ -32,7 +33,7 @@ function namesOf(boxes: Box[]): string[] {
 function shapeOf({ members, gate }: Box): [open: string, close: string] {
   if (members.length > 1) return ['[[', ']]'];
   if (gate) return ['([', '])'];
-  return members[0]?.task.type === 'conditional' ? ['{{', '}}'] : ['[', ']'];
+  return members[0] && definitionOf(members[0].task).branches ? ['{{', '}}'] : ['[', ']'];
 }
 
 export function renderMermaid({ boxes, arrows }: Picture): string {

@@ -49,7 +49,7 @@ export function encode({ actions, facts: given }: Domain, wanted: DomainGoal, pr
     const choosers = branches.get(taskId);
     // A task that was skipped cannot stand in for one that failed.
     const provided = skipped.has(taskId) ? provides.filter((fact) => !lost.has(fact)) : provides;
-    const chosen = action.type === 'conditional' ? BRANCHES.flatMap((branch) => branchOf(action, branch)) : [];
+    const chosen = BRANCHES.flatMap((branch) => branchOf(action, branch));
     return {
       weight: 0,
       needs: settled.has(taskId)

@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { type Checked, type Diagnostic, error } from '../../../plan/diagnostics.js';
 import type { Plan, Task } from '../../../plan/schema.js';
+import { definitionOf } from '../../../plan/task-types/index.js';
 import { settingsOf } from '../../../sources/domain/actions.js';
 import { hierarchyOf, parseAtom } from '../../../sources/domain/hierarchy.js';
 import { readHddl } from '../../../sources/hddl/index.js';
@@ -71,7 +72,7 @@ function afterSettled(tasks: Task[], { settled }: Progress): Task[] {
   const next = first ? [{ ...first, dependsOn: [...new Set([...(first.dependsOn ?? []), ...ends])] }] : [];
   // A conditional's branches follow the new plan.
   const conditionals = new Map(
-    tasks.filter(({ type }) => type === 'conditional').map((task) => [task.taskId, task.inputs]),
+    tasks.filter((task) => definitionOf(task).branches).map((task) => [task.taskId, task.inputs]),
   );
   const kept = [...settled.values()].map((task) =>
     conditionals.has(task.taskId) ? { ...task, inputs: conditionals.get(task.taskId) } : task,
