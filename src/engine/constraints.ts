@@ -106,68 +106,78 @@ function unusable(tool: ToolInfo, constraints: Constraints): string | undefined 
   return toolRefusal(tool, constraints);
 }
 
-/** Constraints that no plan could meet, alone or with the worker's own. It needs no plan and no model. */
-export function contradictions(given: Constraints | undefined, catalog: Catalog): Diagnostic[] {
-  const constraints = tighten(catalog.constraints, given);
-  const { allowTools = [], denyTools, regions, compliance, requireApproval = [], budgetUsd = Infinity } = constraints;
-  const tools = Object.values(catalog.tools);
-  const diagnostics: Diagnostic[] = [];
-  const contradiction = (key: keyof Constraints, message: string, hint: string): number =>
-    diagnostics.push(error('contradiction', message, { hint, path: ['constraints', key] }));
-  const doubt = (key: keyof Constraints, message: string, hint?: string): number =>
-    diagnostics.push(warning('doubtful-constraint', message, { hint, path: ['constraints', key] }));
+function contradiction(key: keyof Constraints, message: string, hint: string): Diagnostic {
+  return error('contradiction', message, { hint, path: ['constraints', key] });
+}
 
-  if (constraints.timeLimit === 0)
-    contradiction('timeLimit', 'Nothing can finish in a time limit of 0.', 'Raise it, or remove it.');
-  if (regions?.length === 0) {
-    contradiction(
-      'regions',
-      'No region is allowed by all of the constraints.',
-      "The worker's, the caller's and the goal's regions must overlap.",
-    );
-  }
-  const allowed = tools.filter(({ name }) => matchesAny(allowTools, name));
-  const reasons = allowed.map((tool) => [tool.name, unusable(tool, constraints)]);
+function doubt(key: keyof Constraints, message: string, hint?: string): Diagnostic {
+  return warning('doubtful-constraint', message, { hint, path: ['constraints', key] });
+}
+
+function* checkAllowedTools(constraints: Constraints, catalog: Catalog): Iterable<Diagnostic> {
+  const { allowTools = [], denyTools } = constraints;
+  const allowed = Object.values(catalog.tools).filter(({ name }) => matchesAny(allowTools, name));
   if (allowTools.length > 0 && allowTools.every((pattern) => matchesAny(denyTools, pattern))) {
     const message = `Every allowed tool (${listed(allowTools)}) is also denied, or is outside another list of allowed tools.`;
-    contradiction('allowTools', message, 'Change "allowTools" or "denyTools".');
-  } else if (allowed.length > 0 && reasons.every(([, why]) => why)) {
-    const why = reasons.slice(0, 5).map(([name, reason]) => `"${name}" ${reason}`);
-    contradiction(
-      'allowTools',
-      `None of the allowed tools can be used: ${why.join('; ')}.`,
-      'Allow another tool, or relax that constraint.',
-    );
+    yield contradiction('allowTools', message, 'Change "allowTools" or "denyTools".');
+  } else if (allowed.length > 0 && allowed.every((tool) => unusable(tool, constraints))) {
+    const reasons = allowed.slice(0, 5).map((tool) => `"${tool.name}" ${unusable(tool, constraints)}`);
+    const message = `None of the allowed tools can be used: ${reasons.join('; ')}.`;
+    yield contradiction('allowTools', message, 'Allow another tool, or relax that constraint.');
   }
+}
+
+function* checkApprovals(constraints: Constraints, catalog: Catalog): Iterable<Diagnostic> {
+  const { requireApproval = [], budgetUsd = Infinity } = constraints;
   if (requireApproval.length > 0 && catalog.rates.approval > budgetUsd) {
-    contradiction(
-      'requireApproval',
-      'Approvals are required, and one costs more than the budget.',
-      'Raise "budgetUsd".',
-    );
+    const message = 'Approvals are required, and one costs more than the budget.';
+    yield contradiction('requireApproval', message, 'Raise "budgetUsd".');
   }
   for (const name of requireApproval) {
     const tool = own(catalog.tools, name);
     const why = tool && toolRefusal(tool, constraints);
-    if (why) doubt('requireApproval', `"${name}" is to wait for approval, but it can never run: it ${why}.`);
+    if (why) yield doubt('requireApproval', `"${name}" is to wait for approval, but it can never run: it ${why}.`);
   }
-  const remote = [...Object.values(catalog.models), ...tools.filter((tool) => !tool.local)];
+}
+
+function* checkPlacement(constraints: Constraints, { models, tools }: Catalog): Iterable<Diagnostic> {
+  const { regions, compliance } = constraints;
+  const remote = [...Object.values(models), ...Object.values(tools).filter((tool) => !tool.local)];
   if (regions?.length !== 0 && remote.length > 0 && remote.every((place) => placementRefusal(place, constraints))) {
+    const message = 'No model, and no tool outside the worker, meets the region and compliance constraints.';
     const hint = 'Declare "regions" and "compliance" for models and tools in the configuration.';
-    doubt(
-      regions || !compliance ? 'regions' : 'compliance',
-      'No model, and no tool outside the worker, meets the region and compliance constraints.',
-      hint,
-    );
+    yield doubt(regions || !compliance ? 'regions' : 'compliance', message, hint);
   }
+}
+
+function* checkToolNames(given: Constraints | undefined, { tools }: Catalog): Iterable<Diagnostic> {
   for (const key of ['allowTools', 'denyTools'] as const) {
     for (const pattern of given?.[key]?.slice(0, 100) ?? []) {
-      const matched = pattern.includes('*') || own(catalog.tools, pattern) || DENIABLE_TYPES.has(pattern);
-      const hint = matched ? undefined : didYouMean(pattern, Object.keys(catalog.tools));
-      if (hint) doubt(key, `"${key}" names "${pattern}", which is not a tool.`, hint);
+      const matched = pattern.includes('*') || own(tools, pattern) || DENIABLE_TYPES.has(pattern);
+      const hint = matched ? undefined : didYouMean(pattern, Object.keys(tools));
+      if (hint) yield doubt(key, `"${key}" names "${pattern}", which is not a tool.`, hint);
     }
   }
-  return diagnostics;
+}
+
+/** Constraints that no plan could meet, alone or with the worker's own. It needs no plan and no model. */
+export function contradictions(given: Constraints | undefined, catalog: Catalog): Diagnostic[] {
+  const constraints = tighten(catalog.constraints, given);
+  const diagnostics: Diagnostic[] = [];
+  if (constraints.timeLimit === 0) {
+    diagnostics.push(contradiction('timeLimit', 'Nothing can finish in a time limit of 0.', 'Raise it, or remove it.'));
+  }
+  if (constraints.regions?.length === 0) {
+    const hint = "The worker's, the caller's and the goal's regions must overlap.";
+    diagnostics.push(contradiction('regions', 'No region is allowed by all of the constraints.', hint));
+  }
+  return [
+    ...diagnostics,
+    ...checkAllowedTools(constraints, catalog),
+    ...checkApprovals(constraints, catalog),
+    ...checkPlacement(constraints, catalog),
+    ...checkToolNames(given, catalog),
+  ];
 }
 
 function violation(message: string, path: Path): Diagnostic {

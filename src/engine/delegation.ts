@@ -36,11 +36,7 @@ export function chooseAgent(
     const message = `No agent with the capability "${capability}" meets the constraints. ${faults[0].message}`;
     throw new PlanwrightError('no-agent', message, { hint: faults[0].hint });
   }
-  throw new PlanwrightError('no-agent', `No agent has the capability "${capability}".`, {
-    hint:
-      didYouMean(
-        capability,
-        agents.flatMap((agent) => agent.capabilities),
-      ) ?? "Add it to an agent's `capabilities` in planwright.config.yaml.",
-  });
+  const offered = agents.flatMap((agent) => agent.capabilities);
+  const hint = didYouMean(capability, offered) ?? "Add it to an agent's `capabilities` in planwright.config.yaml.";
+  throw new PlanwrightError('no-agent', `No agent has the capability "${capability}".`, { hint });
 }

@@ -18,11 +18,11 @@ function taskLines({ tasks, schedule, criticalPath }: Estimation, options: ViewO
   const critical = new Set(criticalPath);
   const slots = new Map(schedule.map((slot) => [slot.taskId, slot]));
   const total = schedule.reduce((latest, slot) => Math.max(latest, slot.end), 0);
-  const weighty = new Set(
+  const heaviest = new Set(
     tasks.toSorted((a, b) => b.costUsd.expected - a.costUsd.expected || b.seconds - a.seconds).slice(0, MOST_TASKS),
   );
   const shown = tasks
-    .filter((task) => weighty.has(task))
+    .filter((task) => heaviest.has(task))
     .toSorted((a, b) => (slots.get(a.taskId)?.start ?? total) - (slots.get(b.taskId)?.start ?? total));
   const rows = shown.map(({ taskId, costUsd, seconds: time, basis, chance }) => {
     const slot = slots.get(taskId);

@@ -57,7 +57,8 @@ function heading({ goal, metadata = {} }: Plan, options: ViewOptions): string[] 
 
 /** Its name, and as much as fits of what it really does. */
 function summaryOf(task: Task, room: number, options: ViewOptions): string {
-  const [label, does] = [task.name ?? task.description, describeStep(task)];
+  const label = task.name ?? task.description;
+  const does = describeStep(task);
   if (label === undefined || label === does) return fit(does, room);
   const shown = fit(label, room);
   const left = room - shown.length - 2;
@@ -165,7 +166,7 @@ export function renderPlan(plan: Plan, catalog: Catalog, options: PlanOptions = 
     fit(describeStep(task), widthOf(options) - 45),
     paint.dim(fit(describeGate(task, plan, catalog) ?? '', 200)),
   ];
-  const listed = <T>(items: T[], lines: (shown: T[]) => string[]): string[] => [
+  const firstFew = <T>(items: T[], lines: (shown: T[]) => string[]): string[] => [
     ...lines(items.slice(0, maxTasks)),
     ...andMore(items.length - maxTasks),
   ];
@@ -176,15 +177,15 @@ export function renderPlan(plan: Plan, catalog: Catalog, options: PlanOptions = 
   ];
   return paragraphs(
     heading(plan, options),
-    listed(tasks, (shown) => taskLines(shown, mark, options)),
+    firstFew(tasks, (shown) => taskLines(shown, mark, options)),
     section(paint.bold('Sub-goals'), subGoalLines(plan, options)),
     section(
       paint.bold('Writes outside'),
-      listed(written, (shown) => shown.flatMap((write) => writeLines(write, catalog, options))),
+      firstFew(written, (shown) => shown.flatMap((write) => writeLines(write, catalog, options))),
     ),
     section(
       paint.bold('Gates'),
-      listed(gates, (shown) => table(shown.map(gateRow))),
+      firstFew(gates, (shown) => table(shown.map(gateRow))),
     ),
     noteLines(plan, options),
     alternativeLines(plan, options),

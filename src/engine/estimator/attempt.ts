@@ -26,7 +26,7 @@ import { type Learned, recall } from './learned.js';
 
 export type Factor = keyof PlanEstimate['byFactor'];
 
-export interface Attempt extends Usual {
+export interface AttemptEstimate extends Usual {
   /** In megabytes. */
   storage: number;
   tokens: number;
@@ -41,7 +41,7 @@ export interface Attempt extends Usual {
   basis: 'declared' | 'learned' | 'guessed';
 }
 
-export interface Setting {
+export interface EstimateContext {
   plan: Plan;
   catalog: Catalog;
   learned?: Learned;
@@ -57,7 +57,11 @@ const BYTES_PER_TOKEN = 4;
 const REASONING_SHARE = 1 / 16;
 const TYPICAL = { replyTokens: 500, choiceTokens: 60, tokensPerSecond: 60, agentTurns: 4, storageMb: 0.002 };
 
-function fromGuess({ seconds, spread, failureRate, cpu, memory, network }: Usual, factor: Factor, usd = 0): Attempt {
+function fromGuess(
+  { seconds, spread, failureRate, cpu, memory, network }: Usual,
+  factor: Factor,
+  usd = 0,
+): AttemptEstimate {
   return {
     seconds,
     spread,
@@ -76,19 +80,16 @@ function fromGuess({ seconds, spread, failureRate, cpu, memory, network }: Usual
   };
 }
 
-function priced(model: ModelInfo | undefined, inputTokens: number, outputTokens: number): number {
-  return model?.price ? usageCost({ inputTokens, outputTokens }, model) : 0;
-}
-
-function modelCalls(model: ModelInfo | undefined, calls: number, input: number, output: number): Attempt {
-  const attempt = fromGuess(MODEL_CALL, 'tokens', priced(model, input, output));
+function modelCalls(model: ModelInfo | undefined, calls: number, input: number, output: number): AttemptEstimate {
+  const usd = model?.price ? usageCost({ inputTokens: input, outputTokens: output }, model) : 0;
+  const attempt = fromGuess(MODEL_CALL, 'tokens', usd);
   attempt.seconds = calls * attempt.seconds + output / TYPICAL.tokensPerSecond;
   attempt.tokens = Math.ceil(input + output);
   if (model && !model.price) attempt.unpriced = model;
   return attempt;
 }
 
-function guessModelCall(task: Task, { plan, catalog }: Setting): Attempt {
+function guessModelCall(task: Task, { plan, catalog }: EstimateContext): AttemptEstimate {
   const model = modelOf(task, catalog);
   const input = promptSize(task, plan, catalog).bytes / BYTES_PER_TOKEN;
   const most = maxTokensOf(task);
@@ -107,12 +108,12 @@ function conversationTokens(turns: number, opening: number, perTurn: number): nu
   return turns * opening + (perTurn * turns * (turns - 1)) / 2;
 }
 
-function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }: Setting): Attempt {
+function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }: EstimateContext): AttemptEstimate {
   if (agent?.kind === 'command') return fromGuess(COMMAND_AGENT, 'tools', agent.costUsd);
-  const { goal, context, tools = agent?.tools ?? [], maxTurns } = task.inputs ?? {};
+  const { goal, context: data, tools = agent?.tools ?? [], maxTurns } = task.inputs ?? {};
   const model = findModel(catalog, textInput(task, 'model') ?? agent?.model ?? task.complexity) ?? findModel(catalog);
   const size = promptSize({ type: task.type, inputs: { tools } }, plan, catalog);
-  const text = templateBytes(goal, plan) + templateBytes(context, plan);
+  const text = templateBytes(goal, plan) + templateBytes(data, plan);
   const usesTools = 'openEnded' in costOf(task) || (Array.isArray(tools) && tools.length > 0);
   const turnLimit = typeof maxTurns === 'number' ? maxTurns : (agent?.maxTurns ?? DEFAULTS.agentTurns);
   const most = usesTools ? turnLimit : 1;
@@ -127,7 +128,7 @@ function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }:
   return attempt;
 }
 
-function agentFor(member: Json | undefined, { plan, catalog }: Setting): AgentInfo | undefined {
+function agentFor(member: Json | undefined, { plan, catalog }: EstimateContext): AgentInfo | undefined {
   const { agent, capability } = isObject(member) ? member : { agent: member, capability: undefined };
   if (typeof agent === 'string') return own(catalog.agents, agent);
   try {
@@ -139,15 +140,16 @@ function agentFor(member: Json | undefined, { plan, catalog }: Setting): AgentIn
 }
 
 /** The members work side by side, and then one more agent may merge their answers. */
-function guessTeam(task: Task, members: Json[], setting: Setting): Attempt {
-  const work = (agent: AgentInfo | undefined): Attempt => guessAgent(task, agent, setting);
-  const parts = members.map((member) => work(agentFor(member, setting)));
+function guessTeam(task: Task, members: Json[], context: EstimateContext): AttemptEstimate {
+  const work = (agent: AgentInfo | undefined): AttemptEstimate => guessAgent(task, agent, context);
+  const parts = members.map((member) => work(agentFor(member, context)));
   const team = fromGuess(MODEL_CALL, parts[0]?.factor ?? 'tokens');
   team.seconds = parts.reduce((longest, part) => Math.max(longest, part.seconds), 0);
-  const merger = agentFor(task.inputs?.['merge'], setting);
+  const merger = agentFor(task.inputs?.['merge'], context);
   if (merger) {
-    parts.push(work(merger));
-    team.seconds += parts.at(-1)!.seconds;
+    const merging = work(merger);
+    parts.push(merging);
+    team.seconds += merging.seconds;
   }
   for (const part of parts) {
     for (const field of ['tokens', 'costUsd', 'ceilingUsd', 'network'] as const) team[field] += part[field];
@@ -156,12 +158,12 @@ function guessTeam(task: Task, members: Json[], setting: Setting): Attempt {
   return team;
 }
 
-function guess(task: Task, setting: Setting): Attempt {
-  const { catalog } = setting;
+function guess(task: Task, context: EstimateContext): AttemptEstimate {
+  const { catalog } = context;
   const cost = costOf(task);
   switch (cost.by) {
     case 'model':
-      return guessModelCall(task, setting);
+      return guessModelCall(task, context);
     case 'person':
       return fromGuess(PERSON, 'approvals');
     case 'nothing':
@@ -178,8 +180,8 @@ function guess(task: Task, setting: Setting): Attempt {
     }
     case 'agent': {
       const members = task.inputs?.['agents'];
-      if (Array.isArray(members)) return guessTeam(task, members, setting);
-      return guessAgent(task, agentOf(task, catalog) ?? agentFor(task.inputs, setting), setting);
+      if (Array.isArray(members)) return guessTeam(task, members, context);
+      return guessAgent(task, agentOf(task, catalog) ?? agentFor(task.inputs, context), context);
     }
   }
 }
@@ -187,7 +189,7 @@ function guess(task: Task, setting: Setting): Attempt {
 /** The guess counts as this many observations, so that one run does not make a task look certain. */
 const GUESS_WEIGHT = 1;
 
-function applyLearned(attempt: Attempt, task: Task, learned: Learned): void {
+function applyLearned(attempt: AttemptEstimate, task: Task, learned: Learned): void {
   const tally = recall(learned, task);
   if (!tally) return;
   const { succeeded, attempts } = tally;
@@ -202,9 +204,9 @@ function applyLearned(attempt: Attempt, task: Task, learned: Learned): void {
   if (tally.lists > 0) attempt.items = Math.round(tally.items / tally.lists);
 }
 
-export function attemptOf(task: Task, setting: Setting): Attempt {
-  const attempt = guess(task, setting);
-  const { learned, catalog } = setting;
+export function attemptOf(task: Task, context: EstimateContext): AttemptEstimate {
+  const attempt = guess(task, context);
+  const { learned, catalog } = context;
   const { estimate, timeout = Infinity } = task;
   const worthRecalling = learned !== undefined && (task.forEach !== undefined || !toolOf(task, catalog)?.pure);
   if (worthRecalling) applyLearned(attempt, task, learned);

@@ -4,7 +4,7 @@ import type { PlanEstimate } from '../../plan/published.js';
 import type { Step } from '../../plan/schema.js';
 import type { ModelInfo } from '../catalog.js';
 import { asksPerson, callsModel, isUnmetered, needsApproval } from '../traits.js';
-import type { Attempt, Factor } from './attempt.js';
+import type { AttemptEstimate, Factor } from './attempt.js';
 import { ceilingOf } from './cost.js';
 import type { Forecast } from './forecast.js';
 import { chanceOf, EVERY_WORLD, holdsIn, WORLDS } from './worlds.js';
@@ -42,8 +42,14 @@ function add(sum: Amounts, amounts: Amounts, times: number): void {
   sum.approvals += amounts.approvals * times;
 }
 
+function multiplied(amounts: Amounts, times: number): Amounts {
+  const product = nothing();
+  add(product, amounts, times);
+  return product;
+}
+
 /** Drops the noise that sums of decimal fractions leave, so that ten times $0.10 is not over a budget of $1. */
-export function tidy(value: number): number {
+export function rounded(value: number): number {
   return Number(value.toPrecision(12));
 }
 
@@ -51,7 +57,7 @@ function mostAttempts(step: Step, { plan }: Forecast): number {
   return step.retry?.maxAttempts ?? plan.retry?.maxAttempts ?? DEFAULTS.retry.maxAttempts;
 }
 
-function ratedCost(attempt: Attempt, seconds: number, { catalog: { rates } }: Forecast): Amounts {
+function ratedCost(attempt: AttemptEstimate, seconds: number, { catalog: { rates } }: Forecast): Amounts {
   const amounts = nothing();
   amounts.compute = (seconds / HOUR) * (attempt.cpu * rates.cpuHour + (attempt.memory / GB) * rates.memoryGbHour);
   amounts.storage = (attempt.storage / GB) * rates.storageGb;
@@ -60,7 +66,7 @@ function ratedCost(attempt: Attempt, seconds: number, { catalog: { rates } }: Fo
 }
 
 /** What one item of a task costs if it runs. A declared cost stands for all of it, so no rate is added to one. */
-function itemCost(forecast: Forecast, node: number, attempt: Attempt): { expected: Amounts; max: Amounts } {
+function itemCost(forecast: Forecast, node: number, attempt: AttemptEstimate): { expected: Amounts; max: Amounts } {
   const task = forecast.task(node);
   const declared = task.estimate?.costUsd !== undefined;
   const longest = attempt.basis === 'declared' ? attempt.seconds : (task.timeout ?? DEFAULTS.timeoutSeconds);
@@ -68,11 +74,11 @@ function itemCost(forecast: Forecast, node: number, attempt: Attempt): { expecte
   const once = declared ? nothing() : ratedCost(attempt, Math.max(longest, attempt.seconds), forecast);
   expected[attempt.factor] += attempt.costUsd;
   once[attempt.factor] += attempt.ceilingUsd;
-  const max = nothing();
-  add(max, once, asksPerson(task) ? 1 : mostAttempts(task, forecast));
+  const max = multiplied(once, asksPerson(task) ? 1 : mostAttempts(task, forecast));
 
   const quorum = task.inputs?.['quorum'];
-  const asked = asksPerson(task) && !declared ? (typeof quorum === 'number' ? quorum : 1) : 0;
+  const people = typeof quorum === 'number' ? quorum : 1;
+  const asked = asksPerson(task) && !declared ? people : 0;
   expected.approvals += asked * forecast.catalog.rates.approval;
   max.approvals += asked * forecast.catalog.rates.approval;
   if (task.compensate) {
@@ -83,7 +89,7 @@ function itemCost(forecast: Forecast, node: number, attempt: Attempt): { expecte
 }
 
 export interface TaskBill {
-  attempt: Attempt;
+  attempt: AttemptEstimate;
   items: number;
   tokens: number;
   expected: Amounts;
@@ -103,11 +109,8 @@ export function taskBill(forecast: Forecast, node: number): TaskBill {
     if (task.estimate?.costUsd === undefined) add(item.expected, inner.expected, 1);
     add(item.max, inner.max, 1);
   }
-  let { expected, max } = item;
-  if (task.forEach !== undefined) {
-    add((expected = nothing()), item.expected, items.expected);
-    add((max = nothing()), item.max, items.max);
-  }
+  const expected = multiplied(item.expected, items.expected);
+  const max = multiplied(item.max, items.max);
   if (needsApproval(task, forecast.plan.constraints, forecast.catalog)) {
     expected.approvals += forecast.catalog.rates.approval;
     max.approvals += forecast.catalog.rates.approval;
@@ -130,8 +133,8 @@ export function planBill(forecast: Forecast): Bill {
     if (worlds === EVERY_WORLD || !exhaustive) add(bill.max, max, 1);
     else byWorld.forEach((sum, world) => add(sum, max, holdsIn(worlds, world) ? 1 : 0));
     bill.unmetered += inner?.unmetered ?? Number(isUnmetered(task, forecast.catalog));
-    for (const model of inner ? inner.unpriced.keys() : attempt.unpriced ? [attempt.unpriced] : []) {
-      if (!bill.unpriced.has(model)) bill.unpriced.set(model, task.taskId);
+    for (const model of inner?.unpriced.keys() ?? [attempt.unpriced]) {
+      if (model && !bill.unpriced.has(model)) bill.unpriced.set(model, task.taskId);
     }
   }
   bill.most = total(bill.max) + Math.max(...byWorld.map(total));
@@ -140,7 +143,7 @@ export function planBill(forecast: Forecast): Bill {
 }
 
 export function costsOf(bill: Bill): Omit<PlanEstimate, 'seconds'> {
-  const range = (expected: number, max: number): CostRange => ({ expected: tidy(expected), max: tidy(max) });
+  const range = (expected: number, max: number): CostRange => ({ expected: rounded(expected), max: rounded(max) });
   const factors = FACTORS.map((factor) => [factor, range(bill.expected[factor], bill.max[factor])]);
   return {
     costUsd: range(total(bill.expected), bill.most),

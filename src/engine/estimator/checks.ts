@@ -5,7 +5,7 @@ import type { Constraints, Plan } from '../../plan/schema.js';
 import { seconds, usd } from '../../views/text.js';
 import type { Catalog } from '../catalog.js';
 import { tighten } from '../constraints.js';
-import { type Bill, tidy, total } from './bill.js';
+import { type Bill, rounded, total } from './bill.js';
 import { unknownPriceHint, unknownPriceMessage } from './cost.js';
 import type { Forecast } from './forecast.js';
 import { EVERY_WORLD } from './worlds.js';
@@ -24,7 +24,7 @@ export function checkCost({ plan, catalog, graph }: Forecast, bill: Bill): Diagn
     }),
   );
   const { budgetUsd } = limitsOf(plan, catalog);
-  const expected = tidy(total(bill.expected));
+  const expected = rounded(total(bill.expected));
   const path = ['constraints', 'budgetUsd'];
   if (expected > budgetUsd) {
     const message = `The plan is expected to cost ${usd(expected)}, which is over its budget of ${usd(budgetUsd)}.`;
@@ -33,7 +33,7 @@ export function checkCost({ plan, catalog, graph }: Forecast, bill: Bill): Diagn
         ? "Raise constraints.budgetUsd in the worker's configuration"
         : 'Raise constraints.budgetUsd or pass --budget';
     diagnostics.push(error('over-budget', message, { path, hint: `${raise}, or use fewer or cheaper calls.` }));
-  } else if (tidy(bill.most) > budgetUsd) {
+  } else if (rounded(bill.most) > budgetUsd) {
     const message = `At worst the plan costs ${usd(bill.most)}, which is over its budget of ${usd(budgetUsd)}.`;
     const hint =
       'The run waits for a top-up before it would overspend. maxItems, maxTokens and retry.maxAttempts lower the worst case.';
@@ -50,7 +50,9 @@ export function checkTime(forecast: Forecast, p90?: number): Diagnostic[] {
     forecast.worlds.runs[node] === EVERY_WORLD &&
     forecast.task(node).estimate?.duration !== undefined &&
     (forecast.task(node).forEach === undefined || forecast.worlds.items.has(node));
-  const least = tidy(forecast.longestPath(forecast.seconds.map((time, node) => (isCertain(node) ? time : 0))).seconds);
+  const least = rounded(
+    forecast.longestPath(forecast.seconds.map((time, node) => (isCertain(node) ? time : 0))).seconds,
+  );
   const details = {
     path: ['constraints', 'timeLimit'],
     hint: 'Raise constraints.timeLimit, or let more of the work run side by side.',
@@ -61,8 +63,7 @@ export function checkTime(forecast: Forecast, p90?: number): Diagnostic[] {
     return [error('over-time-limit', message, details)];
   }
   const likelySeconds = p90 ?? forecast.longestPath().seconds;
-  if (tidy(likelySeconds) <= timeLimit) return [];
-  return [
-    warning('may-exceed-time-limit', `The plan may take ${seconds(likelySeconds)}, which is over ${limit}.`, details),
-  ];
+  if (rounded(likelySeconds) <= timeLimit) return [];
+  const message = `The plan may take ${seconds(likelySeconds)}, which is over ${limit}.`;
+  return [warning('may-exceed-time-limit', message, details)];
 }

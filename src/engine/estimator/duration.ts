@@ -1,9 +1,10 @@
 // How long a plan takes: by simulation, or for a very large plan by one pass of list scheduling.
 import { own } from '../../plan/json.js';
 import { MinHeap } from '../heap.js';
-import { tidy } from './bill.js';
+import { rounded } from './bill.js';
 import type { Forecast } from './forecast.js';
-import { MOST_TRIALS, NOMINAL, normalQuantile, trialsOf } from './luck.js';
+import { once } from './once.js';
+import { MOST_TRIALS, NOMINAL, normalQuantile, trialsOf } from './trials.js';
 import { Simulation } from './simulation.js';
 import { EVERY_WORLD, firstOf } from './worlds.js';
 
@@ -25,13 +26,13 @@ const TRIAL_BUDGET = 4000;
 const FEWEST_TRIALS = 8;
 const SEED = 1;
 
-const UNHINDERED = { budgetUsd: Infinity, mustSucceed: true };
+const UNLIMITED = { budgetUsd: Infinity, mustSucceed: true };
 
 /** Every task takes its expected time, and open conditions go the way of the critical path. */
 export function nominalRun(forecast: Forecast): Simulation {
   const { runs } = forecast.worlds;
   const critical = forecast.longestPath().nodes.reduce((worlds, node) => worlds & runs[node]! || worlds, EVERY_WORLD);
-  return new Simulation(forecast, { ...UNHINDERED, luck: { ...NOMINAL, world: firstOf(critical) } }).run();
+  return new Simulation(forecast, { ...UNLIMITED, trial: { ...NOMINAL, world: firstOf(critical) } }).run();
 }
 
 /** The tasks and items that a simulation would run, counted until there are over `enough`, and whether none is random. */
@@ -68,7 +69,7 @@ function listSchedule(forecast: Forecast, earliestEnds: Float64Array): Float64Ar
     forEach === undefined ? 1 : Math.min(forecast.width(node), forecast.items(node, forecast.attempt(node)).expected),
   );
   const usesOf = (node: number): [string, number][] => Object.entries(forecast.task(node).uses ?? {});
-  const hold = (node: number, sign: number): void => {
+  const changeUse = (node: number, sign: number): void => {
     const count = sign * sideBySide[node]!;
     slotsUsed += count;
     for (const [name, amount] of usesOf(node)) used.set(name, (used.get(name) ?? 0) + count * amount);
@@ -86,11 +87,11 @@ function listSchedule(forecast: Forecast, earliestEnds: Float64Array): Float64Ar
     while (running.size > 0 && !fits(node)) {
       const ended = running.pop()!;
       now = Math.max(now, ends[ended]!);
-      hold(ended, -1);
+      changeUse(ended, -1);
     }
     ends[node] = now + seconds[node]!;
     running.push(node);
-    hold(node, 1);
+    changeUse(node, 1);
   }
   return ends;
 }
@@ -98,7 +99,7 @@ function listSchedule(forecast: Forecast, earliestEnds: Float64Array): Float64Ar
 function scheduleOf(forecast: Forecast, { scheduler, began }: Simulation): Slot[] {
   const slots = forecast.graph.ids.map((taskId) => {
     const end = scheduler.nodes.get(taskId)?.endedAt ?? 0;
-    return { taskId, start: tidy((began.get(taskId) ?? end) / 1000), end: tidy(end / 1000) };
+    return { taskId, start: rounded((began.get(taskId) ?? end) / 1000), end: rounded(end / 1000) };
   });
   return slots.toSorted((a, b) => a.start - b.start);
 }
@@ -111,22 +112,21 @@ export function durationsOf(forecast: Forecast, path: { nodes: number[]; ends: F
     const makespan = ends.reduce((latest, end) => Math.max(latest, end), 0);
     const slotOf = (taskId: string, node: number): Slot => ({
       taskId,
-      start: tidy(ends[node]! - seconds[node]!),
-      end: tidy(ends[node]!),
+      start: rounded(ends[node]! - seconds[node]!),
+      end: rounded(ends[node]!),
     });
     return withMargin(forecast, makespan, path.nodes, () =>
       graph.ids.map(slotOf).toSorted((a, b) => a.start - b.start),
     );
   }
 
-  let nominal: Simulation | undefined;
-  const runNominal = (): Simulation => (nominal ??= nominalRun(forecast));
+  const runNominal = once(() => nominalRun(forecast));
   const schedule = (): Slot[] => scheduleOf(forecast, runNominal());
   const count = Math.min(MOST_TRIALS, Math.floor(TRIAL_BUDGET / size));
   if (certain || count < FEWEST_TRIALS) return withMargin(forecast, runNominal().now / 1000, path.nodes, schedule);
 
   const times = trialsOf(count, SEED)
-    .map((luck) => new Simulation(forecast, { ...UNHINDERED, luck }).run().now / 1000)
+    .map((trial) => new Simulation(forecast, { ...UNLIMITED, trial }).run().now / 1000)
     .toSorted((a, b) => a - b);
   const expected = times.reduce((sum, time) => sum + time) / count;
   return { expected, p90: Math.max(expected, times[Math.ceil(0.9 * count) - 1]!), schedule };

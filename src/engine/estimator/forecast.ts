@@ -9,9 +9,9 @@ import { readPlanValue } from '../../sources/plan-file.js';
 import { cheapGroups } from '../batches.js';
 import type { Catalog } from '../catalog.js';
 import { buildGraph, type Graph, linkPlan } from '../graph/index.js';
-import { type Attempt, attemptOf, type Setting } from './attempt.js';
+import { type AttemptEstimate, attemptOf, type EstimateContext } from './attempt.js';
 import type { Learned } from './learned.js';
-import { foresee, type Worlds } from './worlds.js';
+import { possibleWorlds, type Worlds } from './worlds.js';
 
 /** Assumed for a for-each whose list only the run will know. */
 const TYPICAL_ITEMS = 10;
@@ -24,13 +24,13 @@ export function graphOf(plan: Plan): Graph {
   return graph;
 }
 
-export class Forecast implements Setting {
+export class Forecast implements EstimateContext {
   readonly graph: Graph;
   readonly worlds: Worlds;
   readonly learned: Learned | undefined;
   private readonly subPlans = new Map<number, Forecast | undefined>();
   private readonly batched: Uint8Array;
-  private spans: Float64Array | undefined;
+  private taskSeconds: Float64Array | undefined;
 
   constructor(
     readonly plan: Plan,
@@ -38,7 +38,7 @@ export class Forecast implements Setting {
     learned?: Learned,
   ) {
     this.graph = graphOf(plan);
-    this.worlds = foresee(plan, this.graph);
+    this.worlds = possibleWorlds(plan, this.graph);
     this.batched = new Uint8Array(plan.tasks.length);
     for (const group of cheapGroups(plan, this.graph, catalog)) for (const node of group) this.batched[node] = 1;
     this.learned = learned && Object.keys(learned).length > 0 ? learned : undefined;
@@ -52,14 +52,14 @@ export class Forecast implements Setting {
     return this.plan.tasks[node]!;
   }
 
-  attempt(node: number): Attempt {
+  attempt(node: number): AttemptEstimate {
     const attempt = attemptOf(this.task(node), this);
     if (this.batched[node]) attempt.seconds = BATCHED_SECONDS;
     return attempt;
   }
 
   /** How many times the task's work is likely to be done, and can be at most. */
-  items(node: number, attempt: Attempt): { expected: number; max: number } {
+  items(node: number, attempt: AttemptEstimate): { expected: number; max: number } {
     const { forEach, maxItems = DEFAULTS.maxItems } = this.task(node);
     const known = forEach === undefined ? 1 : this.worlds.items.get(node);
     return { expected: known ?? Math.min(attempt.items ?? TYPICAL_ITEMS, maxItems), max: known ?? maxItems };
@@ -86,7 +86,7 @@ export class Forecast implements Setting {
 
   /** The seconds that each task takes if it runs and has the limits to itself. */
   get seconds(): Float64Array {
-    this.spans ??= new Float64Array(this.plan.tasks.length).map((_, node) => {
+    this.taskSeconds ??= new Float64Array(this.plan.tasks.length).map((_, node) => {
       if (this.worlds.runs[node] === 0) return 0;
       const attempt = this.attempt(node);
       const inner = attempt.basis === 'declared' ? undefined : this.subPlan(node);
@@ -94,7 +94,7 @@ export class Forecast implements Setting {
       if (this.task(node).forEach === undefined) return once;
       return once * Math.ceil(this.items(node, attempt).expected / this.width(node));
     });
-    return this.spans;
+    return this.taskSeconds;
   }
 
   /** The longest chain of dependencies, and when each task could end if no limit held it back. */

@@ -3,12 +3,13 @@ import type { Diagnostic } from '../../plan/diagnostics.js';
 import type { PlanEstimate } from '../../plan/published.js';
 import type { Plan } from '../../plan/schema.js';
 import type { Catalog } from '../catalog.js';
-import type { Attempt } from './attempt.js';
-import { type CostRange, costsOf, planBill, taskBill, tidy, total } from './bill.js';
+import type { AttemptEstimate } from './attempt.js';
+import { type CostRange, costsOf, planBill, taskBill, rounded, total } from './bill.js';
 import { checkCost, checkTime } from './checks.js';
 import { durationsOf, type Slot } from './duration.js';
 import { Forecast } from './forecast.js';
 import type { Learned } from './learned.js';
+import { once } from './once.js';
 import { chanceOf } from './worlds.js';
 
 export { ceilingOf, usageCost } from './cost.js';
@@ -21,7 +22,10 @@ export interface EstimateOptions {
 }
 
 /** What a task takes if it runs. `cpu` and `memory` are those of one item; the rest covers all its items. */
-export interface TaskEstimate extends Pick<Attempt, 'cpu' | 'memory' | 'network' | 'storage' | 'tokens' | 'basis'> {
+export interface TaskEstimate extends Pick<
+  AttemptEstimate,
+  'cpu' | 'memory' | 'network' | 'storage' | 'tokens' | 'basis'
+> {
   taskId: string;
   seconds: number;
   costUsd: CostRange;
@@ -50,13 +54,13 @@ function taskEstimate(forecast: Forecast, node: number): TaskEstimate {
   const { attempt, items, tokens, expected, max } = taskBill(forecast, node);
   return {
     taskId,
-    seconds: tidy(forecast.seconds[node]!),
-    costUsd: { expected: tidy(total(expected)), max: tidy(total(max)) },
+    seconds: rounded(forecast.seconds[node]!),
+    costUsd: { expected: rounded(total(expected)), max: rounded(total(max)) },
     tokens: Math.round(tokens),
     cpu: attempt.cpu,
     memory: attempt.memory,
-    network: tidy(attempt.network * items),
-    storage: tidy(attempt.storage * items),
+    network: rounded(attempt.network * items),
+    storage: rounded(attempt.storage * items),
     chance: chanceOf(forecast.worlds.runs[node]!),
     ...(forEach !== undefined && { items }),
     basis: attempt.basis,
@@ -76,18 +80,22 @@ export function estimatePlan(plan: Plan, catalog: Catalog, { learned }: Estimate
   const bill = planBill(forecast);
   const path = forecast.longestPath();
   const durations = durationsOf(forecast, path);
-  const seconds = { expected: tidy(durations.expected), p90: tidy(durations.p90), criticalPath: tidy(path.seconds) };
-  let schedule: Slot[] | undefined;
-  let tasks: TaskEstimate[] | undefined;
+  const seconds = {
+    expected: rounded(durations.expected),
+    p90: rounded(durations.p90),
+    criticalPath: rounded(path.seconds),
+  };
+  const schedule = once(() => durations.schedule());
+  const tasks = once(() => plan.tasks.map((_, node) => taskEstimate(forecast, node)));
   return {
     estimate: { ...costsOf(bill), seconds },
     criticalPath: path.nodes.map((node) => forecast.graph.ids[node]!),
     diagnostics: [...checkCost(forecast, bill), ...checkTime(forecast, seconds.p90)],
     get schedule(): Slot[] {
-      return (schedule ??= durations.schedule());
+      return schedule();
     },
     get tasks(): TaskEstimate[] {
-      return (tasks ??= plan.tasks.map((_, node) => taskEstimate(forecast, node)));
+      return tasks();
     },
   };
 }

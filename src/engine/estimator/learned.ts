@@ -41,22 +41,15 @@ function workKey({ type, tool, agent, complexity, inputs, forEach }: Task): stri
   return hashed(canonical([type, tool, agent, complexity, inputs, forEach]));
 }
 
-function tallyIn(learned: Learned, key: string): Tally {
-  return (learned[key] ??= {
-    succeeded: 0,
-    attempts: 0,
-    seconds: 0,
-    squaredSeconds: 0,
-    costUsd: 0,
-    lists: 0,
-    items: 0,
-  });
+function tallyFor(learned: Learned, key: string): Tally {
+  learned[key] ??= { succeeded: 0, attempts: 0, seconds: 0, squaredSeconds: 0, costUsd: 0, lists: 0, items: 0 };
+  return learned[key];
 }
 
 export function mergeLearned(runs: Learned[]): Learned {
   const merged: Learned = {};
   for (const [key, tally] of runs.flatMap((run) => Object.entries(run))) {
-    const sum = tallyIn(merged, key);
+    const sum = tallyFor(merged, key);
     for (const field of tallySchema.keyof().options) sum[field] += tally[field];
   }
   return merged;
@@ -68,7 +61,9 @@ export function learnFrom(plan: Plan, records: Iterable<TaskRecord>): Learned {
   for (const record of records) {
     if (record.status !== 'succeeded' && record.status !== 'failed') continue;
     const id = record.taskId.replace(/\[\d+\]$/, '');
-    if (!byTask.get(id)?.push(record)) byTask.set(id, [record]);
+    const group = byTask.get(id) ?? [];
+    group.push(record);
+    byTask.set(id, group);
   }
   const learned: Learned = {};
   let keys = 0;
@@ -77,13 +72,14 @@ export function learnFrom(plan: Plan, records: Iterable<TaskRecord>): Learned {
     const seen = byTask.get(task.taskId)?.filter((record) => isList !== (record.taskId === task.taskId));
     if (!seen?.length) continue;
     const kind = kindKey(task);
-    if (kind) count(tallyIn(learned, kind), seen, false);
-    if (keys++ < MOST_KEYS) count(tallyIn(learned, workKey(task)), seen, isList);
+    if (kind) addRecords(tallyFor(learned, kind), seen, false);
+    if (keys < MOST_KEYS) addRecords(tallyFor(learned, workKey(task)), seen, isList);
+    keys++;
   }
   return learned;
 }
 
-function count(tally: Tally, records: TaskRecord[], isList: boolean): void {
+function addRecords(tally: Tally, records: TaskRecord[], isList: boolean): void {
   if (isList) {
     tally.lists++;
     tally.items += records.length;

@@ -6,12 +6,12 @@ import type { RunStatus } from '../../run/status.js';
 import { plural } from '../../views/text.js';
 import type { Catalog } from '../catalog.js';
 import { report } from '../scheduler/index.js';
-import { tidy } from './bill.js';
+import { rounded } from './bill.js';
 import { limitsOf } from './checks.js';
 import { sizeOf } from './duration.js';
 import { Forecast } from './forecast.js';
 import type { Learned } from './learned.js';
-import { MOST_TRIALS, NOMINAL, trialsOf } from './luck.js';
+import { MOST_TRIALS, NOMINAL, trialsOf } from './trials.js';
 import { Simulation } from './simulation.js';
 
 export interface SimulateOptions {
@@ -46,9 +46,9 @@ export function simulate(plan: Plan, catalog: Catalog, options: SimulateOptions 
       hint: '`planwright estimate` gives its cost and duration.',
     });
   }
-  const luck = options.seed === undefined ? NOMINAL : trialsOf(MOST_TRIALS, options.seed)[0]!;
+  const trial = options.seed === undefined ? NOMINAL : trialsOf(MOST_TRIALS, options.seed)[0]!;
   const { budgetUsd } = limitsOf(plan, catalog);
-  const { scheduler, now } = new Simulation(forecast, { luck, budgetUsd, fail, timed: true }).run();
+  const { scheduler, now } = new Simulation(forecast, { trial, budgetUsd, fail, timed: true }).run();
   return {
     id: 'simulation',
     goal: plan.goal ?? '',
@@ -58,6 +58,6 @@ export function simulate(plan: Plan, catalog: Catalog, options: SimulateOptions 
     outputs: {},
     plans: [],
     diagnostics: [],
-    seconds: tidy(now / 1000),
+    seconds: rounded(now / 1000),
   };
 }

@@ -15,40 +15,40 @@ import {
 } from '../scheduler/index.js';
 import { childNodes, isFree, nodesOf, policyOf } from '../skeleton.js';
 import { asksPerson } from '../traits.js';
-import { type Attempt, attemptOf } from './attempt.js';
+import { type AttemptEstimate, attemptOf } from './attempt.js';
 import type { Forecast } from './forecast.js';
-import type { Luck } from './luck.js';
+import type { Trial } from './trials.js';
 import { holdsIn } from './worlds.js';
 
-export interface Conditions {
-  luck: Luck;
+export interface Scenario {
+  trial: Trial;
   budgetUsd: number;
   /** Whether the plan's time limit and its tasks' timeouts apply. */
   timed?: boolean;
   /** Tasks that fail at every attempt. */
   fail?: ReadonlySet<string>;
-  /** Keeps failures that `luck` brings from ending the run: an estimate is for a run that succeeds. */
+  /** Keeps failures that `trial` brings from ending the run: an estimate is for a run that succeeds. */
   mustSucceed?: boolean;
 }
 
 /** What every simulation of one plan shares. */
-interface Stage {
+interface Prepared {
   nodes: NodeSpec[];
   policy: Policy;
-  attempts: (Attempt | undefined)[];
+  attempts: (AttemptEstimate | undefined)[];
 }
 
-const stages = new WeakMap<Forecast, Stage>();
+const preparedByForecast = new WeakMap<Forecast, Prepared>();
 
-function stageOf(forecast: Forecast): Stage {
+function prepared(forecast: Forecast): Prepared {
   const { plan, catalog } = forecast;
-  const stage = stages.get(forecast) ?? {
+  const shared = preparedByForecast.get(forecast) ?? {
     nodes: nodesOf(plan, catalog),
     policy: policyOf(plan, catalog),
     attempts: [],
   };
-  stages.set(forecast, stage);
-  return stage;
+  preparedByForecast.set(forecast, shared);
+  return shared;
 }
 
 /** Ends the simulation of a task that always fails and is retried all but endlessly. */
@@ -66,7 +66,7 @@ export class Simulation {
   readonly scheduler: Scheduler;
   /** When each task began its work, in milliseconds. */
   readonly began = new Map<string, number>();
-  private readonly agenda = new MinHeap<{ at: number; serial: number; event: Event }>(
+  private readonly queue = new MinHeap<{ at: number; serial: number; event: Event }>(
     (a, b) => a.at - b.at || a.serial - b.serial,
   );
   private readonly subPlans = new Map<string, { forecast: Forecast; owners: Record<string, string> }>();
@@ -75,112 +75,115 @@ export class Simulation {
 
   constructor(
     private readonly forecast: Forecast,
-    private readonly conditions: Conditions,
+    private readonly scenario: Scenario,
   ) {
-    this.scheduler = createScheduler(conditions.budgetUsd);
+    this.scheduler = createScheduler(scenario.budgetUsd);
   }
 
   /** Until the run ends, or needs a person for more than an approval. */
   run(): this {
-    const { nodes, policy } = stageOf(this.forecast);
-    this.send({ type: 'begin', policy: this.conditions.timed ? policy : { ...policy, timeLimit: undefined } });
+    const { nodes, policy } = prepared(this.forecast);
+    this.send({ type: 'begin', policy: this.scenario.timed ? policy : { ...policy, timeLimit: undefined } });
     this.send({ type: 'admit', pages: [{ source: '', page: 0, nodes }], remaining: 0, more: false });
     while (!this.scheduler.finished) {
-      const due = this.agenda.peek()?.at ?? Infinity;
+      const due = this.queue.peek()?.at ?? Infinity;
       const wake = nextWake(this.scheduler) ?? Infinity;
       if (Math.min(due, wake) === Infinity) break;
       this.now = Math.max(this.now, Math.min(due, wake));
-      this.send(wake < due ? { type: 'tick' } : this.agenda.pop()!.event);
+      this.send(wake < due ? { type: 'tick' } : this.queue.pop()!.event);
     }
     return this;
   }
 
-  private after(seconds: number, event: Event): void {
-    this.agenda.push({ at: this.now + seconds * 1000, serial: this.serial++, event });
+  private enqueue(seconds: number, event: Event): void {
+    this.queue.push({ at: this.now + seconds * 1000, serial: this.serial, event });
+    this.serial++;
   }
 
   private send(event: Event): void {
-    for (const command of step(this.scheduler, event, this.now)) this.obey(command);
+    for (const command of step(this.scheduler, event, this.now)) this.execute(command);
   }
 
-  private obey(command: Command): void {
-    if (command.type === 'replan') this.after(0, { type: 'keep-plan', error: NO_REPLAN, unwritten: true });
+  private execute(command: Command): void {
+    if (command.type === 'replan') this.enqueue(0, { type: 'keep-plan', error: NO_REPLAN, unwritten: true });
     if (command.type !== 'start' && command.type !== 'abort') return;
-    const [seconds, outcome] = command.type === 'start' ? this.play(command) : [0, { kind: 'aborted' } as const];
-    this.after(seconds, { type: 'outcome', id: command.id, ticket: command.ticket, outcome });
+    const [seconds, outcome] = command.type === 'start' ? this.runStart(command) : [0, { kind: 'aborted' } as const];
+    this.enqueue(seconds, { type: 'outcome', id: command.id, ticket: command.ticket, outcome });
   }
 
   private locate(id: string): { forecast: Forecast; node: number } {
-    const cut = id.lastIndexOf('/');
-    const forecast = cut < 0 ? this.forecast : this.subPlans.get(id.slice(0, cut))!.forecast;
-    const name = id.endsWith(']') ? id.slice(cut + 1, id.lastIndexOf('[')) : id.slice(cut + 1);
+    const separator = id.lastIndexOf('/');
+    const forecast = separator < 0 ? this.forecast : this.subPlans.get(id.slice(0, separator))!.forecast;
+    const name = id.endsWith(']') ? id.slice(separator + 1, id.lastIndexOf('[')) : id.slice(separator + 1);
     return { forecast, node: forecast.graph.indexOf(name) };
   }
 
-  private play(start: Start): [seconds: number, outcome: Outcome] {
+  private runStart(start: Start): [seconds: number, outcome: Outcome] {
     const { id, phase, item, undoes } = start;
     const { forecast, node } = this.locate(undoes ?? id);
     const task = forecast.task(node);
-    if (undoes !== undefined) return this.work(start, attemptOf({ ...task.compensate!, taskId: id }, forecast));
+    if (undoes !== undefined) return this.runAttempt(start, attemptOf({ ...task.compensate!, taskId: id }, forecast));
     if (phase === 'join' || start.memo) return [0, SUCCEEDED];
 
-    const { world } = this.conditions.luck;
+    const { world } = this.scenario.trial;
     if (!holdsIn(forecast.worlds.runs[node]!, world)) return [0, { kind: 'skipped', reason: 'its condition is false' }];
-    const attempt = (stageOf(forecast).attempts[node] ??= forecast.attempt(node));
+    const { attempts } = prepared(forecast);
+    attempts[node] ??= forecast.attempt(node);
+    const attempt = attempts[node];
     if (task.forEach !== undefined && !item) {
       const items: [number, number][] = [[0, forecast.items(node, attempt).expected]];
       const prepare = isFree(task) || undefined;
       return [0, { kind: 'expand', expansion: { items, prepare, tolerate: task.tolerateFailures ?? 0 } }];
     }
-    if (asksPerson(task)) return [0, start.approval ? SUCCEEDED : this.ask(start, attempt)];
+    if (asksPerson(task)) return [0, start.approval ? SUCCEEDED : this.openGate(start, attempt)];
     if (phase === 'prepare' && !isFree(task)) return [0, { kind: 'proceed' }];
 
-    const subPlan = attempt.basis === 'declared' || this.isDoomed(id) ? undefined : forecast.subPlan(node);
-    if (subPlan) return [0, this.enter(id, subPlan)];
+    const subPlan = attempt.basis === 'declared' || this.mustFail(id) ? undefined : forecast.subPlan(node);
+    if (subPlan) return [0, this.expandSubPlan(id, subPlan)];
     const result = forecast.worlds.results.get(node);
-    return this.work(start, attempt, result === undefined ? undefined : holdsIn(result, world));
+    return this.runAttempt(start, attempt, result === undefined ? undefined : holdsIn(result, world));
   }
 
-  private begin(id: string): void {
+  private noteStart(id: string): void {
     if (!this.began.has(id)) this.began.set(id, this.now);
-    const cut = id.search(/[/[]/);
-    if (cut > 0) this.begin(id.slice(0, cut));
+    const separator = id.search(/[/[]/);
+    if (separator > 0) this.noteStart(id.slice(0, separator));
   }
 
-  private isDoomed(id: string): boolean {
-    const { fail } = this.conditions;
+  private mustFail(id: string): boolean {
+    const { fail } = this.scenario;
     return fail !== undefined && (fail.has(id) || fail.has(id.replaceAll(/\[\d+\]/g, '')));
   }
 
-  private work(start: Start, attempt: Attempt, branch?: boolean): [seconds: number, outcome: Outcome] {
+  private runAttempt(start: Start, attempt: AttemptEstimate, branch?: boolean): [seconds: number, outcome: Outcome] {
     const { id, phase, retry, attemptsBefore, allowanceUsd, spec } = start;
-    const { luck, mustSucceed, timed } = this.conditions;
+    const { trial, mustSucceed, timed } = this.scenario;
     // An agent reserves for each turn, where a simulation takes all its turns in one step.
     const costUsd = phase === 'run' ? attempt.costUsd : 0;
     if (costUsd > allowanceUsd + 1e-9) return [0, { kind: 'needs', reserveUsd: costUsd }];
-    this.begin(id);
-    const seconds = attempt.seconds * luck.stretch(id, attempt.spread);
+    this.noteStart(id);
+    const seconds = attempt.seconds * trial.durationFactor(id, attempt.spread);
     const retryable = attemptsBefore < MOST_ATTEMPTS;
     if (timed && spec.timeout !== undefined && seconds > spec.timeout) {
       return [spec.timeout, { kind: 'failed', error: TIMEOUT, retryable, effect: 'unknown' }];
     }
     const isLast = retry.strategy === 'manual' || attemptsBefore + 1 >= retry.maxAttempts;
-    if (this.isDoomed(id) || (!(isLast && mustSucceed) && luck.strikes(attempt.failureRate))) {
+    if (this.mustFail(id) || (!(isLast && mustSucceed) && trial.fails(attempt.failureRate))) {
       return [seconds, { kind: 'failed', error: FAULT, retryable, effect: 'none' }];
     }
     return [seconds, { ...SUCCEEDED, branch, costUsd }];
   }
 
-  private ask({ id }: Start, attempt: Attempt): Outcome {
-    this.begin(id);
-    const vote: Event = { type: 'vote', vote: { taskId: id, by: 'simulation', approve: !this.isDoomed(id) } };
-    const seconds = attempt.seconds * this.conditions.luck.stretch(id, attempt.spread);
-    // Put on the agenda behind the outcome that opens the gate.
-    this.agenda.push({ at: this.now + seconds * 1000, serial: this.serial + 0.5, event: vote });
+  private openGate({ id }: Start, attempt: AttemptEstimate): Outcome {
+    this.noteStart(id);
+    const vote: Event = { type: 'vote', vote: { taskId: id, by: 'simulation', approve: !this.mustFail(id) } };
+    const seconds = attempt.seconds * this.scenario.trial.durationFactor(id, attempt.spread);
+    // Queued behind the outcome that opens the gate.
+    this.queue.push({ at: this.now + seconds * 1000, serial: this.serial + 0.5, event: vote });
     return { kind: 'gate', gate: { reason: 'approval', prompt: '' } };
   }
 
-  private enter(id: string, forecast: Forecast): Outcome {
+  private expandSubPlan(id: string, forecast: Forecast): Outcome {
     const above = this.subPlans.get(id.slice(0, Math.max(0, id.lastIndexOf('/'))))?.owners;
     const { nodes, resources, owners } = childNodes(forecast.plan, `${id}/`, forecast.catalog, above);
     this.subPlans.set(id, { forecast, owners });

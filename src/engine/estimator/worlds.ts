@@ -12,7 +12,7 @@ export const EVERY_WORLD = -1;
 const EXACT_TOSSES = 5;
 
 /** One value for each world, or a single one that holds in all. `undefined` is not known before the run. */
-type Across<T> = (T | undefined)[];
+type PerWorld<T> = (T | undefined)[];
 
 export interface Worlds {
   /** For each task, the worlds in which it runs. In world 0 every toss comes out true. */
@@ -55,15 +55,16 @@ const COINS = Array.from({ length: WORLDS - 1 }, (_, index) => index + 1)
   .toSorted((a, b) => countBits(a) - countBits(b) || a - b)
   .map((bits) => worldsWhere((world) => countBits(world & bits) % 2 === 0));
 
-const inWorld = <T>(values: Across<T> | undefined, world: number): T | undefined => values?.[world % values.length];
-const inEach = <T>(value: (world: number) => T | undefined): Across<T> =>
+const inWorld = <T>(values: PerWorld<T> | undefined, world: number): T | undefined => values?.[world % values.length];
+const inEach = <T>(value: (world: number) => T | undefined): PerWorld<T> =>
   Array.from({ length: WORLDS }, (_, world) => value(world));
-const steers = (task: Task): boolean => definitionOf(task).branches || (task.when ?? task.forEach) !== undefined;
+const decidesWhatRuns = (task: Task): boolean =>
+  definitionOf(task).branches || (task.when ?? task.forEach) !== undefined;
 
-class Foresight {
+class WorldBuilder {
   readonly worlds: Worlds;
   private readonly inputs: Scope['inputs'];
-  private readonly outputs = new Map<string, Across<Json>>();
+  private readonly outputs = new Map<string, PerWorld<Json>>();
   private readonly coins = new Map<string, number>();
 
   constructor(
@@ -75,12 +76,12 @@ class Foresight {
     this.inputs = inputValues(plan);
   }
 
-  follow(): void {
+  build(): void {
     const { plan, graph } = this;
     const { runs, results, items } = this.worlds;
     const { start, nodes } = graph.predecessors;
     const branches = branchesOf(plan);
-    const consulted = this.consulted();
+    const readByConditions = this.readByConditions();
     for (const node of graph.order) {
       const task = plan.tasks[node]!;
       let worlds = start[node] === start[node + 1] ? EVERY_WORLD : 0;
@@ -97,57 +98,58 @@ class Foresight {
       if (definitionOf(task).branches) results.set(node, this.condition(task, inputs?.['if'] as string | boolean));
       const lengths = Array.isArray(forEach)
         ? [forEach.length]
-        : forEach !== undefined && this.across(task, (scope) => evaluateList(forEach, scope).length);
+        : forEach !== undefined && this.perWorld(task, (scope) => evaluateList(forEach, scope).length);
       if (lengths && !lengths.includes(undefined)) items.set(node, Math.max(...(lengths as number[])));
-      if (consulted.has(task.taskId)) this.outputs.set(task.taskId, this.outputOf(task, node));
+      if (readByConditions.has(task.taskId)) this.outputs.set(task.taskId, this.outputOf(task, node));
     }
   }
 
   /** The tasks whose output a condition or a list may read, directly or through others. */
-  private consulted(): Set<string> {
+  private readByConditions(): Set<string> {
     const ids = new Set<string>();
     for (const node of this.graph.order.toReversed()) {
       const task = this.plan.tasks[node]!;
-      if (steers(task) || ids.has(task.taskId)) for (const id of readsOf(task)) ids.add(id);
+      if (decidesWhatRuns(task) || ids.has(task.taskId)) for (const id of readsOf(task)) ids.add(id);
     }
     return ids;
   }
 
   private toss(question: string): number {
-    const coin = this.coins.get(question) ?? COINS[this.worlds.tosses++ % COINS.length]!;
+    const coin = this.coins.get(question) ?? COINS[this.coins.size % COINS.length]!;
     this.coins.set(question, coin);
+    this.worlds.tosses = this.coins.size;
     this.worlds.exhaustive = this.worlds.tosses <= EXACT_TOSSES;
     return coin;
   }
 
   private condition(task: Task, when: string | boolean): number {
-    const known = this.across(task, (scope) => evaluateCondition(when, scope));
+    const known = this.perWorld(task, (scope) => evaluateCondition(when, scope));
     const coin = known.includes(undefined) ? this.toss(String(when)) : 0;
     return worldsWhere((world) => inWorld(known, world) ?? holdsIn(coin, world));
   }
 
-  private outputOf(task: Task, node: number): Across<Json> {
+  private outputOf(task: Task, node: number): PerWorld<Json> {
     if (task.forEach !== undefined) return [undefined];
     const { outputs } = task;
-    let results: Across<Json> = [undefined];
-    if (task.tool === 'echo') results = this.across(task, (scope) => evaluateInputs(task, scope));
+    let results: PerWorld<Json> = [undefined];
+    if (task.tool === 'echo') results = this.perWorld(task, (scope) => evaluateInputs(task, scope));
     if (definitionOf(task).chooses) results = this.choices(task);
     if (definitionOf(task).branches) {
       results = inEach((world) => ({ result: holdsIn(this.worlds.results.get(node) ?? 0, world) }));
     }
     if (!outputs) return results;
     return results.length === 1
-      ? this.across(task, (scope) => evaluate(outputs, { ...scope, output: results[0] }))
+      ? this.perWorld(task, (scope) => evaluate(outputs, { ...scope, output: results[0] }))
       : [undefined];
   }
 
-  private choices(task: Task): Across<Json> {
+  private choices(task: Task): PerWorld<Json> {
     const options = task.inputs?.['options'];
     if (!Array.isArray(options)) return [undefined];
     const choose = (option: Json | undefined): Json | undefined =>
       option === undefined ? undefined : { choice: isObject(option) ? (option['name'] ?? null) : option, reason: '' };
     if (options.some((option) => isObject(option) && 'if' in option)) {
-      const ruled = this.across(task, (scope) => {
+      const ruled = this.perWorld(task, (scope) => {
         const evaluated = evaluateInputs(task, scope)['options'] as Json[];
         const holds = (option: Json): Json | undefined => (isObject(option) ? option['if'] : undefined);
         return choose(evaluated.find(holds) ?? evaluated.find((option) => holds(option) === undefined));
@@ -161,29 +163,29 @@ class Foresight {
     return inEach((world) => choose(options[drawn(world) % options.length]));
   }
 
-  private across<T>(task: Task, compute: (scope: Scope) => T | undefined): Across<T> {
+  private perWorld<T>(task: Task, compute: (scope: Scope) => T | undefined): PerWorld<T> {
     const reads = readsOf(task).map((id) => ({
       id,
       runs: this.worlds.runs[this.graph.indexOf(id)] ?? EVERY_WORLD,
       outputs: this.outputs.get(id),
     }));
-    const attempt = (world: number): T | undefined => {
+    const computeIn = (world: number): T | undefined => {
       const tasks: NonNullable<Scope['tasks']> = {};
-      let blind = false;
+      let readUnknown = false;
       for (const { id, runs, outputs } of reads) {
         const ran = holdsIn(runs, world);
         const output = ran ? inWorld(outputs, world) : null;
         put(tasks, id, {
           status: ran ? 'succeeded' : 'skipped',
           get output(): Json {
-            blind ||= output === undefined;
+            readUnknown ||= output === undefined;
             return output ?? null;
           },
         });
       }
       try {
         const value = compute({ inputs: this.inputs, tasks });
-        return blind ? undefined : value;
+        return readUnknown ? undefined : value;
       } catch {
         // It needs something that only the run will have, such as a secret or a missing input.
         return undefined;
@@ -192,12 +194,12 @@ class Foresight {
     const varies = reads.some(
       ({ runs, outputs }) => (runs !== 0 && runs !== EVERY_WORLD) || outputs?.length === WORLDS,
     );
-    return varies ? inEach(attempt) : [attempt(0)];
+    return varies ? inEach(computeIn) : [computeIn(0)];
   }
 }
 
-export function foresee(plan: Plan, graph: Graph): Worlds {
-  const foresight = new Foresight(plan, graph);
-  if (plan.tasks.some(steers)) foresight.follow();
-  return foresight.worlds;
+export function possibleWorlds(plan: Plan, graph: Graph): Worlds {
+  const builder = new WorldBuilder(plan, graph);
+  if (plan.tasks.some(decidesWhatRuns)) builder.build();
+  return builder.worlds;
 }

@@ -6,7 +6,7 @@ import { someOf, usd } from '../../views/text.js';
 import type { Catalog, ModelInfo } from '../catalog.js';
 import { modelAllowed, toolAllowed } from '../constraints.js';
 import { attemptOf } from '../estimator/attempt.js';
-import { planBill, taskBill, tidy, total } from '../estimator/bill.js';
+import { planBill, taskBill, rounded, total } from '../estimator/bill.js';
 import { limitsOf } from '../estimator/checks.js';
 import { declaredCost, maxTokensOf, modelOf, promptSize } from '../estimator/cost.js';
 import { Forecast } from '../estimator/forecast.js';
@@ -68,7 +68,7 @@ export const chooseCheaperModels: Pass = (plan, { catalog, fixed, notes }) => {
   if (open.length === 0) return plan;
   const forecast = new Forecast(plan, catalog);
   let expected = total(planBill(forecast).expected);
-  const fits = (): boolean => tidy(expected) <= limits.budgetUsd;
+  const fits = (): boolean => rounded(expected) <= limits.budgetUsd;
   if (fits()) return plan;
 
   const costOf = (task: Task): number => attemptOf(task, forecast).costUsd;

@@ -21,9 +21,9 @@ import { contradictions, refusals, tighten, violations } from '../constraints.js
 import { taskHints } from '../graph/hints.js';
 import { indexTasks } from '../graph/ids.js';
 import { buildGraph, type Graph, linkPlan } from '../graph/index.js';
-import { Findings } from './findings.js';
+import { DiagnosticList } from './diagnostic-list.js';
 import { checkEvaluatedInputs, checkLiteralInputs } from './inputs.js';
-import { checkTemplate, type Surroundings } from './references.js';
+import { checkTemplate, type PlanLookup } from './references.js';
 import { skipTest } from './skips.js';
 import { checkPlanInputs, checkStepFields, checkTaskFields } from './structure.js';
 import { checkWorker, withKnownUrl } from './worker.js';
@@ -39,7 +39,7 @@ export interface ValidateOptions {
   fixed?: ReadonlySet<string>;
 }
 
-interface Context extends ValidateOptions {
+interface ValidationContext extends ValidateOptions {
   catalog: Catalog;
   constraints: Constraints;
   depth: number;
@@ -69,12 +69,12 @@ function checkSubPlanInputs({ inputs: declared = {} }: Plan, given: JsonObject):
 }
 
 /** Paths start at the step's inputs. */
-function checkSubPlan(step: Step, parent: Plan, context: Context): Diagnostic[] {
+function checkSubPlan(step: Step, parent: Plan, context: ValidationContext): Diagnostic[] {
   if (!definitionOf(step).text.subPlan || !isObject(step.inputs?.['plan'])) return [];
   const { plan: written, inputs: given = {}, constraints } = step.inputs;
-  const findings = new Findings();
+  const problems = new DiagnosticList();
   const { value: plan, diagnostics } = readValue(written, planSchema);
-  if (!plan) return findings.add(diagnostics, 'plan').list;
+  if (!plan) return problems.add(diagnostics, 'plan').list;
   const details = { hint: 'Move tasks to the plan above it.', path: ['plan'] };
   if (plan.tasks.length > LIMITS.subPlanTasks) {
     return [error('too-large', `A sub-plan has more tasks than the limit of ${LIMITS.subPlanTasks}.`, details)];
@@ -82,7 +82,7 @@ function checkSubPlan(step: Step, parent: Plan, context: Context): Diagnostic[] 
   if (context.depth >= LIMITS.expansionDepth) {
     return [error('too-deep', `Sub-plans are nested deeper than the limit of ${LIMITS.expansionDepth}.`, details)];
   }
-  if (isObject(given)) findings.add(checkSubPlanInputs(plan, given));
+  if (isObject(given)) problems.add(checkSubPlanInputs(plan, given));
 
   // A default that the parent replaces says nothing of the value.
   const inputs = Object.entries(plan.inputs ?? {}).map(
@@ -91,26 +91,26 @@ function checkSubPlan(step: Step, parent: Plan, context: Context): Diagnostic[] 
   const resources = { ...parent.resources, ...plan.resources };
   const child = linkPlan({ ...plan, inputs: Object.fromEntries(inputs), resources });
   const narrowed = tighten(context.constraints, constraintsSchema.safeParse(constraints).data);
-  return findings.add(check(child, { ...context, constraints: narrowed, depth: context.depth + 1 }), 'plan').list;
+  return problems.add(check(child, { ...context, constraints: narrowed, depth: context.depth + 1 }), 'plan').list;
 }
 
-function templateChecker(findings: Findings, around: Surroundings, task?: Task, node?: number): Rewrite {
+function templateChecker(problems: DiagnosticList, lookup: PlanLookup, task?: Task, node?: number): Rewrite {
   return (template, path) => {
-    if (!findings.full) findings.add(checkTemplate(template, { task, node, path }, around), ...path);
+    if (!problems.full) problems.add(checkTemplate(template, { task, node, path }, lookup), ...path);
     return template;
   };
 }
 
-function checkTask(task: Task, node: number, around: Surroundings, context: Context): Diagnostic[] {
-  const findings = new Findings().add(checkTaskFields(task, around));
+function checkTask(task: Task, node: number, lookup: PlanLookup, context: ValidationContext): Diagnostic[] {
+  const problems = new DiagnosticList().add(checkTaskFields(task, lookup));
   const addStep = (step: Step, ...path: Path): void => {
-    findings.add(checkStep(withKnownUrl(step, around.plan), context.catalog, context.constraints), ...path);
-    findings.add(checkSubPlan(step, around.plan, context), ...path, 'inputs');
+    problems.add(checkStep(withKnownUrl(step, lookup.plan), context.catalog, context.constraints), ...path);
+    problems.add(checkSubPlan(step, lookup.plan, context), ...path, 'inputs');
   };
   addStep(task);
   if (task.compensate) addStep(task.compensate, 'compensate');
-  mapTask(task, templateChecker(findings, around, task, node));
-  return findings.list;
+  mapTask(task, templateChecker(problems, lookup, task, node));
+  return problems.list;
 }
 
 /** A misspelt rule would let a task run without the approval that was meant for it. */
@@ -124,34 +124,31 @@ function checkApprovalRules({ constraints, tasks }: Plan, catalog: Catalog): Dia
     if (catalog.constraints.requireApproval?.includes(rule) || names.some((name) => matchesPattern(rule, name)))
       return [];
     const details = { hint: didYouMean(rule, names.slice(0, 10_000)), path: ['constraints', 'requireApproval', index] };
-    return warning(
-      'doubtful-constraint',
-      `"requireApproval" names "${rule}", which is no task, tool, agent or type here.`,
-      details,
-    );
+    const message = `"requireApproval" names "${rule}", which is no task, tool, agent or type here.`;
+    return warning('doubtful-constraint', message, details);
   });
 }
 
-function checkPlanFields(around: Surroundings, findings: Findings): void {
-  const { plan, catalog } = around;
+function checkPlanFields(lookup: PlanLookup, problems: DiagnosticList): void {
+  const { plan, catalog } = lookup;
   const { tasks, dependencies = [], outputs = {} } = plan;
-  findings.add(checkPlanInputs(plan)).add(checkApprovalRules(plan, catalog));
-  if (tasks.length === 0) findings.add([warning('no-tasks', 'The plan has no tasks.')], 'tasks');
+  problems.add(checkPlanInputs(plan)).add(checkApprovalRules(plan, catalog));
+  if (tasks.length === 0) problems.add([warning('no-tasks', 'The plan has no tasks.')], 'tasks');
   if (tasks.reduce((count, task) => count + (task.compensate ? 1 : 0), 0) > LIMITS.compensations) {
     const message = `More tasks have "compensate" than the limit of ${LIMITS.compensations}.`;
-    findings.add([error('too-large', message)], 'tasks');
+    problems.add([error('too-large', message)], 'tasks');
   }
   for (const [index, edge] of dependencies.entries()) {
     for (const end of ['from', 'to'] as const) {
-      if (findings.full || around.indexOf(edge[end]) >= 0) continue;
-      const details = { hint: around.taskHint(edge[end]), path: ['dependencies', index, end] };
-      findings.add([error('unknown-dependency', `A dependency names "${edge[end]}", which is not a task.`, details)]);
+      if (problems.full || lookup.indexOf(edge[end]) >= 0) continue;
+      const details = { hint: lookup.taskHint(edge[end]), path: ['dependencies', index, end] };
+      problems.add([error('unknown-dependency', `A dependency names "${edge[end]}", which is not a task.`, details)]);
     }
   }
-  mapTemplates(outputs, templateChecker(findings, around), ['outputs']);
+  mapTemplates(outputs, templateChecker(problems, lookup), ['outputs']);
 }
 
-function surroundings(plan: Plan, graph: Graph | undefined, catalog: Catalog): Surroundings {
+function lookupFor(plan: Plan, graph: Graph | undefined, catalog: Catalog): PlanLookup {
   const { ids, indexOf } = graph ?? indexTasks(plan.tasks);
   return { plan, catalog, indexOf, taskHint: taskHints(ids), maySkip: graph ? skipTest(plan, graph) : () => false };
 }
@@ -159,31 +156,31 @@ function surroundings(plan: Plan, graph: Graph | undefined, catalog: Catalog): S
 /** Faults of the worker rather than of one task, which are reported at the first task that meets them. */
 const REPORTED_ONCE = new Set<Code>(['no-model', 'scripts-not-allowed', 'host-not-allowed', 'unchecked-placement']);
 
-function check(plan: Plan, outer: Context): Diagnostic[] {
+function check(plan: Plan, outer: ValidationContext): Diagnostic[] {
   const { catalog, planOnly, offline } = outer;
   const constraints = tighten(outer.constraints, plan.constraints);
   const context = { ...outer, constraints };
   const { graph, diagnostics } = buildGraph(plan);
-  const around = surroundings(plan, graph, catalog);
-  const findings = new Findings().add(diagnostics);
-  if (outer.depth === 0 || plan.constraints) findings.add(contradictions(constraints, catalog));
-  checkPlanFields(around, findings);
+  const lookup = lookupFor(plan, graph, catalog);
+  const problems = new DiagnosticList().add(diagnostics);
+  if (outer.depth === 0 || plan.constraints) problems.add(contradictions(constraints, catalog));
+  checkPlanFields(lookup, problems);
 
   const reported = new Set<string>();
   for (const [node, task] of plan.tasks.entries()) {
-    if (findings.full) break;
+    if (problems.full) break;
     if (outer.depth === 0 && outer.fixed?.has(task.taskId)) continue;
-    for (const found of checkTask(task, node, around, context)) {
+    for (const found of checkTask(task, node, lookup, context)) {
       const excused = found.code === 'unknown-tool' ? planOnly : found.code === 'no-model' && offline;
       if (excused || REPORTED_ONCE.has(found.code)) {
         if (reported.has(found.message)) continue;
         reported.add(found.message);
       }
       const taskId = found.taskId === undefined ? task.taskId : `${task.taskId}/${found.taskId}`;
-      findings.add([{ ...found, severity: excused ? 'warning' : found.severity, taskId }], 'tasks', node);
+      problems.add([{ ...found, severity: excused ? 'warning' : found.severity, taskId }], 'tasks', node);
     }
   }
-  return findings.list;
+  return problems.list;
 }
 
 /** Everything that can be known of a linked plan before it runs, but for its cost and its duration. */

@@ -25,18 +25,18 @@ function checkRules(step: Step, inputs: JsonObject): Diagnostic[] {
   return invalidInput(`inputs.${text.jsonSchema} is not a valid JSON Schema: ${fault}.`, undefined, text.jsonSchema);
 }
 
-function check(step: Step, given: JsonObject, catalog: Catalog, template: boolean): Checked<JsonObject> {
+function check(step: Step, given: JsonObject, catalog: Catalog, isTemplate: boolean): Checked<JsonObject> {
   const { performer, inputs: schema } = definitionOf(step);
   if (performer === 'tool') {
     const toolSchema = toolOf(step, catalog)?.inputSchema;
     if (!toolSchema) return { value: given, diagnostics: [] };
     const value = fitLongs(toolSchema, given);
-    return { value, diagnostics: schemaDiagnostics(toolSchema, value, ['inputs'], template) };
+    return { value, diagnostics: schemaDiagnostics(toolSchema, value, ['inputs'], isTemplate) };
   }
-  const inputs = (template ? given : conform(given, guideOf(schema), true).value) as JsonObject;
+  const inputs = (isTemplate ? given : conform(given, guideOf(schema), true).value) as JsonObject;
   const result = schema.safeParse(inputs);
   const issues = flatten(result.error?.issues ?? []).filter(({ path, code }) => {
-    const mayWait = template && path[0] !== verbatimInput(step);
+    const mayWait = isTemplate && path[0] !== verbatimInput(step);
     // zod also measures the length of a string that stands where it wants a list.
     return !mayWait || !isUndecided(valueAt(inputs, path), code === 'invalid_type');
   });

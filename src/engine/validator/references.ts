@@ -22,11 +22,12 @@ import { didYouMean, suggest } from '../../plan/suggest.js';
 import type { Shape } from '../../plan/task-types/definition.js';
 import { definitionOf } from '../../plan/task-types/index.js';
 import type { Catalog } from '../catalog.js';
-import { Findings } from './findings.js';
+import { DiagnosticList } from './diagnostic-list.js';
 import { missingField, outputShape, resultShape } from './shapes.js';
 import { lineToAdd } from './worker.js';
 
-export interface Surroundings {
+/** What the check of one task may look up in the rest of the plan. */
+export interface PlanLookup {
   plan: Plan;
   catalog: Catalog;
   indexOf(id: string): number;
@@ -35,13 +36,11 @@ export interface Surroundings {
 }
 
 /** Where a template stands. `path` starts at the task or, with no task, at the plan. */
-export interface Site {
+export interface TemplateSite {
   task?: Task;
   node?: number;
   path: Path;
 }
-
-type Finding = Diagnostic | undefined;
 
 const ROOTS = ['inputs', 'tasks', 'item', 'index', 'output', 'secrets'];
 const OTHER_NAMES: Record<string, string> = {
@@ -50,25 +49,32 @@ const OTHER_NAMES: Record<string, string> = {
   facts: '"facts" belongs to domain files. In a plan, write tasks.ID.output.',
 };
 
-const bad = (message: string, hint?: string): Diagnostic => error('bad-reference', message, { hint });
+const badReference = (message: string, hint?: string): Diagnostic => error('bad-reference', message, { hint });
 
-function checkFields(shape: Shape, name: string, path: Path, { guard }: Reference): Finding {
+function checkFields(shape: Shape, name: string, path: Path, { guard }: Reference): Diagnostic | undefined {
   const missing = guard === 'tested' || path.length === 0 ? undefined : missingField(shape, name, path);
   return missing && (missing.certain ? error : warning)('bad-reference', `${missing.problem}.`, { hint: missing.hint });
 }
 
-function checkTask(reference: Reference, { task, node, path }: Site, around: Surroundings): Finding {
+function checkTask(
+  reference: Reference,
+  { task, node, path }: TemplateSite,
+  lookup: PlanLookup,
+): Diagnostic | undefined {
   const [key, field, ...rest] = reference.path;
   if (key === undefined)
-    return bad('"tasks" must be followed by an id, so that the dependency is known.', 'Write tasks.ID.output.');
+    return badReference(
+      '"tasks" must be followed by an id, so that the dependency is known.',
+      'Write tasks.ID.output.',
+    );
   const id = String(key);
-  const read = around.indexOf(id);
-  const target = around.plan.tasks[read];
+  const read = lookup.indexOf(id);
+  const target = lookup.plan.tasks[read];
   if (!target) {
     const dotted = `${id}.${field}`;
-    return bad(
+    return badReference(
       `There is no task "${id}".`,
-      around.indexOf(dotted) < 0 ? around.taskHint(id) : `Write ${member('tasks', dotted)}.`,
+      lookup.indexOf(dotted) < 0 ? lookup.taskHint(id) : `Write ${member('tasks', dotted)}.`,
     );
   }
   if (id === task?.taskId && path[0] !== 'compensate') {
@@ -77,23 +83,22 @@ function checkTask(reference: Reference, { task, node, path }: Site, around: Sur
   }
   if (field === 'status' || field === undefined) return undefined;
   if (field !== 'output') {
-    const fixed = ['output', ...(field === 'outputs' || field === 'result' ? rest : [field, ...rest])].reduce(
-      member,
-      member('tasks', id),
-    );
-    return bad(`A task has "output" and "status", but no "${field}".`, `Write ${fixed}.`);
+    const inOutput = field === 'outputs' || field === 'result' ? rest : [field, ...rest];
+    const fixed = ['output', ...inOutput].reduce(member, member('tasks', id));
+    return badReference(`A task has "output" and "status", but no "${field}".`, `Write ${fixed}.`);
   }
   const name = `${member('tasks', id)}.output`;
-  const missing = checkFields(outputShape(target, around.catalog), name, rest, reference);
-  if (missing || reference.guard || !around.maySkip(read, node)) return missing;
+  const missing = checkFields(outputShape(target, lookup.catalog), name, rest, reference);
+  if (missing || reference.guard || !lookup.maySkip(read, node)) return missing;
   if (task?.when !== undefined && path[0] !== 'when' && referencesIn(braced(task.when)).tasks.includes(id))
     return undefined;
+  const optional = rest.length > 0 ? `${name}.?${rest.join('.')}` : name;
   return warning('maybe-skipped', `"${id}" may be skipped, and its output is then null.`, {
-    hint: `Guard it, as in ${member('tasks', id)}.status == 'succeeded' ? … : …, or write ${name}${rest.length > 0 ? `.?${rest.join('.')}` : ''}.orValue(…).`,
+    hint: `Guard it, as in ${member('tasks', id)}.status == 'succeeded' ? … : …, or write ${optional}.orValue(…).`,
   });
 }
 
-function checkInput(reference: Reference, { plan }: Surroundings): Finding {
+function checkInput(reference: Reference, { plan }: PlanLookup): Diagnostic | undefined {
   const [key] = reference.path;
   if (key === undefined || own(plan.inputs, String(key))) return undefined;
   const hint =
@@ -113,31 +118,24 @@ function changesSecret(node: ASTNode, references: Reference[]): boolean {
 function checkSecret(
   { path: [key] }: Reference,
   expression: Expression,
-  { task, path }: Site,
-  { catalog }: Surroundings,
-): Finding {
-  if (key === undefined) return bad('"secrets" must be followed by a name.', 'Write secrets.NAME.');
+  { task, path }: TemplateSite,
+  { catalog }: PlanLookup,
+): Diagnostic | undefined {
+  if (key === undefined) return badReference('"secrets" must be followed by a name.', 'Write secrets.NAME.');
   const name = String(key);
   const [step, place] = path[0] === 'compensate' ? [task?.compensate, path.slice(1)] : [task, path];
   const rules = step && place[0] === 'inputs' ? definitionOf(step).text : undefined;
   const input = String(place[1]);
   if (rules?.secrets !== 'all' && !rules?.secrets.includes(input)) {
-    return error(
-      'unsafe-secret',
-      `The secret ${name} cannot be used here, where it would be stored, shown or sent to a model.`,
-      {
-        hint: "Use it in an http task's url, headers or body, a script's env or stdin, a query's params, or a tool's arguments.",
-      },
-    );
+    const message = `The secret ${name} cannot be used here, where it would be stored, shown or sent to a model.`;
+    const hint =
+      "Use it in an http task's url, headers or body, a script's env or stdin, a query's params, or a tool's arguments.";
+    return error('unsafe-secret', message, { hint });
   }
   if (expression.ast && changesSecret(expression.ast, expression.references)) {
-    return error(
-      'unsafe-secret',
-      `The secret ${name} is transformed or compared, after which it could not be redacted.`,
-      {
-        hint: 'Use it as it is, alone or joined to text. If it must be encoded, store it encoded.',
-      },
-    );
+    const message = `The secret ${name} is transformed or compared, after which it could not be redacted.`;
+    const hint = 'Use it as it is, alone or joined to text. If it must be encoded, store it encoded.';
+    return error('unsafe-secret', message, { hint });
   }
   if (!catalog.secrets.includes(name)) {
     const hint = [didYouMean(name, catalog.secrets), lineToAdd(`secrets: [${name}]`)].join(' ').trim();
@@ -149,51 +147,54 @@ function checkSecret(
   });
 }
 
-function checkReference(reference: Reference, expression: Expression, site: Site, around: Surroundings): Finding {
+function checkReference(
+  reference: Reference,
+  expression: Expression,
+  site: TemplateSite,
+  lookup: PlanLookup,
+): Diagnostic | undefined {
   const { root } = reference;
-  const {
-    task,
-    path: [field],
-  } = site;
-  if (root === 'tasks') return checkTask(reference, site, around);
-  if (root === 'inputs') return checkInput(reference, around);
-  if (root === 'secrets') return checkSecret(reference, expression, site, around);
+  const { task } = site;
+  const [field] = site.path;
+  if (root === 'tasks') return checkTask(reference, site, lookup);
+  if (root === 'inputs') return checkInput(reference, lookup);
+  if (root === 'secrets') return checkSecret(reference, expression, site, lookup);
   if (root === 'item' || root === 'index') {
     if (task?.forEach === undefined)
-      return bad(`"${root}" exists only in a task with "forEach".`, 'Add "forEach" to the task.');
+      return badReference(`"${root}" exists only in a task with "forEach".`, 'Add "forEach" to the task.');
     if (field !== 'when' && field !== 'forEach') return undefined;
-    return bad(
+    return badReference(
       `"${root}" does not exist in "${field}", which is evaluated once for the whole task.`,
       'To leave items out, write forEach: ${{ LIST.filter(x, …) }}.',
     );
   }
   if (root === 'output') {
     if (task && field === 'outputs')
-      return checkFields(resultShape(task, around.catalog), root, reference.path, reference);
+      return checkFields(resultShape(task, lookup.catalog), root, reference.path, reference);
     return task && field === 'compensate'
       ? undefined
-      : bad('"output" exists only in a task\'s "outputs" and "compensate".', 'Write tasks.ID.output.');
+      : badReference('"output" exists only in a task\'s "outputs" and "compensate".', 'Write tasks.ID.output.');
   }
   if (TYPE_NAMES.has(root) && reference.path.length === 0) return undefined;
-  return bad(`"${root}" is not defined.`, variableHint(reference, expression, around));
+  return badReference(`"${root}" is not defined.`, variableHint(reference, expression, lookup));
 }
 
-function variableHint({ root, start }: Reference, { source }: Expression, around: Surroundings): string | undefined {
-  if (around.indexOf(root) >= 0) return `Write ${member('tasks', root)}.output.`;
-  if (own(around.plan.inputs, root)) return `Write inputs.${root}.`;
+function variableHint({ root, start }: Reference, { source }: Expression, lookup: PlanLookup): string | undefined {
+  if (lookup.indexOf(root) >= 0) return `Write ${member('tasks', root)}.output.`;
+  if (own(lookup.plan.inputs, root)) return `Write inputs.${root}.`;
   if (source[start - 1] === '-') return 'Write a field that has a hyphen in brackets, as in headers["content-type"].';
   return own(OTHER_NAMES, root) ?? `${suggest(root, ROOTS)} Text within an expression goes in quotes.`;
 }
 
-function checkExpression(expression: Expression, site: Site, around: Surroundings): Finding[] {
+function checkExpression(expression: Expression, site: TemplateSite, lookup: PlanLookup): (Diagnostic | undefined)[] {
   const calls = expression.calls.flatMap((call) => {
     const fault = callFault(call);
     return fault ? badExpression(expression.source, fault.problem, fault.hint).diagnostics : [];
   });
-  return [...calls, ...expression.references.map((reference) => checkReference(reference, expression, site, around))];
+  return [...calls, ...expression.references.map((reference) => checkReference(reference, expression, site, lookup))];
 }
 
-export function checkTemplate(template: string, site: Site, around: Surroundings): Diagnostic[] {
+export function checkTemplate(template: string, site: TemplateSite, lookup: PlanLookup): Diagnostic[] {
   let parts: Part[];
   try {
     parts = parseTemplate(template);
@@ -205,12 +206,12 @@ export function checkTemplate(template: string, site: Site, around: Surroundings
     const hint = 'Put all of it between one pair of braces, as in ${{ a == b }}.';
     return [error('bad-expression', `"${site.path[0]}" must be one expression, with no text round it.`, { hint })];
   }
-  const findings = new Findings();
+  const problems = new DiagnosticList();
   for (const part of parts) {
-    if (typeof part === 'string' || findings.full) continue;
-    for (const found of checkExpression(part, site, around)) {
-      if (found && !findings.list.some(({ message }) => message === found.message)) findings.add([found]);
+    if (typeof part === 'string' || problems.full) continue;
+    for (const found of checkExpression(part, site, lookup)) {
+      if (found && !problems.list.some(({ message }) => message === found.message)) problems.add([found]);
     }
   }
-  return findings.list;
+  return problems.list;
 }

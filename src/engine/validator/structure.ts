@@ -9,7 +9,7 @@ import { REVIEW_ID } from '../../plan/statuses.js';
 import { didYouMean, listed } from '../../plan/suggest.js';
 import { definitionOf, DEFINITIONS } from '../../plan/task-types/index.js';
 import { BRANCHES, branchOf } from '../graph/link.js';
-import type { Surroundings } from './references.js';
+import type { PlanLookup } from './references.js';
 
 const LOOKALIKE = /(?<![$\w])(?:\{\{|\$ ?\{|\$ \{\{)\s*(?:tasks|inputs|secrets|item)\.[\w.-]+\s*\}\}?/;
 const UNDO_TYPES = DEFINITIONS.filter(({ asUndo }) => asUndo === 'suggested').map(({ name }) => name);
@@ -24,19 +24,15 @@ function lookalike(value: Json | undefined): Diagnostic | undefined {
     const found = value.includes('{') ? LOOKALIKE.exec(value)?.[0] : undefined;
     if (found === undefined) return undefined;
     const hint = `Write \${{ ${found.replace(/[${}\s]/g, '')} }}.`;
-    return warning('not-an-expression', `"${clip(found, 60)}" is plain text, and will not be filled in.`, {
-      hint,
-      path: [],
-    });
+    return warning('not-an-expression', `"${clip(found, 60)}" is plain text, and will not be filled in.`, { hint });
   }
   if (typeof value !== 'object' || value === null) return undefined;
   for (const key of Array.isArray(value) ? value.keys() : Object.keys(value)) {
-    const found = hasExpression(key)
-      ? warning('not-an-expression', 'An expression in a key is not evaluated.', {
-          hint: 'Build the whole map in one expression.',
-          path: [],
-        })
-      : lookalike((value as Record<string, Json>)[key]);
+    if (hasExpression(key)) {
+      const details = { hint: 'Build the whole map in one expression.', path: [key] };
+      return warning('not-an-expression', 'An expression in a key is not evaluated.', details);
+    }
+    const found = lookalike((value as Record<string, Json>)[key]);
     if (found) return { ...found, path: [key, ...(found.path ?? [])] };
   }
   return undefined;
@@ -85,7 +81,7 @@ function checkUses({ uses = {} }: Task, { resources }: Plan): Diagnostic[] {
   });
 }
 
-function checkBranches(task: Task, around: Surroundings): Diagnostic[] {
+function checkBranches(task: Task, lookup: PlanLookup): Diagnostic[] {
   const chosen = new Set(branchOf(task, 'then'));
   return BRANCHES.flatMap((branch) => {
     if (hasExpression(task.inputs?.[branch])) {
@@ -93,9 +89,9 @@ function checkBranches(task: Task, around: Surroundings): Diagnostic[] {
     }
     return branchOf(task, branch).flatMap((id, index) => {
       const path = ['inputs', branch, index];
-      if (around.indexOf(id) < 0)
+      if (lookup.indexOf(id) < 0)
         return error('unknown-dependency', `"${branch}" names "${id}", which is not a task.`, {
-          hint: around.taskHint(id),
+          hint: lookup.taskHint(id),
           path,
         });
       const hint = 'To run it either way, take it out of both and give it "dependsOn".';
@@ -110,21 +106,13 @@ function checkForEach(task: Task): Diagnostic[] {
     const key = task.maxItems === undefined ? 'tolerateFailures' : 'maxItems';
     return [warning('no-effect', `"${key}" has no effect without "forEach".`, { hint: 'Remove it.', path: [key] })];
   }
-  if (definitionOf(task).branches)
-    return [
-      invalid(
-        'A conditional cannot have "forEach".',
-        'Filter the list, or put the conditional in a sub-plan.',
-        'forEach',
-      ),
-    ];
+  if (definitionOf(task).branches) {
+    const hint = 'Filter the list, or put the conditional in a sub-plan.';
+    return [invalid('A conditional cannot have "forEach".', hint, 'forEach')];
+  }
   if (!Array.isArray(forEach) || forEach.length <= maxItems) return [];
-  return [
-    error('too-large', `"forEach" has ${forEach.length} items, and the limit is ${maxItems}.`, {
-      hint: 'Raise "maxItems".',
-      path: ['forEach'],
-    }),
-  ];
+  const message = `"forEach" has ${forEach.length} items, and the limit is ${maxItems}.`;
+  return [error('too-large', message, { hint: 'Raise "maxItems".', path: ['forEach'] })];
 }
 
 export function checkPlanInputs({ inputs = {} }: Plan): Diagnostic[] {
@@ -135,17 +123,13 @@ export function checkPlanInputs({ inputs = {} }: Plan): Diagnostic[] {
   });
 }
 
-export function checkTaskFields(task: Task, around: Surroundings): Diagnostic[] {
-  let diagnostics = definitionOf(task).branches ? checkBranches(task, around) : [];
-  if (task.uses) diagnostics = diagnostics.concat(checkUses(task, around.plan));
+export function checkTaskFields(task: Task, lookup: PlanLookup): Diagnostic[] {
+  let diagnostics = definitionOf(task).branches ? checkBranches(task, lookup) : [];
+  if (task.uses) diagnostics = diagnostics.concat(checkUses(task, lookup.plan));
   if ((task.forEach ?? task.maxItems ?? task.tolerateFailures) !== undefined) diagnostics.push(...checkForEach(task));
   if (task.taskId === REVIEW_ID) {
-    diagnostics.push(
-      error('reserved-id', `The id "${REVIEW_ID}" is reserved for the plan review.`, {
-        hint: 'Choose another id.',
-        path: ['taskId'],
-      }),
-    );
+    const message = `The id "${REVIEW_ID}" is reserved for the plan review.`;
+    diagnostics.push(error('reserved-id', message, { hint: 'Choose another id.', path: ['taskId'] }));
   }
   if (hasExpression(task.files))
     diagnostics.push(invalid('"files" cannot hold an expression.', 'Name the folder that holds them.', 'files'));

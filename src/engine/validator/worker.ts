@@ -7,7 +7,7 @@ import type { Plan, Step } from '../../plan/schema.js';
 import { didYouMean, listed, suggest } from '../../plan/suggest.js';
 import type { Needs } from '../../plan/task-types/definition.js';
 import { definitionOf } from '../../plan/task-types/index.js';
-import type { Named } from '../../plan/task-types/step.js';
+import { invalidInput, type Named } from '../../plan/task-types/step.js';
 import { type Catalog, findModel, matchesAny } from '../catalog.js';
 import { hostAllowed, hostRefusal } from '../hosts.js';
 import { HOW_TO_CONFIGURE } from '../model.js';
@@ -38,12 +38,7 @@ function checkUrl(text: string, catalog: Catalog): Diagnostic[] {
   const path = ['inputs', 'url'];
   const url = URL.canParse(start) ? new URL(start) : undefined;
   if (url?.protocol !== 'http:' && url?.protocol !== 'https:') {
-    return [
-      error('invalid-value', 'inputs.url is not an HTTP address.', {
-        path,
-        hint: 'Start it with https:// or http://.',
-      }),
-    ];
+    return invalidInput('inputs.url is not an HTTP address.', 'Start it with https:// or http://.', 'url');
   }
   if (hostAllowed(url, catalog.allow.hosts)) return [];
   const hint = hostRefusal(url, catalog.allow.hosts);

@@ -11,7 +11,7 @@ const hasRule = (options: Json | undefined): boolean =>
   Array.isArray(options) && options.some((option) => isObject(option) && 'if' in option);
 
 /** `rule`, `model`, `person`, or an expression that will give one of them. */
-export function deciderOf({ by, options, model }: JsonObject): Json {
+function deciderOf({ by, options, model }: JsonObject): Json {
   if (by !== undefined) return by;
   if (hasRule(options)) return 'rule';
   return model === undefined ? 'person' : 'model';

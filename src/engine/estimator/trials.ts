@@ -1,18 +1,19 @@
-// The chance in a simulation. Over a set of trials each task meets every quantile of its duration once (a Latin
+// What chance decides in a simulation. Over a set of trials each task meets every quantile of its duration once (a Latin
 // hypercube), so a few trials give a steady mean, and a chain's mean is exactly the sum of its tasks' means.
 import { seededRandom } from '../random.js';
 import { WORLDS } from './worlds.js';
 
-export interface Luck {
+export interface Trial {
   /** Decides the conditions. */
   world: number;
   /** How many times its mean duration the task takes. */
-  stretch(id: string, spread: number): number;
-  strikes(probability: number): boolean;
+  durationFactor(id: string, spread: number): number;
+  /** Whether an attempt that fails with this probability does so now. */
+  fails(probability: number): boolean;
 }
 
 /** Mean durations, no failures, and every open condition true. */
-export const NOMINAL: Luck = { world: 0, stretch: () => 1, strikes: () => false };
+export const NOMINAL: Trial = { world: 0, durationFactor: () => 1, fails: () => false };
 
 export const MOST_TRIALS = WORLDS;
 
@@ -44,20 +45,20 @@ function shuffled(count: number, seed: number): number[] {
   return values;
 }
 
-export function trialsOf(count: number, seed: number): Luck[] {
+export function trialsOf(count: number, seed: number): Trial[] {
   const quantiles = new Map<number, number[]>();
   const orders = new Map<string, number[]>();
   const random = seededRandom(seed);
   return shuffled(WORLDS, seed)
     .slice(0, count)
-    .map((world, trial) => ({
+    .map((world, index) => ({
       world,
-      stretch(id, spread) {
+      durationFactor(id, spread) {
         if (spread === 0) return 1;
         if (!quantiles.has(spread)) quantiles.set(spread, logNormalQuantiles(count, spread));
         if (!orders.has(id)) orders.set(id, shuffled(count, hashOf(id, seed)));
-        return quantiles.get(spread)![orders.get(id)![trial]!]!;
+        return quantiles.get(spread)![orders.get(id)![index]!]!;
       },
-      strikes: (probability) => probability > 0 && random() < probability,
+      fails: (probability) => probability > 0 && random() < probability,
     }));
 }

@@ -2,7 +2,7 @@ import type { Diagnostic, Path } from '../../plan/diagnostics.js';
 import { LIMITS } from '../../plan/limits.js';
 
 /** A bounded list of diagnostics. Only errors can fill it, so no number of warnings can hide one. */
-export class Findings {
+export class DiagnosticList {
   readonly list: Diagnostic[] = [];
   #errors = 0;
 
@@ -14,7 +14,9 @@ export class Findings {
   /** `prefix` leads to where the diagnostics' own paths start. */
   add(diagnostics: readonly Diagnostic[], ...prefix: Path): this {
     for (const diagnostic of diagnostics) {
-      const count = diagnostic.severity === 'error' ? this.#errors++ : this.list.length;
+      const isError = diagnostic.severity === 'error';
+      const count = isError ? this.#errors : this.list.length;
+      if (isError) this.#errors++;
       if (count <= LIMITS.diagnostics) this.list.push({ ...diagnostic, path: [...prefix, ...(diagnostic.path ?? [])] });
     }
     return this;
