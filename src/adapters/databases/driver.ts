@@ -1,5 +1,6 @@
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Json, JsonObject } from '../../plan/json.js';
+import { QUERY_CODES } from '../../plan/task-types/database.js';
 import { withPlaceholders } from './placeholders.js';
 
 export interface Query {
@@ -21,7 +22,7 @@ export function inDialect({ text, params }: Query, dialect: 'postgres' | 'sqlite
   const marked = withPlaceholders(text, dialect, params.length > 0);
   if (marked.count === params.length) return { text: marked.text, params };
   throw new PlanwrightError(
-    'sql-error',
+    QUERY_CODES.failed,
     `The query has marks for ${marked.count} values, and \`params\` has ${params.length}.`,
     {
       hint: 'Write ? or $1 for each value, outside any quotes.',

@@ -2,6 +2,7 @@ import { dirname, resolve } from 'node:path';
 import { PlanwrightError } from '../../plan/failure.js';
 import { own } from '../../plan/json.js';
 import { didYouMean } from '../../plan/suggest.js';
+import { QUERY_CODES } from '../../plan/task-types/database.js';
 import type { Config, Env } from '../config/index.js';
 import { expandVariables } from '../config/variables.js';
 import type { Driver, Query, Rows } from './driver.js';
@@ -20,7 +21,7 @@ async function limited(driver: Driver, most: number): Promise<Driver> {
       new Promise((settle, fail) => {
         const leave = (): void =>
           fail(
-            new PlanwrightError('sql-busy', 'The query was stopped while it waited for a connection.', {
+            new PlanwrightError(QUERY_CODES.busy, 'The query was stopped while it waited for a connection.', {
               retryable: true,
             }),
           );

@@ -3,6 +3,7 @@ import pg from 'pg';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { JsonObject } from '../../plan/json.js';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
+import { QUERY_CODES } from '../../plan/task-types/database.js';
 import { codeOf, isUntrusted, reasonOf } from '../system-error.js';
 import { ADVICE, type Driver, inDialect, type Query, repeatedName, type Rows } from './driver.js';
 
@@ -78,7 +79,10 @@ function rowsOf(client: pg.Client, { text, params }: Query): Promise<Rows> {
     query.on('error', reject).on('end', ({ fields, rowCount }) => {
       const repeated = repeatedName(fields.map((field) => field.name));
       if (repeated === undefined) resolve({ rows, rowCount: rowCount ?? rows.length });
-      else reject(new PlanwrightError('sql-error', `Two columns are named "${repeated}".`, { hint: ADVICE.sameName }));
+      else
+        reject(
+          new PlanwrightError(QUERY_CODES.failed, `Two columns are named "${repeated}".`, { hint: ADVICE.sameName }),
+        );
     });
     client.query(query);
   });
@@ -107,13 +111,14 @@ function failure(name: string, thrown: unknown, stage: Stage, writable: boolean)
   if (stage === 'connecting') {
     const hopeless =
       refused || isUntrusted(thrown) || code === 'ERR_INVALID_URL' || /^SASL|SSL connections/.test(reasonOf(thrown));
-    return new PlanwrightError('sql-unreachable', message, {
+    return new PlanwrightError(QUERY_CODES.unreachable, message, {
       retryable: !hopeless,
       hint: `Check the server, and the URL of connections.${name}.`,
     });
   }
   // 57014 is a statement that was cancelled, by us or by statement_timeout.
-  if (!refused || code === '57014') return new PlanwrightError('sql-interrupted', message, { retryable: true, effect });
+  if (!refused || code === '57014')
+    return new PlanwrightError(QUERY_CODES.interrupted, message, { retryable: true, effect });
   if (code === '25006' && !writable) {
     return new PlanwrightError('read-only-connection', `The connection "${name}" is read-only: ${thrown.message}`, {
       hint: ADVICE.readOnly(name),
@@ -121,7 +126,10 @@ function failure(name: string, thrown: unknown, stage: Stage, writable: boolean)
   }
   const hint = thrown.message.includes('multiple commands') ? ADVICE.oneStatement : thrown.hint;
   const detail = thrown.detail ? ` ${thrown.detail}` : '';
-  return new PlanwrightError('sql-error', `The query failed (${code}): ${thrown.message}.${detail}`, { hint, effect });
+  return new PlanwrightError(QUERY_CODES.failed, `The query failed (${code}): ${thrown.message}.${detail}`, {
+    hint,
+    effect,
+  });
 }
 
 export function postgres(name: string, url: string, writable: boolean): Driver {

@@ -3,6 +3,7 @@ import { fileURLToPath } from 'node:url';
 import { PlanwrightError } from '../../plan/failure.js';
 import { packJson, unpackJson } from '../../plan/json-text.js';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
+import { QUERY_CODES } from '../../plan/task-types/database.js';
 import { nodeCommand } from '../node-command.js';
 import { type ProcessGroup, startGroup } from '../process-group.js';
 import { ADVICE, type Driver, inDialect, type Query, type Rows } from './driver.js';
@@ -35,7 +36,7 @@ function failure(
 ): PlanwrightError {
   if (fault === 'too-large') return tooLarge(message, LIMITS.outputBytes, ADVICE.tooMany);
   if (fault !== 'sqlite')
-    return new PlanwrightError('sql-error', message, {
+    return new PlanwrightError(QUERY_CODES.failed, message, {
       hint: fault === 'same-name' ? ADVICE.sameName : ADVICE.oneStatement,
     });
   // The low byte is the primary result code.
@@ -46,12 +47,12 @@ function failure(
     });
   }
   if (code === CODES.cannotOpen) {
-    return new PlanwrightError('sql-unreachable', `The connection "${name}" cannot open ${file}.`, {
+    return new PlanwrightError(QUERY_CODES.unreachable, `The connection "${name}" cannot open ${file}.`, {
       hint: 'Check that the file exists. Its path is taken from the folder of the configuration file.',
     });
   }
   const retryable = [CODES.busy, CODES.locked, CODES.io, CODES.full].includes(code);
-  return new PlanwrightError('sql-error', `The query failed: ${message}.`, {
+  return new PlanwrightError(QUERY_CODES.failed, `The query failed: ${message}.`, {
     retryable,
     effect: code === CODES.io ? 'unknown' : 'none',
   });
@@ -67,7 +68,7 @@ export function sqlite(name: string, file: string, writable: boolean): Driver {
     if (!subprocess || child?.exitCode !== null || child.signalCode !== null) subprocess = await startSubprocess();
     const { group, replies } = subprocess;
     if (signal.aborted)
-      throw new PlanwrightError('sql-interrupted', 'The query was stopped before it began.', { retryable: true });
+      throw new PlanwrightError(QUERY_CODES.interrupted, 'The query was stopped before it began.', { retryable: true });
     const abort = (): void => void group.end();
     signal.addEventListener('abort', abort);
     group.child.stdin.write(`${packJson(request)}\n`);
@@ -77,7 +78,10 @@ export function sqlite(name: string, file: string, writable: boolean): Driver {
       const message = signal.aborted
         ? 'The query was stopped.'
         : `SQLite stopped during the query. ${subprocess.log}`.trim();
-      throw new PlanwrightError('sql-interrupted', message, { retryable: true, effect: writable ? 'unknown' : 'none' });
+      throw new PlanwrightError(QUERY_CODES.interrupted, message, {
+        retryable: true,
+        effect: writable ? 'unknown' : 'none',
+      });
     }
     const result = unpackJson(reply.value) as Rows | SqliteFault;
     if ('fault' in result) throw failure(name, result, request);

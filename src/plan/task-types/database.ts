@@ -5,6 +5,14 @@ import { textInput } from './step.js';
 
 const WRITING_QUERY = /^\s*(insert|update|delete|create|drop|alter|truncate|replace|merge)\b/i;
 
+/** The codes that every driver fails with. */
+export const QUERY_CODES = {
+  busy: 'sql-busy',
+  failed: 'sql-error',
+  interrupted: 'sql-interrupted',
+  unreachable: 'sql-unreachable',
+} as const;
+
 export const database = defineTaskType({
   name: 'sql',
   inputs: z.strictObject({ connection: z.string(), query: z.string(), params: z.array(json).optional() }),
