@@ -1,4 +1,5 @@
-import type { Model, ModelReply, ModelRequest } from '../../engine/model.js';
+import { BilledFailure, type Model, type ModelReply, type ModelRequest } from '../../engine/model.js';
+import { outputLimit } from '../../engine/reasoning.js';
 import type { Span } from './tracing.js';
 
 const PROVIDER_NAMES: Record<string, string> = { anthropic: 'anthropic', openai: 'openai', google: 'gcp.gemini' };
@@ -12,7 +13,7 @@ export async function chatSpan(parent: Span | undefined, model: Model, request: 
     'gen_ai.operation.name': 'chat',
     'gen_ai.provider.name': provider ?? 'openai_compatible',
     'gen_ai.request.model': name,
-    'gen_ai.request.max_tokens': request.maxTokens,
+    'gen_ai.request.max_tokens': outputLimit(request, model.info),
     'gen_ai.request.temperature': request.temperature,
     'gen_ai.output.type': request.schema ? 'json' : 'text',
   });
@@ -28,7 +29,7 @@ export async function chatSpan(parent: Span | undefined, model: Model, request: 
     });
     return reply;
   } catch (thrown) {
-    span?.end({}, thrown);
+    span?.end(thrown instanceof BilledFailure ? { 'planwright.cost_usd': thrown.costUsd } : {}, thrown);
     throw thrown;
   }
 }
