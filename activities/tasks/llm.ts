@@ -15,7 +15,7 @@ function toolNamed(name: string, catalog: Catalog): ToolInfo {
   });
 }
 
-const IF_TOO_LONG = "Raise maxTokens: the task's or, for an agent's turn, the agent's in the configuration.";
+const IF_TOO_LONG = "Raise the task's maxTokens, and its agent's if that has one.";
 
 async function structuredOutput(model: Model, request: ModelRequest, schema: JsonObject): Promise<Json> {
   const { value, diagnostics } = await askForJson(model, { ...request, schema, growth: 0, ifTooLong: IF_TOO_LONG });

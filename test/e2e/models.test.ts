@@ -1,5 +1,6 @@
 import { resolve } from 'node:path';
 import { afterAll, beforeAll, beforeEach, describe, expect, it } from 'vitest';
+import { readJson } from '../../src/plan/json-text.js';
 import { createHarness } from '../support/harness.js';
 import { play, type Script, startModelServer } from '../support/model-server.js';
 import { chat } from '../support/open-model.js';
@@ -76,6 +77,20 @@ it("a plan still gets an MCP tool's structured result alone", async () => {
   expect((await harness.run(planOf('tool', result, { tool: 'm.give' }))).outputs).toEqual({ out: { n: 1 } });
 });
 
+it("a long id goes from a reply to an agent's goal, and from its call back to the model", async () => {
+  const record = '{"id":7615917337495251231}';
+  script = [record, { toolCalls: [{ name: 'echo', input: readJson(record) }] }, 'Done'];
+  const schema = { type: 'object', properties: { id: { type: 'integer' } }, required: ['id'] };
+  const inputs = { goal: 'Look', context: '${{ tasks.find.output }}', tools: ['echo'], model: 'claude' };
+  const tasks = [
+    { taskId: 'find', type: 'llm', inputs: { prompt: 'Which?', schema } },
+    { taskId: 'use', type: 'agent', inputs },
+  ];
+  expect((await harness.run({ plan: { tasks } })).state).toBe('succeeded');
+  expect(server.requests[1].text).toContain(record);
+  expect(server.requests[2].raw).toContain(`"input":${record}`);
+});
+
 it('a decision that reasoning cuts off is paid for once, and names the setting', async () => {
   script = (seen) => ({ thinking: 'Hmm', truncated: true, usage: { input: 20, output: seen.maxTokens } });
   const status = await harness.run(
@@ -102,13 +117,15 @@ it('a failed generation is tried again, and the run is charged for both', async 
 it("an agent's reasoning goes back to the provider after its worker is killed", async () => {
   const thinking = 'First ${{ echo }}';
   script = [{ thinking, toolCalls: [{ name: 'echo', input: { a: 1 } }] }, { hang: true }, 'Done'];
-  const run = await harness.start(planOf('agent', { goal: 'Echo', tools: ['echo'], model: 'claude', effort: 'high' }));
+  const run = await harness.start(
+    planOf('agent', { goal: 'Echo', tools: ['echo'], model: 'claude', effort: 'high', maxTokens: 100 }),
+  );
   await until(() => server.requests.length === 2);
   await harness.restartWorker();
   expect((await run.wait()).outputs).toEqual({ out: 'Done' });
   const { messages, output_config: config } = server.requests[2].body;
   expect(messages[1].content).toMatchObject([{ thinking, signature: `SIGNED:${thinking}` }, { type: 'tool_use' }]);
-  expect(config.effort).toBe('high');
+  expect([config.effort, server.requests[2].maxTokens]).toEqual(['high', 100 + 32_768]);
 });
 
 it('doctor calls each model once, and only when asked to', async () => {

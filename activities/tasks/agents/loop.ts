@@ -56,7 +56,7 @@ function nextTurn({ context, agent, tools }: Loop, progress: Progress): TaskResu
   const given = {
     model: inputs.model ?? agent.model,
     system: agent.system,
-    maxTokens: agent.maxTokens,
+    maxTokens: inputs.maxTokens ? Math.min(inputs.maxTokens, agent.maxTokens ?? Infinity) : agent.maxTokens,
     effort: inputs.effort ?? agent.effort,
     tools: tools.length > 0 ? tools : undefined,
     messages,

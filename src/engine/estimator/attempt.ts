@@ -110,7 +110,7 @@ function conversationTokens(turns: number, opening: number, perTurn: number): nu
 
 function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }: EstimateContext): AttemptEstimate {
   if (agent?.kind === 'command') return fromGuess(COMMAND_AGENT, 'tools', agent.costUsd);
-  const { goal, context: data, tools = agent?.tools ?? [], maxTurns } = task.inputs ?? {};
+  const { goal, context: data, tools = agent?.tools ?? [], maxTurns, maxTokens } = task.inputs ?? {};
   const model = findModel(catalog, textInput(task, 'model') ?? agent?.model ?? task.complexity) ?? findModel(catalog);
   const size = promptSize({ type: task.type, inputs: { tools } }, plan, catalog);
   const text = templateBytes(goal, plan) + templateBytes(data, plan);
@@ -122,7 +122,8 @@ function guessAgent(task: Task, agent: AgentInfo | undefined, { plan, catalog }:
   const input = conversationTokens(turns, (size.bytes + text) / BYTES_PER_TOKEN, perTurn);
   const room = model ? reasoningRoom({ effort: effortOf(task) ?? agent?.effort }, model) : 0;
   const attempt = modelCalls(model, turns, input, turns * (TYPICAL.replyTokens + room * REASONING_SHARE));
-  const mostOutput = (agent?.maxTokens ?? DEFAULTS.maxTokens) + room;
+  const answerLimit = typeof maxTokens === 'number' ? maxTokens : (agent?.maxTokens ?? DEFAULTS.maxTokens);
+  const mostOutput = answerLimit + room;
   const inputTokens = conversationTokens(most, size.most + text, mostOutput + RUN_TIME_BYTES);
   attempt.ceilingUsd = model?.price ? highestCost({ inputTokens, outputTokens: most * mostOutput }, model) : 0;
   return attempt;

@@ -20,7 +20,7 @@ import { situationOf } from './situation.js';
 const SETTINGS: Partial<Record<TaskType, string[]>> = {
   approval: ['approvers', 'quorum', 'expiresIn'],
   llm: ['model', 'system', 'schema', 'maxTokens', 'effort'],
-  agent: ['model', 'maxTurns', 'effort'],
+  agent: ['model', 'maxTurns', 'maxTokens', 'effort'],
   script: ['env', 'cwd'],
 };
 

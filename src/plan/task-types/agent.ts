@@ -28,6 +28,7 @@ export const agent = defineTaskType({
     model: z.string().optional(),
     tools: names.optional().describe("Narrows a configured agent's tools, or gives an unnamed agent its own."),
     maxTurns: count.optional(),
+    maxTokens: count.optional().describe('For each turn.'),
     effort: effort.optional(),
     mustCall: names.optional().describe('Tools that a model agent must really have called before its answer counts.'),
     cwd: z.string().optional().describe('Where a command agent runs.'),
