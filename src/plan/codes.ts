@@ -138,7 +138,7 @@ export const CODES = {
     'over-time-limit': 'The plan takes longer than the time limit',
     'search-limit': 'The search for a plan gave up',
     'time-limit': 'The run reached its time limit',
-    'too-costly': 'An expression took too many steps',
+    'too-costly': 'An expression, or a check against a schema, took too much work',
     'too-deep': 'Nesting is over its limit',
     'too-large': 'A size or a count is over its limit',
     'too-many-intents': 'A query selects too many intents',

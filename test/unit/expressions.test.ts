@@ -252,7 +252,7 @@ describe('expressions', () => {
     ['inputs.name + 1', 'bad-expression', 'the text "Rio" and the number 1', 'string()'],
     ['inputs.n / 0', 'bad-expression', 'Infinity', ''],
     ['sise(inputs.name)', 'bad-expression', 'no function "sise"', 'Did you mean "size"?'],
-    ["inputs.name.matches('a')", 'bad-expression', 'unbounded time', 'contains()'],
+    ["inputs.name.matches('(?!a)')", 'bad-expression', 'unsupported', 'RE2'],
     ["timestamp(0).getHours('CET')", 'bad-expression', 'time zones', 'UTC'],
     ['inputs.n = 1', 'bad-expression', '=', '=='],
   ])('explains why %s fails', (source, code, message, hint) => {

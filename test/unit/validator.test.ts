@@ -178,7 +178,7 @@ describe('a task with one fault', () => {
     [echo('a', 'forEach: [1], when: item > 0'), 'bad-reference', 'filter'],
     [says('a', 'tasks.a.output'), 'cycle', 'a -> a'],
     [says('a', '1 +'), 'bad-expression', 'CEL'],
-    [says('a', "'a'.matches('a')"), 'bad-expression', 'unbounded'],
+    [says('a', "timestamp(0).getHours('CET')"), 'bad-expression', 'time zones'],
     [says('a', "'a'.size(1)"), 'bad-expression', 'cannot be called'],
     [echo('a', 'inputs: { x: "${{ inputs.since }" }'), 'bad-expression', 'never closed'],
     [echo('a', 'when: "<<inputs.since>> == 1"'), 'bad-expression', 'one expression'],

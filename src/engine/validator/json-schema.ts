@@ -1,12 +1,12 @@
-import { createRequire } from 'node:module';
-import type { Ajv, ErrorObject, ValidateFunction } from 'ajv';
-import { type Diagnostic, error, messageOf, type Path } from '../../plan/diagnostics.js';
+import type { ErrorObject } from 'ajv';
+import { type Diagnostic, error, type Path } from '../../plan/diagnostics.js';
 import { hasExpression } from '../../plan/expressions/index.js';
 import { packJson, unpackJson } from '../../plan/json-text.js';
 import { asText, describe, isObject, type Json, type JsonObject, put, valueAt } from '../../plan/json.js';
-import { integerOf, isLong, type LongInteger, mapLongs, spellsLong } from '../../plan/long-integer.js';
+import { integerOf, isLong, spellsLong } from '../../plan/long-integer.js';
 import { pathText } from '../../plan/reading/issues.js';
 import { suggest } from '../../plan/suggest.js';
+import { type Check, CHECK_SECONDS, compileSchema, pathOf } from './schema-compiler.js';
 import { isUndecided } from './undecided.js';
 
 const ANNOTATIONS = new Set(['$schema', 'title', 'description']);
@@ -15,7 +15,7 @@ const WHOLE_VALUE = new Set(['anyOf', 'oneOf', 'not', 'if', 'enum', 'const', 'co
 const CACHED_SCHEMAS = 200;
 const MOST_FAULTS = 20;
 
-type Compiled = ValidateFunction | Error | 'anything';
+type Compiled = Check | Error | 'anything';
 
 const byObject = new WeakMap<JsonObject, Compiled>();
 const byText = new Map<string, Compiled>();
@@ -29,37 +29,12 @@ function takesAnyMap(schema: JsonObject): boolean {
   });
 }
 
-/** Ajv is loaded on first use, and each schema gets an instance of its own, so that `$id`s cannot collide. */
-function compile({ $schema: dialect, $async: _, ...schema }: JsonObject): Compiled {
-  const older = typeof dialect === 'string' && /draft-0[4-7]/.test(dialect);
-  const options = {
-    allErrors: true,
-    verbose: true,
-    strict: false,
-    meta: false,
-    validateSchema: false,
-    validateFormats: false,
-    ownProperties: true,
-    logger: false,
-  } as const;
-  let failure: unknown;
-  // A schema that names no dialect may be written in either.
-  for (const entry of older ? ['ajv'] : ['ajv/dist/2020.js', 'ajv']) {
-    try {
-      return new (createRequire(import.meta.url)(entry) as typeof Ajv)(options).compile(schema);
-    } catch (thrown) {
-      failure ??= thrown;
-    }
-  }
-  return new Error(messageOf(failure));
-}
-
 function compiled(schema: JsonObject): Compiled {
   let found = byObject.get(schema);
   if (found) return found;
   const text = JSON.stringify(schema);
   if (byText.size >= CACHED_SCHEMAS) byText.clear();
-  found = byText.get(text) ?? (takesAnyMap(schema) ? 'anything' : compile(schema));
+  found = byText.get(text) ?? (takesAnyMap(schema) ? 'anything' : compileSchema(text));
   byText.set(text, found);
   byObject.set(schema, found);
   return found;
@@ -69,14 +44,6 @@ function compiled(schema: JsonObject): Compiled {
 export function schemaFault(schema: JsonObject): string | undefined {
   const result = compiled(schema);
   return result instanceof Error ? result.message : undefined;
-}
-
-function pathOf(pointer: string, value: unknown): Path {
-  const path: Path = [];
-  for (const step of pointer.split('/').slice(1)) {
-    path.push(Array.isArray(valueAt(value, path)) ? Number(step) : step.replaceAll('~1', '/').replaceAll('~0', '~'));
-  }
-  return path;
 }
 
 function diagnose(fault: ErrorObject, value: unknown, under: Path): Diagnostic {
@@ -102,8 +69,8 @@ function diagnose(fault: ErrorObject, value: unknown, under: Path): Diagnostic {
   }
   const choices = allowedValues?.map(asText);
   // Text is not quoted, since it may be a secret.
-  const given =
-    fault.keyword !== 'type' ? '' : `, not ${typeof fault.data === 'string' ? 'text' : describe(fault.data)}`;
+  const found = typeof fault.data === 'string' ? 'text' : describe(valueAt(value, path.slice(under.length)));
+  const given = fault.keyword === 'type' ? `, not ${found}` : '';
   const hint = choices && suggest(typeof fault.data === 'string' ? fault.data : '', choices);
   return error('invalid-value', `${pathText(path) || 'The value'} ${fault.message}${given}.`, { path, hint });
 }
@@ -118,11 +85,6 @@ function decided(faults: ErrorObject[]): ErrorObject[] {
   );
 }
 
-/** Ajv knows no other number. */
-function nearestDouble({ digits }: LongInteger): number {
-  return Math.max(-Number.MAX_VALUE, Math.min(Number(digits), Number.MAX_VALUE));
-}
-
 /** The other form of a long integer, if that is the one which these types ask for. */
 function formFor(types: unknown[], given: unknown): Json | undefined {
   if (isLong(given)) return types.includes('string') ? given.digits : undefined;
@@ -131,10 +93,12 @@ function formFor(types: unknown[], given: unknown): Json | undefined {
 
 /** Gives each long integer the form that the schema asks for: a number, or the text of its digits. */
 export function fitLongs<T extends Json>(schema: JsonObject, value: T): T {
-  const validate = compiled(schema);
-  if (typeof validate !== 'function' || validate(mapLongs(value, nearestDouble))) return value;
+  const check = compiled(schema);
+  if (typeof check !== 'function' || !/\d{16}/.test(JSON.stringify(value))) return value;
+  const faults = check(value);
+  if (faults === 'too-costly' || faults.length === 0) return value;
   const fitted = unpackJson(packJson(value));
-  for (const { keyword, instancePath, params } of validate.errors ?? []) {
+  for (const { keyword, instancePath, params } of faults) {
     const path = pathOf(instancePath, value);
     const form = keyword === 'type' ? formFor([params['type']].flat(), valueAt(value, path)) : undefined;
     if (form === undefined) continue;
@@ -146,13 +110,19 @@ export function fitLongs<T extends Json>(schema: JsonObject, value: T): T {
 
 /** A schema that cannot be compiled finds no fault: it is its owner's to enforce. */
 export function schemaDiagnostics(schema: JsonObject, value: unknown, under: Path, template: boolean): Diagnostic[] {
-  const validate = compiled(schema);
-  if (typeof validate !== 'function' || validate(mapLongs(value, nearestDouble))) return [];
-  const faults = template ? decided(validate.errors ?? []) : (validate.errors ?? []);
+  const check = compiled(schema);
+  const found = typeof check === 'function' ? check(value) : [];
+  if (found === 'too-costly') {
+    const message = `Checking the value against its schema took more than the limit of ${CHECK_SECONDS} seconds.`;
+    return [
+      error('too-costly', message, { path: under, hint: "Simplify the schema's patterns, or shorten the value." }),
+    ];
+  }
+  const faults = template ? decided(found) : found;
   return faults.slice(0, MOST_FAULTS).map((fault) => diagnose(fault, value, under));
 }
 
-/** The ways in which a value does not fit a JSON Schema, of draft 7 or 2020-12. */
+/** The ways in which a value does not fit a JSON Schema, of any draft from 4 to 2020-12. */
 export function checkJsonSchema(schema: JsonObject, value: unknown): string[] {
   const fault = schemaFault(schema);
   if (fault !== undefined) return [`the schema is not valid: ${fault}`];

@@ -1,13 +1,15 @@
 // CEL's operators and functions come from cel-js. Those here make them fit JSON, or add what plans need.
 import { EvaluationError, type ParseResult, TypeError as CelTypeError } from '@marcbachmann/cel-js';
-import { messageOf } from '../diagnostics.js';
-import { PlanwrightError } from '../failure.js';
-import { readJson, writeJson } from '../json-text.js';
+import { sha256 } from '../hash.js';
+import { writeJson } from '../json-text.js';
 import { canonical, describe, own } from '../json.js';
-import { isLong } from '../long-integer.js';
+import { integerOf, isLong, spellsLong } from '../long-integer.js';
 import { didYouMean } from '../suggest.js';
+import { fromCsv, fromJson, toCsv } from './formats.js';
 import { applyToLongs, exact, isLongArithmetic, sorted, sum } from './numbers.js';
+import { contains, indexOf, join, lastIndexOf, matches, split, substring } from './strings.js';
 import { type Call, cel, LOOPS } from './syntax.js';
+import { dayOfYear, timestamp } from './time.js';
 import {
   equal,
   fail,
@@ -26,33 +28,34 @@ import {
 
 type Extension = (meter: Meter, ...args: unknown[]) => unknown;
 
-function join(meter: Meter, values: unknown, separator: unknown = ''): string {
-  meter.chargeText(list(values).length * text(separator).length);
-  return list(values)
-    .map((value) => toText(value, meter))
-    .join(text(separator));
-}
-
-function split(meter: Meter, whole: unknown, separator: unknown): string[] {
-  const [string, mark] = [text(whole), text(separator)];
-  if (mark === '') meter.charge(string.length);
-  else for (let at = string.indexOf(mark); at >= 0; at = string.indexOf(mark, at + mark.length)) meter.charge(1);
-  return string.split(mark);
-}
-
 function size(meter: Meter, value: unknown): unknown {
   if (Array.isArray(value)) return BigInt(value.length);
   return isMap(value) ? BigInt(keysOf(value, meter).length) : delegate('size(a)', 'size()', [value], meter);
 }
 
-function fromJson(meter: Meter, json: unknown): unknown {
-  meter.chargeText(text(json).length * 4);
-  try {
-    return readJson(text(json));
-  } catch (thrown) {
-    if (thrown instanceof PlanwrightError) throw thrown;
-    return fail(`fromJson was given text that is not JSON (${messageOf(thrown)})`);
+function distinct(meter: Meter, values: unknown): unknown[] {
+  const byKey = new Map<string, unknown>();
+  for (const value of list(values)) {
+    const key = canonical(toJson(value, meter));
+    // A Map tells long texts of one length apart only by comparing them all.
+    byKey.set(key.length > 1024 ? sha256(key) : key, value);
   }
+  return [...byKey.values()];
+}
+
+function toInteger(meter: Meter, value: unknown): unknown {
+  const given = spellsLong(value) ? integerOf(value) : value;
+  return isLong(given) ? exact(given, meter) : delegate('int(a)', 'int()', [given], meter);
+}
+
+function toTimestamp(meter: Meter, value: unknown): unknown {
+  if (typeof value === 'string') return timestamp(value);
+  return value instanceof Date ? value : delegate('timestamp(a)', 'timestamp()', [asInteger(value)], meter);
+}
+
+/** JSON gives a count as a double, and CEL wants an integer. */
+function asInteger(value: unknown): unknown {
+  return typeof value === 'number' && Number.isInteger(value) ? BigInt(value) : value;
 }
 
 /** By signature: a leading dot marks a method, and the digit is the number of arguments. */
@@ -61,9 +64,33 @@ const EXTENSIONS: Record<string, Extension> = {
   '.size0': size,
   toJson1: (meter, value) => writeJson(toJson(value, meter)),
   fromJson1: fromJson,
+  '.json0': (meter, bytes) =>
+    bytes instanceof Uint8Array
+      ? fromJson(meter, Buffer.from(bytes).toString())
+      : fail(`expected bytes, but found ${describe(bytes)}`),
+  fromCsv1: fromCsv,
+  fromCsv2: fromCsv,
+  toCsv1: toCsv,
+  toCsv2: toCsv,
+  int1: toInteger,
+  type1: (meter, value) => delegate('type(a)', 'type()', [isLong(value) ? 0n : value], meter),
+  timestamp1: toTimestamp,
+  '.getDayOfYear0': (_, date) =>
+    date instanceof Date ? dayOfYear(date) : fail(`expected a timestamp, but found ${describe(date)}`),
+  '.at1': (meter, bytes, index) => delegate('a.at(b)', 'at()', [bytes, asInteger(index)], meter),
   string1: (meter, value) => (value instanceof Uint8Array ? Buffer.from(value).toString() : toText(value, meter)),
   urlEncode1: (meter, value) => encodeURIComponent(Buffer.from(toText(value, meter)).toString()),
+  '.contains1': contains,
+  '.indexOf1': indexOf,
+  '.indexOf2': indexOf,
+  '.lastIndexOf1': lastIndexOf,
+  '.lastIndexOf2': lastIndexOf,
+  '.substring1': substring,
+  '.substring2': substring,
+  '.matches1': matches,
+  matches2: matches,
   '.split1': split,
+  '.split2': split,
   '.replace2': (meter, whole, from, to) => join(meter, split(meter, whole, from), to),
   '.join0': join,
   '.join1': join,
@@ -73,7 +100,7 @@ const EXTENSIONS: Record<string, Extension> = {
   '.sort0': sorted,
   '.reverse0': (_, values) => list(values).toReversed(),
   '.slice2': (_, values, start, end) => list(values).slice(number(start), number(end)),
-  '.distinct0': (meter, values) => [...new Map(list(values).map((x) => [canonical(toJson(x, meter)), x])).values()],
+  '.distinct0': distinct,
   '.flatten0': (meter, values) => {
     for (const value of list(values)) meter.chargeSize(value);
     return list(values).flat();
@@ -82,8 +109,6 @@ const EXTENSIONS: Record<string, Extension> = {
   '.hasValue0': (_, value) => value !== undefined && value !== null,
 };
 
-/** Functions whose numbers are positions, which JSON gives as doubles and CEL wants as integers. */
-const POSITIONAL = new Set(['substring', 'indexOf', 'lastIndexOf', 'split', 'at', 'timestamp']);
 const OPERANDS = ['a', 'b', 'c'];
 const compiled = new Map<string, ParseResult>();
 let standard: Set<string> | undefined;
@@ -95,10 +120,6 @@ function signatureOf({ name, method, arity }: Call): string {
 /** Why a call is refused, if it is. */
 export function callFault(call: Call): Fault | undefined {
   const { name, method, arity } = call;
-  if (name === 'matches') {
-    const hint = 'Use contains(), startsWith(), endsWith() or split().';
-    return new Fault('matches() is not available, because a pattern can take unbounded time', hint);
-  }
   if (/^get[A-Z]/.test(name) && arity > 0) {
     return new Fault('time zones are not available, because workers may disagree on them', `Use ${name}(), in UTC.`);
   }
@@ -144,19 +165,16 @@ export function callFunction(call: Call, args: unknown[], meter: Meter): unknown
   const extension = own(EXTENSIONS, signatureOf(call));
   if (extension) {
     if (name !== 'size' && name !== 'orValue') meter.chargeSize(args[0]);
-    return extension(meter, ...args);
+    // An absent optional must not pass for an argument that was left out.
+    return extension(meter, ...args.map((arg) => arg ?? null));
   }
   const fault = callFault(call);
   if (fault) fail(fault.problem, fault.hint);
-  if (isLong(args[0]) && name === 'int') return exact(args[0], meter);
-  if (isLong(args[0]) && name === 'type') return cel.evaluate('int');
   // cel-js reads a duration with a pattern that is slow on long runs of digits.
   if (name === 'duration' && text(args[0]).length > 64) fail('the text is too long to be a duration');
-  if (name === 'split') split(meter, args[0], args[1]);
   const operands = OPERANDS.slice(method ? 1 : 0, args.length).join(', ');
-  const whole = (arg: unknown): unknown => (typeof arg === 'number' && Number.isInteger(arg) ? BigInt(arg) : arg);
   const source = `${method ? 'a.' : ''}${name}(${operands})`;
-  return delegate(source, `${name}()`, POSITIONAL.has(name) ? args.map(whole) : args, meter);
+  return delegate(source, `${name}()`, args, meter);
 }
 
 export function applyOperator(operator: string, a: unknown, b: unknown, meter: Meter): unknown {

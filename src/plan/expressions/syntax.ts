@@ -111,7 +111,8 @@ function collect(node: ASTNode, into: Expression, bound: string[], guard?: Refer
   for (let field = fieldOf(root); field; field = fieldOf(root)) {
     if (root.op === '.?' || root.op === '[?]') guard = 'tested';
     path.unshift(field[1]);
-    [end, root] = [root.end, field[0]];
+    end = root.end;
+    root = field[0];
   }
   if (root.op === 'id') {
     if (!bound.includes(root.args)) into.references.push({ root: root.args, path, start: root.start, end, guard });
@@ -131,7 +132,8 @@ function collect(node: ASTNode, into: Expression, bound: string[], guard?: Refer
     ((root.op === '==' || root.op === '!=') && children.some((child) => child.op === 'value' && child.args === null));
   const chooses = root.op === '?:' || root.op === '&&' || root.op === '||';
   for (const [index, child] of children.entries()) {
-    collect(child, into, bound, tests ? 'tested' : (guard ?? (chooses && index > 0 ? 'conditional' : undefined)));
+    const byChoice = chooses && index > 0 ? 'conditional' : undefined;
+    collect(child, into, bound, tests ? 'tested' : (guard ?? byChoice));
   }
 }
 
@@ -181,7 +183,8 @@ function parseExpression(text: string): Expression {
   let expression = parsed.get(source);
   if (!expression) {
     if (parsed.size >= CACHED_EXPRESSIONS) parsed.clear();
-    parsed.set(source, (expression = parseWithCel(source)));
+    expression = parseWithCel(source);
+    parsed.set(source, expression);
   }
   return expression;
 }
