@@ -1,10 +1,10 @@
 // The tools of a phase run against real git, with the test in the agent's place.
 import { existsSync } from 'node:fs';
-import { chmod, mkdir, rm, writeFile } from 'node:fs/promises';
+import { chmod, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { phaseTools } from '../../activities/phases/index.js';
-import { checkFolder, loadProject } from '../../src/adapters/phases/folder.js';
+import { checkFolder, loadProject, readText } from '../../src/adapters/phases/folder.js';
 import { openServices } from '../../src/adapters/services.js';
 import { callable } from '../../src/adapters/tools/define.js';
 import { sha256 } from '../../src/plan/hash.js';
@@ -218,6 +218,18 @@ it('writes nothing over an edit that it has not seen, and keeps what it replaces
   await expect(call('phase_write', { files: [{ path: '../README.md', content: '', replaces: null }] })).rejects.toThrow(
     'must stay inside',
   );
+});
+
+it.each([
+  ['Windows-1252', Buffer.from('### Phase 1: Caf\xe9 \x96 cr\xe8me\r\n', 'latin1')],
+  ['UTF-16', Buffer.from('\uFEFF### Phase 1: Café – crème\r\n', 'utf16le')],
+])('keeps the accents of a planning file in %s, and its bytes in the backup', async (_, bytes) => {
+  const { call, path } = await project({ '.planning/ROADMAP.md': '' });
+  await writeFile(path('.planning/ROADMAP.md'), bytes);
+  expect(loadProject(path('.planning')).roadmap).toMatchObject([{ name: 'Café – crème' }]);
+  const replaces = sha256(readText(path('.planning/ROADMAP.md')));
+  const { backup } = await call('phase_write', { files: [{ path: 'ROADMAP.md', content: 'revised', replaces }] });
+  expect(await readFile(path(`${backup}/ROADMAP.md`))).toEqual(bytes);
 });
 
 describe('verifying', () => {

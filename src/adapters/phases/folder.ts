@@ -3,6 +3,7 @@ import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from 'no
 import { basename, dirname, join, posix, relative, resolve } from 'node:path';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
+import { decodeText } from '../../sources/document/decode.js';
 import { checkProject, type PhaseReport } from '../../sources/phases/check/index.js';
 import { JUDGEMENT_FILE } from '../../sources/phases/judgement.js';
 import { isPlanFile, type Project, readProject } from '../../sources/phases/project.js';
@@ -22,9 +23,10 @@ export function readText(path: string): string {
   try {
     if (statSync(path).size > MAX_FILE_BYTES) throw new Error('it is over the limit of 2 MiB for a planning file');
     const bytes = readFileSync(path);
-    return bytes.toString(bytes[0] === 0xff && bytes[1] === 0xfe ? 'utf16le' : 'utf8');
+    const mark = /^(?:efbbbf|fffe|feff)/.test(bytes.toString('hex', 0, 3)) ? '\uFEFF' : '';
+    return mark + decodeText(bytes);
   } catch (cause) {
-    throw new PlanwrightError('unreadable-file', `Cannot read ${path}: ${messageOf(cause)}.`, {
+    throw new PlanwrightError('unreadable-file', `Cannot read ${path}: ${messageOf(cause).replace(/\.$/, '')}.`, {
       hint: 'Mend or move it.',
       cause,
     });

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { runInNewContext } from 'node:vm';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Constraints } from '../../plan/schema.js';
+import { decodeBytes } from '../../sources/document/decode.js';
 import type { Probe } from '../../sources/phases/artifacts.js';
 import { plain } from '../../views/text.js';
 import { Git } from '../git.js';
@@ -74,7 +75,8 @@ export async function probeOf(services: Services, cwd: string, signal: AbortSign
     exists: async (path) => (await statOf(path)) !== undefined,
     async read(path) {
       const found = await statOf(path);
-      return found?.isFile() && found.size <= MAX_READ_BYTES ? readFile(join(cwd, path), 'utf8') : undefined;
+      if (!found?.isFile() || found.size > MAX_READ_BYTES) return undefined;
+      return decodeBytes(await readFile(join(cwd, path)))?.text;
     },
     matches(pattern, text) {
       try {

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join, relative } from 'node:path';
 import { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
-import { toPosix, writeAtomically } from '../files.js';
+import { readBytes, toPosix, writeAtomically } from '../files.js';
 import { createHome } from '../home.js';
 import { withLock } from '../lock.js';
 import type { Services } from '../services.js';
@@ -21,7 +21,7 @@ export interface Change {
 export type Written = {
   /** From the workspace. */
   written: string[];
-  /** The folder that holds the replaced texts. */
+  /** The folder that holds the replaced files, byte for byte. */
   backup: string | null;
 };
 
@@ -49,9 +49,10 @@ export async function writeChanges(services: Services, dir: string, changes: Cha
         },
       );
     }
-    const replaced = due.flatMap(({ path, before }) => (before === undefined ? [] : [{ path, before }]));
-    const backup = join(services.home, 'replaced', sha256(JSON.stringify(replaced)).slice(0, 12));
-    for (const { path, before } of replaced) await writeAtomically(join(backup, path), before);
+    const replaced = due.filter(({ before }) => before !== undefined);
+    const texts = replaced.map(({ path, before }) => ({ path, before }));
+    const backup = join(services.home, 'replaced', sha256(JSON.stringify(texts)).slice(0, 12));
+    for (const { path, real } of replaced) await writeAtomically(join(backup, path), await readBytes(real));
     for (const { real, content } of due) await writeAtomically(real, content);
     return {
       written: changes.map(({ path }) => shown(path)),
