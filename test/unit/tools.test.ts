@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { tool } from '../../activities/tasks/tool.js';
 import { defineTool } from '../../src/adapters/tools/define.js';
-import { globMatcher } from '../../src/adapters/tools/search.js';
+import { globMatcher } from '../../src/text/glob.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { openProject } from '../support/project.js';
 

@@ -1,13 +1,12 @@
 import { readdir, stat } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import { matchesPattern } from '../../engine/catalog.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { decodeText } from '../../sources/document/index.js';
+import { globMatcher } from '../../text/glob.js';
 import { readBytes, toPosix } from '../files.js';
 import { type Fence, fenceOf, type Place, resolveInside } from '../workspace.js';
 
 const LARGEST_FILE = 16 * 2 ** 20;
-const MOST_ALTERNATIVES = 256;
 
 export interface Search {
   glob?: string;
@@ -20,41 +19,6 @@ export interface Found {
   files: string[];
   matches: { path: string; line: number; text: string }[];
   truncated: boolean;
-}
-
-function alternatives(glob: string): string[] {
-  const all = [glob];
-  const plain: string[] = [];
-  for (const pattern of all) {
-    const braces = /\{([^{}]*)\}/.exec(pattern);
-    if (!braces) plain.push(pattern);
-    for (const choice of braces?.[1]?.split(',') ?? []) all.push(pattern.replace(braces?.[0] ?? '', () => choice));
-    if (all.length > MOST_ALTERNATIVES) {
-      throw new PlanwrightError('bad-arguments', `The glob has more than ${MOST_ALTERNATIVES} alternatives.`);
-    }
-  }
-  return plain;
-}
-
-/** `*`, `**` and `{a,b}`, with no backtracking. A glob with no slash is matched against the file's name. */
-export function globMatcher(glob: string): (path: string) => boolean {
-  const patterns = alternatives(glob).map((one) =>
-    (one.includes('/') ? one.replace(/^\.\//, '') : `**/${one}`).split('/'),
-  );
-  return (path) => {
-    const names = path.split('/');
-    return patterns.some((parts) => {
-      let reached = [0];
-      for (const part of parts) {
-        const [first = Infinity] = reached;
-        reached =
-          part === '**'
-            ? [...names.keys(), names.length].filter((position) => position >= first)
-            : reached.filter((at) => at < names.length && matchesPattern(part, names[at] ?? '')).map((at) => at + 1);
-      }
-      return reached.includes(names.length);
-    });
-  };
 }
 
 /** In order of name. Links are not followed, so the walk can neither leave the workspace nor loop. */

@@ -1,5 +1,6 @@
 // Finding the few tools, among hundreds, that a goal may need.
 import type { Constraints } from '../../plan/schema.js';
+import { splitWords, stem } from '../../text/words.js';
 import { setOf } from '../../views/text.js';
 import type { Catalog, ToolInfo } from '../catalog.js';
 import { toolAllowed } from '../constraints.js';
@@ -8,13 +9,12 @@ const NOISE =
   setOf(`a an and any are as at be by can could do for from help i if in into is it its me my need of on or our please
    that the then this to use using want was we will with would you your api tool`);
 const BM25 = { saturation: 1.2, lengthPenalty: 0.6 };
-const STEM_LENGTH = 6;
+/** Longer stems are cut, so that `calculator` finds `calculate` and `authorise` finds `authorize`. */
+const TERM_LENGTH = 6;
 
-function termsOf(text: string): string[] {
-  const spaced = text.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').replace(/\p{sc=Han}/gu, ' $& ');
-  return (spaced.toLowerCase().match(/\p{L}+/gu) ?? [])
-    .filter((word) => !NOISE.has(word))
-    .map((word) => word.replace(/(?<=.{3})(ies|ing|ed|es|s|e|y)$/, '').slice(0, STEM_LENGTH));
+function searchTerms(text: string): string[] {
+  const spaced = text.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').replace(/\p{N}+/gu, ' ');
+  return splitWords(spaced).flatMap((word) => (NOISE.has(word) ? [] : stem(word).slice(0, TERM_LENGTH)));
 }
 
 /** Those that the constraints permit. */
@@ -26,12 +26,12 @@ export function usableTools(catalog: Catalog, constraints: Constraints): ToolInf
 export function searchTools(tools: ToolInfo[], text: string): ToolInfo[] {
   const entries = tools.map((tool) => ({
     tool,
-    terms: termsOf(`${tool.name} ${tool.name} ${tool.description}`),
+    terms: searchTerms(`${tool.name} ${tool.name} ${tool.description}`),
     score: 0,
   }));
   const meanLength = entries.reduce((sum, { terms }) => sum + terms.length, 0) / entries.length;
   const holders = new Map<string, Map<(typeof entries)[number], number>>(
-    termsOf(text).map((term) => [term, new Map()]),
+    searchTerms(text).map((term) => [term, new Map()]),
   );
   for (const entry of entries) {
     for (const term of entry.terms) holders.get(term)?.set(entry, (holders.get(term)?.get(entry) ?? 0) + 1);

@@ -1,8 +1,8 @@
 // What can be learnt from a project's files without a model. All of it goes through `Repository`, which cannot write.
 import { clip, isObject, own } from '../../plan/json.js';
 import { listed } from '../../plan/suggest.js';
+import { FUNCTION_WORDS, splitWords, stem } from '../../text/words.js';
 import { oneLine, plural } from '../../views/text.js';
-import { keywordsOf } from '../routing/words.js';
 import { REFERENCE } from './forms.js';
 import { blocks, bullets } from './sections.js';
 
@@ -53,10 +53,16 @@ const CONVENTIONS =
   /^(?:(?:AGENTS|CLAUDE|CONTRIBUTING|DEVELOPERS)\.md|\.editorconfig|\.?(?:eslint|prettier|oxlint|biome|ruff|rustfmt|golangci)[^/]*)$/;
 const TEST = /(?:^|\/)(?:tests?|spec|__tests__)\/|[._](?:test|spec)\.|(?:^|\/)test_/;
 const COMMON = new Set(
-  keywordsOf(
-    'add make create build implement support new want need use just quickly work works today currently code project file',
-  ),
+  splitWords(
+    'add make create build implement support new want need use just quickly work today currently code project file',
+  ).map(stem),
 );
+
+/** What the text's telling words begin with in any of their forms: `quer` for `query` and `queries`. */
+function searchTerms(text: string): string[] {
+  const stems = splitWords(text).flatMap((word) => (FUNCTION_WORDS.has(word) ? [] : stem(word)));
+  return stems.filter((one) => one.length > 2 && !COMMON.has(one)).map((one) => one.replace(/(?<=...)i$/, ''));
+}
 
 function languageOf(path: string): string | undefined {
   return own(LANGUAGES, path.slice(path.lastIndexOf('.') + 1));
@@ -101,7 +107,7 @@ export async function linesWith(text: string, repository: Repository, most: numb
 
 /** The best line of each of the files that have most to do with the text. A word counts for more the rarer it is. */
 export async function relatedTo(text: string, repository: Repository, most: number): Promise<Match[]> {
-  const words = [...new Set(keywordsOf(text))].filter((word) => word.length > 2 && !COMMON.has(word)).slice(0, 20);
+  const words = [...new Set(searchTerms(text))].slice(0, 20);
   const within = (haystack: string): string[] => {
     const lower = haystack.toLowerCase();
     return words.filter((word) => lower.includes(word));

@@ -1,11 +1,12 @@
 // CONTEXT files: what must be planned, what must not be, and what the planner may choose.
+import { maskFences, tableCells } from '../../text/markdown.js';
 import { singleLine } from '../../views/text.js';
 import { normalizeText } from './frontmatter.js';
 import { padded } from './ids.js';
-import { cellsOf, paragraphs, table } from './markdown.js';
-import { escapeTags, maskFences, unescapeTags } from './markup.js';
+import { paragraphs, table } from './markdown.js';
+import { escapeTags, unescapeTags } from './markup.js';
 import type { Dialect } from './types.js';
-import { shareIn, wordsOf } from './words.js';
+import { shareIn, vocabulary } from './words.js';
 
 export interface ContextItem {
   /** The file's own, or else one by position: `D-01` for decisions, `X-01` for deferred ideas, `A-01` for areas. */
@@ -71,7 +72,7 @@ export function readContext(source: string): PhaseContext {
       found[/^\W*(?:claude's )?discretion/i.test(stated) ? 'discretion' : kind].push(current);
     } else if (line.startsWith('|')) {
       const isHead = /^[\s|:-]+$/.test(line) || /^\|[\s|:-]+$/.test(visible[index + 1] ?? '');
-      if (!isHead && !topic?.stated) found[kind].push(rowItem(cellsOf(line)));
+      if (!isHead && !topic?.stated) found[kind].push(rowItem(tableCells(line)));
     } else if (bullet !== undefined && !topic?.stated) {
       found[kind].push((current = { text: bullet }));
     } else if (current && (/^\s+\S/.test(line) || (line.trim() && visible[index - 1]?.trim()))) {
@@ -122,7 +123,7 @@ export function mergeContexts(project: PhaseContext, phase: PhaseContext): Phase
   const titles = new Set(KINDS.flatMap((kind) => phase[kind].map(({ title }) => title.toLowerCase())));
   const lockedNow = (item: ContextItem): boolean =>
     phase.decisions.some(
-      ({ title }) => shareIn(item.title, wordsOf(title)) === 1 && !/\b(?:no|not|never)\b/i.test(title),
+      ({ title }) => shareIn(item.title, vocabulary(title)) === 1 && !/\b(?:no|not|never)\b/i.test(title),
     );
   return byKind((kind) => [
     ...project[kind]

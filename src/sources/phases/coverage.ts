@@ -3,7 +3,7 @@ import type { ContextItem } from './context.js';
 import { sourceOf } from './must-haves.js';
 import { overlap } from './paths.js';
 import { type Artifact, type KeyLink, type PhasePlan, type PhaseTask, stepsOf, textOf } from './types.js';
-import { cites, shareIn, wordsOf } from './words.js';
+import { cites, shareIn, vocabulary } from './words.js';
 
 const ENOUGH = 0.5;
 const NEGATION = /\b(?:no|not|never|without|avoid|defer(?:red)?|later|future|out of scope|excluded?|skip)\b|n't\b|不/i;
@@ -11,7 +11,7 @@ const NEGATION = /\b(?:no|not|never|without|avoid|defer(?:red)?|later|future|out
 const vocabularies = new WeakMap<PhaseTask, Set<string>>();
 
 function share(phrase: string, task: PhaseTask): number {
-  const words = vocabularies.get(task) ?? wordsOf(textOf(task));
+  const words = vocabularies.get(task) ?? vocabulary(textOf(task));
   vocabularies.set(task, words);
   return shareIn(phrase, words);
 }
@@ -29,7 +29,7 @@ export function tasksForTruth(truth: string, plan: PhasePlan): PhaseTask[] {
   const direct = tasksAbout(truth, tasks);
   if (direct.length > 0) return direct;
   // A truth may be the work of several tasks together.
-  const together = shareIn(truth, wordsOf(tasks.map(textOf).join('\n'))) >= ENOUGH;
+  const together = shareIn(truth, vocabulary(tasks.map(textOf).join('\n'))) >= ENOUGH;
   return together ? tasks.filter((task) => share(truth, task) > 0) : [];
 }
 
@@ -63,7 +63,7 @@ export function tasksForItem(item: ContextItem, plans: readonly PhasePlan[]): Ma
   const citing = tasks.filter((task) => cites(textOf(task), item.id));
   if (citing.length > 0) return { tasks: citing.map(({ id }) => id), by: 'id' };
   // A short title has no word to spare: "PostgreSQL for storage" is not met by a task that only says "storage".
-  const least = wordsOf(item.title).size <= 3 ? 1 : 0.7;
+  const least = vocabulary(item.title).size <= 3 ? 1 : 0.7;
   const wording = tasksAbout(item.title, tasks, least);
   return { tasks: wording.map(({ id }) => id), by: wording.length > 0 ? 'words' : undefined };
 }
@@ -73,6 +73,6 @@ export function deferredIn(item: ContextItem, task: PhaseTask): string | undefin
   const clauses = textOf(task).split(/\n|[.;] |, (?:and|but|then) /);
   const [, shortName = item.title] =
     /^(.+?) (?:is|are|can|will|comes?) .*(?:later|defer|wait|next|future)/i.exec(item.title) ?? [];
-  const names = (clause: string): boolean => shareIn(shortName, wordsOf(clause)) === 1;
+  const names = (clause: string): boolean => shareIn(shortName, vocabulary(clause)) === 1;
   return clauses.find((clause) => (cites(clause, item.id) || names(clause)) && !NEGATION.test(clause));
 }

@@ -1,5 +1,5 @@
 // The tags in a plan only look like XML: `&`, `<`, generics and quoted tags stand bare among them.
-import { PlanwrightError } from '../../plan/failure.js';
+import { maskFences } from '../../text/markdown.js';
 
 export interface Element {
   tag: string;
@@ -19,35 +19,24 @@ const STRUCTURE =
   'tasks?|name|files|action|verify|done|automated|manual|covers|read_first|acceptance_criteria|objective|feature|' +
   'what-built|how-to-verify|what-needed|how-to-do|resume-signal|decisions?|deferred|context|options?';
 const NEXT_CHILD = new RegExp(String.raw`^[ \t]*<(?:${STRUCTURE})>`, 'gm');
-const MAX_FENCES = 5000;
-
-const blank = (text: string): string => text.replace(/[^\n]/g, ' ');
 
 /**
- * The text with its fenced code blanked out, at the same offsets. A fence that was never closed would pair with a
- * later one and hide real tasks, so a pair that cuts across a task's boundary is not believed.
+ * `maskFences` for a text with tasks in it. A fence that was never closed would pair with a later one and hide real
+ * tasks, so a pair that cuts across a task's boundary is not believed.
  */
-export function maskFences(text: string): string {
-  const fences = [...text.matchAll(/^[ \t]*(`{3,}|~{3,})([^`\n]*)$/gm)];
-  if (fences.length > MAX_FENCES) {
-    throw new PlanwrightError('too-large', `The file has more than ${MAX_FENCES} code fences.`, { hint: 'Split it.' });
-  }
+function maskCode(text: string): string {
   const tags = [...text.matchAll(TASK_TAG)].map((match) => ({ at: match.index, opens: match[1] !== undefined }));
-  let masked = '';
+  let maskedTo = 0;
   let inTask = false;
-  for (const [index, opener] of fences.entries()) {
-    if (opener.index < masked.length) continue;
-    const closer = fences.slice(index + 1).find((fence) => fence[1]?.startsWith(opener[1] ?? ''));
-    if (!closer || closer[2]?.trim()) continue;
-    const end = closer.index + closer[0].length;
-    inTask = tags.findLast(({ at }) => at >= masked.length && at < opener.index)?.opens ?? inTask;
-    const inside = tags.filter(({ at }) => at > opener.index && at < end);
+  return maskFences(text, (start, end) => {
+    inTask = tags.findLast(({ at }) => at >= maskedTo && at < start)?.opens ?? inTask;
+    const inside = tags.filter(({ at }) => at > start && at < end);
     const leaves = inTask && inside[0]?.opens === false;
     const enters = !inTask && inside.at(-1)?.opens && tags.find(({ at }) => at >= end)?.opens === false;
-    if (leaves || enters || (inTask && cutsElement(text.slice(opener.index, end)))) continue;
-    masked += text.slice(masked.length, opener.index) + blank(text.slice(opener.index, end));
-  }
-  return masked + text.slice(masked.length);
+    if (leaves || enters || (inTask && cutsElement(text.slice(start, end)))) return false;
+    maskedTo = end;
+    return true;
+  });
 }
 
 function cutsElement(fenced: string): boolean {
@@ -61,7 +50,7 @@ function attributesOf(tag: string): Record<string, string> {
 
 export function taskElements(body: string): Element[] {
   const scan = (text: string): RegExpExecArray[] => [...text.matchAll(TASK_TAG)];
-  const visible = maskFences(body);
+  const visible = maskCode(body);
   // With an odd fence left over and every task hidden, it was the first fence that had no partner.
   const tags = scan(visible).length === 0 && /^[ \t]*```/m.test(visible) ? scan(body) : scan(visible);
   return tags.flatMap((match, index) => {
@@ -79,7 +68,7 @@ export function taskElements(body: string): Element[] {
 
 /** The outermost elements. One opens at the start of a line or right after another; tags in prose are prose. */
 export function childElements(text: string, only = String.raw`[a-z][\w-]*`): Element[] {
-  const visible = maskFences(text);
+  const visible = maskCode(text);
   const opening = new RegExp(String.raw`(?:^|(?<=</[\w-]{1,40}>))[ \t]*(<(${only})${ATTRIBUTES}>)`, 'gm');
   const elements: Element[] = [];
   for (let match = opening.exec(visible); match; match = opening.exec(visible)) {

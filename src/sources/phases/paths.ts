@@ -1,5 +1,5 @@
 import { posix } from 'node:path';
-import { matchesPattern } from '../../engine/catalog.js';
+import { alternatives, globMatcher } from '../../text/glob.js';
 
 /** One spelling for `./src/a.ts`, `src\a.ts` and "`src/a.ts` (new)". Brackets are literal, as in `app/[id]/page.tsx`. */
 export function cleanPath(text: string): string {
@@ -36,19 +36,24 @@ export function fixedPart(path: string): string {
   return whole.replace(/\/+$/, '') || '.';
 }
 
-const asPattern = (glob: string): string => glob.replace(/\*\*\/|\{[^}]*\}/g, '*');
-
-/** Whether a file, folder or glob takes in `path`. */
+/** Whether a file, folder or glob takes in `path`. A glob that matches a folder takes in all that it holds. */
 export function covers(entry: string, path: string): boolean {
-  if (isGlob(entry)) return matchesPattern(asPattern(entry), path);
+  if (isGlob(entry)) {
+    const names = path.split('/');
+    return names.some((_, last) => globMatcher(entry)(names.slice(0, last + 1).join('/')));
+  }
   const folder = fixedPart(entry);
   return folder === '.' || `${path}/`.startsWith(`${folder}/`);
 }
 
+/** What follows the last wildcard, for each alternative. */
+const endings = (glob: string): string[] => alternatives(glob).map((one) => one.replace(/^.*(?:\*\*\/|\*)/, ''));
+
+/** Two globs are taken to overlap unless their folders or their endings rule it out. */
 export function overlap(a: string, b: string): boolean {
   if (!isGlob(a) || !isGlob(b)) return covers(a, b) || covers(b, a);
-  const [endA = '', endB = ''] = [a, b].map((glob) => asPattern(glob).split('*').at(-1));
-  return overlap(fixedPart(a), fixedPart(b)) && (endA.endsWith(endB) || endB.endsWith(endA));
+  const endAlike = endings(a).some((endA) => endings(b).some((endB) => endA.endsWith(endB) || endB.endsWith(endA)));
+  return endAlike && overlap(fixedPart(a), fixedPart(b));
 }
 
 export function sharedFiles(a: readonly string[], b: readonly string[]): string[] {

@@ -1,6 +1,7 @@
 import { posix } from 'node:path';
 import { type Diagnostic, error, warning } from '../../plan/diagnostics.js';
 import { isObject, type Json, own } from '../../plan/json.js';
+import { lineAt } from '../../text/markdown.js';
 import { singleLine } from '../../views/text.js';
 import { readVerify } from './commands.js';
 import {
@@ -16,7 +17,6 @@ import {
   readFrontmatter,
 } from './frontmatter.js';
 import { planIdIn, planIdOfFile, sameId } from './ids.js';
-import { lineAt } from './markdown.js';
 import { childElements, type Element, elementIn, taskElements, unescapeTags } from './markup.js';
 import { readArtifact, readKeyLink } from './must-haves.js';
 import { cleanPath, pathsIn } from './paths.js';

@@ -1,10 +1,11 @@
 // Writes a plan in either dialect. Of a plan that was read from a file, whatever did not change keeps its own text.
 import { posix } from 'node:path';
 import { clip } from '../../plan/json.js';
+import { readSections } from '../../text/markdown.js';
 import { singleLine } from '../../views/text.js';
 import { Bare, type Value, writeEntry } from './frontmatter.js';
 import { splitId } from './ids.js';
-import { paragraphs, sectionsOf } from './markdown.js';
+import { paragraphs } from './markdown.js';
 import { escapeTags } from './markup.js';
 import { writeArtifact, writeKeyLink } from './must-haves.js';
 import { CHECKPOINT_FIELDS, optionsOf, readPhasePlan } from './plan-reader.js';
@@ -168,7 +169,7 @@ function editedBody(plan: PhasePlan, dialect: Dialect): string {
     return lead + (same && before.source ? before.source.text : text);
   });
   const body = head + (original.tasks.length === 0 && tasks.length > 0 ? '\n' : '') + tasks.join('');
-  const summary = sectionsOf(tail).find(({ title }) => title === 'Summary');
+  const summary = readSections(tail).find(({ title }) => title === 'Summary');
   if (!summary || summarySection(plan) === summarySection(original)) return body + tail;
   return body + tail.slice(0, summary.start) + summarySection(plan) + tail.slice(summary.end);
 }

@@ -1,9 +1,9 @@
 // New roadmaps, and edits to existing ones that leave every other line as it was.
 import { PlanwrightError } from '../../plan/failure.js';
+import { maskFences, readSections } from '../../text/markdown.js';
 import { singleLine } from '../../views/text.js';
 import { keyOf, padded, sameId } from './ids.js';
-import { paragraphs, sectionsOf, table, tableRow } from './markdown.js';
-import { maskFences } from './markup.js';
+import { paragraphs, table, tableRow } from './markdown.js';
 import { CHECKLIST, DEPENDS_ON, labelPattern, PHASE_TITLE, progressRows, readRoadmap } from './roadmap.js';
 import type { Dialect } from './types.js';
 
@@ -125,7 +125,7 @@ export function writeRoadmap(title: string, phases: NewPhase[], dialect: Dialect
 }
 
 function sectionOf(text: string, number: string): { start: number; end: number; level: number } | undefined {
-  return sectionsOf(text).find(({ title }) => sameId(PHASE_TITLE.exec(title)?.[1], number));
+  return readSections(text).find(({ title }) => sameId(PHASE_TITLE.exec(title)?.[1], number));
 }
 
 function splice(text: string, { start, end }: { start: number; end: number }, edit: (part: string) => string): string {
@@ -147,7 +147,7 @@ export function appendPhases(source: string, last: string | undefined, phases: N
       .replace(/(?<=^> Estimated plans: )\d+/m, (count) =>
         String(Number(count) + phases.flatMap(({ plans }) => plans).length),
       );
-    const graph = sectionsOf(text).find(({ title }) => title === 'Dependency Graph');
+    const graph = readSections(text).find(({ title }) => title === 'Dependency Graph');
     if (graph)
       text = splice(text, graph, (part) =>
         part.replace(/```(?=\s*$)/, () => [...drawing(phases, dialect), '```'].join('\n')),

@@ -1,8 +1,7 @@
+import { lineAt, maskFences, readSections, tableCells } from '../../text/markdown.js';
 import { singleLine } from '../../views/text.js';
 import { normalizeText } from './frontmatter.js';
 import { compareIds, isBacklog, keyOf, PHASE_NUMBER, phaseNumberIn, sameId } from './ids.js';
-import { cellsOf, lineAt, sectionsOf } from './markdown.js';
-import { maskFences } from './markup.js';
 
 export interface RoadmapPhase {
   /** As written. */
@@ -65,9 +64,9 @@ export function progressRows(lines: string[]): ProgressRow[] {
   let head: string[] | undefined;
   return lines.flatMap((text, line) => {
     if (!text.startsWith('|')) head = undefined;
-    else if (!head) head = cellsOf(text).map((cell) => cell.toLowerCase());
+    else if (!head) head = tableCells(text).map((cell) => cell.toLowerCase());
     else if (/^(?:phase|#)$/.test(head[0] ?? '') && head.includes('status')) {
-      const cells = cellsOf(text);
+      const cells = tableCells(text);
       const first = cells[0]?.replaceAll('*', '') ?? '';
       const number = /^[\d.]+[–-]\d/.test(first) ? undefined : phaseNumberIn(first);
       if (number !== undefined) return [{ line, number, head, cells }];
@@ -96,7 +95,7 @@ export function readRoadmap(source: string): RoadmapPhase[] {
     return phase;
   };
   const stated = new Map<RoadmapPhase, string>();
-  for (const { title, content, start } of sectionsOf(text)) {
+  for (const { title, content, start } of readSections(text)) {
     const [, number, name = ''] = PHASE_TITLE.exec(title) ?? [];
     if (number === undefined) continue;
     const phase = phaseFor(number, name, lineAt(text, start));

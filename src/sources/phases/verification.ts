@@ -1,6 +1,7 @@
 // VERIFICATION files, in both dialects.
 import { posix } from 'node:path';
 import type { Json } from '../../plan/json.js';
+import { readSections } from '../../text/markdown.js';
 import { singleLine } from '../../views/text.js';
 import {
   asList,
@@ -13,7 +14,7 @@ import {
   type Value,
   writeFrontmatter,
 } from './frontmatter.js';
-import { bullets, paragraphs, sectionsOf, table } from './markdown.js';
+import { bullets, paragraphs, table } from './markdown.js';
 import { cleanPath, pathsMentioned } from './paths.js';
 import type { Phase } from './project.js';
 import { labelPattern } from './roadmap.js';
@@ -107,7 +108,7 @@ function readGap(entry: Json): Gap {
 }
 
 function gapsInBody(body: string): Json[] {
-  return sectionsOf(body)
+  return readSections(body)
     .filter(({ title }) => /^Gap \d+/i.test(title))
     .map(({ title, content }) => {
       const read = (name: string): string => labelPattern(name).exec(content)?.[2] ?? '';

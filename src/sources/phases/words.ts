@@ -1,4 +1,5 @@
 // Whether two pieces of prose speak of the same thing, as far as their words can show.
+import { splitWords, stem } from '../../text/words.js';
 import { setOf } from '../../views/text.js';
 
 const COMMON =
@@ -6,20 +7,20 @@ const COMMON =
   one only or our out should so than that the their them then there these they this to up use used uses using via was we
   were when which will with without you support add exist exists new now`);
 
-const stem = (word: string): string => (word.length > 3 ? word.replace(/(?:ing|ed|es|(?<!s)s|e)$/, '') : word);
+const isHan = (word = ''): boolean => /^\p{sc=Han}/u.test(word);
 
-export function wordsOf(text: string): Set<string> {
-  const words = new Set<string>();
-  for (const [run] of text.toLowerCase().matchAll(/\p{sc=Han}+|(?:(?!\p{sc=Han})[\p{L}\p{N}])+/gu)) {
-    if (/^\p{sc=Han}/u.test(run)) for (let at = 1; at < run.length; at++) words.add(run.slice(at - 1, at + 1));
-    else if (run.length > 1 && !COMMON.has(run)) words.add(stem(run));
-  }
-  return words;
+/** The stems of the words that carry meaning. A Chinese character says little alone, so neighbours count in pairs. */
+export function vocabulary(text: string): Set<string> {
+  const terms = splitWords(text).flatMap((word, at, words) => {
+    if (isHan(word)) return isHan(words[at + 1]) ? word + words[at + 1] : [];
+    return word.length > 1 && !COMMON.has(word) ? stem(word) : [];
+  });
+  return new Set(terms);
 }
 
 /** The share of the phrase's words that are among `words`. */
 export function shareIn(phrase: string, words: ReadonlySet<string>): number {
-  const wanted = [...wordsOf(phrase)];
+  const wanted = [...vocabulary(phrase)];
   return wanted.length === 0 ? 0 : wanted.filter((word) => words.has(word)).length / wanted.length;
 }
 

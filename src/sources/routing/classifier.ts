@@ -1,5 +1,6 @@
 // A linear classifier over words, word pairs and runs of characters: one support vector machine for each intent.
 import { type Random, seededRandom } from '../../engine/random.js';
+import { WORD } from '../../text/words.js';
 import type { IntentDomain } from './domain.js';
 
 /** Plain data, so that it can be cached as JSON. */
@@ -21,7 +22,7 @@ export interface Example {
 export type Classify = (text: string) => { label: string; confidence: number };
 
 /** Part of the cache key: change it whenever the same examples would give another classifier. */
-export const CLASSIFIER_VERSION = 1;
+export const CLASSIFIER_VERSION = 2;
 
 // These were chosen on held-out parts of the CLINC150 training set.
 const WORTH: Record<string, number> = { w: 1, p: 0.6, c: 0.5 };
@@ -31,6 +32,7 @@ const MAX_PASSES = 40;
 const LEAST_WEIGHT = 0.02;
 /** An intent's own examples are fitted to score 2 and all others 0. This score is a confidence of one half. */
 const EVEN_SCORE = 0.42;
+const WORD_OR_SIGN = new RegExp(`${WORD}|[$%+*/]`, 'gu');
 
 interface Vector {
   indexes: Int32Array;
@@ -40,7 +42,7 @@ interface Vector {
 /** Each starts with a letter for its kind: a word, a pair of neighbours, or a run of characters. */
 function featuresOf(text: string): Set<string> {
   const evened = text.normalize('NFKC').toLowerCase().replace(/['’]/g, '').replace(/\d+/g, '0');
-  const words = evened.match(/[\p{L}\p{M}\p{N}]+|[$%+*/]/gu) ?? [];
+  const words = evened.match(WORD_OR_SIGN) ?? [];
   const features = new Set<string>();
   for (const [index, word] of words.entries()) {
     features.add(`w${word}`).add(`p${words[index - 1] ?? ''} ${word}`);

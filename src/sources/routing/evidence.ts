@@ -1,8 +1,10 @@
 // What one clause says for each intent, by rule.
+import { memoized } from '../../text/memoized.js';
+import { FUNCTION_WORDS } from '../../text/words.js';
 import type { Intent, SubIntent } from './domain.js';
 import { specificsOf } from './specifics.js';
 import { entryFor, REQUEST_LEAD, THINKING } from './thesaurus.js';
-import { type Clause, FUNCTION_WORDS, keywordsOf, spelled, type Word, wordsOf } from './words.js';
+import { type Clause, keywordsOf, spelled, type Word, wordsOf } from './words.js';
 
 const WEIGHTS = { exact: 0.9, name: 0.85, paraphrase: 0.7, partial: 0.6, lastResort: 0.55, topic: 0.5, related: 0.4 };
 const PARTIAL_SHARE = 0.6;
@@ -31,29 +33,17 @@ function indexOfStems(words: Word[], stems: string[], from = 0): number {
   return -1;
 }
 
-const MOST_REMEMBERED = 10_000;
-
-/** A domain's phrases are tried against every clause, and reading them is most of the work. */
-function remembered<Value>(compute: (text: string) => Value): (text: string) => Value {
-  const known = new Map<string, Value>();
-  return (key) => {
-    if (known.size > MOST_REMEMBERED) known.clear();
-    if (!known.has(key)) known.set(key, compute(key));
-    return known.get(key)!;
-  };
-}
-
-const stemsOf = remembered((text: string) => wordsOf(text).map((word) => word.stem));
-const keywordsIn = remembered(keywordsOf);
-const partsOf = remembered((pattern: string) =>
-  pattern
-    .split(/\b[XYZ]\b|\.\.\.|[…*]/)
-    .map(wordsOf)
-    .filter((part) => part.length > 0),
-);
+// A domain's phrases are tried against every clause, and reading them is most of the work.
+const MOST_PHRASES = 10_000;
+const phraseStems = memoized((phrase) => wordsOf(phrase).map((word) => word.stem), MOST_PHRASES);
+const phraseKeywords = memoized(keywordsOf, MOST_PHRASES);
+const patternParts = memoized((pattern) => {
+  const parts = pattern.split(/\b[XYZ]\b|\.\.\.|[…*]/).map(wordsOf);
+  return parts.filter((part) => part.length > 0);
+}, MOST_PHRASES);
 
 export function contains(words: Word[], phrase: string): boolean {
-  const stems = stemsOf(phrase);
+  const stems = phraseStems(phrase);
   return stems.length > 0 && indexOfStems(words, stems) >= 0;
 }
 
@@ -95,7 +85,7 @@ function partly(words: Word[], wanted: Word[]): [number, number] | undefined {
 }
 
 function byPattern({ words }: Clause, pattern: string): Found[] {
-  const parts = partsOf(pattern);
+  const parts = patternParts(pattern);
   const exact = exactly(words, parts);
   const span = exact ?? partly(words, parts.flat());
   if (!span) return [];
@@ -105,7 +95,7 @@ function byPattern({ words }: Clause, pattern: string): Found[] {
 
 function vocabularyOf(intent: Intent): Set<string> {
   const ofSubs = intent.subIntents.flatMap((sub) => [...sub.keywords, ...sub.examples]);
-  return new Set([intent.name, ...intent.patterns, ...ofSubs].flatMap(keywordsIn));
+  return new Set([intent.name, ...intent.patterns, ...ofSubs].flatMap(phraseKeywords));
 }
 
 /** Whether the verb's object is a piece of thinking, a topic of the intent, or only "it". */
@@ -122,7 +112,7 @@ function byVerb({ words }: Clause, intent: Intent): Found[] {
   const entry = entryFor(intent.name);
   const verbs = new Set([intent.name, ...(entry?.verbs ?? []), ...(entry?.loose ?? [])]);
   return [...verbs].flatMap((verb) => {
-    const stems = stemsOf(verb);
+    const stems = phraseStems(verb);
     const from = stems.length > 0 ? indexOfStems(words, stems) : -1;
     const lead = words
       .slice(0, from)

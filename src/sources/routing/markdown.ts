@@ -1,5 +1,6 @@
 // Reads a Phoenix OS intent domain: version 1 with Context Enrichment, and versions 3 and 4 with Framing Structure.
-import { bulletsOf, fieldOf, quotedIn, type Section, sectionsOf, tableRowsOf } from './outline.js';
+import { lineAt, readSections, type Section } from '../../text/markdown.js';
+import { bulletsOf, fieldOf, ownLines, plainTitle, prose, quotedIn, tableRowsOf } from './outline.js';
 import type { Intent, IntentDomain, SubIntent } from './domain.js';
 
 const INTENT_TITLE = /^Intent\s*:\s*(\S.*)$/i;
@@ -45,11 +46,12 @@ function enrichmentIn(lines: string[]): Pick<Intent, 'userNeeds' | 'expects' | '
   };
 }
 
-function subIntentOf({ title, lines }: Section): SubIntent {
+function subIntentOf(section: Section): SubIntent {
+  const lines = ownLines(section);
   const examples = fieldOf(lines, 'example');
   const keywords = fieldOf(lines, 'pattern');
   return {
-    name: title,
+    name: plainTitle(section),
     agent: namesAt(lines, 'routes to'),
     skills: namesAt(lines, 'skill'),
     keywords: [...commaList(keywords.value), ...keywords.bullets],
@@ -58,14 +60,14 @@ function subIntentOf({ title, lines }: Section): SubIntent {
 }
 
 function intentOf(section: Section): Intent {
-  const part = (title: RegExp): Section[] => section.children.filter((child) => title.test(child.title));
-  const lines = (title: RegExp): string[] => part(title).flatMap((child) => child.lines);
+  const part = (title: RegExp): Section[] => section.children.filter((child) => title.test(plainTitle(child)));
+  const lines = (title: RegExp): string[] => part(title).flatMap(ownLines);
   const patterns = bulletsOf(lines(/^Patterns?$/i));
   const isPhrase = (bullet: string): boolean => /^["“]/.test(bullet);
   const related = lines(/^Related Intents$/i);
   const conflictsWithAll = /^all\b/i.test(fieldOf(related, 'conflicts with').value);
   return {
-    name: INTENT_TITLE.exec(section.title)![1]!,
+    name: INTENT_TITLE.exec(plainTitle(section))![1]!,
     agent: namesAt(lines(/^Routes To$/i), 'agent'),
     skills: namesAt(lines(/^Routes To$/i), 'skill'),
     examples: bulletsOf(lines(/^Examples?$/i)).map((bullet) => (isPhrase(bullet) && quotedIn(bullet)[0]) || bullet),
@@ -94,15 +96,20 @@ function thresholdsIn(lines: string[]): Pick<IntentDomain, 'thresholds' | 'fallb
 
 /** `lines` holds the line of each intent's heading. */
 export function readMarkdownDomain(text: string): { domain: IntentDomain; lines: number[] } {
-  const sections = sectionsOf(text);
-  const linesOf = (title: RegExp): string[] => sections.find((section) => title.test(section.title))?.lines ?? [];
+  const visible = prose(text);
+  const sections = readSections(visible);
+  const linesOf = (title: RegExp): string[] =>
+    sections
+      .filter((section) => title.test(plainTitle(section)))
+      .slice(0, 1)
+      .flatMap(ownLines);
   const priority = bulletsOf(linesOf(/^Intent (Detection )?Priority$/i)).map((item) =>
     (/\*\*(.+?)\*\*/.exec(item)?.[1] ?? item.split(' ')[0]!).replaceAll('`', '').toLowerCase(),
   );
   const rank = ({ name }: Intent): number => priority.indexOf(name.toLowerCase()) + 1 || priority.length + 1;
   const found = sections
-    .filter((section) => INTENT_TITLE.test(section.title))
-    .map((section) => ({ intent: intentOf(section), line: section.line }))
+    .filter((section) => INTENT_TITLE.test(plainTitle(section)))
+    .map((section) => ({ intent: intentOf(section), line: lineAt(visible, section.start) }))
     .toSorted((a, b) => rank(a.intent) - rank(b.intent));
   return {
     domain: {

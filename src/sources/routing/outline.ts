@@ -1,36 +1,17 @@
-// Markdown as a tree of headings, and the few shapes of line that intent files use.
-import { fromMarkdown } from 'mdast-util-from-markdown';
+// The few shapes of line that intent files use.
+import { blankOut, maskFences, type Section, tableCells } from '../../text/markdown.js';
 
-export interface Section {
-  title: string;
-  depth: number;
-  line: number;
-  /** Its own lines, up to the first subsection, without code blocks. */
-  lines: string[];
-  children: Section[];
+/** The text without its code and its comments, on the same lines. */
+export function prose(text: string): string {
+  return maskFences(text.replace(/\r\n?/g, '\n')).replace(/^ {0,3}<!--[^]*?(?:-->|(?![^]))/gm, blankOut);
 }
 
-/** Every section, in the order of the text. Headings inside code fences are not headings. */
-export function sectionsOf(text: string): Section[] {
-  const source = text.split(/\r\n?|\n/);
-  const sections: Section[] = [];
-  const open: Section[] = [];
-  for (const node of fromMarkdown(text).children) {
-    const line = node.position?.start.line ?? 1;
-    const lines = source.slice(line - 1, node.position?.end.line);
-    // A line of text above `---` is a heading to CommonMark, and a field above a rule to those who write these files.
-    if (node.type === 'heading' && lines.length === 1) {
-      const title = lines.join('').replace(/[#*`]/g, '').trim();
-      const section = { title, depth: node.depth, line, lines: [], children: [] };
-      while ((open.at(-1)?.depth ?? 0) >= node.depth) open.pop();
-      open.at(-1)?.children.push(section);
-      open.push(section);
-      sections.push(section);
-    } else if (node.type !== 'code') {
-      for (const one of lines) open.at(-1)?.lines.push(one);
-    }
-  }
-  return sections;
+export const plainTitle = ({ title }: Section): string => title.replace(/[#*`]/g, '').trim();
+
+/** The section's lines up to its first subsection. */
+export function ownLines({ content, children, end }: Section): string[] {
+  const nested = end - (children[0]?.start ?? end);
+  return content.slice(0, content.length - nested).split('\n');
 }
 
 const BULLET = /^\s*(?:[-*+]|\d+[.)])\s+/;
@@ -58,12 +39,5 @@ export function fieldOf(lines: string[], label: string): { value: string; bullet
 }
 
 export function tableRowsOf(lines: string[]): string[][] {
-  const rows = lines.filter((line) => line.trimStart().startsWith('|'));
-  return rows.map((row) =>
-    row
-      .trim()
-      .split('|')
-      .slice(1)
-      .map((cell) => cell.trim()),
-  );
+  return lines.filter((line) => line.trimStart().startsWith('|')).map(tableCells);
 }

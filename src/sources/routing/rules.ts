@@ -1,5 +1,6 @@
 // Sequencing rules: the limits, and which kinds of work come before which.
-import { sectionsOf, tableRowsOf } from './outline.js';
+import { readSections } from '../../text/markdown.js';
+import { ownLines, prose, tableRowsOf } from './outline.js';
 
 export interface SequencingRules {
   maxIntents: number;
@@ -34,8 +35,8 @@ const ARROW = new RegExp(String.raw`(${WORD}) ?(?:→|->) ?(?=(${WORD}))`, 'gu')
 
 /** The file is prose. Words in it that name no intent of the domain are passed over when the pairs are applied. */
 export function readRules(text: string): SequencingRules {
-  const lines = sectionsOf(`# Rules\n\n${text}`).flatMap((section) => section.lines);
-  const prose = lines.join('\n').replaceAll('`', '');
+  const lines = readSections(prose(`# Rules\n\n${text}`)).flatMap(ownLines);
+  const sentences = lines.join('\n').replaceAll('`', '');
   const rows = tableRowsOf(lines);
   const limit = (about: RegExp, usual: number, least: number): number => {
     const value = rows.find(([name = '', count = '']) => about.test(name) && /^\d+$/.test(count))?.[1];
@@ -47,8 +48,8 @@ export function readRules(text: string): SequencingRules {
     maxParallel: limit(/max.* parallel/i, LIMITS.maxParallel, 1),
     maxReplans: limit(/max.*(replan|iteration)/i, LIMITS.maxReplans, 0),
     precedence: [
-      ...Array.from(prose.matchAll(FIRST), (match): Pair => [match[1]!, '*']),
-      ...[...prose.matchAll(BEFORE)].flatMap((match) =>
+      ...Array.from(sentences.matchAll(FIRST), (match): Pair => [match[1]!, '*']),
+      ...[...sentences.matchAll(BEFORE)].flatMap((match) =>
         match[2]!.split(/(?:,| or| and) /).map((later): Pair => [match[1]!, later]),
       ),
       ...Array.from(text.matchAll(ARROW), (match): Pair => [match[1]!, match[2]!]),

@@ -1,12 +1,12 @@
 // Puts selected intents into steps.
 import { PlanwrightError } from '../../plan/failure.js';
+import { stem } from '../../text/words.js';
 import { findIntent, type Intent, type IntentDomain, type Target } from './domain.js';
 import { subIntentFor } from './evidence.js';
 import { selection, type Selection } from './identify.js';
 import type { SequencingRules } from './rules.js';
 import { isVague } from './specifics.js';
 import { entryFor } from './thesaurus.js';
-import { stemOf } from './words.js';
 
 /** Each selection, with those that must come first. */
 export type Prerequisites = Map<Selection, Selection[]>;
@@ -55,7 +55,7 @@ export function withPrerequisites(selected: Selection[], domain: IntentDomain, q
 
 function isCalled(intent: Intent, word: string): boolean {
   const lower = word.toLowerCase();
-  return stemOf(lower) === stemOf(intent.name.toLowerCase()) || (entryFor(intent.name)?.names.has(lower) ?? false);
+  return stem(lower) === stem(intent.name.toLowerCase()) || (entryFor(intent.name)?.names.has(lower) ?? false);
 }
 
 function clashes(a: Selection, b: Selection, domain: IntentDomain): boolean {

@@ -1,6 +1,7 @@
 // What makes a request specific: named options, a technology, a quantity or a constraint.
+import { FUNCTION_WORDS } from '../../text/words.js';
 import { setOf } from '../../views/text.js';
-import { FUNCTION_WORDS, spelled, wordsOf } from './words.js';
+import { spelled, wordsOf } from './words.js';
 
 export interface Specifics {
   options: string[];

@@ -1,5 +1,5 @@
 // Cuts a query into clauses and words, in a form that evens out spelling, inflection and person.
-import { setOf } from '../../views/text.js';
+import { FUNCTION_WORDS, stem, WORD } from '../../text/words.js';
 
 export interface Word {
   /** Lower case, with contractions undone and `we` read as `I`. */
@@ -45,15 +45,7 @@ const ENDINGS: Record<string, string> = {
   "'ll": 'will',
 };
 
-export const FUNCTION_WORDS =
-  setOf(`a the i me my you your it its this that these those is be been was were do does did have
-  has had can could should would will shall may might must to of for on in at by with from about into and or but not if as so
-  what which who how why when where there any some please`);
-
-export function stemOf(form: string): string {
-  if (form.length < 4) return form;
-  return form.replace(/ies$/, 'y').replace(/(?<=...)(?:ing|ed|ions?|ures?|es|e|(?<!s)s)$/, '');
-}
+const WORD_OR_CONTRACTION = new RegExp(String.raw`(?:${WORD})(?:['’]\p{L}{1,2}\b)?`, 'gu');
 
 function formsOf(raw: string): string[] {
   const lower = raw.toLowerCase().replaceAll('’', "'");
@@ -63,14 +55,14 @@ function formsOf(raw: string): string[] {
 }
 
 export function wordsOf(text: string): Word[] {
-  return [...text.matchAll(/[\p{L}\p{M}\p{N}]+(?:['’]\p{L}{1,2}\b)?/gu)].flatMap(({ 0: raw, index: start }) =>
-    formsOf(raw).map((form) => ({ form, stem: stemOf(form), start, end: start + raw.length })),
+  return [...text.matchAll(WORD_OR_CONTRACTION)].flatMap(({ 0: raw, index: start }) =>
+    formsOf(raw).map((form) => ({ form, stem: stem(form), start, end: start + raw.length })),
   );
 }
 
 /** The stems of the words that carry meaning. */
 export function keywordsOf(text: string): string[] {
-  return wordsOf(text).flatMap(({ form, stem }) => (FUNCTION_WORDS.has(form) ? [] : [stem]));
+  return wordsOf(text).flatMap((word) => (FUNCTION_WORDS.has(word.form) ? [] : word.stem));
 }
 
 export function spelled(words: Word[]): string {

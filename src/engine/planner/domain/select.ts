@@ -1,17 +1,15 @@
 import { type Checked, error } from '../../../plan/diagnostics.js';
 import { clip } from '../../../plan/json.js';
 import type { Domain, DomainGoal } from '../../../sources/domain/schema.js';
+import { splitWords } from '../../../text/words.js';
 import type { Goal } from '../planner.js';
 
 const ARTICLES = new Set(['a', 'an', 'the']);
 const LISTED_GOALS = 10;
-// Scripts written without spaces have no word boundaries to match at, so each character counts as a word.
-const WORD =
-  /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]|(?:(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])[\p{L}\p{M}\p{N}])+/gu;
 
 /** The words with a space on each side of each, so that `includes` matches whole words only. */
-function wordsOf(text: string): string {
-  const words = text.normalize('NFKC').toLowerCase().match(WORD) ?? [];
+function spacedWords(text: string): string {
+  const words = splitWords(text);
   const telling = words.filter((word) => !ARTICLES.has(word));
   return ` ${(telling.length > 0 ? telling : words).join(' ')} `;
 }
@@ -23,16 +21,16 @@ function examples(goals: DomainGoal[], text: (goal: DomainGoal) => string): stri
 
 /** The goal that the text names, or whose phrase it contains. A phrase that is part of another match gives way to it. */
 export function selectGoal(domain: Domain, text: string): Checked<DomainGoal> {
-  const request = wordsOf(text);
+  const request = spacedWords(text);
   const named =
     domain.goals.find((goal) => goal.name === text.trim()) ??
-    domain.goals.find((goal) => request.trim() !== '' && wordsOf(goal.name) === request);
+    domain.goals.find((goal) => request.trim() !== '' && spacedWords(goal.name) === request);
   if (named) return { value: named, diagnostics: [] };
 
   // A name is often one common word, which would catch requests that are about something else.
   const matches = domain.goals.flatMap((goal) =>
     (goal.phrases?.length ? goal.phrases : [goal.name])
-      .map((phrase) => ({ goal, words: wordsOf(phrase) }))
+      .map((phrase) => ({ goal, words: spacedWords(phrase) }))
       .filter(({ words }) => words.trim() !== '' && request.includes(words)),
   );
   const fullest = matches.filter(

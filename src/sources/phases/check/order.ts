@@ -6,7 +6,7 @@ import { sameId, splitId } from '../ids.js';
 import { sharedFiles } from '../paths.js';
 import { type Phase, type Project, realPlans, roadmapEntry } from '../project.js';
 import { filesOf, type PhasePlan, stepsOf } from '../types.js';
-import { cites, shareIn, wordsOf } from '../words.js';
+import { cites, shareIn, vocabulary } from '../words.js';
 import { atKey, type Finding, type Subject } from './finding.js';
 
 export function* checkOrder(subject: Subject): Generator<Finding> {
@@ -107,7 +107,7 @@ function* checkWave(plan: PhasePlan, { phase, graph }: Subject): Generator<Findi
 /** Whether a plan's actions or `consumes` name the earlier plan, or something that it provides. */
 export function saysWhatItTakes(later: PhasePlan, earlier: PhasePlan): boolean {
   const text = [...stepsOf(later).map(({ action }) => action), ...later.consumes].join('\n');
-  const words = wordsOf(text);
+  const words = vocabulary(text);
   const byNumber = new RegExp(String.raw`\bplan 0*${Number.parseInt(splitId(earlier.id).number, 10)}(?![\d-])`, 'i');
   return (
     cites(text, earlier.id) || byNumber.test(text) || earlier.provides.some((item) => shareIn(item, words) >= 0.75)
@@ -141,7 +141,7 @@ function* checkConsumes(plan: PhasePlan, { project, phase, graph }: Subject): Ge
   for (const item of plan.consumes) {
     const [note = '', source] = /\(from (?:plan )?([\d.]+[a-z]?-\d+[a-z]?)\)/i.exec(item) ?? [];
     const offers = (provides: string[]): boolean =>
-      shareIn(item.replace(note, ''), wordsOf(provides.join('\n'))) >= 0.5;
+      shareIn(item.replace(note, ''), vocabulary(provides.join('\n'))) >= 0.5;
     const provider =
       source ?? [...ancestors, ...phase.plans].find((other) => other !== plan && offers(other.provides))?.id;
     const named = ancestors.find(({ id }) => sameId(id, source));

@@ -2,14 +2,14 @@
 import { estimateTokenCount } from 'tokenx';
 import { info, warning } from '../../../plan/diagnostics.js';
 import { clip } from '../../../plan/json.js';
+import { readSections } from '../../../text/markdown.js';
 import { singleLine } from '../../../views/text.js';
 import { cannotFail, readVerify } from '../commands.js';
 import { entryOf } from '../frontmatter.js';
-import { sectionsOf } from '../markdown.js';
 import { covers, leavesProject } from '../paths.js';
 import { commandsOf, optionsOf } from '../plan-reader.js';
 import { filesOf, isCheckpoint, type PhasePlan, type PhaseTask, SCOPE, stepsOf, TOKENS } from '../types.js';
-import { wordsOf } from '../words.js';
+import { vocabulary } from '../words.js';
 import { atKey, atTask, type Finding, type Subject } from './finding.js';
 
 const REQUIRED_KEYS = ['phase', 'plan', 'depends_on', 'files_modified'];
@@ -63,7 +63,7 @@ export function* checkPlan(plan: PhasePlan, { project, phase }: Subject): Genera
   }
   yield* checkScope(plan);
   yield* checkSize(`Plan ${plan.id}`, plan.file, text, TOKENS.plan);
-  const summary = sectionsOf(tail).find(({ title }) => title === 'Summary');
+  const summary = readSections(tail).find(({ title }) => title === 'Summary');
   if (summary) yield* checkSize(`The Summary section of plan ${plan.id}`, plan.file, summary.content, TOKENS.summary);
 }
 
@@ -119,7 +119,7 @@ function* checkTask(plan: PhasePlan, task: PhaseTask): Generator<Finding> {
       at('Every task has a name, files, action, verify and done.'),
     );
   }
-  if (task.action && wordsOf(task.action).size < 3) {
+  if (task.action && vocabulary(task.action).size < 3) {
     yield warning(
       'vague-task',
       `The action of task ${task.id} says too little to follow.`,
