@@ -17,7 +17,13 @@ import { sha256 } from '../src/plan/hash.js';
 import { clip } from '../src/plan/json.js';
 import { suggest } from '../src/plan/suggest.js';
 import { type Instrument, research, scout } from '../src/sources/interview/delegates.js';
-import { contextOf, planMarkdown, runnablePlan, slugOf, todoFiles } from '../src/sources/interview/documents.js';
+import {
+  contextEntries,
+  folderSlug,
+  planMarkdown,
+  runnablePlan,
+  todoFiles,
+} from '../src/sources/interview/documents.js';
 import { draftQueries, draftStep, factsNeeded } from '../src/sources/interview/drafting.js';
 import type { Documents } from '../src/sources/interview/messages.js';
 import { brokenAmong, type Repository, survey } from '../src/sources/interview/repository.js';
@@ -54,7 +60,7 @@ interface Job extends Activity {
   account: Account;
 }
 
-function modelOf({ services, signal, catalog, account }: Job): Model {
+function meteredModel({ services, signal, catalog, account }: Job): Model {
   const models: Models = services.models(signal);
   const { info } = models('planner');
   if (!modelAllowed(info, catalog.constraints))
@@ -108,7 +114,7 @@ async function researchTools({ services, signal, state, account }: Job): Promise
 }
 
 async function find(job: Job, { from, question }: Omit<Finding, 'answer'>): Promise<Finding> {
-  const model = usesModel(job.state) ? modelOf(job) : undefined;
+  const model = usesModel(job.state) ? meteredModel(job) : undefined;
   const answer =
     from === 'scout'
       ? await scout(question, job.repository, model)
@@ -116,7 +122,7 @@ async function find(job: Job, { from, question }: Omit<Finding, 'answer'>): Prom
   return { from, question: clip(question, 300), answer };
 }
 
-function executorOf({ state: { agent }, catalog }: Job): Project['executor'] {
+function chooseExecutor({ state: { agent }, catalog }: Job): Project['executor'] {
   const agents = Object.values(catalog.agents);
   if (agent !== undefined && !agents.some(({ name }) => name === agent)) {
     const hint =
@@ -135,14 +141,14 @@ function executorOf({ state: { agent }, catalog }: Job): Project['executor'] {
 function usableModel(job: Job): Pick<Project, 'model' | 'note'> {
   if (job.state.questionnaire) return { note: 'You asked for no model.' };
   try {
-    const { id, price } = modelOf(job).info;
+    const { id, price } = meteredModel(job).info;
     return { model: { id, free: price?.input === 0 && price.output === 0 } };
   } catch (thrown) {
     return { note: messageOf(thrown) };
   }
 }
 
-async function projectOf(job: Job): Promise<Project> {
+async function surveyProject(job: Job): Promise<Project> {
   const { state, services, catalog } = job;
   const { id, request, notes } = state;
   const seen = notes?.trim()
@@ -152,10 +158,14 @@ async function projectOf(job: Job): Promise<Project> {
     ...seen,
     ...usableModel(job),
     directory: services.workspace,
-    folder: join(services.home, 'interviews', slugOf(id) === id ? id : `${slugOf(id)}-${sha256(id).slice(0, 8)}`),
+    folder: join(
+      services.home,
+      'interviews',
+      folderSlug(id) === id ? id : `${folderSlug(id)}-${sha256(id).slice(0, 8)}`,
+    ),
     maxBudgetUsd: catalog.constraints.budgetUsd,
     heartbeatSeconds: services.config.worker.heartbeatTimeout,
-    executor: executorOf(job),
+    executor: chooseExecutor(job),
   };
 }
 
@@ -175,17 +185,17 @@ async function publish(job: Job): Promise<WorkResult> {
     ...Object.fromEntries(todos),
   };
   await write(job, files);
-  const pathOf = (name: string): string => join(state.project!.folder, name);
+  const inFolder = (name: string): string => join(state.project!.folder, name);
   const errors = errorsIn(checkPlan(plan, await services.catalog(plan), { quick: true }).diagnostics);
   return {
     outcome: {
       files: {
-        plan: pathOf('plan.md'),
-        runnable: pathOf('todos.plan.yaml'),
-        todos: todos.map(([name]) => pathOf(name)),
+        plan: inFolder('plan.md'),
+        runnable: inFolder('todos.plan.yaml'),
+        todos: todos.map(([name]) => inFolder(name)),
       },
       documents: await store.put({ plan, files } satisfies Documents),
-      context: contextOf(state),
+      context: contextEntries(state),
     },
     warnings: errors.slice(0, 1).map(({ message, hint = '' }) => `Before the todos can run: ${message} ${hint}`),
   };
@@ -197,17 +207,19 @@ async function perform(job: Job): Promise<WorkResult> {
   const work = state.work!;
   switch (work.kind) {
     case 'survey':
-      return { project: await projectOf(job) };
+      return { project: await surveyProject(job) };
     case 'consult': {
       const findings: Finding[] = [];
-      for (const fact of await factsNeeded(modelOf(job), state)) findings.push(await find(job, fact));
+      for (const fact of await factsNeeded(meteredModel(job), state)) findings.push(await find(job, fact));
       return { findings };
     }
     case 'lookUp':
       return { findings: [await find(job, work)] };
     case 'draft':
-      if (!isDraftStep(step)) return { queries: await draftQueries(modelOf(job), state) };
-      return { draft: await draftStep(modelOf(job), state, step, (references) => brokenAmong(references, repository)) };
+      if (!isDraftStep(step)) return { queries: await draftQueries(meteredModel(job), state) };
+      return {
+        draft: await draftStep(meteredModel(job), state, step, (references) => brokenAmong(references, repository)),
+      };
     case 'verify':
       return {
         brokenReferences: await brokenAmong(

@@ -87,9 +87,11 @@ export class Replay {
 
   private bind(parameters: Parameter[], terms: string[], objects: string[]): Values | undefined {
     const values: Values = {};
-    const agrees = terms.every(
-      (term, at) => (term.startsWith('?') ? (values[term] ??= objects[at]!) : term) === objects[at],
-    );
+    const agrees = terms.every((term, at) => {
+      if (!term.startsWith('?')) return term === objects[at];
+      values[term] ??= objects[at]!;
+      return values[term] === objects[at];
+    });
     const typed = parameters.every(
       ({ name, type }) => !(name in values) || this.objectsOf(type).includes(values[name]!),
     );

@@ -65,7 +65,8 @@ export function millionKilled(context: BenchContext): Promise<Row[]> {
     await until(async () => {
       const { counts, state } = await run.status();
       ensure(state === 'planning' || state === 'running', `The run ${state} before it could be killed.`);
-      return (done = counts.succeeded) >= size / 4;
+      done = counts.succeeded;
+      return done >= size / 4;
     });
     await project.crash();
     await project.startServer();

@@ -88,7 +88,9 @@ export class Project {
   async startWorker(args = [CLI, 'worker']): Promise<Process> {
     const { child, peakMb } = this.node(args, { TEMPORAL_ADDRESS: this.address });
     let log = '';
-    child.all?.on('data', (chunk) => (log += String(chunk)));
+    child.all?.on('data', (chunk) => {
+      log += String(chunk);
+    });
     const end = async (signal: NodeJS.Signals): Promise<void> => {
       child.kill(signal);
       await child;
@@ -103,7 +105,8 @@ export class Project {
   /** Without `startServer`, the client finds or starts the embedded server and worker as it does for a user. */
   client(): Promise<Planwright> {
     const env = { ...this.env, TEMPORAL_ADDRESS: this.server?.address, PLANWRIGHT_WORKER_TIMEOUT: '600' };
-    return (this.connected ??= connect({ workspace: this.folder, env }));
+    this.connected ??= connect({ workspace: this.folder, env });
+    return this.connected;
   }
 
   /** From the request to the result. It sends no queries, which would take the worker's time. */
@@ -130,7 +133,8 @@ export async function inProject<T>(
   config: ConfigFile,
   work: (project: Project) => Promise<T>,
 ): Promise<T> {
-  await (built ??= compile(BUILD, ['--noCheck']));
+  built ??= compile(BUILD, ['--noCheck']);
+  await built;
   const project = new Project(await mkdtemp(join(scratch, 'project-')));
   await writeFile(join(project.folder, 'planwright.config.yaml'), JSON.stringify(config));
   try {

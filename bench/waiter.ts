@@ -17,7 +17,9 @@ export interface Waiter {
 export async function withWaiter<T>(work: (waiter: Waiter) => Promise<T>): Promise<T> {
   const calls: { start: number; end: number }[] = [];
   let release = (): void => {};
-  const released = new Promise<void>((resolve) => (release = resolve));
+  const released = new Promise<void>((resolve) => {
+    release = resolve;
+  });
   const server = createServer((request, response) => {
     const call = { start: performance.now(), end: NaN };
     calls.push(call);

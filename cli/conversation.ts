@@ -3,8 +3,8 @@ import * as prompts from '@clack/prompts';
 import type { Interview } from '../client.js';
 import type { TurnOptions } from '../src/adapters/client/interview.js';
 import type { InterviewStatus, Question } from '../src/sources/interview/messages.js';
-import { letterOf } from '../src/sources/interview/replies.js';
-import { headingOf, renderMessage } from '../src/views/interview.js';
+import { choiceLetter } from '../src/sources/interview/replies.js';
+import { phaseHeading, renderMessage } from '../src/views/interview.js';
 import { painter } from '../src/views/style.js';
 import { oneLine, plain } from '../src/views/text.js';
 import { viewOf } from './output.js';
@@ -34,14 +34,14 @@ async function put(
 ): Promise<string> {
   const message = oneLine(text);
   if (choices.length === 0) return write(message, list, refused ?? (current && plain(current)));
-  const options = choices.map((choice, index) => ({ value: letterOf(index), label: oneLine(choice) }));
+  const options = choices.map((choice, index) => ({ value: choiceLetter(index), label: oneLine(choice) }));
   const other = {
     value: OTHER,
     label: closed ? 'A command, such as /back…' : 'In my own words…',
     hint: closed ? undefined : 'or a command, such as /back',
   };
   const choice = given(
-    await prompts.select({ message, options: [...options, other], initialValue: letterOf(recommended) }),
+    await prompts.select({ message, options: [...options, other], initialValue: choiceLetter(recommended) }),
   );
   return choice === OTHER ? write('Go ahead', false, undefined) : choice;
 }
@@ -86,8 +86,12 @@ export async function converse(interview: Interview): Promise<InterviewStatus | 
   );
   try {
     let status = await waitFor((options) => interview.turn(options));
-    for (let heading = '', shown = 0, refused: string | undefined; ;) {
-      if (headingOf(status) !== heading) prompts.log.step(bold((heading = headingOf(status))));
+    let heading = '';
+    let shown = 0;
+    let refused: string | undefined;
+    for (;;) {
+      if (phaseHeading(status) !== heading) prompts.log.step(bold(phaseHeading(status)));
+      heading = phaseHeading(status);
       if (status.turn !== shown && status.message !== '') prompts.log.message(renderMessage(status.message, view));
       if (status.outcome) {
         prompts.outro('The plan and the todos are ready.');
@@ -98,7 +102,8 @@ export async function converse(interview: Interview): Promise<InterviewStatus | 
       const next = await waitFor((options) => interview.answer(text, { ...options, turn }));
       if (next.refusal !== undefined) prompts.log.warn(renderMessage(next.refusal, view));
       refused = next.verdict === 'unclear' && !text.startsWith('/') ? text : undefined;
-      [shown, status] = [turn, next];
+      shown = turn;
+      status = next;
     }
   } catch (thrown) {
     if (!(thrown instanceof Left)) throw thrown;

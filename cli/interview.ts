@@ -132,7 +132,8 @@ async function oneTurn(held: Interview, options: Options): Promise<void> {
   const refused = status.verdict !== undefined && status.verdict !== 'accepted';
   if (refused) say(`\nThe answer was not used (${status.verdict}).\n${plain(status.refusal ?? '')}`);
   say(`\n${next.join('\n')}`);
-  process.exitCode = refused ? EXIT.failed : status.outcome ? EXIT.done : EXIT.waiting;
+  if (refused) process.exitCode = EXIT.failed;
+  else process.exitCode = status.outcome ? EXIT.done : EXIT.waiting;
 }
 
 function interview(request: string | undefined, options: Options): Promise<void> {

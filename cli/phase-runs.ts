@@ -11,7 +11,7 @@ import { jsonCopy } from '../src/plan/json.js';
 import type { RunRequest } from '../src/run/messages.js';
 import type { RunStatus } from '../src/run/status.js';
 import { decodeText } from '../src/sources/document/index.js';
-import { slugOf } from '../src/sources/phases/ids.js';
+import { slugify } from '../src/sources/phases/ids.js';
 import { proposedFiles } from '../src/sources/phases/planning/proposal.js';
 import { type Phase, selectPhase } from '../src/sources/phases/project.js';
 import type { Findings } from '../src/sources/phases/verification.js';
@@ -81,7 +81,7 @@ async function requestFor(
 async function previewProposal(run: Run): Promise<void> {
   if (!(await run.wait()).waiting.some(({ reason }) => reason === 'review')) return;
   const home = homeOf(process.cwd(), process.env);
-  const folder = join(home, 'proposed', slugOf(run.id));
+  const folder = join(home, 'proposed', slugify(run.id));
   await createHome(home);
   await rm(folder, { recursive: true, force: true });
   for (const [path, content] of proposedFiles(await run.plan())) await writeAtomically(join(folder, path), content);

@@ -2,7 +2,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PlanwrightError } from '../src/plan/failure.js';
-import { classifyWith, examplesOf, trainClassifier } from '../src/sources/routing/classifier.js';
+import { classifyWith, trainClassifier, trainingExamples } from '../src/sources/routing/classifier.js';
 import { intentDomainSchema } from '../src/sources/routing/domain.js';
 import { identifyIntents } from '../src/sources/routing/identify.js';
 
@@ -27,7 +27,7 @@ export function evaluateRouting(folder: string): boolean {
   const domain = intentDomainSchema.parse({ intents, outOfScope: textsOf(OUT_OF_SCOPE) });
 
   const began = performance.now();
-  const classify = classifyWith(trainClassifier(examplesOf(domain)));
+  const classify = classifyWith(trainClassifier(trainingExamples(domain)));
   const trainingSeconds = (performance.now() - began) / 1000;
 
   // Through the whole of identification, so that clause splitting and the thresholds count as they do for a user.

@@ -14,19 +14,19 @@ import {
 } from '@temporalio/workflow';
 import type { InterviewActivities } from '../activities/interview.js';
 import { afterAnswer } from '../src/sources/interview/answers.js';
-import { afterWork, allowanceOf, begin, faultOfRequest, isPaid } from '../src/sources/interview/machine.js';
+import { afterWork, begin, checkRequest, isPaid, nextAllowance } from '../src/sources/interview/machine.js';
 import type { InterviewRequest, InterviewStatus } from '../src/sources/interview/messages.js';
 import type { Interview, WorkResult } from '../src/sources/interview/state.js';
-import { statusOf } from '../src/sources/interview/turns.js';
+import { interviewStatus } from '../src/sources/interview/turns.js';
 import { escapeMarkdown } from '../src/views/markdown.js';
 import { DEFAULT_HEARTBEAT_SECONDS, errorIn } from './calls.js';
 
 async function perform(state: Interview): Promise<WorkResult> {
   const { project, work } = state;
-  const allowanceUsd = allowanceOf(state);
+  const allowanceUsd = nextAllowance(state);
   if (work?.delaySeconds) await sleep(work.delaySeconds * 1000);
   const { interviewWork } = proxyActivities<InterviewActivities>({
-    summary: statusOf(state).message,
+    summary: interviewStatus(state).message,
     startToCloseTimeout: '1h',
     heartbeatTimeout: (project?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS) * 1000,
     // The machine decides on another attempt, because it keeps the account.
@@ -42,7 +42,7 @@ async function perform(state: Interview): Promise<WorkResult> {
   }
 }
 
-function detailsOf({ phase, title, turn, questions }: InterviewStatus): string {
+function webUiDetails({ phase, title, turn, questions }: InterviewStatus): string {
   const asked = questions.map(({ text }) => `- ${escapeMarkdown(text)}`);
   return [`Phase ${phase} of 10: ${title}. Turn ${turn}; the query \`status\` gives all of it.`, ...asked].join('\n\n');
 }
@@ -52,19 +52,24 @@ function firstState(input: unknown): Interview {
   if (continuedFromExecutionRunId && typeof input === 'object' && input !== null && 'startedAt' in input)
     return input as Interview;
   const request = typeof input === 'string' ? { request: input } : input;
-  const fault = faultOfRequest(request);
+  const fault = checkRequest(request);
   if (fault) throw ApplicationFailure.nonRetryable(fault, 'bad-request');
   return begin(workflowId, request as InterviewRequest, new Date().toISOString());
 }
 
 export async function interviewWorkflow(input: InterviewRequest): Promise<InterviewStatus> {
   let state = firstState(input);
-  setHandler(defineQuery<InterviewStatus>('status'), () => statusOf(state), { description: 'The open question.' });
-  setHandler(defineSignal<[unknown]>('answer'), (message) => void (state = afterAnswer(state, message)), {
+  setHandler(defineQuery<InterviewStatus>('status'), () => interviewStatus(state), {
+    description: 'The open question.',
+  });
+  const onAnswer = (message: unknown): void => {
+    state = afterAnswer(state, message);
+  };
+  setHandler(defineSignal<[unknown]>('answer'), onAnswer, {
     description: 'Answers the open question: {"text": "yes", "turn": 3}',
   });
   while (!state.outcome) {
-    setCurrentDetails(detailsOf(statusOf(state)));
+    setCurrentDetails(webUiDetails(interviewStatus(state)));
     if (workflowInfo().continueAsNewSuggested) await continueAsNew(state);
     if (state.work) {
       const result = await perform(state);
@@ -74,5 +79,5 @@ export async function interviewWorkflow(input: InterviewRequest): Promise<Interv
       await condition(() => state !== seen || workflowInfo().continueAsNewSuggested);
     }
   }
-  return statusOf(state);
+  return interviewStatus(state);
 }

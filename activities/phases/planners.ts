@@ -2,7 +2,7 @@
 import { dirname, join, posix } from 'node:path';
 import { z } from 'zod';
 import { loadProject, PLANNING_DIR, readText } from '../../src/adapters/phases/folder.js';
-import { gitIn, requireScripts } from '../../src/adapters/phases/probe.js';
+import { openGit, requireScripts } from '../../src/adapters/phases/probe.js';
 import { targetBranch } from '../../src/adapters/phases/worktree.js';
 import type { Services } from '../../src/adapters/services.js';
 import { resolveInside } from '../../src/adapters/workspace.js';
@@ -16,11 +16,16 @@ import { duration } from '../../src/plan/units.js';
 import { readValue } from '../../src/sources/document/index.js';
 import { completePhase } from '../../src/sources/phases/completion.js';
 import { planGaps } from '../../src/sources/phases/planning/gaps.js';
-import { draftOf, faultsOf, proposedFiles, type Target } from '../../src/sources/phases/planning/proposal.js';
+import {
+  proposalDraft,
+  proposalFaults,
+  proposedFiles,
+  type Target,
+} from '../../src/sources/phases/planning/proposal.js';
 import { revisePhase } from '../../src/sources/phases/planning/revise.js';
 import { planRoadmap } from '../../src/sources/phases/planning/roadmap.js';
 import { type Briefing, planPhase } from '../../src/sources/phases/planning/standard.js';
-import { dialectOf, isFinished, realPlans, selectPhase } from '../../src/sources/phases/project.js';
+import { detectDialect, isFinished, realPlans, selectPhase } from '../../src/sources/phases/project.js';
 import { phaseRunDraft } from '../../src/sources/phases/run.js';
 import { checkProject } from '../../src/sources/phases/check/index.js';
 
@@ -56,18 +61,18 @@ interface Request {
 
 const today = (): string => new Date().toISOString().slice(0, 10);
 
-function optionsOf(goal: Goal): Options {
+function readOptions(goal: Goal): Options {
   return valueOf(readValue(goal.options ?? {}, optionsSchema));
 }
 
-function targetOf({ options, root }: Pick<Request, 'options' | 'root'>): Target {
+function findTarget({ options, root }: Pick<Request, 'options' | 'root'>): Target {
   const project = loadProject(root);
   const phase = selectPhase(project, options.phase, options.goal);
-  return { dir: options.dir, project, phase, dialect: options.dialect ?? dialectOf(project, phase) };
+  return { dir: options.dir, project, phase, dialect: options.dialect ?? detectDialect(project, phase) };
 }
 
 function withPlans(request: Request): Target {
-  const target = targetOf(request);
+  const target = findTarget(request);
   const { number } = target.phase;
   if (realPlans(target.phase).length > 0) return target;
   throw new PlanwrightError('no-plans', `Phase ${number} has no plan.`, {
@@ -75,9 +80,9 @@ function withPlans(request: Request): Target {
   });
 }
 
-async function briefingOf({ services, root, options, feedback }: Request): Promise<Briefing> {
+async function gatherBriefing({ services, root, options, feedback }: Request): Promise<Briefing> {
   const listed = services.config.allow.scripts
-    ? await gitIn(services, dirname(root))
+    ? await openGit(services, dirname(root))
         .files()
         .catch(() => [])
     : [];
@@ -106,19 +111,23 @@ const MODES: Record<string, (request: Request) => Promise<Draft> | Draft> = {
       readText(await resolveInside(services, path, 'read')),
     ];
     const research = new Map(await Promise.all(options.research.map(read)));
-    return planPhase(targetOf(request), { ...options, ...(await briefingOf(request)), research }, context);
+    return planPhase(findTarget(request), { ...options, ...(await gatherBriefing(request)), research }, context);
   },
 
-  'phase-gaps': async (request) => planGaps(targetOf(request), await briefingOf(request), request.context),
+  'phase-gaps': async (request) => planGaps(findTarget(request), await gatherBriefing(request), request.context),
 
   async 'phase-revise'(request) {
     const { report, mechanical: mechanicalOnly } = request.options;
-    return revisePhase(withPlans(request), { ...(await briefingOf(request)), report, mechanicalOnly }, request.context);
+    return revisePhase(
+      withPlans(request),
+      { ...(await gatherBriefing(request)), report, mechanicalOnly },
+      request.context,
+    );
   },
 
   roadmap({ options, root, feedback, context }) {
     const project = loadProject(root);
-    const target = { dir: options.dir, project, dialect: options.dialect ?? dialectOf(project) };
+    const target = { dir: options.dir, project, dialect: options.dialect ?? detectDialect(project) };
     return planRoadmap(target, { goal: options.goal, date: today(), feedback }, context);
   },
 
@@ -129,7 +138,7 @@ const MODES: Record<string, (request: Request) => Promise<Draft> | Draft> = {
     if (realPlans(phase).every(({ id }) => isFinished(phase, id)))
       return phaseRunDraft(target, { agent: '', branch: '' });
     requireScripts(services, goal.constraints);
-    const git = gitIn(services, dirname(root));
+    const git = openGit(services, dirname(root));
     const settings = {
       ...options,
       agent: codingAgent(context.catalog, options.agent),
@@ -166,7 +175,7 @@ const MODES: Record<string, (request: Request) => Promise<Draft> | Draft> = {
   'phase-complete'(request) {
     if (request.options.phase === undefined)
       throw new PlanwrightError('unknown-phase', 'No phase was named.', { hint: 'Say which phase is complete.' });
-    const target = targetOf(request);
+    const target = findTarget(request);
     const { number } = target.phase;
     const { files, next } = completePhase(target.project, target.phase, {
       date: today(),
@@ -178,7 +187,7 @@ const MODES: Record<string, (request: Request) => Promise<Draft> | Draft> = {
     ];
     const hint = `To check it, run "planwright phase verify ${number}".`;
     return {
-      ...draftOf(target, {
+      ...proposalDraft(target, {
         goal: `Complete phase ${number}`,
         files,
         notes,
@@ -201,16 +210,16 @@ function inFolder({ dir }: Options, diagnostics: Diagnostic[]): Diagnostic[] {
 
 /** Holds a proposal that was edited by hand to the same rules as the model's. */
 function recheck(services: Services, plan: Plan, goal: Goal, wholeContext: boolean): Diagnostic[] {
-  const options = optionsOf(goal);
+  const options = readOptions(goal);
   const files = proposedFiles(plan);
-  const target = targetOf({ options, root: join(services.workspace, options.dir) });
-  return inFolder(options, faultsOf(target, files, [...files.keys()], wholeContext));
+  const target = findTarget({ options, root: join(services.workspace, options.dir) });
+  return inFolder(options, proposalFaults(target, files, [...files.keys()], wholeContext));
 }
 
 export function phasePlanners(services: Services): Planner[] {
   return Object.entries(MODES).map(([name, mode]): Planner => {
     async function draft(goal: Goal, context: PlanningContext, feedback: string[]): Promise<Draft> {
-      const options = optionsOf(goal);
+      const options = readOptions(goal);
       const root = await resolveInside(services, options.dir, 'enter');
       const result = await mode({ services, options, goal, root, feedback, context });
       return { ...result, diagnostics: inFolder(options, result.diagnostics ?? []) };

@@ -5,7 +5,7 @@ import { basename, dirname, join, posix } from 'node:path';
 import { z } from 'zod';
 import { exactly } from '../../src/adapters/git.js';
 import { readText } from '../../src/adapters/phases/folder.js';
-import { gitIn, probeOf, requireScripts, runCommands } from '../../src/adapters/phases/probe.js';
+import { openGit, openProbe, requireScripts, runCommands } from '../../src/adapters/phases/probe.js';
 import { type StepWork, Worktree } from '../../src/adapters/phases/worktree.js';
 import { writeChanges } from '../../src/adapters/phases/write.js';
 import type { Services } from '../../src/adapters/services.js';
@@ -19,7 +19,7 @@ import { readPhasePlan } from '../../src/sources/phases/plan-reader.js';
 import { innerPath } from '../../src/sources/phases/planning/proposal.js';
 import { isStateFile, isSummaryFile } from '../../src/sources/phases/project.js';
 import { readSummary, writeSummary } from '../../src/sources/phases/summary.js';
-import { filesOf } from '../../src/sources/phases/types.js';
+import { touchedFiles } from '../../src/sources/phases/types.js';
 
 export const TRAITS = { idempotent: true, local: true, internal: true } as const;
 
@@ -79,7 +79,7 @@ async function worktreeFor(
 ): Promise<{ tree: Worktree; root: string }> {
   requireScripts(services);
   const root = await resolveInside(services, dir, 'enter');
-  return { root, tree: await Worktree.of(gitIn(services, dirname(root)), services.home, name, branch) };
+  return { root, tree: await Worktree.of(openGit(services, dirname(root)), services.home, name, branch) };
 }
 
 /** Stages the work without what it did to state files. Gives what an agent's own summary says, if that is not "done". */
@@ -99,13 +99,13 @@ async function stageWork(tree: Worktree, planning: string): Promise<string | und
   return stopped?.status;
 }
 
-async function faultOf(
+async function findFault(
   services: Services,
   tree: Worktree,
   input: z.output<typeof checkInput>,
   signal: AbortSignal,
 ): Promise<Fault | undefined> {
-  const probe = await probeOf(services, tree.git.cwd, signal);
+  const probe = await openProbe(services, tree.git.cwd, signal);
   if (input.red) {
     if (!(await tree.hasNewWork())) return ['not-red', 'no test was written'];
     return (await probe.run(input.commands)) === undefined
@@ -143,7 +143,7 @@ async function checkTask(
   try {
     const fault: Fault | undefined = stopped
       ? ['agent-halted', `the agent's own summary says "${stopped}"`]
-      : await faultOf(services, tree, input, signal);
+      : await findFault(services, tree, input, signal);
     if (fault) {
       throw new PlanwrightError(fault[0], `Task ${input.task} is not done: ${fault[1]}.`, {
         hint: `Nothing was merged. Run the phase again to give the agent another try, or mend it in ${tree.git.cwd} and retry this run.`,
@@ -174,7 +174,7 @@ async function mergePlan(
   const changed = new Set(tasks.flatMap(({ created, modified }) => [...created, ...modified]));
   const undeclared = [...changed].filter(
     (file) =>
-      !filesOf(plan).some((entry) => covers(entry, file)) &&
+      !touchedFiles(plan).some((entry) => covers(entry, file)) &&
       !(file.startsWith(`${basename(root)}/`) && isStateFile(file)),
   );
   const summary = join(root, input.summary);

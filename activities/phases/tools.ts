@@ -1,13 +1,13 @@
 import { dirname } from 'node:path';
 import { z } from 'zod';
 import { loadProject } from '../../src/adapters/phases/folder.js';
-import { probeOf, requireScripts } from '../../src/adapters/phases/probe.js';
+import { openProbe, requireScripts } from '../../src/adapters/phases/probe.js';
 import { writeChanges } from '../../src/adapters/phases/write.js';
 import type { Services } from '../../src/adapters/services.js';
 import { defineTool, type Tool } from '../../src/adapters/tools/define.js';
 import { resolveInside } from '../../src/adapters/workspace.js';
 import { innerPath } from '../../src/sources/phases/planning/proposal.js';
-import { dialectOf, phaseFilePath, selectPhase } from '../../src/sources/phases/project.js';
+import { detectDialect, phaseFilePath, selectPhase } from '../../src/sources/phases/project.js';
 import { readVerification, writeVerification } from '../../src/sources/phases/verification.js';
 import { verifyPhase } from '../../src/sources/phases/verify.js';
 import { runTools, TRAITS } from './run-tools.js';
@@ -35,11 +35,11 @@ export function phaseTools(services: Services): Tool[] {
       const root = await resolveInside(services, dir, 'enter');
       const project = loadProject(root);
       const phase = selectPhase(project, wanted);
-      const dialect = dialectOf(project, phase);
+      const dialect = detectDialect(project, phase);
       const path = phaseFilePath(phase, 'VERIFICATION', dialect);
       const earlier = project.files.get(path);
       const previous = earlier === undefined ? undefined : readVerification(earlier);
-      const findings = await verifyPhase(phase, await probeOf(services, dirname(root), signal), {
+      const findings = await verifyPhase(phase, await openProbe(services, dirname(root), signal), {
         confirmedBy,
         overrides: previous?.overrides,
       });

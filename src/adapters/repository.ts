@@ -28,7 +28,10 @@ export function openRepository(services: Services, signal: AbortSignal): Reposit
   }
 
   return {
-    files: () => (listing ??= list()),
+    files() {
+      listing ??= list();
+      return listing;
+    },
     async lines(path) {
       signal.throwIfAborted();
       try {

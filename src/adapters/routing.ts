@@ -12,8 +12,8 @@ import {
   CLASSIFIER_VERSION,
   type Classify,
   classifyWith,
-  examplesOf,
   trainClassifier,
+  trainingExamples,
 } from '../sources/routing/classifier.js';
 import { findIntent, type IntentDomain, unknownIntent } from '../sources/routing/domain.js';
 import { identifyIntents, orFallback, type Selection } from '../sources/routing/identify.js';
@@ -65,13 +65,13 @@ function keepingWarnings<T>(checked: Checked<T>, warnings: Diagnostic[]): T {
 }
 
 /** `@memory/x` is `memory/x`, as Phoenix OS recipes write it. */
-function pathOf(given: string, workspace: string): string {
+function resolvePath(given: string, workspace: string): string {
   return resolve(workspace, given.replace(/^@memory\//, `memory${sep}`));
 }
 
 async function readDomainBytes(given: string, workspace: string): Promise<Buffer> {
   try {
-    return await readBytes(pathOf(given, workspace), DOMAIN_BYTES);
+    return await readBytes(resolvePath(given, workspace), DOMAIN_BYTES);
   } catch (cause) {
     if (!(cause instanceof PlanwrightError)) throw cause;
     throw new PlanwrightError('no-intents', `${NO_DEFINITIONS}. ${cause.message}`, { hint: cause.hint, cause });
@@ -84,7 +84,7 @@ async function rulesFor(
   warnings: Diagnostic[],
 ): Promise<[source: string, rules: SequencingRules]> {
   const source = options.rules ?? join(dirname(options.intents), RULES_FILE);
-  const path = pathOf(source, workspace);
+  const path = resolvePath(source, workspace);
   if (existsSync(path)) return [source, readRules(decodeText(await readBytes(path, MARKDOWN_BYTES)))];
   if (options.rules === undefined) return ['built-in', BUILT_IN_RULES];
   const message = `The sequencing rules ${source} were not found, so the intents are ordered by priority.`;
@@ -94,7 +94,7 @@ async function rulesFor(
 
 /** The cache only saves time: one that is damaged or cannot be written is done without. */
 async function classifierFor(domain: IntentDomain, content: Buffer, home: string): Promise<Classify | undefined> {
-  const examples = examplesOf(domain);
+  const examples = trainingExamples(domain);
   if (examples.length === 0) return undefined;
   const path = join(home, 'classifiers', `${sha256(content)}.v${CLASSIFIER_VERSION}.json`);
   try {

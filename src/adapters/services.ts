@@ -75,11 +75,13 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
       }
       return known.catalog;
     },
-    domains: () =>
-      (domains ??= readDomains(config.domains).catch((thrown: unknown) => {
+    domains() {
+      domains ??= readDomains(config.domains).catch((thrown: unknown) => {
         domains = undefined;
         throw thrown;
-      })),
+      });
+      return domains;
+    },
     models: (signal) => (name) => {
       if (!known) throw new Error('A model was asked for before the catalogue was read.');
       return openModels(config, env, known.catalog, signal)(name);

@@ -1,5 +1,5 @@
 import type { InterviewStatus, Question } from '../sources/interview/messages.js';
-import { letterOf } from '../sources/interview/replies.js';
+import { choiceLetter } from '../sources/interview/replies.js';
 import { painter, paragraphs, type ViewOptions, widthOf } from './style.js';
 import { oneLine, plain } from './text.js';
 
@@ -28,7 +28,7 @@ export function renderMessage(markdown: string, options: ViewOptions = {}): stri
     .join('\n');
 }
 
-export function headingOf({ phase, title }: InterviewStatus): string {
+export function phaseHeading({ phase, title }: InterviewStatus): string {
   return `Phase ${phase} of 10 · ${title}`;
 }
 
@@ -41,7 +41,7 @@ function questionLines(
   const mark = (index: number): string => (index === recommended && choices.length > 1 ? dim(' (recommended)') : '');
   return [
     bold(number + oneLine(text)) + (list ? dim(' (one a line)') : ''),
-    ...choices.map((choice, index) => `  ${letterOf(index)}) ${oneLine(choice)}${mark(index)}`),
+    ...choices.map((choice, index) => `  ${choiceLetter(index)}) ${oneLine(choice)}${mark(index)}`),
     ...(current === undefined
       ? []
       : [
@@ -56,7 +56,7 @@ function questionLines(
 export function renderTurn(status: InterviewStatus, options: ViewOptions = {}): string {
   const { message, questions } = status;
   return paragraphs(
-    [painter(options).bold(headingOf(status))],
+    [painter(options).bold(phaseHeading(status))],
     message === '' ? [] : [renderMessage(message, options)],
     ...questions.map((question, index) =>
       questionLines(question, questions.length > 1 ? `${index + 1}. ` : '', options),

@@ -41,7 +41,9 @@ export function quoted(text: string, indent: string, maxLines = 20): string[] {
 /** Aligns cells, which may be painted, in columns. A column that is empty throughout is left out. */
 export function table(rows: string[][], indent = '  '): string[] {
   const widths: number[] = [];
-  for (const row of rows) row.forEach((cell, at) => (widths[at] = Math.max(widths[at] ?? 0, plain(cell).length)));
+  for (const row of rows) {
+    for (const [at, cell] of row.entries()) widths[at] = Math.max(widths[at] ?? 0, plain(cell).length);
+  }
   return rows.map((row) => {
     const cells = row.flatMap((cell, at) => (widths[at] ? cell + ' '.repeat(widths[at] - plain(cell).length) : []));
     return (indent + cells.join('  ')).trimEnd();

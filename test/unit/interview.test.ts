@@ -3,11 +3,11 @@ import { describe, expect, it } from 'vitest';
 import { afterAnswer } from '../../src/sources/interview/answers.js';
 import { splittingFaults } from '../../src/sources/interview/checks.js';
 import { research, scout } from '../../src/sources/interview/delegates.js';
-import { contextOf, planMarkdown, runnablePlan, todoFiles } from '../../src/sources/interview/documents.js';
-import { afterWork, allowanceOf, begin, faultOfRequest } from '../../src/sources/interview/machine.js';
-import { asksForQuickPath, partsOf } from '../../src/sources/interview/replies.js';
+import { contextEntries, planMarkdown, runnablePlan, todoFiles } from '../../src/sources/interview/documents.js';
+import { afterWork, begin, checkRequest, nextAllowance } from '../../src/sources/interview/machine.js';
+import { asksForQuickPath, splitAnswers } from '../../src/sources/interview/replies.js';
 import { brokenAmong, survey } from '../../src/sources/interview/repository.js';
-import { statusOf } from '../../src/sources/interview/turns.js';
+import { interviewStatus } from '../../src/sources/interview/turns.js';
 import { BY_HAND, DRAFTS, PROJECT, QUERIES, REQUEST, todo } from '../support/interview.js';
 
 const withAssumption = (query) => ({ ...query, assumption: query.options[0] });
@@ -40,7 +40,7 @@ function interview({ model = true, drafts = {}, ...request }: any = {}) {
     drafted,
     state: settled(begin('i', { request: REQUEST, ...request }, '2026-03-01T10:00:00.000Z')),
     get status() {
-      return statusOf(self.state);
+      return interviewStatus(self.state);
     },
     get receipt() {
       return self.state.answers.at(-1);
@@ -128,7 +128,7 @@ describe('clarifying', () => {
       phase: 4,
       message: expect.stringContaining('Recorded as an assumption'),
     });
-    expect(contextOf(talk.state)).toMatchObject({
+    expect(contextEntries(talk.state)).toMatchObject({
       decisions: [{ text: 'Stored where? PostgreSQL' }],
       discretion: [{ text: 'Count by what? Assumed: Account' }],
     });
@@ -144,7 +144,7 @@ describe('clarifying', () => {
     ['by account, I suppose', undefined],
   ])('shares %j among the questions', (text, parts) => {
     expect(
-      partsOf(
+      splitAnswers(
         text,
         QUERIES.map(({ question, options }) => ({ text: question, choices: options })),
       ),
@@ -166,7 +166,7 @@ describe('changing an answer', () => {
     talk.drafted.length = 0;
     talk.say('/back 5', 'B, but keep it in memory').agreeUntil('components');
     expect(talk.drafted).toEqual(['architecture', 'components']);
-    expect(contextOf(talk.state).decisions.map(({ text }) => text)).toEqual(
+    expect(contextEntries(talk.state).decisions.map(({ text }) => text)).toEqual(
       expect.arrayContaining(['A token bucket — because Smooth', 'keep it in memory']),
     );
   });
@@ -199,14 +199,12 @@ describe('answers that must not count', () => {
   it('does not keep an answer that arrives while no question is open', () => {
     const working = afterAnswer(afterAnswer(interview().state, 'yes'), 'yes');
     expect(working.answers.at(-1).verdict).toBe('not-open');
-    expect(statusOf(afterWork(working, { draft: DRAFTS.intent }))).toMatchObject({ phase: 2, state: 'waiting' });
+    expect(interviewStatus(afterWork(working, { draft: DRAFTS.intent }))).toMatchObject({ phase: 2, state: 'waiting' });
   });
 
   it('refuses a request that is not one', () => {
     expect(
-      [null, {}, { request: ' ' }, { request: 'x', budgetUsd: -1 }, { request: 'x', step: 'todos' }].map(
-        faultOfRequest,
-      ),
+      [null, {}, { request: ' ' }, { request: 'x', budgetUsd: -1 }, { request: 'x', step: 'todos' }].map(checkRequest),
     ).not.toContain(undefined);
   });
 
@@ -344,7 +342,7 @@ describe('when the model lets it down', () => {
   it('offers the rest of the budget before it asks for more', () => {
     const offered = [];
     const intent = (state) =>
-      offered.push(allowanceOf(state)) && allowanceOf(state) < 6
+      offered.push(nextAllowance(state)) && nextAllowance(state) < 6
         ? { failure: { code: 'over-allowance', neededUsd: 6 } }
         : DRAFTS.intent;
     const talk = interview({ drafts: { intent } }).say('yes');

@@ -7,7 +7,7 @@ import { proposedFiles } from '../../src/sources/phases/planning/proposal.js';
 import { revisePhase } from '../../src/sources/phases/planning/revise.js';
 import { planRoadmap } from '../../src/sources/phases/planning/roadmap.js';
 import { planPhase } from '../../src/sources/phases/planning/standard.js';
-import { dialectOf, selectPhase } from '../../src/sources/phases/project.js';
+import { detectDialect, selectPhase } from '../../src/sources/phases/project.js';
 import { readRoadmap } from '../../src/sources/phases/roadmap.js';
 import { PHASE, planFiles, planText, projectOf, replyPlan, replyTask, ROADMAP } from '../support/phases.js';
 import { codes } from '../support/plans.js';
@@ -33,7 +33,7 @@ function scripted(...replies: object[]) {
 function targetOf(files: Record<string, string>, number = '2', dialect?: 'pbr' | 'gsd') {
   const project = projectOf({ 'ROADMAP.md': ROADMAP, ...files });
   const phase = selectPhase(project, number);
-  return { dir: '.planning', project, phase, dialect: dialect ?? dialectOf(project, phase) };
+  return { dir: '.planning', project, phase, dialect: dialect ?? detectDialect(project, phase) };
 }
 
 /** The folder after the draft's files are written. */
@@ -99,7 +99,7 @@ describe('planning a phase', () => {
       expect(written[`${PHASE}/02-01-PLAN.md`]).toMatch(
         /## Summary\n\n\*\*Plan 02-01\*\*: Keep notes\n\n\*\*Tasks:\*\*\n1\. 02-01-T1: Create store.js -- store.js\n\n\*\*Key files:\*\* store.js\n\n.*\n\n\*\*Provides:\*\* save\(\)\n\n\*\*Consumes:\*\* None\n$/,
       );
-      expect(dialectOf(projectOf(files))).toBe(dialect);
+      expect(detectDialect(projectOf(files))).toBe(dialect);
     },
   );
 
@@ -369,7 +369,7 @@ describe('the roadmap', () => {
   it.each(['pbr', 'gsd'] as const)('is written in %s, and later extended without losing a line', async (dialect) => {
     const first = await draft({}, dialect, [phase(1), phase(2, [1]), phase(3, [1])]);
     const { files } = outcome(first.target, first.draft);
-    expect(dialectOf(projectOf(files))).toBe(dialect);
+    expect(detectDialect(projectOf(files))).toBe(dialect);
     const second = await draft(files, dialect, [phase(4, [2, 3])]);
     const text = outcome(second.target, second.draft).written['ROADMAP.md'];
     expect(readRoadmap(text).map(({ goal, dependsOn }) => [goal, dependsOn.map(Number)])).toEqual(

@@ -1,14 +1,14 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { cannotFail, readVerify } from '../../src/sources/phases/commands.js';
-import { complexityOf } from '../../src/sources/phases/complexity.js';
+import { rateComplexity } from '../../src/sources/phases/complexity.js';
 import { mergeContexts, readContext, writeContext } from '../../src/sources/phases/context.js';
-import { compareIds, planIdIn } from '../../src/sources/phases/ids.js';
+import { compareIds, parsePlanId } from '../../src/sources/phases/ids.js';
 import { readIssues } from '../../src/sources/phases/issues.js';
-import { overlap, pathsIn } from '../../src/sources/phases/paths.js';
-import { commandsOf, optionsOf, readPhasePlan } from '../../src/sources/phases/plan-reader.js';
+import { overlap, parsePaths } from '../../src/sources/phases/paths.js';
+import { decisionOptions, readPhasePlan, verifyCommands } from '../../src/sources/phases/plan-reader.js';
 import { writePhasePlan } from '../../src/sources/phases/plan-writer.js';
-import { dialectOf } from '../../src/sources/phases/project.js';
+import { detectDialect } from '../../src/sources/phases/project.js';
 import { readRoadmap } from '../../src/sources/phases/roadmap.js';
 import { readSummary } from '../../src/sources/phases/summary.js';
 import { readVerification } from '../../src/sources/phases/verification.js';
@@ -19,7 +19,10 @@ const read = (text: string, file = FILE) => readPhasePlan(text, file, '02');
 const withBody = (body: string) => read(`---\nplan: 01\n---\n${body}`);
 const essence = ({ source: _, tasks, type: __, requirements: ___, ...plan }) => ({
   ...plan,
-  tasks: tasks.map(({ source: ____, verify: _____, ...task }, at) => ({ ...task, commands: commandsOf(tasks[at]) })),
+  tasks: tasks.map(({ source: ____, verify: _____, ...task }, at) => ({
+    ...task,
+    commands: verifyCommands(tasks[at]),
+  })),
 });
 const FENCE = '```';
 const DIALECTS = ['pbr', 'gsd'] as const;
@@ -87,7 +90,7 @@ describe('reading a plan', () => {
   it.each(Object.entries(saved))('reads it alike %s, and writes it back', (_, text) => {
     const plan = read(text);
     expect(essence(plan)).toEqual(essence(read(plain)));
-    expect(commandsOf(plan.tasks[0])).toEqual(['test 1 -lt 2 && sort < notes.txt']);
+    expect(verifyCommands(plan.tasks[0])).toEqual(['test 1 -lt 2 && sort < notes.txt']);
     expect(writePhasePlan(plan, 'pbr')).toBe(text);
     for (const dialect of DIALECTS) {
       expect(essence(read(writePhasePlan({ ...plan, source: undefined }, dialect)))).toEqual(essence(plan));
@@ -124,8 +127,8 @@ describe('reading a plan', () => {
     expect(page).toMatchObject({ id: '02-08-T1', kind: 'auto', name: 'Add the page', done: 'Shows &lt;b&gt; as text' });
     expect(page.files).toEqual(['app/[id]/page.tsx', 'app/layout.tsx']);
     expect(page.action).toMatch(/^Return Promise<Note>.*in prose show\.$/);
-    expect(commandsOf(page)).toEqual(['npm run lint && npm test']);
-    expect(optionsOf(font).map(({ name }) => name)).toEqual(['serif', 'mono']);
+    expect(verifyCommands(page)).toEqual(['npm run lint && npm test']);
+    expect(decisionOptions(font).map(({ name }) => name)).toEqual(['serif', 'mono']);
   });
 
   it.each(DIALECTS)('carries a checkpoint and structured must-haves into %s', (dialect) => {
@@ -133,7 +136,7 @@ describe('reading a plan', () => {
     expect(back.artifacts).toMatchObject([{ path: 'app/[id]/page.tsx', minLines: 20, exports: ['Page'] }]);
     expect(back.keyLinks).toMatchObject([{ from: 'app/[id]/page.tsx', pattern: 'fetch\\(.*notes' }]);
     expect(back.tasks[1].details.decision).toBe('Which font?');
-    expect(optionsOf(back.tasks[1]).map(({ name }) => name)).toEqual(['serif', 'mono']);
+    expect(decisionOptions(back.tasks[1]).map(({ name }) => name)).toEqual(['serif', 'mono']);
   });
 
   it('reads titled tasks, unclosed tags, both spellings of tdd and a lone feature', () => {
@@ -149,7 +152,7 @@ describe('reading a plan', () => {
     const tdd = read(
       '---\ntype: tdd\n---\n<feature>\n<name>Sum</name>\n<implementation>Add</implementation>\n</feature>\n<verification>\n- `npm test` passes\n</verification>',
     );
-    expect([tdd.tasks, tdd.feature.kind, commandsOf(tdd.feature)]).toEqual([[], 'tdd', ['npm test']]);
+    expect([tdd.tasks, tdd.feature.kind, verifyCommands(tdd.feature)]).toEqual([[], 'tdd', ['npm test']]);
   });
 
   it.each([
@@ -250,11 +253,11 @@ describe('ids and paths', () => {
     'SUMMARY-02-03.md',
     'PLAN-03-SUMMARY.md',
   ])('takes %s for 02-03', (text) => {
-    expect(planIdIn(text, '02')).toBe('02-03');
+    expect(parsePlanId(text, '02')).toBe('02-03');
   });
 
   it('reads file lists in every style', () => {
-    expect(pathsIn('- `./a.ts` (new, small)\n- app/(shop)/b.ts -- the page\nc.ts, src/{x,y}.ts\n(none)')).toEqual([
+    expect(parsePaths('- `./a.ts` (new, small)\n- app/(shop)/b.ts -- the page\nc.ts, src/{x,y}.ts\n(none)')).toEqual([
       'a.ts',
       'app/(shop)/b.ts',
       'c.ts',
@@ -312,11 +315,13 @@ it.each([
   ['Rename it', 1, 2, 'medium'],
   ['Implement it', 1, 2, 'complex'],
 ])('rates "%s" with %i files and %i dependencies %s', (name, count, dependencies, level) => {
-  expect(complexityOf({ name, files: Array.from({ length: count }, (_, at) => `${at}.ts`) }, dependencies)).toBe(level);
+  expect(rateComplexity({ name, files: Array.from({ length: count }, (_, at) => `${at}.ts`) }, dependencies)).toBe(
+    level,
+  );
 });
 
 it('rates a task by its file types when its files cannot be counted', () => {
-  const rate = (...files: string[]) => complexityOf({ name: 'Tidy', files }, 0);
+  const rate = (...files: string[]) => rateComplexity({ name: 'Tidy', files }, 0);
   expect([rate('docs/*.md'), rate('src/*.ts', 'a.json'), rate('*.ts', '*.py')]).toEqual([
     'simple',
     'medium',
@@ -400,5 +405,5 @@ it("knows a folder's dialect", () => {
     { 'ROADMAP.md': '### Phase 1: A' },
     {},
   ];
-  expect(folders.map((files) => dialectOf(projectOf(files)))).toEqual(['pbr', 'gsd', 'gsd', 'gsd', 'pbr']);
+  expect(folders.map((files) => detectDialect(projectOf(files)))).toEqual(['pbr', 'gsd', 'gsd', 'gsd', 'pbr']);
 });

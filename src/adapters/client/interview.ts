@@ -11,15 +11,15 @@ import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { clip } from '../../plan/json.js';
 import type { Plan } from '../../plan/schema.js';
-import { faultOfRequest } from '../../sources/interview/machine.js';
+import { checkRequest } from '../../sources/interview/machine.js';
 import {
   type Documents,
   INTERVIEW_LIMITS,
   type InterviewAnswer,
   type InterviewReceipt,
   type InterviewRequest,
+  type InterviewResult,
   type InterviewStatus,
-  type Outcome,
 } from '../../sources/interview/messages.js';
 import { escapeMarkdown } from '../../views/markdown.js';
 import { writeAtomically } from '../files.js';
@@ -84,7 +84,7 @@ export class Interview {
   }
 
   /** Copies plan.md, the todos and the plan file into a folder, and gives their new paths. */
-  async saveFiles(folder: string): Promise<Outcome['files']> {
+  async saveFiles(folder: string): Promise<InterviewResult['files']> {
     const { files, documents } = await this.outcome();
     const target = resolve(this.session.services.workspace, folder);
     const moved = (path: string): string => join(target, path.slice(files.plan.length - 'plan.md'.length));
@@ -111,7 +111,7 @@ export class Interview {
     return true;
   }
 
-  private async outcome(): Promise<Outcome> {
+  private async outcome(): Promise<InterviewResult> {
     const { outcome } = await this.turn();
     if (outcome) return outcome;
     throw new PlanwrightError('not-finished', `Interview ${this.id} has not finished.`, {
@@ -149,7 +149,7 @@ export async function startInterview(
   request: InterviewRequest,
   id = `interview-${randomBytes(4).toString('hex')}`,
 ): Promise<Interview> {
-  const fault = faultOfRequest(request);
+  const fault = checkRequest(request);
   if (fault) throw new PlanwrightError('usage', fault);
   const safe = session.services.redact(request);
   await session.wantWorker();

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { type ContextInput, writeContext } from '../../sources/phases/context.js';
-import { dialectOf, phaseFilePath, selectPhase } from '../../sources/phases/project.js';
+import { detectDialect, phaseFilePath, selectPhase } from '../../sources/phases/project.js';
 import { writeAtomically } from '../files.js';
 import { loadProject } from './folder.js';
 
@@ -12,7 +12,7 @@ export async function saveContext(
 ): Promise<string> {
   const project = loadProject(root);
   const phase = options.phase === undefined ? undefined : selectPhase(project, options.phase);
-  const dialect = dialectOf(project, phase);
+  const dialect = detectDialect(project, phase);
   const file = phase ? phaseFilePath(phase, 'CONTEXT', dialect) : 'CONTEXT.md';
   await writeAtomically(join(root, file), writeContext(context, dialect, project.files.get(file)));
   return join(root, file);

@@ -37,13 +37,13 @@ export function readText(path: string): string {
 export function loadProject(root: string, phaseDir?: string): Project {
   const files = new Map<string, string>();
   const dirs: string[] = [];
-  const entriesOf = (dir: string): Dirent[] =>
+  const listFolder = (dir: string): Dirent[] =>
     isFolder(join(root, dir)) ? readdirSync(join(root, dir), { withFileTypes: true }) : [];
   const queue = new Set(phaseDir === undefined ? ['.'] : ['.', phaseDir]);
   for (const dir of queue) {
     const isPhase = dir === phaseDir || HOLDERS.test(posix.basename(posix.dirname(dir)));
     if (isPhase) dirs.push(dir);
-    for (const entry of entriesOf(dir)) {
+    for (const entry of listFolder(dir)) {
       const path = posix.join(dir, entry.name);
       if (entry.isDirectory() || (entry.isSymbolicLink() && isFolder(join(root, path)))) {
         if (!isPhase && SEARCHED.test(path) && path.split('/').length <= 4) queue.add(path);

@@ -33,7 +33,7 @@ export function requireScripts({ config }: Services, constraints?: Constraints):
   );
 }
 
-export function gitIn(services: Services, cwd: string): Git {
+export function openGit(services: Services, cwd: string): Git {
   return new Git(cwd, services.env, services.config.allow.env);
 }
 
@@ -65,16 +65,16 @@ export async function runCommands(
   return `\`${command}\` exited with code ${exitCode}${shown ? `: ${shown}` : '.'}`;
 }
 
-export async function probeOf(services: Services, cwd: string, signal: AbortSignal): Promise<Probe> {
-  const git = gitIn(services, cwd);
-  const statOf = (path: string): Promise<Awaited<ReturnType<typeof stat>> | undefined> =>
+export async function openProbe(services: Services, cwd: string, signal: AbortSignal): Promise<Probe> {
+  const git = openGit(services, cwd);
+  const statIfThere = (path: string): Promise<Awaited<ReturnType<typeof stat>> | undefined> =>
     stat(join(cwd, path)).catch(() => undefined);
   const deleted = new Set((await git.attempt(['ls-files', '-z', '--deleted'])).stdout.split('\0'));
   return {
     files: (await git.files()).filter((file) => !deleted.has(file)),
-    exists: async (path) => (await statOf(path)) !== undefined,
+    exists: async (path) => (await statIfThere(path)) !== undefined,
     async read(path) {
-      const found = await statOf(path);
+      const found = await statIfThere(path);
       if (!found?.isFile() || found.size > MAX_READ_BYTES) return undefined;
       return decodeBytes(await readFile(join(cwd, path)))?.text;
     },

@@ -121,7 +121,7 @@ export class Worktree {
   /** Stages everything. Gives the files that now differ from the base, with `A`, `M` or `D`. */
   async stage(): Promise<Map<string, string>> {
     await this.git.text('add', '--all');
-    return changesIn(
+    return parseChanges(
       await this.git.list('diff', '--cached', '--name-status', '--no-renames', '--relative', '-z', await this.base()),
     );
   }
@@ -175,7 +175,7 @@ export class Worktree {
         commit,
       );
       work.commits.push(commit);
-      for (const [path, status] of changesIn(changes)) (status === 'A' ? work.created : work.modified).push(path);
+      for (const [path, status] of parseChanges(changes)) (status === 'A' ? work.created : work.modified).push(path);
       if (!key) continue;
       steps.set(key, work);
       work = { commits: [], created: [], modified: [] };
@@ -306,7 +306,7 @@ export class Worktree {
   }
 }
 
-function changesIn(fields: string[]): Map<string, string> {
+function parseChanges(fields: string[]): Map<string, string> {
   return new Map(
     fields.flatMap((status, index) => (index % 2 === 0 ? [[fields[index + 1] ?? '', status] as const] : [])),
   );

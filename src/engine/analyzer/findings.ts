@@ -10,7 +10,7 @@ import { paragraphs, section } from '../planner/model/prompt.js';
 import { detailFor, shortLine, ROOM } from '../planner/model/signature.js';
 import { askForJson, checkAnswer } from '../structured.js';
 import { choiceOf, closedObject, listOf } from '../structured/strict.js';
-import { complexityOf, describeConstraints } from './plan.js';
+import { describeConstraints, rateComplexity } from './plan.js';
 import { selectTools, usableTools } from './tools.js';
 
 export interface Findings {
@@ -74,10 +74,17 @@ function fromWords(goal: string): Reply {
   const clauses = goal.split(/[.;?]\s|\n|, and |,? (?:and )?(?=then\b)/i).map((part) => shortLine(part, 200));
   const outputs = clauses.filter(Boolean).slice(0, 30);
   const dependencies = outputs.filter((part) => /^(then|after|once|finally)\b/i.test(part));
-  return { outputs, tools: [], dependencies, risks: [], complexity: complexityOf(outputs.length), exploratory: false };
+  return {
+    outputs,
+    tools: [],
+    dependencies,
+    risks: [],
+    complexity: rateComplexity(outputs.length),
+    exploratory: false,
+  };
 }
 
-export async function findingsOf(
+export async function examineGoal(
   text: string,
   constraints: Constraints,
   catalog: Catalog,

@@ -9,8 +9,8 @@ import { contradictions, tighten } from '../constraints.js';
 import { selectGoal } from '../planner/domain/select.js';
 import { MODEL_STRATEGIES, plannerModel } from '../planner/model/choice.js';
 import type { Goal, PlanningContext } from '../planner/planner.js';
-import { findingsOf } from './findings.js';
-import { complexityOf, describeConstraints } from './plan.js';
+import { examineGoal } from './findings.js';
+import { describeConstraints, rateComplexity } from './plan.js';
 import { statedConstraints } from './stated.js';
 import { type Choice, chooseStrategy } from './strategy.js';
 
@@ -47,7 +47,7 @@ function fromDomain(domain: Domain, text: string): Found {
     dependencies: Object.keys(domain.inputs ?? {}).map((name) => `input ${name}`),
     availableTools: [...new Set(domain.actions.flatMap((action) => action.tool ?? []))],
     risks: writing > 0 ? [`Scripts of the domain that are not safe to repeat: ${writing}`] : [],
-    complexity: complexityOf(domain.actions.length),
+    complexity: rateComplexity(domain.actions.length),
   };
   return goal.steps
     ? { analysis, strategy: 'htn', why: `the domain's goal "${goal.name}" lists steps for its methods to break down` }
@@ -68,7 +68,7 @@ async function find(goal: Goal, asked: string | undefined, { catalog, models }: 
   }
   const model = plannerModel(catalog, goal.constraints);
   if (!model.value) return { diagnostics: model.diagnostics };
-  const findings = await findingsOf(goal.text, goal.constraints, catalog, models(model.value.name));
+  const findings = await examineGoal(goal.text, goal.constraints, catalog, models(model.value.name));
   return { ...findings, ...chooseStrategy(findings, catalog, goal.constraints) };
 }
 

@@ -29,11 +29,12 @@ export function describeConstraints(constraints: Constraints = {}): string[] {
   return findings.filter((finding) => typeof finding === 'string');
 }
 
-export function complexityOf(steps: number): Analysis['complexity'] {
-  return steps <= 3 ? 'simple' : steps <= 12 ? 'medium' : 'complex';
+export function rateComplexity(steps: number): Analysis['complexity'] {
+  if (steps <= 3) return 'simple';
+  return steps <= 12 ? 'medium' : 'complex';
 }
 
-function dependencyOf(task: Task): string | undefined {
+function outsideDependency(task: Task): string | undefined {
   const { url, connection } = needsOf(task);
   if (url !== undefined) return `host ${hostOf(task)}`;
   if (connection) return `connection ${connection.name}`;
@@ -46,7 +47,7 @@ export function analyzePlan(plan: Plan, catalog: Catalog): Analysis {
   const unrepeatable: string[] = [];
   const unmetered: string[] = [];
   for (const task of plan.tasks) {
-    const dependency = dependencyOf(task);
+    const dependency = outsideDependency(task);
     if (dependency !== undefined) dependencies.add(dependency);
     if (task.tool !== undefined) tools.add(task.tool);
     if (!isRepeatable(task, catalog)) unrepeatable.push(task.taskId);
@@ -62,6 +63,6 @@ export function analyzePlan(plan: Plan, catalog: Catalog): Analysis {
     dependencies: [...dependencies].slice(0, 100),
     availableTools: [...tools],
     risks,
-    complexity: complexityOf(plan.tasks.length),
+    complexity: rateComplexity(plan.tasks.length),
   };
 }

@@ -134,7 +134,7 @@ const RULES: Rule[] = [
 ];
 
 /** A comma ends a clause unless a tool's name follows it, as in a list. Quoted sentences are data. */
-function clausesOf(text: string, catalog: Catalog): string[] {
+function splitClauses(text: string, catalog: Catalog): string[] {
   const plain = text
     .replaceAll('’', "'")
     .replace(/"[^"\n]{0,500}"/g, (quote) => (quote.includes(' ') ? '""' : quote))
@@ -147,7 +147,7 @@ function clausesOf(text: string, catalog: Catalog): string[] {
 /** What the text adds to the `given` constraints. An amount above the budget is a price in the goal, or a wish: neither counts. */
 export function statedConstraints(text: string, given: Constraints, catalog: Catalog): Stated[] {
   const budgetUsd = given.budgetUsd ?? DEFAULTS.budgetUsd;
-  return clausesOf(text, catalog).flatMap((words) =>
+  return splitClauses(text, catalog).flatMap((words) =>
     RULES.flatMap((rule) => rule(words, catalog) ?? [])
       .filter((constraints) => (constraints.budgetUsd ?? -1) < budgetUsd)
       .map((constraints) => ({ words, constraints })),

@@ -3,7 +3,7 @@
 // It moves ids about in the table and changes no result. Being unknown, it keeps a file from making them all collide.
 const SEED = Math.floor(Math.random() * 2 ** 31);
 
-function hashOf(id: string): number {
+function hashId(id: string): number {
   let hash = SEED;
   for (let at = 0; at < id.length; at++) {
     hash = Math.imul(hash ^ id.charCodeAt(at), 0x5bd1e995);
@@ -22,7 +22,7 @@ export class IdIndex {
   constructor(readonly ids: string[]) {
     this.#slots = new Int32Array(4 * 2 ** Math.ceil(Math.log2(ids.length + 1)));
     for (let node = 0; node < ids.length; node++) {
-      const hash = hashOf(ids[node]!);
+      const hash = hashId(ids[node]!);
       const slot = this.#slotOf(ids[node]!, hash);
       if (this.#slots[slot + 1] === 0) {
         this.#slots[slot] = hash;
@@ -41,7 +41,7 @@ export class IdIndex {
   }
 
   /** -1 when there is no such task. */
-  readonly indexOf = (id: string): number => this.#slots[this.#slotOf(id, hashOf(id)) + 1]! - 1;
+  readonly indexOf = (id: string): number => this.#slots[this.#slotOf(id, hashId(id)) + 1]! - 1;
 }
 
 export function indexTasks(tasks: readonly { taskId: string }[]): IdIndex {

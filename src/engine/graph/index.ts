@@ -88,7 +88,8 @@ function sort({ start, nodes }: Edges, onCycle: (cycle: Int32Array) => void): In
   for (let root = 0; root < size; root++) {
     if (state[root] !== 0) continue;
     stack[0] = root;
-    let depth = (state[root] = 1);
+    state[root] = 1;
+    let depth = 1;
     let reportedDepth = 0;
     while (depth > 0) {
       const node = stack[depth - 1]!;

@@ -46,7 +46,10 @@ export function branchesOf(plan: Pick<Plan, 'tasks'>): Map<string, Record<string
 export function linkPlan(plan: Plan): Plan {
   if (linked.has(plan.tasks) && !plan.dependencies) return plan;
   let ids: IdIndex | undefined;
-  const exists = (id: string): boolean => (ids ??= indexTasks(plan.tasks)).indexOf(id) >= 0;
+  const exists = (id: string): boolean => {
+    ids ??= indexTasks(plan.tasks);
+    return ids.indexOf(id) >= 0;
+  };
   const added = new Map<string, string[]>();
   const add = (from: string, to: string): unknown => added.get(to)?.push(from) ?? added.set(to, [from]);
   for (const [id, needs] of branchesOf(plan)) for (const conditional of Object.keys(needs)) add(conditional, id);

@@ -18,7 +18,7 @@ function withCheapestTool(task: Task, plan: Plan, catalog: Catalog): Task {
   const tool = toolOf(task, catalog);
   if (!tool?.alternatives) return task;
   const limits = limitsOf(plan, catalog);
-  const secondsOf = (call: Task): number => attemptOf(call, { plan, catalog }).seconds;
+  const expectedSeconds = (call: Task): number => attemptOf(call, { plan, catalog }).seconds;
   let cheapest = task;
   for (const name of tool.alternatives) {
     const other = own(catalog.tools, name);
@@ -29,7 +29,7 @@ function withCheapestTool(task: Task, plan: Plan, catalog: Catalog): Task {
       (tool.writes || !other.writes) &&
       (isRepeatable(call, catalog) || !isRepeatable(task, catalog)) &&
       needsApproval(call, limits, catalog) === needsApproval(task, limits, catalog);
-    const isInTime = (limits.timeLimit ?? task.timeout) === undefined || secondsOf(call) <= secondsOf(task);
+    const isInTime = (limits.timeLimit ?? task.timeout) === undefined || expectedSeconds(call) <= expectedSeconds(task);
     if (isAsSafe && isInTime) cheapest = call;
   }
   return cheapest;
@@ -71,7 +71,7 @@ export const chooseCheaperModels: Pass = (plan, { catalog, fixed, notes }) => {
   const fits = (): boolean => rounded(expected) <= limits.budgetUsd;
   if (fits()) return plan;
 
-  const costOf = (task: Task): number => attemptOf(task, forecast).costUsd;
+  const expectedUsd = (task: Task): number => attemptOf(task, forecast).costUsd;
   const tasks = [...plan.tasks];
   for (const model of models.toSorted((a, b) => dearness(b) - dearness(a))) {
     const moves = open.map((node) => {
@@ -79,7 +79,7 @@ export const chooseCheaperModels: Pass = (plan, { catalog, fixed, notes }) => {
       const moved = { ...task, inputs: { ...task.inputs, model: model.name } };
       const hasRoom = promptSize(task, plan, catalog).most + maxTokensOf(task) <= (model.contextWindow ?? Infinity);
       const calls = taskBill(forecast, node).items * chanceOf(forecast.worlds.runs[node]!);
-      return { node, moved, saving: hasRoom ? calls * (costOf(task) - costOf(moved)) : 0 };
+      return { node, moved, saving: hasRoom ? calls * (expectedUsd(task) - expectedUsd(moved)) : 0 };
     });
     for (const { node, moved, saving } of moves.toSorted((a, b) => b.saving - a.saving)) {
       if (saving <= 0 || fits()) break;

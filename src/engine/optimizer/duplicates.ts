@@ -29,7 +29,13 @@ function mergeable(plan: Plan, { catalog, fixed }: PassContext): (task: Task) =>
     !needsApproval(task, plan.constraints, catalog);
 }
 
-function workOf({ taskId: _id, name: _name, description: _description, dependsOn = [], ...work }: Task): string {
+function workFingerprint({
+  taskId: _id,
+  name: _name,
+  description: _description,
+  dependsOn = [],
+  ...work
+}: Task): string {
   return canonical([work, dependsOn.toSorted()]);
 }
 
@@ -47,10 +53,11 @@ export const mergeDuplicates: Pass = (plan, context) => {
     let task = tasks[node]!;
     if (task.dependsOn?.some((id) => keptFor.has(id))) {
       const dependsOn = [...new Set(task.dependsOn.map((id) => keptFor.get(id) ?? id))];
-      task = tasks[node] = { ...renameInTask(task, rename), dependsOn };
+      task = { ...renameInTask(task, rename), dependsOn };
+      tasks[node] = task;
     }
     if (!isMergeable(task)) continue;
-    const work = workOf(task);
+    const work = workFingerprint(task);
     const first = firstWith.get(work);
     if (first === undefined) firstWith.set(work, task.taskId);
     else keptFor.set(task.taskId, first);

@@ -8,7 +8,7 @@ import { MOST_SIMULATED, nominalRun, sizeOf } from '../estimator/duration.js';
 import { Forecast } from '../estimator/forecast.js';
 import { toolOf } from '../traits.js';
 import type { Pass } from './pass.js';
-import { listBy, lowerBound, projectOf, tailsOf } from './project.js';
+import { listBy, lowerBound, tailLengths, toProject } from './project.js';
 import { searchOrder } from './search.js';
 
 const MOST_GUESSED = 2000;
@@ -59,7 +59,7 @@ export const orderTasks: Pass = (given, { catalog, fixed, notes }) => {
   if (tasks.length < 3 || tasks.length > (tasks.some(isDeclared) ? MOST_SIMULATED : MOST_GUESSED)) return unordered;
   const plan = remaining(unordered, fixed);
   const forecast = new Forecast(plan, catalog);
-  const project = projectOf(forecast);
+  const project = toProject(forecast);
   const contended = project.names.length > 0 || tasks.some((task) => task.files ?? task.forEach ?? task.agent);
   if (!contended || sizeOf(forecast).size > MOST_SIMULATED) return unordered;
 
@@ -72,7 +72,7 @@ export const orderTasks: Pass = (given, { catalog, fixed, notes }) => {
     const taken = nominalRun(new Forecast({ ...plan, schedule }, catalog)).now / 1000;
     if (taken * TOLERANCE < best.seconds) best = { schedule, seconds: taken };
   };
-  if (isImprovable()) consider(listBy(project, tailsOf(project)));
+  if (isImprovable()) consider(listBy(project, tailLengths(project)));
   if (isImprovable() && project.names.length > 0 && tasks.length <= MOST_SEARCHED && isExact(plan, catalog)) {
     consider(searchOrder(project, { schedules: schedulesFor(tasks.length), goodEnough }), project.names);
   }

@@ -23,7 +23,7 @@ const SLOTS = '*';
 const whole = (amount: number): number => Math.round(amount * 1e6);
 
 /** No more tasks can run at once than there are chains in a cover of the graph. This finds a cover, if not the least. */
-function chainsIn({ order, predecessors: { start, nodes } }: Forecast['graph']): number {
+function countChains({ order, predecessors: { start, nodes } }: Forecast['graph']): number {
   const continued = new Uint8Array(order.length);
   let chains = 0;
   for (const node of order) {
@@ -35,9 +35,9 @@ function chainsIn({ order, predecessors: { start, nodes } }: Forecast['graph']):
 }
 
 /** Leaves out the resources that are ample, since each one slows the search. */
-export function projectOf(forecast: Forecast): Project {
+export function toProject(forecast: Forecast): Project {
   const { plan, graph, slots } = forecast;
-  const slotsMayBind = chainsIn(graph) > slots;
+  const slotsMayBind = countChains(graph) > slots;
   const capacityOf = (name: string): number => (name === SLOTS ? slots : (own(plan.resources, name) ?? Infinity));
   const holdings = plan.tasks.map((task) => {
     const uses = Object.entries(task.uses ?? {}).filter(([, amount]) => amount > 0);
@@ -50,7 +50,7 @@ export function projectOf(forecast: Forecast): Project {
   const numbers = new Map(names.map((name, resource) => [name, resource]));
   const demands = holdings.map((held) => held.filter(([name]) => numbers.has(name)));
   const offsets = new Int32Array(demands.length + 1);
-  demands.forEach((held, job) => (offsets[job + 1] = offsets[job]! + held.length));
+  for (const [job, held] of demands.entries()) offsets[job + 1] = offsets[job]! + held.length;
   return {
     durations: forecast.seconds.map((seconds, job) => Math.max(whole(seconds), demands[job]!.length > 0 ? 1 : 0)),
     order: graph.order,
@@ -67,7 +67,7 @@ export function projectOf(forecast: Forecast): Project {
 }
 
 /** For each job, the longest path from its start to the end, or with `backward` from the beginning to its end. */
-export function tailsOf({ durations, order, before, after }: Project, backward = false): Float64Array {
+export function tailLengths({ durations, order, before, after }: Project, backward = false): Float64Array {
   const { start, nodes } = backward ? before : after;
   const tails = new Float64Array(durations.length);
   for (const job of backward ? order : order.toReversed()) {
@@ -86,7 +86,7 @@ export function listBy({ order }: Project, keys: Float64Array): Int32Array {
 /** The critical path, or a resource's work at full capacity with the least time before and after it, if that is more. */
 export function lowerBound(project: Project): number {
   const { durations, capacities, demands } = project;
-  const [tails, heads] = [tailsOf(project), tailsOf(project, true)];
+  const [tails, heads] = [tailLengths(project), tailLengths(project, true)];
   const loads = Array.from(capacities, () => ({ busy: 0, lead: Infinity, trail: Infinity }));
   durations.forEach((duration, job) => {
     for (let demand = demands.offsets[job]!; demand < demands.offsets[job + 1]!; demand++) {

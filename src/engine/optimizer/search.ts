@@ -2,7 +2,7 @@
 // lists to schedule from the beginning, one of lists to schedule from the end. Near copies compete only with each
 // other, and what counts as near shrinks as the search goes on, so it explores first and converges last.
 import { type Random, seededRandom } from '../random.js';
-import { listBy, type Project, tailsOf } from './project.js';
+import { listBy, type Project, tailLengths } from './project.js';
 import { emptyMirrored, type Mirrored, SerialScheme } from './serial.js';
 
 export interface SearchLimits {
@@ -22,7 +22,7 @@ const MOST_NOISE = 0.6;
 const MOST_SHIFTS = 6;
 const WINDOWS_TRIED = 3;
 
-function worstOf(pool: Mirrored[]): number {
+function worstIndex(pool: Mirrored[]): number {
   let worst = 0;
   for (let at = 1; at < pool.length; at++) if (pool[at]!.makespan > pool[worst]!.makespan) worst = at;
   return worst;
@@ -81,7 +81,7 @@ class Search {
       this.justify(child.list, !forward, child);
       const remaining = this.left / this.limits.schedules;
       child = this.admit(pool, child, NEAR * remaining * this.jobs * child.makespan);
-      if (pool.length > Math.max(FEWEST_MEMBERS, size * remaining)) pool.splice(worstOf(pool), 1);
+      if (pool.length > Math.max(FEWEST_MEMBERS, size * remaining)) pool.splice(worstIndex(pool), 1);
     }
     if (!this.bestIsForward) this.scheme.schedule(this.best.list, this.project.after, this.best);
     return this.best.list;
@@ -103,7 +103,7 @@ class Search {
 
   private populate(size: number): Record<'forward' | 'backward', Mirrored[]> {
     const { order, after } = this.project;
-    const tails = tailsOf(this.project);
+    const tails = tailLengths(this.project);
     const criticalPath = tails.reduce((longest, tail) => Math.max(longest, tail));
     const pools = { forward: [] as Mirrored[], backward: [] as Mirrored[] };
     do {
@@ -157,7 +157,9 @@ class Search {
     for (let at = 0, head = 0, tail = to; at < jobs; at++) {
       const job = mother.list[at]!;
       const place = position[job]!;
-      child[place < from ? head++ : place >= to ? tail++ : place] = job;
+      if (place < from) child[head++] = job;
+      else if (place >= to) child[tail++] = job;
+      else child[place] = job;
     }
   }
 
@@ -181,7 +183,7 @@ class Search {
 
   /** Replaces a near copy, or else the worst member, unless that is better. Gives the loser, whose memory is reused. */
   private admit(pool: Mirrored[], child: Mirrored, near: number): Mirrored {
-    const worst = worstOf(pool);
+    const worst = worstIndex(pool);
     if (child.makespan > pool[worst]!.makespan) return child;
     const copy = pool.findIndex((member) => within(member.starts, child.starts, near));
     const rival = copy < 0 ? worst : copy;

@@ -89,7 +89,7 @@ class Expansion {
     const { repair } = this.context;
     const answers = (repair?.memo ?? {}) as unknown as Record<string, Answered>;
     const last = own(answers, node.id);
-    const faults = faultsOf(node.id, answers, repair?.diagnostics ?? []);
+    const faults = findFaults(node.id, answers, repair?.diagnostics ?? []);
     if (last && faults.length === 0) return last;
     const context = { ...this.context, repair: last && repair && { ...repair, memo: last.memo, diagnostics: faults } };
     const written = await this.limit(() => (splits ? this.split(node, context) : this.write(node, earlier, context)));
@@ -123,7 +123,7 @@ async function joined(branches: Promise<Task[] | undefined>[]): Promise<Task[] |
 const isAnswered = ({ tasks, parts }: Answered): boolean => (tasks ?? parts) !== undefined;
 
 /** The faults of a sub-goal's own reply or tasks, and those of the whole plan, such as its cost. */
-function faultsOf(id: string, answers: Record<string, Answered>, refusals: Diagnostic[]): Diagnostic[] {
+function findFaults(id: string, answers: Record<string, Answered>, refusals: Diagnostic[]): Diagnostic[] {
   const { tasks, diagnostics = [] } = own(answers, id) ?? {};
   if (!tasks || !Object.values(answers).every(isAnswered)) return errorsIn(diagnostics);
   const ids = new Set(tasks.map((task) => `${id}_${task.taskId}`));

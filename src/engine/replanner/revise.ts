@@ -5,7 +5,7 @@ import type { JsonObject } from '../../plan/json.js';
 import type { Task, TaskType } from '../../plan/schema.js';
 import { linkPlan } from '../graph/index.js';
 import { HOW_TO_CONFIGURE } from '../model.js';
-import { withBranchesIn } from '../planner/domain/assemble.js';
+import { keepPlannedBranches } from '../planner/domain/assemble.js';
 import { plannerModel } from '../planner/model/choice.js';
 import { detailFor } from '../planner/model/signature.js';
 import { lastTasks, outputsOf, writeTasks } from '../planner/model/write.js';
@@ -50,7 +50,7 @@ function patched(tasks: Task[], written: Task[], removed: Set<string>): Task[] {
   const used = new Set<Task>();
   const kept = tasks.flatMap((task) => {
     const replacement = replacements.get(task.taskId);
-    if (!replacement) return stays(task.taskId) ? withBranchesIn(task, stays) : [];
+    if (!replacement) return stays(task.taskId) ? keepPlannedBranches(task, stays) : [];
     used.add(replacement);
     return replacing(task, replacement);
   });

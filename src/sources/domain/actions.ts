@@ -17,7 +17,7 @@ export function mayHaveExpressions({ type, inputs, when, forEach, outputs, compe
 }
 
 /** Reading a fact or a task is needing it, whether or not it is listed. */
-export function requirementsOf(action: Action): Requirements {
+export function actionRequirements(action: Action): Requirements {
   if (!mayHaveExpressions(action)) return { facts: action.needs ?? [], actions: action.dependsOn ?? [] };
   const { facts, tasks } = referencesOf(action);
   const read = tasks.filter((id) => id !== action.taskId);
@@ -29,12 +29,12 @@ export function goalRequirements({ needs = [], outputs }: DomainGoal): Requireme
   return { facts: needs.concat(facts), actions: tasks };
 }
 
-export function taskOf(action: Action): Task {
+export function actionTask(action: Action): Task {
   const { needs: _needs, provides: _provides, removes: _removes, parameters: _parameters, ...task } = action;
   return task;
 }
 
-export function settingsOf({ inputs, constraints, resources, execution, retry }: Domain): Omit<Plan, 'tasks'> {
+export function planSettings({ inputs, constraints, resources, execution, retry }: Domain): Omit<Plan, 'tasks'> {
   const settings = Object.entries({ inputs, constraints, resources, execution, retry });
   return Object.fromEntries(settings.filter(([, value]) => value !== undefined));
 }

@@ -34,9 +34,9 @@ function* checkReferences(domain: Domain): Generator<Diagnostic> {
   const { goals, actions, facts = [] } = domain;
   const hierarchical = isHierarchical(domain);
   // With methods a fact has arguments, and its first word is its name.
-  const nameOf = (fact: string): string => (hierarchical ? fact.trim().replace(/^not\s+|\s.*/gs, '') : fact);
+  const factName = (fact: string): string => (hierarchical ? fact.trim().replace(/^not\s+|\s.*/gs, '') : fact);
   const ids = new Set(actions.map((action) => action.taskId));
-  const known = new Set([...facts, ...actions.flatMap((action) => action.provides ?? [])].map(nameOf));
+  const known = new Set([...facts, ...actions.flatMap((action) => action.provides ?? [])].map(factName));
 
   function* checkFacts(who: string, path: Path, needs: string[] = [], read: string[] = []): Generator<Diagnostic> {
     const hintFor = (fact: string): string =>
@@ -49,8 +49,8 @@ function* checkReferences(domain: Domain): Generator<Diagnostic> {
       });
     }
     for (const [at, fact] of needs.entries()) {
-      if (known.has(nameOf(fact)) || (hierarchical && /^\s*not\s/.test(fact))) continue;
-      const details = { path: [...path, 'needs', at], hint: hintFor(nameOf(fact)) };
+      if (known.has(factName(fact)) || (hierarchical && /^\s*not\s/.test(fact))) continue;
+      const details = { path: [...path, 'needs', at], hint: hintFor(factName(fact)) };
       yield warning('unprovided-fact', `${who} needs "${fact}", which nothing provides.`, details);
     }
   }

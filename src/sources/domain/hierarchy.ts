@@ -24,11 +24,11 @@ export function parseAtom(text: string): Atom {
   return { name, args };
 }
 
-export function parametersOf({ parameters = [] }: Action): string[] {
+export function parameterNames({ parameters = [] }: Action): string[] {
   return parameters.map((name) => (isVariable(name) ? name : `?${name}`));
 }
 
-function variablesIn(texts: string[] = []): string[] {
+function findVariables(texts: string[] = []): string[] {
   return [...new Set(texts.flatMap((text) => parseAtom(text).args.filter(isVariable)))];
 }
 
@@ -36,7 +36,7 @@ function untyped(names: string[]): Parameter[] {
   return names.map((name) => ({ name, type: ANY_TYPE }));
 }
 
-function conditionOf(needs: string[] = []): Condition {
+function toCondition(needs: string[] = []): Condition {
   const parts = needs.map((text): Condition => {
     const atom = { kind: 'atom', ...parseAtom(text.replace(/^\s*not\s/, '')) } as const;
     return /^\s*not\s/.test(text) ? { kind: 'not', parts: [atom] } : atom;
@@ -44,18 +44,18 @@ function conditionOf(needs: string[] = []): Condition {
   return { kind: 'and', parts };
 }
 
-function operatorOf(action: Action): Operator {
+function toOperator(action: Action): Operator {
   const effects = (texts: string[] = [], adds: boolean): Effect[] =>
     texts.map((text) => ({ ...parseAtom(text), adds, parameters: [], when: ALWAYS }));
   return {
     name: action.taskId,
-    parameters: untyped(parametersOf(action)),
-    precondition: conditionOf(action.needs),
+    parameters: untyped(parameterNames(action)),
+    precondition: toCondition(action.needs),
     effects: [...effects(action.removes, false), ...effects(action.provides, true)],
   };
 }
 
-export function hierarchyOf({ facts = [], actions, methods = [] }: Domain, goal: DomainGoal): HtnProblem {
+export function toHtnProblem({ facts = [], actions, methods = [] }: Domain, goal: DomainGoal): HtnProblem {
   const { name, needs = [], steps = [] } = goal;
   const texts = [
     ...facts,
@@ -68,17 +68,17 @@ export function hierarchyOf({ facts = [], actions, methods = [] }: Domain, goal:
   return {
     name,
     objects: new Map([[ANY_TYPE, [...new Set(words.filter((word) => !isVariable(word)))]]]),
-    operators: actions.map(operatorOf),
+    operators: actions.map(toOperator),
     methods: methods.map((method) => ({
       name: method.description ?? '',
       task: parseAtom(method.task),
-      parameters: untyped(variablesIn([method.task, ...(method.needs ?? []), ...method.steps])),
-      precondition: conditionOf(method.needs),
+      parameters: untyped(findVariables([method.task, ...(method.needs ?? []), ...method.steps])),
+      precondition: toCondition(method.needs),
       steps: method.steps.map(parseAtom),
     })),
     initial: facts.map(parseAtom),
-    network: { parameters: untyped(variablesIn(steps)), precondition: ALWAYS, steps: steps.map(parseAtom) },
-    goal: conditionOf(needs),
+    network: { parameters: untyped(findVariables(steps)), precondition: ALWAYS, steps: steps.map(parseAtom) },
+    goal: toCondition(needs),
   };
 }
 
@@ -110,10 +110,10 @@ export function* checkHierarchy(domain: Domain): Generator<Diagnostic> {
       if (!declared.includes(name)) yield error('bad-reference', `"${name}" has no value here.`, { path, hint });
   }
 
-  yield* checkDeclared(variablesIn(facts), [], ['facts'], 'The facts that hold at the start take no variables.');
+  yield* checkDeclared(findVariables(facts), [], ['facts'], 'The facts that hold at the start take no variables.');
   for (const [at, { needs, steps = [] }] of goals.entries()) {
     yield* checkDeclared(
-      variablesIn(needs),
+      findVariables(needs),
       [],
       ['goals', at, 'needs'],
       'The facts that a goal needs take no variables.',
@@ -121,10 +121,10 @@ export function* checkHierarchy(domain: Domain): Generator<Diagnostic> {
     for (const [step, text] of steps.entries()) yield* checkTask(text, ['goals', at, 'steps', step]);
   }
   for (const [at, action] of actions.entries()) {
-    const used = [action.needs, action.provides, action.removes].flatMap((list) => variablesIn(list));
+    const used = [action.needs, action.provides, action.removes].flatMap((list) => findVariables(list));
     const read = referencesOf(action).args.map((name) => `?${name}`);
     const hint = `Add it to the "parameters" of "${action.taskId}".`;
-    yield* checkDeclared([...new Set([...used, ...read])], parametersOf(action), ['actions', at], hint);
+    yield* checkDeclared([...new Set([...used, ...read])], parameterNames(action), ['actions', at], hint);
   }
   for (const [at, { task, steps }] of methods.entries()) {
     const path = ['methods', at, 'task'];

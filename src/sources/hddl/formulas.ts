@@ -1,17 +1,17 @@
 // Conditions, effects and task networks.
 import type { Names } from './names.js';
 import { ALWAYS, type Atom, type Condition, type Effect, type Parameter } from './problem.js';
-import { asList, asWord, conjuncts, fault, type Form, headOf, isWord, type List, type Place } from './syntax.js';
+import { asList, asWord, conjuncts, fault, type Form, isWord, leadingWord, type List, type Place } from './syntax.js';
 
 const NUMERIC = new Set(['assign', 'decrease', 'scale-up', 'scale-down', '<', '>', '<=', '>=']);
 
 function operands(list: List, count: number): Form[] {
   if (list.items.length === count + 1) return list.items.slice(1);
-  throw fault(list, `"${headOf(list)}" takes ${count === 1 ? 'one operand' : 'two operands'}.`);
+  throw fault(list, `"${leadingWord(list)}" takes ${count === 1 ? 'one operand' : 'two operands'}.`);
 }
 
 function refuseNumbers(list: List): void {
-  if (NUMERIC.has(headOf(list) ?? ''))
+  if (NUMERIC.has(leadingWord(list) ?? ''))
     throw fault(list, 'Numeric conditions and effects are not supported.', 'Model the quantity with objects.');
 }
 
@@ -20,7 +20,7 @@ export function readCondition(form: Form | undefined, names: Names, scope: Param
   const list = asList(form, form, 'a condition');
   if (list.items.length === 0) return ALWAYS;
   const inner = (part: Form | undefined): Condition => readCondition(part, names, scope);
-  const kind = headOf(list);
+  const kind = leadingWord(list);
   if (kind === 'and' || kind === 'or') return { kind, parts: list.items.slice(1).map(inner) };
   if (kind === 'not') return { kind, parts: [inner(operands(list, 1)[0])] };
   if (kind === '=') return { kind: 'equal', args: operands(list, 2).map((term) => names.term(term, list, scope)) };
@@ -51,9 +51,9 @@ export function readEffects(
   const visible = [...scope, ...reach.parameters];
   return conjuncts(form).flatMap((part): Effect[] => {
     const list = asList(part, part, 'an effect');
-    const kind = headOf(list);
+    const kind = leadingWord(list);
     // Action costs decide which plan is best, not which are valid.
-    if (kind === 'increase' && headOf(list.items[1]) === 'total-cost') return [];
+    if (kind === 'increase' && leadingWord(list.items[1]) === 'total-cost') return [];
     if (kind === 'forall' || kind === 'when') {
       const [first, body] = operands(list, 2);
       const within: Reach =

@@ -5,7 +5,7 @@ import { suggest } from '../../plan/suggest.js';
 import { readCondition, readEffects, readSteps } from './formulas.js';
 import { Names } from './names.js';
 import type { Atom, HtnMethod, HtnProblem, Network, Operator, Parameter } from './problem.js';
-import { asList, asWord, fault, type Form, headOf, type List, parseForms, type Word } from './syntax.js';
+import { asList, asWord, fault, type Form, leadingWord, type List, parseForms, type Word } from './syntax.js';
 
 export interface HddlFiles {
   domain: string;
@@ -44,7 +44,7 @@ function readDefinition(
   const top = parseForms(text, file);
   const definition = asList(top.items[0], top, `(define (${kind} NAME) ...)`);
   const [, header, ...rest] = definition.items;
-  if (headOf(definition) !== 'define' || headOf(header) !== kind) {
+  if (leadingWord(definition) !== 'define' || leadingWord(header) !== kind) {
     throw fault(
       header ?? definition,
       `Expected (define (${kind} NAME) ...).`,
@@ -56,10 +56,10 @@ function readDefinition(
   const lists = rest.map((form) => asList(form, form, 'a section'));
   for (const list of lists) known(asWord(list.items[0], list, 'the name of a section'), SECTIONS[kind]);
   const title = asWord(asList(header, definition, 'a name').items[1], definition, `the name of the ${kind}`);
-  return { title, sections: (key) => lists.filter((list) => headOf(list) === key) };
+  return { title, sections: (key) => lists.filter((list) => leadingWord(list) === key) };
 }
 
-function propertiesOf(list: List, from: number, allowed: string[]): Properties {
+function readProperties(list: List, from: number, allowed: string[]): Properties {
   const properties: Properties = new Map();
   for (let at = from; at < list.items.length; at += 2) {
     const key = asWord(list.items[at], list, `one of ${allowed.join(', ')}`);
@@ -69,13 +69,13 @@ function propertiesOf(list: List, from: number, allowed: string[]): Properties {
   return properties;
 }
 
-function parametersIn(properties: Properties, names: Names): Parameter[] {
+function declaredParameters(properties: Properties, names: Names): Parameter[] {
   const form = properties.get(':parameters');
   return form ? names.parameters(asList(form, form, 'parameters').items) : [];
 }
 
 function readNetwork(list: List, properties: Properties, names: Names): Network {
-  const parameters = parametersIn(properties, names);
+  const parameters = declaredParameters(properties, names);
   const ordered = properties.get(':ordered-subtasks') ?? properties.get(':ordered-tasks');
   const tasks = ordered ?? properties.get(':subtasks') ?? properties.get(':tasks');
   const ordering = properties.get(':ordering') ?? properties.get(':order');
@@ -85,7 +85,7 @@ function readNetwork(list: List, properties: Properties, names: Names): Network 
 }
 
 function readMethod(list: List, names: Names, operators: Operator[]): HtnMethod {
-  const properties = propertiesOf(list, 2, [':task', ':precondition', ...NETWORK]);
+  const properties = readProperties(list, 2, [':task', ':precondition', ...NETWORK]);
   const network = readNetwork(list, properties, names);
   const task = names.atom('task', properties.get(':task'), list, network.parameters);
   if (operators.some((operator) => operator.name === task.name))
@@ -95,8 +95,8 @@ function readMethod(list: List, names: Names, operators: Operator[]): HtnMethod 
 
 function readOperator(list: List, names: Names): Operator {
   const name = asWord(list.items[1], list, 'the name of the action');
-  const properties = propertiesOf(list, 2, [':parameters', ':precondition', ':effect', ':effects']);
-  const parameters = parametersIn(properties, names);
+  const properties = readProperties(list, 2, [':parameters', ':precondition', ':effect', ':effects']);
+  const parameters = declaredParameters(properties, names);
   names.declare(names.tasks, name, parameters);
   const precondition = readCondition(properties.get(':precondition'), names, parameters);
   const effects = readEffects(properties.get(':effect') ?? properties.get(':effects'), names, parameters);
@@ -122,8 +122,12 @@ function readProblem(
   }
   for (const list of domain.sections(':task')) {
     // Older files describe a compound task by conditions that do not bind a plan.
-    const properties = propertiesOf(list, 2, [':parameters', ':precondition', ':effect']);
-    names.declare(names.tasks, asWord(list.items[1], list, 'the name of the task'), parametersIn(properties, names));
+    const properties = readProperties(list, 2, [':parameters', ':precondition', ':effect']);
+    names.declare(
+      names.tasks,
+      asWord(list.items[1], list, 'the name of the task'),
+      declaredParameters(properties, names),
+    );
   }
   const operators = each(domain.sections(':action'), (list) => readOperator(list, names));
   const methods = each(domain.sections(':method'), (list) => readMethod(list, names, operators));
@@ -131,9 +135,11 @@ function readProblem(
   const [htn, another] = problem.sections(':htn');
   if (!htn || another)
     throw fault(another ?? problem.title, 'A problem needs one (:htn ...) section, with the tasks to carry out.');
-  const facts = contents(problem.sections(':init')).filter((form) => headOf(form) !== '=' && headOf(form) !== 'not');
+  const facts = contents(problem.sections(':init')).filter(
+    (form) => leadingWord(form) !== '=' && leadingWord(form) !== 'not',
+  );
   const initial = each(facts, (form): Atom => names.atom('predicate', form, form, []));
-  const network = readNetwork(htn, propertiesOf(htn, 1, NETWORK), names);
+  const network = readNetwork(htn, readProperties(htn, 1, NETWORK), names);
   const parts = contents(problem.sections(':goal')).map((form) => readCondition(form, names, []));
   const objects = names.objectsByType();
   return { name: problem.title.text, objects, operators, methods, initial, network, goal: { kind: 'and', parts } };

@@ -2,7 +2,7 @@
 import { didYouMean } from '../../plan/suggest.js';
 import { plural } from '../../views/text.js';
 import { ANY_TYPE, type Atom, isVariable, type Parameter } from './problem.js';
-import { asList, asWord, fault, type Form, headOf, isWord, type Place, typedNames, type Word } from './syntax.js';
+import { asList, asWord, fault, type Form, isWord, leadingWord, type Place, typedNames, type Word } from './syntax.js';
 
 export type Signatures = Map<string, { name: string; arity: number }>;
 
@@ -51,7 +51,7 @@ export class Names {
       if (!this.supertypes.has(form.key)) throw undeclared(form, 'type', this.supertypes.keys(), ':types');
       return form.key;
     }
-    if (headOf(form) !== 'either') throw fault(form, 'Expected a type.');
+    if (leadingWord(form) !== 'either') throw fault(form, 'Expected a type.');
     const members = form.items.slice(1).map((member) => this.type(member));
     const union = `(either ${members.join(' ')})`;
     if (!this.supertypes.has(union)) this.supertypes.set(union, new Set());

@@ -68,7 +68,7 @@ export function asWord(form: Form | undefined, parent: Place, what: string): Wor
 }
 
 /** The first word of a list, in lower case. */
-export function headOf(form: Form | undefined): string | undefined {
+export function leadingWord(form: Form | undefined): string | undefined {
   const first = form === undefined || isWord(form) ? undefined : form.items[0];
   return isWord(first) ? first.key : undefined;
 }
@@ -76,7 +76,7 @@ export function headOf(form: Form | undefined): string | undefined {
 /** The members of `(and ...)`, none for `()`, and else the form alone. */
 export function conjuncts(form: Form | undefined): Form[] {
   if (form === undefined || (!isWord(form) && form.items.length === 0)) return [];
-  return !isWord(form) && headOf(form) === 'and' ? form.items.slice(1).flatMap(conjuncts) : [form];
+  return !isWord(form) && leadingWord(form) === 'and' ? form.items.slice(1).flatMap(conjuncts) : [form];
 }
 
 /** `a b - t c`: each name with its type, if it has one. */

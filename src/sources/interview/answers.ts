@@ -1,13 +1,13 @@
 // Applies an answer to the open question. Nothing else moves an interview from one phase to the next.
 import { isObject } from '../../plan/json.js';
-import { problemsOf } from './checks.js';
+import { checkDraft } from './checks.js';
 import { obey, type Refusal, takeQuickPath } from './commands.js';
-import { fieldsOf } from './forms.js';
+import { formFields } from './forms.js';
 import {
   advance,
   ask,
   changed,
-  copyOf,
+  copyState,
   draftByHand,
   draftByModel,
   enter,
@@ -16,21 +16,21 @@ import {
   settle,
 } from './machine.js';
 import { INTERVIEW_LIMITS, type InterviewReceipt, type Question } from './messages.js';
-import { asksForQuickPath, choiceIn, commandIn, isNo, isVague, isYes, partsOf } from './replies.js';
-import { type Clarified, type DraftStep, type Interview, type Open, risksOf, usesModel } from './state.js';
-import { EFFORT, isDraftStep, MAX_ROUNDS, ORDER, pathOf } from './steps.js';
-import { CHANGE, questionsOf } from './turns.js';
+import { asksForQuickPath, isNo, isVague, isYes, parseChoice, parseCommand, splitAnswers } from './replies.js';
+import { type Clarified, type DraftStep, type Interview, listRisks, type Open, usesModel } from './state.js';
+import { EFFORT, isDraftStep, MAX_ROUNDS, ORDER, stepsToTake } from './steps.js';
+import { CHANGE, openQuestions } from './turns.js';
 
 const RECEIPTS_KEPT = 100;
 
 type OpenAs<Kind extends Open['kind']> = Extract<Open, { kind: Kind }>;
 
 function fillField(state: Interview, step: DraftStep, field: string, text: string): Refusal {
-  Object.assign(state.drafts[step]!, { [field]: fieldsOf(step)[field]!.parse(text) });
+  Object.assign(state.drafts[step]!, { [field]: formFields(step)[field]!.parse(text) });
   // Held back while the field is checked: the count of criteria is no fault of the last list alone.
   state.asking = [...new Set([field, ...state.asking])];
   state.brokenReferences = [];
-  const faults = problemsOf(step, state).filter((problem) => problem.field === field);
+  const faults = checkDraft(step, state).filter((problem) => problem.field === field);
   if (faults.length > 0) return faults.map(({ message }) => message).join('\n');
   state.asking.shift();
   changed(state);
@@ -45,13 +45,13 @@ function record(state: Interview, settled: Clarified): void {
 }
 
 function answerQueries(state: Interview, { queries, followUp, again }: OpenAs<'queries'>, text: string): Refusal {
-  const questions = questionsOf(state);
-  const parts = partsOf(text, questions);
+  const questions = openQuestions(state);
+  const parts = splitAnswers(text, questions);
   if (!parts)
     return 'Answer by number, with a letter or your own words for each: "1a 2c", or "1. a 2. only on weekdays".';
   const unsettled = queries.filter((query, index) => {
     const said = parts[index]!;
-    const choice = choiceIn(said, questions[index]!);
+    const choice = parseChoice(said, questions[index]!);
     // "Yes" says nothing to an open question, and a stray letter nothing at all.
     if (choice === undefined && (isVague(said) || isYes(said) || /^[a-z]$/i.test(said))) return true;
     record(state, { ...query, answer: choice === undefined ? said : query.options[choice] });
@@ -67,12 +67,14 @@ function answerQueries(state: Interview, { queries, followUp, again }: OpenAs<'q
 }
 
 function answerEffort(state: Interview, text: string): Refusal {
-  const questions = questionsOf(state);
+  const questions = openQuestions(state);
   const parts =
-    partsOf(text.replace(/ (?:tests?|testing|docs|documentation)\b/gi, '').replace(/\bno\b/gi, 'none'), questions) ??
-    [];
+    splitAnswers(
+      text.replace(/ (?:tests?|testing|docs|documentation)\b/gi, '').replace(/\bno\b/gi, 'none'),
+      questions,
+    ) ?? [];
   const [level, tests, docs] = questions.map(
-    (question, index) => question.choices[choiceIn(parts[index] ?? '', question) ?? -1],
+    (question, index) => question.choices[parseChoice(parts[index] ?? '', question) ?? -1],
   );
   if (!level || !tests || !docs)
     return `Choose one of each, as in "b b c" or "${EFFORT.level[1]}, smoke, README". "Yes" takes the recommended ones.`;
@@ -107,7 +109,7 @@ function chooseApproach(state: Interview, chosen: number, proviso?: string): voi
 }
 
 function mitigate(state: Interview, indexes: number[]): Refusal {
-  const risks = risksOf(state);
+  const risks = listRisks(state);
   const lacking = indexes.find((index) => !risks[index]?.mitigation.trim());
   if (lacking !== undefined) {
     return risks[lacking]
@@ -120,7 +122,7 @@ function mitigate(state: Interview, indexes: number[]): Refusal {
 }
 
 function answerPremortem(state: Interview, text: string, choice: number | undefined): Refusal {
-  const risks = risksOf(state);
+  const risks = listRisks(state);
   const possible = [...risks.keys()].filter((index) => risks[index]!.mitigation.trim() !== '');
   const numbered = /^(?:(mitigate|accept) )?(\d[\d ,]{0,60}(?:and \d+)?)\.?$/i.exec(text);
   if (numbered) {
@@ -140,7 +142,7 @@ function answerPremortem(state: Interview, text: string, choice: number | undefi
 function reopen(state: Interview, label: string): void {
   const { step } = state;
   if (isDraftStep(step)) {
-    const [field] = Object.entries(fieldsOf(step)).find(([, one]) => one.label === label)!;
+    const [field] = Object.entries(formFields(step)).find(([, one]) => one.label === label)!;
     return ask(state, { kind: 'field', field });
   }
   const { answer: _, ...query } = state.clarified.find(({ question }) => question === label)!;
@@ -150,7 +152,7 @@ function reopen(state: Interview, label: string): void {
 function answerReview(state: Interview, question: Question, text: string): Refusal {
   const { step } = state;
   // At the premortem a number names a risk, not a choice.
-  const choice = step === 'premortem' && /^\d/.test(text) ? undefined : choiceIn(text, question);
+  const choice = step === 'premortem' && /^\d/.test(text) ? undefined : parseChoice(text, question);
   const options = step === 'approaches' ? state.drafts.approaches!.options.length : 0;
   const label = question.choices[choice ?? -1];
   if (label?.startsWith(CHANGE) && choice! >= options) return reopen(state, label.slice(CHANGE.length));
@@ -158,7 +160,7 @@ function answerReview(state: Interview, question: Question, text: string): Refus
   if (step === 'approaches') {
     const [, letter = '', proviso] =
       /^(?:option |approach )?([a-c])(?:[,.:;] +| (?=but ))(?:but )?(\S.*)$/is.exec(text) ?? [];
-    const chosen = choice ?? choiceIn(letter, question) ?? options;
+    const chosen = choice ?? parseChoice(letter, question) ?? options;
     return chosen < options
       ? chooseApproach(state, chosen, choice === undefined ? proviso : undefined)
       : correct(state, text);
@@ -179,27 +181,27 @@ function answerTrouble(state: Interview, { work }: OpenAs<'trouble'>, choice: nu
   state.news.push('From here on this is a guided questionnaire: I ask and check, and you supply the content.');
   enter(
     state,
-    ORDER.slice(ORDER.indexOf(step)).find((one) => pathOf(state).includes(one))!,
+    ORDER.slice(ORDER.indexOf(step)).find((one) => stepsToTake(state).includes(one))!,
   );
 }
 
 function apply(state: Interview, open: Open, text: string): Refusal {
-  const command = commandIn(text);
+  const command = parseCommand(text);
   if (command) return obey(state, command.name, command.rest);
   if (state.project && !state.quick && asksForQuickPath(text)) {
     if (text.split(/\s+/).length > 9) remark(state, text);
     return takeQuickPath(state);
   }
-  const [question] = questionsOf(state) as [Question];
+  const [question] = openQuestions(state) as [Question];
   switch (open.kind) {
     case 'field':
       return fillField(state, state.step as DraftStep, open.field, text);
     case 'queries':
       return answerQueries(state, open, text);
     case 'trouble':
-      return answerTrouble(state, open, choiceIn(text, question));
+      return answerTrouble(state, open, parseChoice(text, question));
     case 'split': {
-      const choice = isNo(text) ? 1 : choiceIn(text, question);
+      const choice = isNo(text) ? 1 : parseChoice(text, question);
       if (choice === undefined) return correct(state, text);
       state.split = choice === 0;
       return ask(state, { kind: 'review' });
@@ -255,7 +257,7 @@ export function afterAnswer(before: Interview, message: unknown): Interview {
       'The interview holds as much text as it can. Finish it with "yes" and letters, or begin another.',
     );
   }
-  const state = { ...copyOf(before), news: [] };
+  const state = { ...copyState(before), news: [] };
   const refusal = apply(state, open, text);
   return refusal ? receive(before, 'unclear', refusal) : receive(state, 'accepted');
 }

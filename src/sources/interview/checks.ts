@@ -1,6 +1,6 @@
 // What a draft must satisfy before it is shown, whoever wrote it.
 import { clip } from '../../plan/json.js';
-import { criteriaOf, type Drafts, type DraftStep, type Interview, type Risk, type Todo } from './state.js';
+import { type Drafts, type DraftStep, type Interview, numberedCriteria, type Risk, type Todo } from './state.js';
 
 export interface Problem {
   field: string;
@@ -77,7 +77,7 @@ const riskFaults = (risks: Risk[], what: string): string[] => [
 ];
 
 const CHECKS: {
-  [Step in DraftStep]: (draft: Drafts[Step], state: Interview) => Partial<Record<keyof Drafts[Step], string[]>>;
+  [Id in DraftStep]: (draft: Drafts[Id], state: Interview) => Partial<Record<keyof Drafts[Id], string[]>>;
 } = {
   intent: ({ explicit, speed, insight }) => ({
     explicit: unless(explicit.length > 0, 'Name at least one thing that is asked for.'),
@@ -135,7 +135,7 @@ const CHECKS: {
     happyPath: unless(happyPath.length > 0, 'Give at least one step.'),
   }),
   todos({ todos }, state) {
-    const criteria = criteriaOf(state);
+    const criteria = numberedCriteria(state);
     const missed = criteria.filter(
       ({ id, group }) => group !== 'anti' && !todos.some((todo) => todo.criteria.includes(id)),
     );
@@ -155,8 +155,8 @@ const CHECKS: {
   },
 };
 
-export function problemsOf<Step extends DraftStep>(step: Step, state: Interview): Problem[] {
-  const draft = state.drafts[step] as Drafts[Step] | undefined;
+export function checkDraft<Id extends DraftStep>(step: Id, state: Interview): Problem[] {
+  const draft = state.drafts[step] as Drafts[Id] | undefined;
   const faults: Partial<Record<string, string[]>> = draft ? CHECKS[step](draft, state) : {};
   return Object.entries(faults).flatMap(([field, messages = []]) => messages.map((message) => ({ field, message })));
 }

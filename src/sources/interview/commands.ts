@@ -1,11 +1,11 @@
 // What a user may say at any question, instead of answering it.
 import { suggest } from '../../plan/suggest.js';
 import { usd } from '../../views/text.js';
-import { fieldsOf } from './forms.js';
+import { formFields } from './forms.js';
 import { ask, enter, order } from './machine.js';
 import { COMMANDS } from './replies.js';
 import { type Interview, type StepId } from './state.js';
-import { isDraftStep, ORDER, pathOf, STEPS } from './steps.js';
+import { isDraftStep, ORDER, STEPS, stepsToTake } from './steps.js';
 
 /** Why the answer could not be used. Nothing, when it has been. */
 export type Refusal = string | void;
@@ -35,7 +35,7 @@ function leave(state: Interview): void {
 function back(state: Interview, name: string): Refusal {
   const { step, open } = state;
   if (name === '' && isDraftStep(step) && open?.kind === 'field') {
-    const fields = Object.keys(fieldsOf(step));
+    const fields = Object.keys(formFields(step));
     const previous = fields[fields.indexOf(open.field) - 1];
     if (previous !== undefined) {
       state.asking.unshift(previous);
@@ -45,10 +45,10 @@ function back(state: Interview, name: string): Refusal {
   if (name === '' && step === 'clarify' && open?.kind === 'queries' && state.clarified.length > 0)
     return ask(state, { kind: 'review' });
   const earlier = ORDER.slice(0, ORDER.indexOf(step));
-  const target = name === '' ? earlier.findLast((one) => pathOf(state).includes(one)) : stepNamed(name);
+  const target = name === '' ? earlier.findLast((one) => stepsToTake(state).includes(one)) : stepNamed(name);
   if (earlier.length === 0) return 'This is the first question.';
   if (!target || !earlier.includes(target)) return `You can go back to: ${earlier.join(', ')}.`;
-  if (!state.quick && !pathOf(state).includes(target))
+  if (!state.quick && !stepsToTake(state).includes(target))
     return `There was no ${target} step, as the work is one file of a prototype.`;
   leave(state);
   // The quick path asks about nothing on its way, so it has nowhere to go back to.
@@ -63,10 +63,10 @@ export function takeQuickPath(state: Interview): Refusal {
   if (state.step === 'todos') return 'This is the last phase with a question.';
   state.quick = true;
   state.news.push('Taking the quick path: what is agreed stands, and only the criteria and the todos remain.');
-  const next = pathOf(state).find((step) => step !== 'context' && !state.agreed.includes(step))!;
+  const next = stepsToTake(state).find((step) => step !== 'context' && !state.agreed.includes(step))!;
   leave(state);
   for (const step of ORDER) {
-    if (isDraftStep(step) && !state.agreed.includes(step) && !pathOf(state).includes(step) && step !== 'intent')
+    if (isDraftStep(step) && !state.agreed.includes(step) && !stepsToTake(state).includes(step) && step !== 'intent')
       delete state.drafts[step];
   }
   enter(state, next);

@@ -77,7 +77,7 @@ function fileTools(repository: Repository): Instrument[] {
     properties,
     required,
   });
-  const textOf = (value: Json | undefined): string => (typeof value === 'string' ? value : '');
+  const textOrEmpty = (value: Json | undefined): string => (typeof value === 'string' ? value : '');
   return [
     {
       name: 'list_files',
@@ -85,7 +85,7 @@ function fileTools(repository: Repository): Instrument[] {
       inputSchema: taking({ containing: { type: 'string' } }),
       call: async ({ containing }) =>
         (await repository.files())
-          .filter((path) => path.includes(textOf(containing)))
+          .filter((path) => path.includes(textOrEmpty(containing)))
           .slice(0, 200)
           .join('\n') || 'None.',
     },
@@ -93,14 +93,14 @@ function fileTools(repository: Repository): Instrument[] {
       name: 'search',
       description: 'Finds the lines that contain a text.',
       inputSchema: taking({ text: { type: 'string' } }, 'text'),
-      call: async ({ text }) => matchList(await linesWith(textOf(text), repository, 40)) || 'None.',
+      call: async ({ text }) => matchList(await linesWith(textOrEmpty(text), repository, 40)) || 'None.',
     },
     {
       name: 'read_lines',
       description: `Reads ${LINES_A_READ} numbered lines of a file.`,
       inputSchema: taking({ path: { type: 'string' }, from: { type: 'integer' } }, 'path'),
       async call({ path, from }) {
-        const lines = await repository.lines(textOf(path));
+        const lines = await repository.lines(textOrEmpty(path));
         if (!lines) throw new PlanwrightError('file-not-found', 'There is no such file that may be read.');
         const first = Math.max(1, Math.floor(Number(from)) || 1);
         return lines
@@ -122,22 +122,22 @@ export async function scout(question: string, repository: Repository, model: Mod
   const leads = matchList(await relatedTo(question, repository, 6));
   const bySearch = leads ? `A search for its words finds:\n${leads}` : 'A search for its words finds nothing.';
   if (!model) return `With no model I can only search. ${bySearch}`;
-  const citedIn = (answer: string): string[] => [...new Set(answer.match(CITATION) ?? [])];
+  const findCitations = (answer: string): string[] => [...new Set(answer.match(CITATION) ?? [])];
   const { answer } = await investigate(
     model,
     SCOUT,
     `${question}\n\n${bySearch}`,
     fileTools(repository),
     async (text) => {
-      const broken = await brokenAmong(citedIn(text), repository);
+      const broken = await brokenAmong(findCitations(text), repository);
       if (broken.length > 0) return `These do not exist: ${broken.join(', ')}. Read the files, and answer again.`;
-      return citedIn(text).length === 0 && leads
+      return findCitations(text).length === 0 && leads
         ? 'Answer again, with a path:line reference for each claim.'
         : undefined;
     },
   );
-  const broken = await brokenAmong(citedIn(answer), repository);
-  if (citedIn(answer).length === broken.length)
+  const broken = await brokenAmong(findCitations(answer), repository);
+  if (findCitations(answer).length === broken.length)
     return `The model gave no answer that it could back with a file and line. ${bySearch}`;
   return answer.replace(CITATION, (cited) =>
     broken.includes(cited) ? '[unverified: the reference does not exist]' : cited,

@@ -3,27 +3,27 @@ import { literal } from '../../plan/expressions/index.js';
 import { sha256 } from '../../plan/hash.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { oneLine, plain } from '../../views/text.js';
-import { nameOf } from './forms.js';
-import type { Outcome } from './messages.js';
+import { suggestName } from './forms.js';
+import type { InterviewResult } from './messages.js';
 import {
-  approachOf,
+  agreedEffort,
   blocks,
   bullets,
+  chosenApproach,
   criteriaList,
-  decisionsOf,
-  effortOf,
+  decidingRemarks,
+  keyDecisions,
   numbered,
-  planPathOf,
-  remarksOf,
+  planPath,
   risksSettled,
   sentence,
   settledQuestions,
 } from './sections.js';
-import { criteriaOf, type Interview, phasesOf, risksOf, type Todo } from './state.js';
+import { type Interview, listRisks, numberedCriteria, splitIntoPhases, type Todo } from './state.js';
 
-const titleOf = ({ drafts, request }: Interview): string => oneLine(drafts.intent?.name || nameOf(request));
+const planTitle = ({ drafts, request }: Interview): string => oneLine(drafts.intent?.name || suggestName(request));
 
-export function slugOf(text: string): string {
+export function folderSlug(text: string): string {
   return (
     text
       .toLowerCase()
@@ -51,15 +51,15 @@ export function planMarkdown(state: Interview): string {
   const { intent, plan } = drafts;
   const absent = state.quick ? 'Skipped on the quick path.' : 'None.';
   const part = (heading: string, body: string | undefined): string => `${heading}\n${body || absent}`;
-  const { level, tests, docs } = effortOf(state);
-  const approach = approachOf(state);
-  const decisions = [...decisionsOf(state), ...settledQuestions(state, (topic) => topic !== 'constraint')];
-  const said = remarksOf(state).map((text) => `In the user's words: "${text}"`);
+  const { level, tests, docs } = agreedEffort(state);
+  const approach = chosenApproach(state);
+  const decisions = [...keyDecisions(state), ...settledQuestions(state, (topic) => topic !== 'constraint')];
+  const said = decidingRemarks(state).map((text) => `In the user's words: "${text}"`);
   const components = bullets((drafts.components?.parts ?? []).map(({ file, role }) => `\`${file}\`: ${role}`));
   const facts = bullets(findings.map(({ from, question, answer }) => `The ${from}, on "${question}": ${answer}`));
   const risks = risksSettled(state).map((risk, index) => `Risk ${index + 1}: ${risk}`);
   const document = blocks(
-    `# ${titleOf(state)}`,
+    `# ${planTitle(state)}`,
     `**Date:** ${state.startedAt.slice(0, 10)}\n**Status:** Draft\n**Directory:** ${state.project?.directory}`,
     part('## Intent', prose(plan?.intent ?? state.request)),
     part('## User Story', plan && oneLine(plan.story)),
@@ -100,19 +100,19 @@ function fenced(code: string): string {
 
 /** A worker reads this and nothing else, so it repeats what was decided. */
 function todoBody(todo: Todo, state: Interview): string {
-  const criteria = criteriaOf(state);
-  const { level, tests, docs } = effortOf(state);
+  const criteria = numberedCriteria(state);
+  const { level, tests, docs } = agreedEffort(state);
   const { architecture, edges, plan } = state.drafts;
-  const roleOf = (path: string): string =>
+  const fileRole = (path: string): string =>
     state.drafts.components?.parts.find(({ file }) => file === path)?.role ?? 'create or change';
   const constraints = [
     ...todo.constraints,
-    ...decisionsOf(state),
+    ...keyDecisions(state),
     ...(architecture ? [`Architecture: ${architecture.text}`] : []),
     ...(edges?.cases ?? []).map(({ situation, behaviour }) => `Edge case: ${situation}: ${behaviour}`),
     ...settledQuestions(state),
-    ...remarksOf(state).map((text) => `The user said: "${text}"`),
-    ...risksOf(state).flatMap(({ risk, mitigation, mitigated }) =>
+    ...decidingRemarks(state).map((text) => `The user said: "${text}"`),
+    ...listRisks(state).flatMap(({ risk, mitigation, mitigated }) =>
       mitigated ? `Against the risk "${risk}": ${mitigation}` : [],
     ),
     `Effort: ${level}; tests: ${tests}; docs: ${docs}`,
@@ -124,11 +124,11 @@ function todoBody(todo: Todo, state: Interview): string {
   ];
   const accepted = criteria.filter(({ id }) => todo.criteria.includes(id)).map(({ id, text }) => `[ ] ${id}: ${text}`);
   return blocks(
-    `**Plan:** \`${planPathOf(state)}\``,
+    `**Plan:** \`${planPath(state)}\``,
     `## What\n${prose(todo.what)}`,
     `It is one step of this: ${oneLine(plan?.intent ?? state.request)}`,
     `## Constraints\n${bullets([...constraints, ...forbidden])}`,
-    `## Files\n${bullets(todo.files.map((path) => `\`${path}\` — ${roleOf(path)}`))}`,
+    `## Files\n${bullets(todo.files.map((path) => `\`${path}\` — ${fileRole(path)}`))}`,
     `## Expected Outcome\n${sentence(todo.title)}`,
     `### Example\n${blocks(todo.reference && `Follow the pattern in ${oneLine(todo.reference)}`, todo.example.trim() && fenced(todo.example))}`,
     `## Acceptance Criteria\n${bullets(accepted)}`,
@@ -146,7 +146,7 @@ interface WrittenTodo {
 
 function writtenTodos(state: Interview): WrittenTodo[] {
   const { todos } = state.drafts.todos!;
-  const phases = state.split ? phasesOf(todos) : [];
+  const phases = state.split ? splitIntoPhases(todos) : [];
   return todos.map((todo, index) => ({
     id: sha256(`${state.id} ${state.startedAt} ${index}`).slice(0, 8),
     title: `Task ${index + 1}: ${oneLine(todo.title).replace(/^Task \d+: /i, '')}`,
@@ -159,7 +159,7 @@ function writtenTodos(state: Interview): WrittenTodo[] {
 /** In pi's format: a JSON header, a blank line, the body. Lists of todos are sorted by `created_at`. */
 export function todoFiles(state: Interview): { name: string; content: string }[] {
   return writtenTodos(state).map(({ id, title, body, phase }, index) => {
-    const tags = [slugOf(titleOf(state)), ...(phase ? [`phase-${phase}`] : [])];
+    const tags = [folderSlug(planTitle(state)), ...(phase ? [`phase-${phase}`] : [])];
     const header = {
       id,
       title,
@@ -197,10 +197,10 @@ export function runnablePlan(state: Interview): Plan {
     }
     add({ taskId: `todo-${index + 1}`, name: title, description: `TODO-${id}`, ...doing(todo, state), files });
   }
-  return { goal: titleOf(state), tasks };
+  return { goal: planTitle(state), tasks };
 }
 
-export function contextOf(state: Interview): Outcome['context'] {
+export function contextEntries(state: Interview): InterviewResult['context'] {
   const items = (texts: string[]): { text: string }[] => [...new Set(texts.map(oneLine))].map((text) => ({ text }));
   const answered = state.clarified.flatMap(({ question, answer }) =>
     answer === undefined || /^(?:none|nothing)\.?$/i.test(answer) ? [] : `${question} ${answer}`,
@@ -209,7 +209,7 @@ export function contextOf(state: Interview): Outcome['context'] {
     answer === undefined ? `${question} Assumed: ${assumption}` : [],
   );
   return {
-    decisions: items([...decisionsOf(state), ...answered, ...remarksOf(state)]),
+    decisions: items([...keyDecisions(state), ...answered, ...decidingRemarks(state)]),
     deferred: items([...state.parked, ...(state.drafts.intent?.excluded ?? [])]),
     discretion: items(assumed),
     constraints: items(state.drafts.criteria?.anti ?? []),

@@ -4,14 +4,14 @@ import type { Model } from '../../engine/model.js';
 import { askFor } from '../../engine/structured.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { ChatMessage } from '../../plan/chat.js';
-import { problemsOf } from './checks.js';
-import { approachOf, blocks, bullets, effortOf, risksSettled, settledQuestions } from './sections.js';
+import { checkDraft } from './checks.js';
+import { agreedEffort, blocks, bullets, chosenApproach, risksSettled, settledQuestions } from './sections.js';
 import {
-  criteriaOf,
   type Drafts,
   type DraftStep,
   type Finding,
   type Interview,
+  numberedCriteria,
   type Query,
   type StepId,
   type Todo,
@@ -141,15 +141,15 @@ today, or "researcher" for outside knowledge such as what a library can do. Neve
 };
 
 /** What has been agreed before this step. It only grows, so that a provider's prompt cache keeps serving. */
-function briefOf(state: Interview): string {
+function agreedSoFar(state: Interview): string {
   const { project, drafts, step } = state;
-  const approach = approachOf(state);
+  const approach = chosenApproach(state);
   const json = (value: unknown): string | undefined => (value === undefined ? undefined : JSON.stringify(value));
   const agreed: Partial<Record<StepId, string>> = {
     intent: json(drafts.intent),
     clarify: bullets(settledQuestions(state)),
-    effort: json(effortOf(state)),
-    criteria: bullets(criteriaOf(state).map(({ id, text: criterion }) => `${id}: ${criterion}`)),
+    effort: json(agreedEffort(state)),
+    criteria: bullets(numberedCriteria(state).map(({ id, text: criterion }) => `${id}: ${criterion}`)),
     approaches: approach?.summary,
     architecture: drafts.architecture?.text,
     components: json(drafts.components?.parts),
@@ -179,7 +179,7 @@ async function obtain<T>(
   model: Model,
   prompt: string,
   schema: z.ZodType<T>,
-  faultsOf: (value: T) => Promise<string[]> | string[],
+  findFaults: (value: T) => Promise<string[]> | string[],
   maxTokens = 1500,
 ): Promise<T> {
   let best: T | undefined;
@@ -190,7 +190,8 @@ async function obtain<T>(
     best = reply.value ?? best;
     const isCutOff = reply.diagnostics[0]?.code === 'output-limit';
     if (isCutOff && best === undefined) throw PlanwrightError.from(reply.diagnostics);
-    faults = reply.value === undefined ? reply.diagnostics.map(({ message }) => message) : await faultsOf(reply.value);
+    faults =
+      reply.value === undefined ? reply.diagnostics.map(({ message }) => message) : await findFaults(reply.value);
     if (faults.length === 0 || isCutOff) break;
     const repair = `Mend these, and reply with the whole object again:\n${bullets(faults.slice(0, 12))}`;
     messages = [
@@ -228,20 +229,25 @@ export async function draftStep<Step extends DraftStep>(
     const draft = 'todos' in given ? tidyTodos(given, brokenReferences) : given;
     return { ...state, asking: [], brokenReferences, drafts: { ...state.drafts, [step]: draft } };
   }
-  const faultsOf = async (draft: Drafts[DraftStep]): Promise<string[]> =>
-    problemsOf(step, await tried(draft)).map(({ field, message }) => `${field}: ${message}`);
+  const findFaults = async (draft: Drafts[DraftStep]): Promise<string[]> =>
+    checkDraft(step, await tried(draft)).map(({ field, message }) => `${field}: ${message}`);
   const draft = await obtain(
     model,
-    blocks(briefOf(state), previous, `# Task\n${ask}`),
+    blocks(agreedSoFar(state), previous, `# Task\n${ask}`),
     schema,
-    faultsOf,
+    findFaults,
     step === 'todos' ? 4000 : undefined,
   );
   return (await tried(draft)).drafts[step]!;
 }
 
 export async function draftQueries(model: Model, state: Interview): Promise<Query[]> {
-  const { questions } = await obtain(model, blocks(briefOf(state), `# Task\n${QUERIES.ask}`), QUERIES.schema, () => []);
+  const { questions } = await obtain(
+    model,
+    blocks(agreedSoFar(state), `# Task\n${QUERIES.ask}`),
+    QUERIES.schema,
+    () => [],
+  );
   return questions.map((query) => ({ ...query, assumption: query.options[0]! }));
 }
 
@@ -255,7 +261,7 @@ export async function factsNeeded(model: Model, state: Interview): Promise<Omit<
     'designing the architecture';
   const { facts } = await obtain(
     model,
-    blocks(briefOf(state), `# Task\nThe next step is ${next}. ${FACTS.ask}`),
+    blocks(agreedSoFar(state), `# Task\nThe next step is ${next}. ${FACTS.ask}`),
     FACTS.schema,
     () => [],
     400,

@@ -16,14 +16,14 @@ const NOTHING = /^(?:none|nothing|no|n\/a|-)\.?$/i;
 const BULLET = /^(?:[-*•]|\d+[.)]) +(?:\[ \] +)?(?:ISC-(?:A-)?\d+: +)?/;
 
 /** One item a line. On a single line, semicolons separate them. */
-function itemsOf(text: string, oneLine: RegExp | undefined = /;\s/): string[] {
+function splitItems(text: string, oneLine: RegExp | undefined = /;\s/): string[] {
   if (NOTHING.test(text)) return [];
   const items = text.includes('\n') || !oneLine ? text.split('\n') : text.split(oneLine);
   return items.map((item) => item.trim().replace(BULLET, '')).filter(Boolean);
 }
 
 /** The last cell takes the rest of the line, which may be code with bars of its own. */
-function cellsOf(line: string, count: number): string[] {
+function splitCells(line: string, count: number): string[] {
   const cells = line.split('|');
   return Array.from({ length: count }, (_, at) =>
     (at < count - 1 ? (cells[at] ?? '') : cells.slice(at).join('|')).trim(),
@@ -41,7 +41,7 @@ const list = (label: string, question: string): Field => ({
   label,
   question,
   list: true,
-  parse: (said) => itemsOf(said),
+  parse: (said) => splitItems(said),
   show: (items: string[]) => items.join('\n'),
 });
 
@@ -51,8 +51,8 @@ const rows = (label: string, question: string, columns: string[]): Field => ({
   shape: columns.join(' | '),
   list: true,
   parse: (said) =>
-    itemsOf(said, /;\s(?=[^;]*\|)/).map((line) =>
-      Object.fromEntries(cellsOf(line, columns.length).map((cell, at) => [columns[at], cell])),
+    splitItems(said, /;\s(?=[^;]*\|)/).map((line) =>
+      Object.fromEntries(splitCells(line, columns.length).map((cell, at) => [columns[at], cell])),
     ),
   show: (items: Record<string, string>[]) =>
     items.map((item) => columns.map((column) => item[column]).join(' | ')).join('\n'),
@@ -61,8 +61,8 @@ const rows = (label: string, question: string, columns: string[]): Field => ({
 /** The path and lines at the start of a text such as "src/a.ts:10-20, the retry loop". */
 export const REFERENCE = /^`?([^\s`:]+):(\d+)(?:-(\d+))?(?![\w(])/;
 
-function todoOf(line: string): Todo {
-  const [what = '', files = '', criteria = '', code = ''] = cellsOf(line, 4);
+function parseTodo(line: string): Todo {
+  const [what = '', files = '', criteria = '', code = ''] = splitCells(line, 4);
   const isReference = /[./]/.test(REFERENCE.exec(code)?.[1] ?? '');
   return {
     title: clip(what, 80),
@@ -86,7 +86,7 @@ const todos: Field = {
       .split('\n')
       .map((line) => line.trim().replace(BULLET, ''))
       .filter(Boolean)
-      .map(todoOf),
+      .map(parseTodo),
   show: (items: Todo[]) =>
     items
       .map((todo) =>
@@ -145,11 +145,11 @@ const FORMS: { [Step in DraftStep]: Partial<Record<keyof Drafts[Step], Field>> }
   todos: { todos },
 };
 
-export function fieldsOf(step: DraftStep): Record<string, Field> {
+export function formFields(step: DraftStep): Record<string, Field> {
   return FORMS[step];
 }
 
-export function nameOf(request: string): string {
+export function suggestName(request: string): string {
   const words =
     request
       .trim()
@@ -161,7 +161,7 @@ export function nameOf(request: string): string {
   return clip(words[0]!.toUpperCase() + words.slice(1), 80);
 }
 
-function speedOf(request: string): Drafts['intent']['speed'] {
+function guessSpeed(request: string): Drafts['intent']['speed'] {
   if (/\b(?:properly|thorough(?:ly)?|carefully|robust|production)\b/i.test(request)) return 'thorough';
   return /\b(?:quick(?:ly)?|just|asap|hack|spike)\b/i.test(request) ? 'fast' : 'standard';
 }
@@ -172,12 +172,12 @@ export function blankDraft(
   { request, drafts, quick }: Interview,
 ): { draft: Drafts[DraftStep]; asking: string[] } {
   const known: { [Step in DraftStep]?: Partial<Drafts[Step]> } = {
-    intent: { name: nameOf(request), explicit: [request], speed: speedOf(request) },
+    intent: { name: suggestName(request), explicit: [request], speed: guessSpeed(request) },
     criteria: quick ? { edge: [] } : {},
     plan: { intent: `${request.replace(/\.$/, '')}. What matters most: ${drafts.intent?.insight}`, decisions: [] },
   };
   const given = known[step] ?? {};
-  const fields = Object.entries(fieldsOf(step)).filter(([key]) => !(key in given));
+  const fields = Object.entries(formFields(step)).filter(([key]) => !(key in given));
   const empty = Object.fromEntries(fields.map(([key, field]) => [key, field.list ? [] : '']));
   return { draft: { ...empty, ...given } as Drafts[DraftStep], asking: fields.map(([key]) => key) };
 }

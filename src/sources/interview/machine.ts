@@ -4,7 +4,7 @@ import { DEFAULTS } from '../../plan/defaults.js';
 import { isObject } from '../../plan/json.js';
 import { suggest } from '../../plan/suggest.js';
 import { usd } from '../../views/text.js';
-import { problemsOf } from './checks.js';
+import { checkDraft } from './checks.js';
 import { blankDraft } from './forms.js';
 import { INTERVIEW_LIMITS, type InterviewRequest } from './messages.js';
 import { asksForQuickPath } from './replies.js';
@@ -18,7 +18,7 @@ import {
   type Work,
   type WorkResult,
 } from './state.js';
-import { isDraftStep, MAX_QUERIES, MAX_ROUNDS, ORDER, pathOf, STANDING_QUERIES } from './steps.js';
+import { isDraftStep, MAX_QUERIES, MAX_ROUNDS, ORDER, STANDING_QUERIES, stepsToTake } from './steps.js';
 
 const ATTEMPTS = 3;
 /** Interrupted work is charged its allowance, so it is not given the whole budget unless it needs it. */
@@ -26,10 +26,10 @@ const ALLOWANCE_SHARE = 0.2;
 /** The steps whose decisions may hang on a fact. */
 const CONSULTING: StepId[] = ['clarify', 'approaches', 'architecture'];
 
-export const copyOf = (state: Interview): Interview => JSON.parse(JSON.stringify(state));
+export const copyState = (state: Interview): Interview => JSON.parse(JSON.stringify(state));
 
 /** What is wrong with a request, which may come from any Temporal client. */
-export function faultOfRequest(given: unknown): string | undefined {
+export function checkRequest(given: unknown): string | undefined {
   const { request, notes, budgetUsd, agent, quick, questionnaire, ...others } = isObject(given) ? given : {};
   const { requestLength, notesLength } = INTERVIEW_LIMITS;
   const [unknown] = Object.keys(others);
@@ -82,7 +82,7 @@ export function isPaid({ kind }: Work): boolean {
 }
 
 /** The most that the next piece of work may spend. */
-export function allowanceOf({ budgetUsd, spentUsd, work }: Interview): number {
+export function nextAllowance({ budgetUsd, spentUsd, work }: Interview): number {
   const left = Math.max(0, budgetUsd - spentUsd);
   return work?.wholeBudget ? left : Math.min(left, budgetUsd * ALLOWANCE_SHARE);
 }
@@ -120,7 +120,7 @@ export function draftByHand(state: Interview, step: DraftStep): void {
 /** Asks for whatever the draft lacks or has wrong, and once it is sound puts it to the user. */
 export function settle(state: Interview, step: DraftStep, verified = false): void {
   if (step === 'todos' && !verified && state.asking.length === 0) return order(state, { kind: 'verify' });
-  const field = state.asking[0] ?? problemsOf(step, state)[0]?.field;
+  const field = state.asking[0] ?? checkDraft(step, state)[0]?.field;
   if (field !== undefined) return ask(state, { kind: 'field', field });
   if (step === 'plan') return order(state, { kind: 'writePlan' });
   if (step !== 'todos') return state.quick ? advance(state) : ask(state, { kind: 'review' });
@@ -153,7 +153,7 @@ export function enter(state: Interview, step: StepId): void {
 export function advance(state: Interview): void {
   if (!state.agreed.includes(state.step)) state.agreed.push(state.step);
   const later = ORDER.slice(ORDER.indexOf(state.step) + 1);
-  const next = later.find((step) => pathOf(state).includes(step))!;
+  const next = later.find((step) => stepsToTake(state).includes(step))!;
   const skipped = later.slice(0, later.indexOf(next));
   if (skipped.includes('premortem') && !state.quick) {
     state.news.push('A prototype in one file is easy to undo, so it gets no further design sections and no premortem.');
@@ -205,7 +205,7 @@ function takeDraft(state: Interview, { draft, queries = [] }: WorkResult): void 
 }
 
 export function afterWork(before: Interview, result: WorkResult): Interview {
-  const state = copyOf(before);
+  const state = copyState(before);
   const work = state.work!;
   state.spentUsd += result.spentUsd ?? 0;
   if (result.failure?.code === 'interrupted' && result.spentUsd) {

@@ -67,7 +67,7 @@ export interface Documents {
   files: Record<string, string>;
 }
 
-export interface Outcome {
+export interface InterviewResult {
   /** Where the worker wrote them. */
   files: { plan: string; runnable: string; todos: string[] };
   /** The `Documents`, in the store, for a client that cannot see the worker's files. */
@@ -87,5 +87,5 @@ export interface InterviewStatus extends Turn {
   spentUsd: number;
   budgetUsd: number;
   answers: InterviewReceipt[];
-  outcome?: Outcome;
+  outcome?: InterviewResult;
 }

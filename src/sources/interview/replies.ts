@@ -26,28 +26,28 @@ export function asksForQuickPath(text: string): boolean {
 export const COMMANDS = ['back', 'quick', 'park', 'scout', 'research', 'budget', 'help'] as const;
 
 /** A command begins with a slash. "Back" and "go back to the criteria" are understood without one. */
-export function commandIn(text: string): { name: string; rest: string } | undefined {
+export function parseCommand(text: string): { name: string; rest: string } | undefined {
   const slashed = /^\/([a-z]+)(?:\s+(.*))?$/is.exec(text);
   if (slashed) return { name: slashed[1]!.toLowerCase(), rest: slashed[2] ?? '' };
   const back = /^(?:back|go back(?: to (?:the )?((?:phase )?\w+))?)[.!]?$/i.exec(text);
   return back ? { name: 'back', rest: back[1] ?? '' } : undefined;
 }
 
-export const letterOf = (index: number): string => String.fromCodePoint(97 + index);
+export const choiceLetter = (index: number): string => String.fromCodePoint(97 + index);
 
 /** The choice that the text names, by its letter, its number or its words. */
-export function choiceIn(text: string, { choices, recommended }: Question): number | undefined {
+export function parseChoice(text: string, { choices, recommended }: Question): number | undefined {
   const said = text
     .toLowerCase()
     .replace(/^(?:(?:let['’]?s )?(?:go with|use|take) )?(?:option |approach )?\(?|[.)!]$/g, '');
   const named = choices.findIndex((choice) => [said, text.toLowerCase()].includes(choice.toLowerCase()));
-  const index = named >= 0 ? named : choices.findIndex((_, at) => said === letterOf(at) || said === String(at + 1));
+  const index = named >= 0 ? named : choices.findIndex((_, at) => said === choiceLetter(at) || said === String(at + 1));
   if (index >= 0) return index;
   return isYes(text) ? recommended : undefined;
 }
 
 /** One answer for each question of a group, empty where there is none. Nothing if the text cannot be shared out. */
-export function partsOf(text: string, questions: Question[]): string[] | undefined {
+export function splitAnswers(text: string, questions: Question[]): string[] | undefined {
   if (questions.length === 1) return [text];
   if (isYes(text) || isVague(text)) return questions.map(() => text);
   const marks = [...text.matchAll(/(?:^|[\s,;])(\d)(?:[.):]\s+|[.):]?\s?(?=[a-f](?:[,;\n]|\s+\d|$))|[.):](?=\D))/gi)];
@@ -73,6 +73,6 @@ export function partsOf(text: string, questions: Question[]): string[] | undefin
       .filter(Boolean);
   const fits = (parts: string[]): boolean => parts.length === questions.length;
   const areChoices = (parts: string[]): boolean =>
-    fits(parts) && parts.every((part, at) => choiceIn(part, questions[at]!) !== undefined);
+    fits(parts) && parts.every((part, at) => parseChoice(part, questions[at]!) !== undefined);
   return [cut(/\n/), cut(/;/)].find(fits) ?? [cut(/[,/]/), cut(/[\s,]/)].find(areChoices);
 }

@@ -134,7 +134,7 @@ export async function relatedTo(text: string, repository: Repository, most: numb
 export const matchList = (matches: Match[]): string =>
   bullets(matches.map(({ path, line, text }) => `${path}:${line} ${text}`));
 
-function packagesIn(manifest: string[] = []): string[] {
+function dependencyNames(manifest: string[] = []): string[] {
   try {
     const { dependencies, devDependencies } = JSON.parse(manifest.join('\n'));
     return [dependencies, devDependencies].flatMap((group) => (isObject(group) ? Object.keys(group) : []));
@@ -143,7 +143,7 @@ function packagesIn(manifest: string[] = []): string[] {
   }
 }
 
-function languagesIn(files: string[]): string[] {
+function mainLanguages(files: string[]): string[] {
   const counts = new Map<string, number>();
   for (const language of files.flatMap((path) => languageOf(path) ?? []))
     counts.set(language, (counts.get(language) ?? 0) + 1);
@@ -159,11 +159,11 @@ export async function survey(request: string, repository: Repository): Promise<{
   if (files.length === 0)
     return { summary: 'The project has no files yet, so there is no stack or convention to follow.', detail: '' };
   const [languages, manifests, conventions] = [
-    languagesIn(files),
+    mainLanguages(files),
     files.filter((path) => MANIFEST.test(path)),
     files.filter((path) => CONVENTIONS.test(path)),
   ];
-  const packages = packagesIn(await repository.lines('package.json'));
+  const packages = dependencyNames(await repository.lines('package.json'));
   const tests = files.filter((path) => TEST.test(path));
   const related = await relatedTo(request, repository, 4);
   const sentences = [

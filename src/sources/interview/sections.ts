@@ -1,6 +1,6 @@
 // Pieces of Markdown that both the conversation and plan.md are made of.
 import { oneLine } from '../../views/text.js';
-import { criteriaOf, type Interview, risksOf } from './state.js';
+import { type Interview, listRisks, numberedCriteria } from './state.js';
 
 export const bullets = (items: string[]): string => items.map((item) => `- ${oneLine(item)}`).join('\n');
 export const numbered = (items: string[], from = 1): string =>
@@ -11,7 +11,7 @@ export const sentence = (text: string): string => oneLine(text).replace(/(?<![.!
 const GROUPS = { core: 'Core Functionality', edge: 'Edge Cases', anti: 'Anti-Criteria' };
 
 export function criteriaList(state: Interview): string {
-  const criteria = criteriaOf(state);
+  const criteria = numberedCriteria(state);
   const groups = Object.entries(GROUPS).map(([key, title]) => {
     const items = criteria.filter(({ group }) => group === key).map(({ id, text }) => `[ ] ${id}: ${text}`);
     return `### ${title}\n${bullets(items) || 'None.'}`;
@@ -25,7 +25,7 @@ export function settledQuestions({ clarified }: Interview, wanted: (topic: strin
     .map(({ question, answer, assumption }) => `${question} ${answer ?? `Assumed: ${assumption}`}`);
 }
 
-export function approachOf({
+export function chosenApproach({
   drafts: { approaches },
   chosen,
 }: Interview): { summary: string; reason: string } | undefined {
@@ -34,14 +34,14 @@ export function approachOf({
 }
 
 /** What the user said in their own words. A question decides nothing, nor does a remark on the plan's or todos' wording. */
-export function remarksOf({ remarks }: Interview): string[] {
+export function decidingRemarks({ remarks }: Interview): string[] {
   return remarks
     .filter(({ step, text }) => step !== 'plan' && step !== 'todos' && !text.endsWith('?'))
     .map(({ text }) => text);
 }
 
-export function decisionsOf(state: Interview): string[] {
-  const approach = approachOf(state);
+export function keyDecisions(state: Interview): string[] {
+  const approach = chosenApproach(state);
   const chosen = [
     ...(approach ? [{ choice: approach.summary, reason: approach.reason }] : []),
     ...(state.drafts.plan?.decisions ?? []),
@@ -52,15 +52,15 @@ export function decisionsOf(state: Interview): string[] {
 }
 
 export function risksSettled(state: Interview): string[] {
-  return risksOf(state).map(({ risk, consequence, mitigation, mitigated }) =>
+  return listRisks(state).map(({ risk, consequence, mitigation, mitigated }) =>
     mitigated
       ? `${sentence(risk)} Mitigated: ${sentence(mitigation)}`
       : `${sentence(risk)} Accepted: ${sentence(consequence)}`,
   );
 }
 
-export function effortOf({ effort }: Interview): NonNullable<Interview['effort']> {
+export function agreedEffort({ effort }: Interview): NonNullable<Interview['effort']> {
   return effort ?? { level: 'prototype', tests: 'smoke', docs: 'none' };
 }
 
-export const planPathOf = ({ project }: Interview): string => `${project?.folder}/plan.md`;
+export const planPath = ({ project }: Interview): string => `${project?.folder}/plan.md`;

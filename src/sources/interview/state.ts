@@ -1,7 +1,7 @@
 // All that an interview knows. It is plain JSON, and the workflow bundle includes this folder's state machine, so
 // `machine.ts`, `answers.ts`, `turns.ts` and what they import use no library.
 import type { Code } from '../../plan/codes.js';
-import type { InterviewReceipt, InterviewRequest, Outcome } from './messages.js';
+import type { InterviewReceipt, InterviewRequest, InterviewResult } from './messages.js';
 
 export interface Todo {
   title: string;
@@ -103,7 +103,7 @@ export interface WorkResult {
   draft?: Drafts[DraftStep];
   queries?: Query[];
   brokenReferences?: string[];
-  outcome?: Outcome;
+  outcome?: InterviewResult;
   warnings?: string[];
 }
 
@@ -153,14 +153,16 @@ export interface Interview extends InterviewRequest {
   parked: string[];
   findings: Finding[];
   answers: InterviewReceipt[];
-  outcome?: Outcome;
+  outcome?: InterviewResult;
 }
 
 export function usesModel(state: Interview): boolean {
   return !state.questionnaire && state.project?.model !== undefined;
 }
 
-export function criteriaOf({ drafts }: Interview): { id: string; text: string; group: keyof Drafts['criteria'] }[] {
+export function numberedCriteria({
+  drafts,
+}: Interview): { id: string; text: string; group: keyof Drafts['criteria'] }[] {
   const { core = [], edge = [], anti = [] } = drafts.criteria ?? {};
   return [
     ...core.map((text, index) => ({ id: `ISC-${index + 1}`, text, group: 'core' as const })),
@@ -169,7 +171,7 @@ export function criteriaOf({ drafts }: Interview): { id: string; text: string; g
   ];
 }
 
-export function risksOf({ drafts: { premortem }, mitigated = [] }: Interview): (Risk & { mitigated: boolean })[] {
+export function listRisks({ drafts: { premortem }, mitigated = [] }: Interview): (Risk & { mitigated: boolean })[] {
   const risks = premortem ? [...premortem.assumptions, ...premortem.failures] : [];
   return risks.map((risk, index) => ({ ...risk, mitigated: mitigated.includes(index) }));
 }
@@ -182,7 +184,7 @@ export function isTrivial({ drafts, effort }: Interview): boolean {
 export const MOST_TODOS_A_PHASE = 10;
 
 /** The todos in phases of even size, if they are too many for one. */
-export function phasesOf<T>(todos: T[]): T[][] {
+export function splitIntoPhases<T>(todos: T[]): T[][] {
   const count = Math.ceil(todos.length / MOST_TODOS_A_PHASE);
   const bound = (phase: number): number => Math.ceil((phase * todos.length) / count);
   return Array.from({ length: count }, (_, phase) => todos.slice(bound(phase), bound(phase + 1)));

@@ -33,7 +33,7 @@ export function isDraftStep(step: StepId): step is DraftStep {
 }
 
 /** The steps that this interview takes. Only the user's wish for the quick path, or trivial work, leaves any out. */
-export function pathOf(state: Interview): StepId[] {
+export function stepsToTake(state: Interview): StepId[] {
   if (state.quick)
     return ['context', ...(usesModel(state) ? (['intent'] as const) : []), 'criteria', 'todos', 'summary'];
   return ORDER.filter((step) => !isTrivial(state) || !['flow', 'edges', 'premortem'].includes(step));

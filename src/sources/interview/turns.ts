@@ -1,19 +1,19 @@
 // What the user sees. It follows from the state alone, so a resumed interview shows the same question.
 import { valueAt } from '../../plan/json.js';
 import { oneLine, plural } from '../../views/text.js';
-import { problemsOf } from './checks.js';
-import { fieldsOf } from './forms.js';
+import { checkDraft } from './checks.js';
+import { formFields } from './forms.js';
 import { isPaid } from './machine.js';
 import type { InterviewStatus, Question } from './messages.js';
-import { letterOf } from './replies.js';
+import { choiceLetter } from './replies.js';
 import {
+  agreedEffort,
   blocks,
   bullets,
   criteriaList,
-  decisionsOf,
-  effortOf,
+  keyDecisions,
   numbered,
-  planPathOf,
+  planPath,
   risksSettled,
   sentence,
   settledQuestions,
@@ -22,9 +22,9 @@ import {
   type Drafts,
   type DraftStep,
   type Interview,
-  phasesOf,
+  listRisks,
   type Risk,
-  risksOf,
+  splitIntoPhases,
   type Todo,
   usesModel,
   type Work,
@@ -50,13 +50,13 @@ function todoList(todos: Todo[], from = 1): string {
 
 function phaseList(todos: Todo[]): string {
   return blocks(
-    ...phasesOf(todos).map(
+    ...splitIntoPhases(todos).map(
       (phase, index) => `### Phase ${index + 1}\n${todoList(phase, todos.indexOf(phase[0]!) + 1)}`,
     ),
   );
 }
 
-const SHOW: { [Step in DraftStep]: (draft: Drafts[Step], state: Interview) => string } = {
+const SHOW: { [Id in DraftStep]: (draft: Drafts[Id], state: Interview) => string } = {
   intent: ({ explicit, implicit, excluded, unwanted, speed, insight }) =>
     bullets([
       labelled('Explicit asks', explicit),
@@ -71,7 +71,7 @@ const SHOW: { [Step in DraftStep]: (draft: Drafts[Step], state: Interview) => st
     blocks(
       ...options.map(
         ({ summary, pros, cons }, index) =>
-          `**Approach ${letterOf(index).toUpperCase()}:** ${oneLine(summary)}\n${bullets([`Pros: ${pros}`, `Cons: ${cons}`])}`,
+          `**Approach ${choiceLetter(index).toUpperCase()}:** ${oneLine(summary)}\n${bullets([`Pros: ${pros}`, `Cons: ${cons}`])}`,
       ),
       `**Recommended: A.** ${sentence(reason)}`,
     ),
@@ -87,21 +87,21 @@ const SHOW: { [Step in DraftStep]: (draft: Drafts[Step], state: Interview) => st
     ),
   plan: ({ intent, story, happyPath }, state) =>
     blocks(
-      `The plan is written at \`${planPathOf(state)}\`. Besides what you have confirmed, it says:`,
+      `The plan is written at \`${planPath(state)}\`. Besides what you have confirmed, it says:`,
       intent,
       story,
       `### Happy path\n${numbered(happyPath)}`,
-      `### Key decisions\n${bullets(decisionsOf(state))}`,
+      `### Key decisions\n${bullets(keyDecisions(state))}`,
     ),
   todos: ({ todos }, state) =>
     blocks(state.quick && criteriaList(state), state.split ? phaseList(todos) : `### Todos\n${todoList(todos)}`),
 };
 
-function shown<Step extends DraftStep>(step: Step, state: Interview): string {
-  return SHOW[step](state.drafts[step] as Drafts[Step], state);
+function shown<Id extends DraftStep>(step: Id, state: Interview): string {
+  return SHOW[step](state.drafts[step] as Drafts[Id], state);
 }
 
-function reviewOf(state: Interview): string {
+function reviewText(state: Interview): string {
   const { step } = state;
   if (isDraftStep(step)) return shown(step, state);
   if (step === 'context') return state.project!.summary;
@@ -113,7 +113,7 @@ function reviewQuestion(state: Interview): Question {
   const { step } = state;
   const text = STEPS[step].question;
   const parts = isDraftStep(step)
-    ? Object.values(fieldsOf(step)).map(({ label }) => label)
+    ? Object.values(formFields(step)).map(({ label }) => label)
     : state.clarified.map(({ question }) => question);
   const editable = step === 'clarify' || (isDraftStep(step) && !usesModel(state));
   const changes = editable ? parts.map((part) => CHANGE + part) : [];
@@ -121,7 +121,7 @@ function reviewQuestion(state: Interview): Question {
     const options = state.drafts.approaches!.options.map(({ summary }) => oneLine(summary));
     return { text, choices: [...options, ...changes], recommended: state.chosen ?? 0 };
   }
-  const all = risksOf(state).every(({ mitigation }) => mitigation.trim())
+  const all = listRisks(state).every(({ mitigation }) => mitigation.trim())
     ? 'Mitigate them all'
     : 'Mitigate those that have a mitigation';
   return {
@@ -131,7 +131,7 @@ function reviewQuestion(state: Interview): Question {
   };
 }
 
-export function questionsOf(state: Interview): Question[] {
+export function openQuestions(state: Interview): Question[] {
   const { open, step } = state;
   switch (open?.kind) {
     case undefined:
@@ -157,20 +157,20 @@ export function questionsOf(state: Interview): Question[] {
       return [{ text: 'How shall we go on?', choices: ['Try again', ...others], closed: true, recommended: 0 }];
     }
     case 'field': {
-      const field = fieldsOf(step as DraftStep)[open.field]!;
+      const field = formFields(step as DraftStep)[open.field]!;
       const value = valueAt(state.drafts, [step, open.field]) as never;
       return [{ text: field.question, choices: [], list: field.list, current: field.show(value) || undefined }];
     }
   }
 }
 
-function messageOf(state: Interview): string {
+function turnMessage(state: Interview): string {
   const { open, step } = state;
   switch (open?.kind) {
     case undefined:
       return '';
     case 'review':
-      return reviewOf(state);
+      return reviewText(state);
     case 'queries':
       if (!open.followUp) return open.again ? '' : `Round ${state.rounds} of at most ${MAX_ROUNDS}.`;
       return blocks(
@@ -187,17 +187,17 @@ function messageOf(state: Interview): string {
     case 'field': {
       const faults = state.asking.includes(open.field)
         ? []
-        : problemsOf(step as DraftStep, state).filter(({ field }) => field === open.field);
+        : checkDraft(step as DraftStep, state).filter(({ field }) => field === open.field);
       const mending = faults.length > 0 && `This needs mending:\n${bullets(faults.map(({ message }) => message))}`;
-      const { shape } = fieldsOf(step as DraftStep)[open.field]!;
+      const { shape } = formFields(step as DraftStep)[open.field]!;
       return blocks(step === 'todos' && criteriaList(state), mending, shape && `Write each line as: \`${shape}\``);
     }
   }
 }
 
-function summaryOf(state: Interview): string {
+function closingSummary(state: Interview): string {
   const { files } = state.outcome!;
-  const { level, tests, docs } = effortOf(state);
+  const { level, tests, docs } = agreedEffort(state);
   const ids = files.todos.map((path) => `TODO-${path.slice(-11, -3)}`);
   const part = (title: string, items: string[], otherwise: string): string =>
     `### ${title}\n${bullets(items) || otherwise}`;
@@ -210,7 +210,7 @@ function summaryOf(state: Interview): string {
       `**${plural(ids.length, 'todo')}:** ${ids.join(', ')}`,
       `**Effort:** ${level}; tests: ${tests}; docs: ${docs}`,
     ]),
-    part('Key decisions', decisionsOf(state), 'None was discussed.'),
+    part('Key decisions', keyDecisions(state), 'None was discussed.'),
     part('Risks', risksSettled(state), 'There was no premortem.'),
     part('Parked and open', [...state.parked, ...assumed], 'Nothing.'),
   );
@@ -226,17 +226,18 @@ const DOING: Record<Work['kind'], string> = {
   publish: 'Writing the todos',
 };
 
-export function statusOf(state: Interview): InterviewStatus {
+export function interviewStatus(state: Interview): InterviewStatus {
   const { id, turn, step, work, outcome, spentUsd, budgetUsd, answers } = state;
+  const whileOpen = work ? 'working' : 'waiting';
   return {
     id,
-    state: outcome ? 'finished' : work ? 'working' : 'waiting',
+    state: outcome ? 'finished' : whileOpen,
     mode: usesModel(state) ? 'model' : 'questionnaire',
     turn,
     phase: STEPS[step].phase,
     title: STEPS[step].title,
-    message: work ? DOING[work.kind] : blocks(...state.news, outcome ? summaryOf(state) : messageOf(state)),
-    questions: work ? [] : questionsOf(state),
+    message: work ? DOING[work.kind] : blocks(...state.news, outcome ? closingSummary(state) : turnMessage(state)),
+    questions: work ? [] : openQuestions(state),
     spentUsd,
     budgetUsd,
     answers,

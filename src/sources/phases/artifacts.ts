@@ -1,7 +1,7 @@
 // Whether promised files exist, have substance and are connected.
 import { posix } from 'node:path';
 import { shellQuote } from './commands.js';
-import { commandOf, sourceOf } from './must-haves.js';
+import { linkCommand, linkSource } from './must-haves.js';
 import { covers, isGlob, leavesProject, pathsMentioned } from './paths.js';
 import type { Artifact, KeyLink } from './types.js';
 import type { Gap } from './verification.js';
@@ -23,7 +23,7 @@ export interface Probe {
 
 type Fault = Pick<Gap, 'kind' | 'evidence' | 'fix' | 'files' | 'command'>;
 /** Neither `fault` nor `doubt` means that it holds. */
-export interface Outcome {
+export interface CheckResult {
   evidence: string;
   fault?: Fault;
   doubt?: true;
@@ -38,7 +38,7 @@ const UNWRITTEN =
   /\b(?:throw|raise|panic)\b.{0,40}(?:not.?(?:yet.?)?implemented|\bTODO\b)|\b(?:todo|unimplemented)!\(|(?:\/\/|#)\s*(?:TODO|FIXME)\W+implement/i;
 const SHORT_LINES = 15;
 
-const failed = (fault: Fault): Outcome => ({ evidence: fault.evidence, fault });
+const failed = (fault: Fault): CheckResult => ({ evidence: fault.evidence, fault });
 const grep = (text: string, path: string): string => `grep -qF -e ${shellQuote(text)} ${shellQuote(path)}`;
 
 function substanceFault(artifact: Artifact, path: string, text: string, probe: Probe): string | undefined {
@@ -72,7 +72,7 @@ async function resolve(path: string, probe: Probe): Promise<string | undefined> 
 }
 
 /** Existence and substance. */
-export async function checkArtifact(artifact: Artifact, probe: Probe): Promise<Outcome> {
+export async function checkArtifact(artifact: Artifact, probe: Probe): Promise<CheckResult> {
   const { path: promised, provides } = artifact;
   if (promised === undefined || leavesProject(promised))
     return { evidence: 'It names no file of the project.', doubt: true };
@@ -106,7 +106,7 @@ export async function checkArtifact(artifact: Artifact, probe: Probe): Promise<O
 }
 
 /** Whether anything uses what the artifact exports. */
-export async function checkUse({ path = '', exports }: Artifact, probe: Probe): Promise<Outcome | undefined> {
+export async function checkUse({ path = '', exports }: Artifact, probe: Probe): Promise<CheckResult | undefined> {
   if (exports.length === 0 || !CODE.test(path) || TEST.test(path) || ENTRY.test(path)) return undefined;
   const names = exports
     .flatMap((name) => /[\w$]+/.exec(name)?.[0] ?? [])
@@ -126,11 +126,11 @@ export async function checkUse({ path = '', exports }: Artifact, probe: Probe): 
   });
 }
 
-export async function checkLink(link: KeyLink, probe: Probe): Promise<Outcome> {
-  const source = sourceOf(link);
+export async function checkLink(link: KeyLink, probe: Probe): Promise<CheckResult> {
+  const source = linkSource(link);
   const path = source === undefined || leavesProject(source) ? undefined : await resolve(source, probe);
   const text = path === undefined ? undefined : await probe.read(path);
-  const broken = (evidence: string, command = commandOf(link)): Outcome => {
+  const broken = (evidence: string, command = linkCommand(link)): CheckResult => {
     const files = source === undefined ? pathsMentioned(command ?? '') : [path ?? source];
     return failed({ kind: 'wiring', evidence, fix: `Make this connection: ${link.text}`, files, command });
   };

@@ -1,6 +1,6 @@
 // What a coding agent is told about one task, and what a person is asked at a checkpoint.
 import { bullets, paragraphs } from './markdown.js';
-import { commandsOf } from './plan-reader.js';
+import { verifyCommands } from './plan-reader.js';
 import { contextBlocks } from './planning/prompt.js';
 import type { Target } from './planning/proposal.js';
 import { isCheckpoint, type PhasePlan, type PhaseTask } from './types.js';
@@ -24,7 +24,7 @@ const titled = (title: string, text: string | undefined): string | undefined =>
 
 export function agentPrompt({ phase }: Target, plan: PhasePlan, task: PhaseTask, stage: Stage): string {
   const { head = '' } = plan.source ?? {};
-  const commands = commandsOf(task);
+  const commands = verifyCommands(task);
   const isWholePlan = plan.tasks.length === 0;
   return paragraphs(
     `Task ${task.id}: ${task.name}`,

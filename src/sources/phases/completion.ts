@@ -1,6 +1,6 @@
 // Closing a phase: the roadmap marks it, and STATE moves on to the next.
 import { PlanwrightError } from '../../plan/failure.js';
-import { isBacklog, keyOf, sameId, slugOf } from './ids.js';
+import { idKey, isBacklog, sameId, slugify } from './ids.js';
 import { paragraphs } from './markdown.js';
 import { isCurrent, isFinished, type Phase, type Project, realPlans } from './project.js';
 import { editText, markComplete } from './roadmap-writer.js';
@@ -64,7 +64,7 @@ interface Position {
 
 function movedOn(state: string, { project, phases, closed, next, date }: Position): string {
   const current = next ?? phases.find(({ number }) => sameId(number, closed));
-  const number = keyOf(current?.number ?? closed);
+  const number = idKey(current?.number ?? closed);
   const name = current?.name ?? '';
   const folder = project.phases.find((phase) => sameId(phase.number, number));
   const plans = folder ? realPlans(folder) : [];
@@ -74,15 +74,15 @@ function movedOn(state: string, { project, phases, closed, next, date }: Positio
   const upcoming = plans.length > 0 ? ['Ready to execute', 'planned'] : ['Ready to plan', 'ready_to_plan'];
   const [status, statusKey] = next ? upcoming : ['All phases complete', 'complete'];
   const lines = {
-    Phase: `${number} of ${keyOf(phases.at(-1)?.number ?? number)} (${name})`,
+    Phase: `${number} of ${idKey(phases.at(-1)?.number ?? number)} (${name})`,
     Plan: `${finished} of ${plans.length} in current phase`,
     Status: status,
-    'Last activity': `${date} -- Phase ${keyOf(closed)} complete`,
+    'Last activity': `${date} -- Phase ${idKey(closed)} complete`,
     Progress: `[${'█'.repeat(Math.round(share * BAR)).padEnd(BAR, '░')}] ${percent}%`,
   };
   const keys = {
     current_phase: /^\d+$/.test(number) ? Number(number) : number,
-    phase_slug: slugOf(name),
+    phase_slug: slugify(name),
     phase_name: name,
     status: statusKey,
     progress_percent: percent,

@@ -25,7 +25,7 @@ function byFileTypes(files: string[]): Complexity {
 }
 
 /** The first rule that applies decides: the name, the file count, the file types. Two dependencies then add a level. */
-export function complexityOf(task: Pick<PhaseTask, 'name' | 'files'>, dependencies: number): Complexity {
+export function rateComplexity(task: Pick<PhaseTask, 'name' | 'files'>, dependencies: number): Complexity {
   const countable = !task.files.some((file) => /\*|\/$/.test(file));
   const level =
     KEYWORDS.find(([words]) => words.test(task.name))?.[1] ?? (countable ? byFileCount : byFileTypes)(task.files);

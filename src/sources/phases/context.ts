@@ -6,7 +6,7 @@ import { padded } from './ids.js';
 import { paragraphs, table } from './markdown.js';
 import { escapeTags, unescapeTags } from './markup.js';
 import type { Dialect } from './types.js';
-import { shareIn, vocabulary } from './words.js';
+import { sharedFraction, vocabulary } from './words.js';
 
 export interface ContextItem {
   /** The file's own, or else one by position: `D-01` for decisions, `X-01` for deferred ideas, `A-01` for areas. */
@@ -74,7 +74,8 @@ export function readContext(source: string): PhaseContext {
       const isHead = /^[\s|:-]+$/.test(line) || /^\|[\s|:-]+$/.test(visible[index + 1] ?? '');
       if (!isHead && !topic?.stated) found[kind].push(rowItem(tableCells(line)));
     } else if (bullet !== undefined && !topic?.stated) {
-      found[kind].push((current = { text: bullet }));
+      current = { text: bullet };
+      found[kind].push(current);
     } else if (current && (/^\s+\S/.test(line) || (line.trim() && visible[index - 1]?.trim()))) {
       current.text += ` ${line.trim()}`;
     }
@@ -123,7 +124,7 @@ export function mergeContexts(project: PhaseContext, phase: PhaseContext): Phase
   const titles = new Set(KINDS.flatMap((kind) => phase[kind].map(({ title }) => title.toLowerCase())));
   const lockedNow = (item: ContextItem): boolean =>
     phase.decisions.some(
-      ({ title }) => shareIn(item.title, vocabulary(title)) === 1 && !/\b(?:no|not|never)\b/i.test(title),
+      ({ title }) => sharedFraction(item.title, vocabulary(title)) === 1 && !/\b(?:no|not|never)\b/i.test(title),
     );
   return byKind((kind) => [
     ...project[kind]

@@ -84,11 +84,11 @@ function repairLine(given: string): string {
   return prefix + JSON.stringify(/^(["']).*\1$/.test(value) ? value.slice(1, -1) : value);
 }
 
-export function entryOf(frontmatter: Pick<Frontmatter, 'entries'>, ...keys: string[]): Entry | undefined {
+export function findEntry(frontmatter: Pick<Frontmatter, 'entries'>, ...keys: string[]): Entry | undefined {
   return frontmatter.entries.findLast((entry) => keys.includes(entry.key));
 }
 
-export function fieldsOf(frontmatter: Pick<Frontmatter, 'entries'>): JsonObject {
+export function frontmatterFields(frontmatter: Pick<Frontmatter, 'entries'>): JsonObject {
   return Object.fromEntries(frontmatter.entries.map(({ key, value }) => [key, value ?? null]));
 }
 

@@ -1,8 +1,8 @@
 // How the plans of a folder depend on each other.
 import { posix } from 'node:path';
-import { asText, entryOf } from './frontmatter.js';
-import { phaseNumberIn, planIdIn, sameId, splitId } from './ids.js';
-import { isFinished, type Phase, phaseNumbered, type Project, realPlans, summaryOf } from './project.js';
+import { asText, findEntry } from './frontmatter.js';
+import { parsePhaseNumber, parsePlanId, sameId, splitId } from './ids.js';
+import { findSummary, isFinished, type Phase, phaseNumbered, type Project, realPlans } from './project.js';
 import type { PhasePlan } from './types.js';
 
 export interface Dependency {
@@ -26,22 +26,22 @@ export interface PlanGraph {
 /** A plan of the same folder, by its id, its file's name, its `plan` field, or as `2.1` for `02-01`. */
 function siblingNamed(from: Phase, entry: string): PhasePlan | undefined {
   const dotted = splitId(entry).number.replace(/\.(?=\d+$)/, '-');
-  const namesOf = ({ file, source }: PhasePlan): string[] => [
+  const planNames = ({ file, source }: PhasePlan): string[] => [
     posix.basename(file, '.md').replace(/-?PLAN-?/i, ''),
     posix.basename(file),
-    asText(source && entryOf(source.frontmatter, 'plan')?.value),
+    asText(source && findEntry(source.frontmatter, 'plan')?.value),
   ];
   return (
     from.plans.find(({ id }) => sameId(id, entry)) ??
-    from.plans.find((plan) => sameId(plan.id, dotted) || namesOf(plan).includes(entry))
+    from.plans.find((plan) => sameId(plan.id, dotted) || planNames(plan).includes(entry))
   );
 }
 
 function resolve(project: Project, from: Phase, entry: string): Dependency[] {
   const sibling = siblingNamed(from, entry);
   if (sibling) return [{ id: sibling.id, state: 'planned', phase: from, plan: sibling }];
-  const isPlanId = planIdIn(entry, from.number) !== undefined;
-  const number = isPlanId ? splitId(entry).phase : phaseNumberIn(entry);
+  const isPlanId = parsePlanId(entry, from.number) !== undefined;
+  const number = isPlanId ? splitId(entry).phase : parsePhaseNumber(entry);
   if (number === undefined) return [{ id: entry, state: 'unknown' }];
   const phase = phaseNumbered(project, number, from);
   if (!phase || phase.plans.length + phase.summaries.length === 0) return [{ id: entry, state: 'absent' }];
@@ -49,7 +49,7 @@ function resolve(project: Project, from: Phase, entry: string): Dependency[] {
     return realPlans(phase).map((plan) => ({ id: plan.id, state: 'planned', phase, plan }));
   const plan = phase.plans.find(({ id }) => sameId(id, entry));
   if (plan) return [{ id: plan.id, state: 'planned', phase, plan }];
-  return [{ id: entry, state: summaryOf(phase, entry) ? 'summarised' : 'unknown', phase }];
+  return [{ id: entry, state: findSummary(phase, entry) ? 'summarised' : 'unknown', phase }];
 }
 
 export function isSatisfied({ id, state, phase }: Dependency): boolean {

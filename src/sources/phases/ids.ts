@@ -10,16 +10,16 @@ const PROJECT_CODE = /^[A-Z]{2,6}-(?=\d+(?:\.\d+)*-)/;
 const BACKLOG = 999;
 
 /** Equal for every spelling of one phase number or plan id. */
-export function keyOf(id: string): string {
+export function idKey(id: string): string {
   return id.toLowerCase().replace(/(?<!\d)0+(?=\d)/g, '');
 }
 
 export function sameId(a: string | undefined, b: string | undefined): boolean {
-  return a !== undefined && b !== undefined && keyOf(a) === keyOf(b);
+  return a !== undefined && b !== undefined && idKey(a) === idKey(b);
 }
 
 export function compareIds(a: string, b: string): number {
-  const [left = [], right = []] = [a, b].map((id) => keyOf(id).match(/\d+|[a-z]+|-/g) ?? []);
+  const [left = [], right = []] = [a, b].map((id) => idKey(id).match(/\d+|[a-z]+|-/g) ?? []);
   for (const [index, part] of left.entries()) {
     const other = right[index];
     if (other === undefined) return 1;
@@ -33,7 +33,7 @@ export function padded(number: string | number): string {
 }
 
 /** The number in `02-auth`, `2.1` or `Phase 3`. */
-export function phaseNumberIn(text: string): string | undefined {
+export function parsePhaseNumber(text: string): string | undefined {
   return LEADING_NUMBER.exec(text.trim().replace(PROJECT_CODE, ''))?.[1];
 }
 
@@ -42,7 +42,7 @@ export function isBacklog(phase: string): boolean {
 }
 
 /** The full id meant by `02-01`, `1`, `plan 01` or a plan's or summary's file name, when written in `phase`. */
-export function planIdIn(text: string, phase: string): string | undefined {
+export function parsePlanId(text: string, phase: string): string | undefined {
   const bare = text
     .replace(/\.md$/i, '')
     .replace(/(?:^|[-_ ])(?:plan|summary)(?=$|[-_ \d])/gi, '')
@@ -56,7 +56,7 @@ export function planIdIn(text: string, phase: string): string | undefined {
 
 /** The id in a file's name. In `05-PLAN.md` of phase 05 the number may be the phase's, so what the file says comes first. */
 export function planIdOfFile(name: string, declared: string, phase: string): string | undefined {
-  const [byName, byText] = [planIdIn(name, phase), planIdIn(declared, phase)];
+  const [byName, byText] = [parsePlanId(name, phase), parsePlanId(declared, phase)];
   return sameId(/^(\d+)-(?:plan|summary)/i.exec(name)?.[1], phase) ? (byText ?? byName) : (byName ?? byText);
 }
 
@@ -71,7 +71,7 @@ export function numbering(phase: string, taken: readonly string[]): () => string
   return () => `${phase}-${padded(++last)}`;
 }
 
-export function slugOf(name: string): string {
+export function slugify(name: string): string {
   const words = name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['phase'];
   return words.slice(0, 6).join('-').slice(0, 60);
 }

@@ -1,8 +1,8 @@
 // What a plan checker found: ours, Plan-Build-Run's bullets, or the YAML of its later versions and of GSD.
 import type { Diagnostic } from '../../plan/diagnostics.js';
 import { isObject, type Json } from '../../plan/json.js';
-import { asList, asText, field, fieldsOf, normalizeText, readEntries } from './frontmatter.js';
-import { planIdIn, sameId } from './ids.js';
+import { asList, asText, field, frontmatterFields, normalizeText, readEntries } from './frontmatter.js';
+import { parsePlanId, sameId } from './ids.js';
 import type { Phase } from './project.js';
 
 export interface Issue {
@@ -31,19 +31,19 @@ export function blockersFirst(issues: Issue[]): Issue[] {
   return issues.toSorted((a, b) => Number(b.blocker) - Number(a.blocker));
 }
 
-export function issueOf({ severity, code, message, hint, file, taskId }: Diagnostic, phase: Phase): Issue {
+export function toIssue({ severity, code, message, hint, file, taskId }: Diagnostic, phase: Phase): Issue {
   const plan = phase.plans.find((it) => file?.endsWith(it.file.slice(phase.dir.length)))?.id;
   return { blocker: severity === 'error', dimension: code, plan, task: taskId, description: message, fix: hint };
 }
 
-function entriesIn(text: string): Json[] {
+function parseEntries(text: string): Json[] {
   try {
     const value: Json = JSON.parse(text);
     return Array.isArray(value) ? value : asList(field(value, 'issues', 'diagnostics'));
   } catch {
     const blocks = text.matchAll(/^issues?:[ \t]*\n(?:(?:[ \t-].*)?(?:\n|$))+/gm);
     return [...blocks].flatMap(([block]) =>
-      asList(field(fieldsOf({ entries: readEntries(block.split('\n'), 1) }), 'issues', 'issue')),
+      asList(field(frontmatterFields({ entries: readEntries(block.split('\n'), 1) }), 'issues', 'issue')),
     );
   }
 }
@@ -51,7 +51,7 @@ function entriesIn(text: string): Json[] {
 /** Undefined for a text that is no report at all. Notes below the level of a warning are left out. */
 export function readIssues(source: string, phase: Phase): Issue[] | undefined {
   const text = normalizeText(source);
-  const entries = entriesIn(text).filter(isObject);
+  const entries = parseEntries(text).filter(isObject);
   let heading = 'warning';
   for (const line of text.split('\n')) {
     heading = /^#+ +(blocker|warning|info)/i.exec(line)?.[1] ?? heading;
@@ -65,7 +65,7 @@ export function readIssues(source: string, phase: Phase): Issue[] | undefined {
     const read = (...keys: string[]): string => asText(field(entry, ...keys));
     const severity = read('severity').toLowerCase();
     const dimension = read('dimension', 'code');
-    const named = planIdIn(read('plan') || (read('file').split('/').at(-1) ?? ''), phase.number);
+    const named = parsePlanId(read('plan') || (read('file').split('/').at(-1) ?? ''), phase.number);
     const plan = phase.plans.find(({ id }) => sameId(id, named))?.id;
     if (severity === 'info' || (named !== undefined && plan === undefined)) return [];
     return [

@@ -18,7 +18,7 @@ export function judgedTexts(phase: Phase): string {
   return sha256(JSON.stringify([phase.context, phase.plans.map(({ source }) => source?.text.replaceAll('\r', ''))]));
 }
 
-export function judgementOf(project: Project, phase: Phase): Judgement | undefined {
+export function savedJudgement(project: Project, phase: Phase): Judgement | undefined {
   try {
     const judgement = judgementSchema.parse(JSON.parse(project.files.get(`${phase.dir}/${JUDGEMENT_FILE}`) ?? 'null'));
     return judgement.of === judgedTexts(phase) ? judgement : undefined;

@@ -43,7 +43,7 @@ function cutsElement(fenced: string): boolean {
   return /^[ \t]*<(\/?)(?:action|verify)>/m.exec(fenced)?.[1] === '/';
 }
 
-function attributesOf(tag: string): Record<string, string> {
+function parseAttributes(tag: string): Record<string, string> {
   const pairs = tag.matchAll(/\s([\w-]+)\s*=\s*(?:"([^"]*)"|'([^']*)'|([^\s>]+))/g);
   return Object.fromEntries([...pairs].map(([, name, double, single, bare]) => [name, double ?? single ?? bare ?? '']));
 }
@@ -61,7 +61,7 @@ export function taskElements(body: string): Element[] {
     const closed = next !== undefined && next[1] === undefined;
     const to = next?.index ?? from + body.slice(from).search(/^<\/tasks>|^## Summary|(?![^])/m);
     const end = closed ? to + next[0].length : to;
-    const attributes = attributesOf(opening);
+    const attributes = parseAttributes(opening);
     return [{ tag: 'task', attributes, content: body.slice(from, to), start: from - opening.length, end, closed }];
   });
 }
@@ -84,7 +84,7 @@ export function childElements(text: string, only = String.raw`[a-z][\w-]*`): Ele
     const content = dedent(text.slice(from, to));
     elements.push({
       tag,
-      attributes: attributesOf(whole),
+      attributes: parseAttributes(whole),
       content,
       start: from - whole.length,
       end,
@@ -95,7 +95,7 @@ export function childElements(text: string, only = String.raw`[a-z][\w-]*`): Ele
   return elements;
 }
 
-export function elementIn(text: string, tag: string): string | undefined {
+export function elementText(text: string, tag: string): string | undefined {
   return childElements(text, tag)[0]?.content;
 }
 

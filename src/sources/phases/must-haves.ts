@@ -74,12 +74,12 @@ export function readKeyLink(value: Json): KeyLink {
 }
 
 /** The file in which the link is made. */
-export function sourceOf(link: KeyLink): string | undefined {
+export function linkSource(link: KeyLink): string | undefined {
   return pathsMentioned(link.from ?? link.text)[0];
 }
 
-export function commandOf(link: KeyLink): string | undefined {
-  const file = sourceOf(link);
+export function linkCommand(link: KeyLink): string | undefined {
+  const file = linkSource(link);
   if (link.pattern === undefined || file === undefined) return link.command;
   return `grep -Eq -e ${shellQuote(link.pattern)} ${shellQuote(file)}`;
 }
@@ -87,6 +87,6 @@ export function commandOf(link: KeyLink): string | undefined {
 export function writeKeyLink(link: KeyLink, dialect: Dialect): Value {
   const { text, from, to, via, pattern } = link;
   if (dialect === 'gsd' && from !== undefined && link.command === undefined) return { from, to, via, pattern };
-  const command = commandOf(link);
+  const command = linkCommand(link);
   return command === undefined ? text : `${text}: ${command}`;
 }

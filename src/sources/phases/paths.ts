@@ -14,7 +14,7 @@ export function cleanPath(text: string): string {
 }
 
 /** The paths in a `<files>` element: one a line, or separated by commas, with or without notes. */
-export function pathsIn(text: string): string[] {
+export function parsePaths(text: string): string[] {
   const withoutNotes = text.replace(/(?<!\S)\([^()]*\)(?![^\s,])/g, '').replace(/\s(?:--|[—–])\s.*/g, '');
   return withoutNotes
     .split(/\n|,(?![^{}\n]*\})/)

@@ -10,16 +10,16 @@ import {
   asList,
   asText,
   asTexts,
-  entryOf,
   field,
-  fieldsOf,
+  findEntry,
   type Frontmatter,
+  frontmatterFields,
   readFrontmatter,
 } from './frontmatter.js';
-import { planIdIn, planIdOfFile, sameId } from './ids.js';
-import { childElements, type Element, elementIn, taskElements, unescapeTags } from './markup.js';
+import { parsePlanId, planIdOfFile, sameId } from './ids.js';
+import { childElements, type Element, elementText, taskElements, unescapeTags } from './markup.js';
 import { readArtifact, readKeyLink } from './must-haves.js';
-import { cleanPath, pathsIn } from './paths.js';
+import { cleanPath, parsePaths } from './paths.js';
 import { type PhasePlan, type PhaseTask, TASK_KINDS, type TaskKind } from './types.js';
 
 export const CHECKPOINT_FIELDS = [
@@ -41,13 +41,13 @@ const VITAL_KEYS = new Set(['must_haves', 'depends_on', 'files_modified']);
 export function readPhasePlan(text: string, file: string, phase: string): PhasePlan {
   const frontmatter = readFrontmatter(text);
   const { body, bodyLine } = frontmatter;
-  const fields = fieldsOf(frontmatter);
+  const fields = frontmatterFields(frontmatter);
   const name = posix.basename(file, '.md');
-  const declared = planIdIn(asText(fields['plan']), phase);
+  const declared = parsePlanId(asText(fields['plan']), phase);
   const id = planIdOfFile(name, asText(fields['plan']), phase) ?? `${phase}-${name}`;
   const diagnostics = syntaxFaults(frontmatter);
   if (declared !== undefined && !sameId(declared, id)) {
-    const details = { line: entryOf(frontmatter, 'plan')?.line, hint: 'Make the two agree. The file name is used.' };
+    const details = { line: findEntry(frontmatter, 'plan')?.line, hint: 'Make the two agree. The file name is used.' };
     diagnostics.push(warning('id-mismatch', `The file is named for plan ${id} but says it is ${declared}.`, details));
   }
 
@@ -62,15 +62,15 @@ export function readPhasePlan(text: string, file: string, phase: string): PhaseP
   const head = body.slice(0, elements[0]?.start);
   const tail = body.slice(elements.at(-1)?.end ?? body.length);
   const mustHaves = fields['must_haves'] ?? fields;
-  const looseTruths = Array.isArray(mustHaves) ? mustHaves : elementIn(head, 'must_haves')?.match(/(?<=^[-*] ).+/gm);
+  const looseTruths = Array.isArray(mustHaves) ? mustHaves : elementText(head, 'must_haves')?.match(/(?<=^[-*] ).+/gm);
 
   return {
     id,
     file,
-    objective: objectiveIn(head, tail) || asText(fields['title']),
+    objective: readObjective(head, tail) || asText(fields['title']),
     type: asText(fields['type']) || undefined,
     wave: asInteger(fields['wave']),
-    dependsOn: listed(fields['depends_on']).map((entry) => planIdIn(entry, phase) ?? entry),
+    dependsOn: listed(fields['depends_on']).map((entry) => parsePlanId(entry, phase) ?? entry),
     files: listed(fields['files_modified']).map(cleanPath).filter(Boolean),
     autonomous: asBoolean(fields['autonomous']),
     discovery: asInteger(fields['discovery']),
@@ -91,9 +91,9 @@ function listed(value: Json | undefined): string[] {
   return asTexts(typeof value === 'string' ? value.split(',') : value);
 }
 
-function objectiveIn(head: string, tail: string): string {
+function readObjective(head: string, tail: string): string {
   const stated =
-    elementIn(head, 'objective')?.split(/\n\s*\n/)[0] ??
+    elementText(head, 'objective')?.split(/\n\s*\n/)[0] ??
     /^\*\*Plan [^*]+\*\*: *(.+)/m.exec(tail)?.[1] ??
     /^# +(?:Plan[^:\n]*: *)?(.+)/m.exec(head)?.[1];
   return unescapeTags(singleLine(stated ?? ''));
@@ -114,7 +114,7 @@ function syntaxFaults(frontmatter: Frontmatter): Diagnostic[] {
     const code = key === 'must_haves' ? 'unreadable-must-haves' : 'unreadable-frontmatter';
     return [error(code, `"${key}" cannot be read: ${fault.message}.`, details)];
   });
-  const entry = entryOf(frontmatter, 'must_haves');
+  const entry = findEntry(frontmatter, 'must_haves');
   const misshapen = entry?.value !== undefined && shapeFault(entry.value);
   if (!misshapen) return faults;
   const hint = 'Give it the lists "truths", "artifacts" and "key_links", with one "- item" a line.';
@@ -129,7 +129,7 @@ function shapeFault(value: Json): string | undefined {
   return flat && `has "${flat}" that is not a list`;
 }
 
-function kindOf({ type = 'auto', tdd }: Record<string, string>, report: (fault: Diagnostic) => void): TaskKind {
+function taskKind({ type = 'auto', tdd }: Record<string, string>, report: (fault: Diagnostic) => void): TaskKind {
   const known = TASK_KINDS.find((kind) => kind === type || kind === `checkpoint:${type}`);
   if (known === undefined && type !== 'execute') {
     report(warning('task-type', `"${type}" is not a task type.`, { hint: `Use one of ${TASK_KINDS.join(', ')}.` }));
@@ -147,7 +147,7 @@ function readTask(element: Element, defaultId: string, report: (fault: Diagnosti
   }
   const parts = Object.fromEntries(children.toReversed().map((child) => [child.tag, unescapeTags(child.content)]));
   const { name, title, files = '', action, verify = '', done = '', ...details } = parts;
-  const kind = kindOf(attributes, report);
+  const kind = taskKind(attributes, report);
   const [beforeFields = '', ...pairs] = kind.startsWith('checkpoint') ? verify.split(FIELD_LINE) : [verify];
   for (let at = 0; at < pairs.length; at += 2)
     details[pairs[at] ?? ''] ??= pairs[at + 1]?.replace(/^ {2}/gm, '').trim() ?? '';
@@ -156,7 +156,7 @@ function readTask(element: Element, defaultId: string, report: (fault: Diagnosti
     id: attributes['id'] || defaultId,
     kind,
     name: singleLine(name ?? title ?? attributes['title'] ?? attributes['name'] ?? '').replace(/^Task \d+: */, ''),
-    files: pathsIn(files),
+    files: parsePaths(files),
     action: action ?? (children.length === 0 ? content.trim() : ''),
     verify: beforeFields.trim(),
     done,
@@ -174,22 +174,22 @@ function readFeature(body: string, id: string, testDriven: boolean): PhaseTask |
     ...task,
     kind: testDriven ? 'tdd' : 'auto',
     action: task.action || (own(task.details, 'implementation') ?? ''),
-    verify: task.verify || (elementIn(body, 'verification') ?? ''),
-    done: task.done || (elementIn(body, 'success_criteria') ?? ''),
+    verify: task.verify || (elementText(body, 'verification') ?? ''),
+    done: task.done || (elementText(body, 'success_criteria') ?? ''),
   };
 }
 
 /** The commands that prove a task: those of `<verify>`, or else those among its acceptance criteria. */
-export function commandsOf(task: PhaseTask): string[] {
+export function verifyCommands(task: PhaseTask): string[] {
   const { commands } = readVerify(task.verify);
   return commands.length > 0 ? commands : readVerify(task.details['acceptance_criteria'] ?? '').commands;
 }
 
 /** The choices of a decision checkpoint. */
-export function optionsOf(task: PhaseTask): { name: string; description: string }[] {
+export function decisionOptions(task: PhaseTask): { name: string; description: string }[] {
   const text = task.details['options'] ?? '';
   const tagged = childElements(text, 'option').map(({ attributes, content }) => ({
-    name: attributes['id'] ?? singleLine(elementIn(content, 'name') ?? content),
+    name: attributes['id'] ?? singleLine(elementText(content, 'name') ?? content),
     description: singleLine(content.replace(/<(pros|cons)>/g, ' $1: ').replace(/<\/?\w+>/g, ' ')),
   }));
   if (tagged.length > 0) return tagged;

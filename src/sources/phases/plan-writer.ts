@@ -8,7 +8,7 @@ import { splitId } from './ids.js';
 import { paragraphs } from './markdown.js';
 import { escapeTags } from './markup.js';
 import { writeArtifact, writeKeyLink } from './must-haves.js';
-import { CHECKPOINT_FIELDS, optionsOf, readPhasePlan } from './plan-reader.js';
+import { CHECKPOINT_FIELDS, decisionOptions, readPhasePlan } from './plan-reader.js';
 import { type Dialect, isCheckpoint, type PhasePlan, type PhaseTask } from './types.js';
 
 const PBR_TYPES = /^(?:feature|bugfix|refactor|infrastructure|docs|chore)$/;
@@ -56,7 +56,9 @@ function verifyElement(task: PhaseTask, dialect: Dialect): string {
   if (nested.includes('<automated>')) return wrap('verify', nested);
   if (dialect === 'gsd' && !isCheckpoint(task)) return wrap('verify', element('automated', task.verify));
   const fields = (dialect === 'pbr' && isCheckpoint(task) ? CHECKPOINT_FIELDS : []).flatMap((key) => {
-    const options = optionsOf(task).map(({ name, description }) => `\n- ${name}${description && `: ${description}`}`);
+    const options = decisionOptions(task).map(
+      ({ name, description }) => `\n- ${name}${description && `: ${description}`}`,
+    );
     const value = key === 'options' ? options.join('') : task.details[key];
     return value ? [`${key}: ${value.replaceAll('\n', '\n  ')}`.replace(/: \n/, ':\n')] : [];
   });
@@ -64,7 +66,7 @@ function verifyElement(task: PhaseTask, dialect: Dialect): string {
 }
 
 function optionsElement(task: PhaseTask): string {
-  const options = optionsOf(task).map(
+  const options = decisionOptions(task).map(
     ({ name, description }) => `<option id="${attribute(name)}">${element('name', description || name)}</option>`,
   );
   return `<options>\n${options.join('\n')}\n</options>`;
@@ -139,7 +141,7 @@ export function writePhasePlan(plan: PhasePlan, dialect: Dialect): string {
     const entries = written.map(([, text]) => text).filter(Boolean);
     return `---\n${entries.join('\n')}\n---\n\n${source ? editedBody(plan, dialect) : freshBody(plan, dialect)}`;
   }
-  const before = fieldsFor(originalOf(plan), dialect);
+  const before = fieldsFor(planAsRead(plan), dialect);
   const repaired = source.frontmatter.entries
     .filter(({ fault, value }) => fault && value !== undefined)
     .map(({ key }) => key);
@@ -154,12 +156,12 @@ export function writePhasePlan(plan: PhasePlan, dialect: Dialect): string {
   return mark + (source.text.includes('\r\n') ? text.replaceAll('\n', '\r\n') : text);
 }
 
-function originalOf(plan: PhasePlan): PhasePlan {
+function planAsRead(plan: PhasePlan): PhasePlan {
   return readPhasePlan(plan.source?.text ?? '', plan.file, splitId(plan.id).phase);
 }
 
 function editedBody(plan: PhasePlan, dialect: Dialect): string {
-  const original = originalOf(plan);
+  const original = planAsRead(plan);
   const { head = '', tail = '' } = plan.source ?? {};
   const tasks = plan.tasks.map((task, index) => {
     const text = writeTask(task, index + 1, dialect);

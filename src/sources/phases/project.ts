@@ -2,11 +2,11 @@
 import { posix } from 'node:path';
 import { PlanwrightError } from '../../plan/failure.js';
 import { mergeContexts, type PhaseContext, readContext } from './context.js';
-import { compareIds, padded, phaseNumberIn, sameId, slugOf, splitId } from './ids.js';
+import { compareIds, padded, parsePhaseNumber, sameId, slugify, splitId } from './ids.js';
 import { readPhasePlan } from './plan-reader.js';
 import { nextPhase, readRoadmap, type RoadmapPhase } from './roadmap.js';
 import { readSummary, type Summary } from './summary.js';
-import { type Dialect, type PhasePlan, stepsOf } from './types.js';
+import { type Dialect, type PhasePlan, workTasks } from './types.js';
 
 /** Texts by their path from the planning folder. */
 export type Files = ReadonlyMap<string, string>;
@@ -72,7 +72,7 @@ function readPhase(dir: string, paths: string[], files: Files, inherited: PhaseC
   const planFiles = matching(PLAN);
   const fromPlans = /^([\d.]+)-\d/.exec(posix.basename(planFiles[0] ?? ''))?.[1];
   const number = padded(
-    phaseNumberIn(posix.basename(dir)) ??
+    parsePhaseNumber(posix.basename(dir)) ??
       fromPlans ??
       /^phase: *["']?(\d+(?:\.\d+)*)/m.exec(text(planFiles[0]))?.[1] ??
       '0',
@@ -100,10 +100,10 @@ export function withFiles(project: Project, changes: Iterable<readonly [string, 
 
 /** A note that is only named like a plan has neither frontmatter nor tasks. */
 export function realPlans(phase: Phase): PhasePlan[] {
-  return phase.plans.filter((plan) => plan.source?.frontmatter.state !== 'absent' || stepsOf(plan).length > 0);
+  return phase.plans.filter((plan) => plan.source?.frontmatter.state !== 'absent' || workTasks(plan).length > 0);
 }
 
-export function summaryOf(phase: Phase, id: string): Summary | undefined {
+export function findSummary(phase: Phase, id: string): Summary | undefined {
   const twin = phase.plans.find((plan) => plan.id === id)?.file.replace(/PLAN(?=[^/]*$)/i, 'SUMMARY');
   const own = phase.summaries.filter((summary) => sameId(summary.id, id) || summary.file === twin);
   if (own.length > 0) return own.find(({ complete }) => complete) ?? own[0];
@@ -112,7 +112,7 @@ export function summaryOf(phase: Phase, id: string): Summary | undefined {
 }
 
 export function isFinished(phase: Phase, id: string): boolean {
-  return summaryOf(phase, id)?.complete ?? false;
+  return findSummary(phase, id)?.complete ?? false;
 }
 
 /** Numbers start again in some milestones, so the phase nearest to `from` wins. */
@@ -135,13 +135,13 @@ export function selectPhase(project: Project, wanted?: string, newName?: string)
   );
   const fallback =
     project.roadmap.length > 0 ? nextPhase(project.roadmap) : (unfinished ?? project.phases.findLast(isCurrent));
-  const number = wanted === undefined ? fallback?.number : phaseNumberIn(wanted);
+  const number = wanted === undefined ? fallback?.number : parsePhaseNumber(wanted);
   const existing = number === undefined ? undefined : phaseNumbered(project, number);
   const entry = number === undefined ? undefined : roadmapEntry(project, number);
   if (existing && (isCurrent(existing) || entry?.complete !== false)) return existing;
   const name = entry?.name ?? newName;
   if (number !== undefined && name !== undefined) {
-    return readPhase(`phases/${padded(number)}-${slugOf(name)}`, [], project.files, project.context);
+    return readPhase(`phases/${padded(number)}-${slugify(name)}`, [], project.files, project.context);
   }
   const known = new Set([...project.roadmap, ...project.phases].map((phase) => padded(phase.number)));
   const hint =
@@ -156,7 +156,7 @@ export function selectPhase(project: Project, wanted?: string, newName?: string)
 }
 
 /** Judged by the phase's own files, then by the rest of the folder. */
-export function dialectOf(project: Project, phase?: Phase): Dialect {
+export function detectDialect(project: Project, phase?: Phase): Dialect {
   const lean = (phases: Phase[]): number =>
     phases.reduce((sum, { plans, summaries, contextFile, verificationFile }) => {
       const names = [...summaries.map(({ file }) => file), contextFile, verificationFile].flatMap((path) => path ?? []);

@@ -2,7 +2,7 @@
 import { PlanwrightError } from '../../plan/failure.js';
 import { maskFences, readSections } from '../../text/markdown.js';
 import { singleLine } from '../../views/text.js';
-import { keyOf, padded, sameId } from './ids.js';
+import { idKey, padded, sameId } from './ids.js';
 import { paragraphs, table, tableRow } from './markdown.js';
 import { CHECKLIST, DEPENDS_ON, labelPattern, PHASE_TITLE, progressRows, readRoadmap } from './roadmap.js';
 import type { Dialect } from './types.js';
@@ -24,7 +24,7 @@ export function editText(source: string, edit: (text: string) => string): string
 }
 
 const label = (number: string, dialect: Dialect): string =>
-  `Phase ${dialect === 'pbr' ? padded(number) : keyOf(number)}`;
+  `Phase ${dialect === 'pbr' ? padded(number) : idKey(number)}`;
 const numbered = (items: string[], indent: string): string[] =>
   items.map((item, index) => `${indent}${index + 1}. ${singleLine(item)}`);
 
@@ -85,12 +85,12 @@ function cellsFor(phase: NewPhase, head: string[]): string[] {
     ['wave', String(phase.wave)],
     ['status', overview ? 'pending' : 'Not started'],
   ]);
-  const first = overview ? padded(phase.number) : `${keyOf(phase.number)}. ${phase.name}`;
+  const first = overview ? padded(phase.number) : `${idKey(phase.number)}. ${phase.name}`;
   return [first, ...head.slice(1).map((column) => values.get(column) ?? '-')];
 }
 
 export function writeRoadmap(title: string, phases: NewPhase[], dialect: Dialect, date: string): string {
-  const tableOf = (...head: string[]): string =>
+  const emptyTable = (...head: string[]): string =>
     table(
       head,
       phases.map((phase) =>
@@ -111,7 +111,7 @@ export function writeRoadmap(title: string, phases: NewPhase[], dialect: Dialect
       checklist,
       ...body,
       '## Progress',
-      tableOf('Phase', 'Plans Complete', 'Status', 'Completed'),
+      emptyTable('Phase', 'Plans Complete', 'Status', 'Completed'),
     );
   }
   const totals = `> Generated: ${date}\n> Total phases: ${phases.length}\n> Estimated plans: ${phases.flatMap(({ plans }) => plans).length}`;
@@ -119,12 +119,12 @@ export function writeRoadmap(title: string, phases: NewPhase[], dialect: Dialect
     heading,
     totals,
     '## Phase Overview',
-    tableOf('Phase', 'Name', 'Goal', 'Plans', 'Wave', 'Status'),
+    emptyTable('Phase', 'Name', 'Goal', 'Plans', 'Wave', 'Status'),
     ...body,
   );
 }
 
-function sectionOf(text: string, number: string): { start: number; end: number; level: number } | undefined {
+function phaseSection(text: string, number: string): { start: number; end: number; level: number } | undefined {
   return readSections(text).find(({ title }) => sameId(PHASE_TITLE.exec(title)?.[1], number));
 }
 
@@ -152,7 +152,7 @@ export function appendPhases(source: string, last: string | undefined, phases: N
       text = splice(text, graph, (part) =>
         part.replace(/```(?=\s*$)/, () => [...drawing(phases, dialect), '```'].join('\n')),
       );
-    const section = last === undefined ? undefined : sectionOf(text, last);
+    const section = last === undefined ? undefined : phaseSection(text, last);
     const folded = section ? text.slice(section.start, section.end).indexOf('</details>') : -1;
     const at = section && folded >= 0 ? section.start + folded + '</details>'.length : (section?.end ?? text.length);
     const added = phases.map((phase) => details(phase, dialect).replace('###', '#'.repeat(section?.level ?? 3)));
@@ -162,7 +162,7 @@ export function appendPhases(source: string, last: string | undefined, phases: N
 
 export function addDependencies(source: string, number: string, needed: string[], dialect: Dialect): string {
   return editText(source, (text) => {
-    const section = sectionOf(text, number);
+    const section = phaseSection(text, number);
     const names = needed.map((other) => label(other, dialect)).join(', ');
     if (needed.length === 0) return text;
     if (!section) {
@@ -187,9 +187,9 @@ export function markComplete(
   plans: { done: string[]; total: number },
   date: string,
 ): string {
-  const phaseIn = (text: string): { complete: boolean } | undefined =>
+  const listedPhase = (text: string): { complete: boolean } | undefined =>
     readRoadmap(text).find((phase) => sameId(phase.number, number));
-  if (!phaseIn(source)) {
+  if (!listedPhase(source)) {
     throw new PlanwrightError('unknown-phase', `The roadmap has no phase ${number}.`, {
       hint: `Add a "### Phase ${number}: name" section to ROADMAP.md.`,
     });
@@ -210,7 +210,7 @@ export function markComplete(
       lines[line] = tableRow(head.map((column, index) => values.get(column) ?? cells[index] ?? ''));
     }
     const text = lines.join('\n');
-    const section = sectionOf(text, number);
+    const section = phaseSection(text, number);
     if (!section) return text;
     const status = labelPattern('Status');
     return splice(text, section, (part) => {
@@ -222,7 +222,7 @@ export function markComplete(
           /^(?:\d[\d/]*(?: plans?\b.*)?|TBD)$/.test(rest) ? `${start} ${count} plans complete` : whole,
         );
       if (status.test(part)) return ticked.replace(status, '$1 Complete');
-      return phaseIn(text)?.complete ? ticked : ticked.replace(/\n|$/, '\n**Status**: Complete\n');
+      return listedPhase(text)?.complete ? ticked : ticked.replace(/\n|$/, '\n**Status**: Complete\n');
     });
   });
 }

@@ -1,7 +1,7 @@
 import { lineAt, maskFences, readSections, tableCells } from '../../text/markdown.js';
 import { singleLine } from '../../views/text.js';
 import { normalizeText } from './frontmatter.js';
-import { compareIds, isBacklog, keyOf, PHASE_NUMBER, phaseNumberIn, sameId } from './ids.js';
+import { compareIds, idKey, isBacklog, parsePhaseNumber, PHASE_NUMBER, sameId } from './ids.js';
 
 export interface RoadmapPhase {
   /** As written. */
@@ -68,7 +68,7 @@ export function progressRows(lines: string[]): ProgressRow[] {
     else if (/^(?:phase|#)$/.test(head[0] ?? '') && head.includes('status')) {
       const cells = tableCells(text);
       const first = cells[0]?.replaceAll('*', '') ?? '';
-      const number = /^[\d.]+[–-]\d/.test(first) ? undefined : phaseNumberIn(first);
+      const number = /^[\d.]+[–-]\d/.test(first) ? undefined : parsePhaseNumber(first);
       if (number !== undefined) return [{ line, number, head, cells }];
     }
     return [];
@@ -82,7 +82,7 @@ export function readRoadmap(source: string): RoadmapPhase[] {
   const phases = new Map<string, RoadmapPhase>();
   const phaseFor = (number: string, name: string, line: number): RoadmapPhase => {
     const bare = name.replace(/\(INSERTED\)|\*\*/gi, '').trim();
-    const phase = phases.get(keyOf(number)) ?? {
+    const phase = phases.get(idKey(number)) ?? {
       number,
       name: bare,
       goal: '',
@@ -91,7 +91,7 @@ export function readRoadmap(source: string): RoadmapPhase[] {
       complete: false,
       line,
     };
-    phases.set(keyOf(number), phase);
+    phases.set(idKey(number), phase);
     return phase;
   };
   const stated = new Map<RoadmapPhase, string>();

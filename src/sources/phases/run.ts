@@ -9,15 +9,15 @@ import { type Json, jsonCopy, type JsonObject } from '../../plan/json.js';
 import type { Task } from '../../plan/schema.js';
 import { agentPrompt, checkpointText, type Stage } from './briefing.js';
 import { checkProject } from './check/index.js';
-import { complexityOf } from './complexity.js';
+import { rateComplexity } from './complexity.js';
 import { tasksForArtifact } from './coverage.js';
 import { isSatisfied, planGraph } from './graph.js';
 import { covers, fixedPart, isGlob, leavesProject } from './paths.js';
-import { commandsOf, optionsOf } from './plan-reader.js';
+import { decisionOptions, verifyCommands } from './plan-reader.js';
 import { Workbench } from './planning/mechanical.js';
 import type { Target } from './planning/proposal.js';
 import { isFinished, realPlans, summaryPath } from './project.js';
-import { filesOf, isCheckpoint, type PhasePlan, type PhaseTask, stepsOf, textOf } from './types.js';
+import { isCheckpoint, type PhasePlan, type PhaseTask, taskText, touchedFiles, workTasks } from './types.js';
 
 export interface RunSettings {
   agent: string;
@@ -48,7 +48,7 @@ const safeName = (text: string): string =>
 const data = (values: Record<string, unknown>): JsonObject => literal(jsonCopy(values)) as JsonObject;
 
 /** A plan written as prose is given to the agent whole. */
-function workOf(plan: PhasePlan): PhaseTask[] {
+function tasksToRun(plan: PhasePlan): PhaseTask[] {
   const whole = {
     id: `${plan.id}-T1`,
     kind: 'auto',
@@ -58,7 +58,7 @@ function workOf(plan: PhasePlan): PhaseTask[] {
     done: plan.truths.join('\n'),
     details: {},
   } as const;
-  return stepsOf(plan).length > 0 ? stepsOf(plan) : [{ ...whole, action: plan.source?.head ?? '' }];
+  return workTasks(plan).length > 0 ? workTasks(plan) : [{ ...whole, action: plan.source?.head ?? '' }];
 }
 
 function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonObject {
@@ -80,7 +80,7 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
   ];
   const add = (task: Task): void =>
     void tasks.push({ ...task, dependsOn: tasks.slice(-1).map(({ taskId }) => taskId) });
-  const work = workOf(plan);
+  const work = tasksToRun(plan);
   const automatic = work.filter((task) => !isCheckpoint(task));
   const answers: Json[] = [];
   const results: Json[] = [];
@@ -90,10 +90,10 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
   for (const [index, task] of work.entries()) {
     const id = `T${index + 1}`;
     const commands =
-      task.kind === 'checkpoint:human-verify' || task.kind === 'checkpoint:decision' ? [] : commandsOf(task);
+      task.kind === 'checkpoint:human-verify' || task.kind === 'checkpoint:decision' ? [] : verifyCommands(task);
     const result: JsonObject = { id: literal(task.id) };
     const steps: Json[] = [];
-    const keyOf = (stage: Stage): string => `${safeName(task.id)}:${stage}:${sha256(textOf(task)).slice(0, 8)}`;
+    const stageKey = (stage: Stage): string => `${safeName(task.id)}:${stage}:${sha256(taskText(task)).slice(0, 8)}`;
     const check = (taskId: string, stage: Stage): void => {
       const promises = stage !== 'red' && !isCheckpoint(task);
       const files = task.files.filter(
@@ -104,11 +104,12 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
       const artifacts = plan.artifacts.filter(
         (artifact) => promises && lastFor(tasksForArtifact(artifact, plan)) === task,
       );
-      const subject = `${stage === 'red' ? 'test' : plan.gapClosure ? 'fix' : 'feat'}(${plan.id}): ${task.name || task.id}`;
+      const change = plan.gapClosure ? 'fix' : 'feat';
+      const subject = `${stage === 'red' ? 'test' : change}(${plan.id}): ${task.name || task.id}`;
       const inputs = data({
         ...place,
         task: task.id,
-        key: keyOf(stage),
+        key: stageKey(stage),
         resumable: resumable && !isCheckpoint(task),
         red: stage === 'red',
         commands,
@@ -132,7 +133,7 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
       const { question, particulars } = checkpointText(task);
       const prompt = literal(question);
       const context = `${literal(particulars)}\nThe work is in ${outputTemplate('open', '.cwd')}`.trim();
-      const options = task.kind === 'checkpoint:decision' ? optionsOf(task) : [];
+      const options = task.kind === 'checkpoint:decision' ? decisionOptions(task) : [];
       if (options.length > 0)
         add({
           taskId,
@@ -172,8 +173,8 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
         agent,
         // Whatever an interrupted agent did stays in its own worktree, where the next attempt finds it.
         idempotent: true,
-        complexity: task.complexity ?? complexityOf(task, plan.dependsOn.length),
-        when: resumable ? `\${{ !(${JSON.stringify(keyOf(stage))} in tasks.open.output.done) }}` : undefined,
+        complexity: task.complexity ?? rateComplexity(task, plan.dependsOn.length),
+        when: resumable ? `\${{ !(${JSON.stringify(stageKey(stage))} in tasks.open.output.done) }}` : undefined,
         inputs: {
           ...data({ goal: agentPrompt(target, plan, task, stage), model: task.model }),
           context,
@@ -244,7 +245,7 @@ export function phaseRunDraft(target: Target, settings: RunSettings, edited: rea
   const diagnostics = open.length > 0 ? obstacles(target, open) : [];
   if (hasErrors(diagnostics)) return { diagnostics, final: true };
   for (const plan of open) {
-    const clashing = edited.filter((file) => filesOf(plan).some((entry) => covers(entry, file)));
+    const clashing = edited.filter((file) => touchedFiles(plan).some((entry) => covers(entry, file)));
     if (clashing.length === 0) continue;
     const hint = 'Commit them first: the agent does not see them, and the merge stops rather than touch them.';
     diagnostics.push(
@@ -269,7 +270,7 @@ export function phaseRunDraft(target: Target, settings: RunSettings, edited: rea
       name: plan.objective || undefined,
       type: 'workflow',
       dependsOn: needed.map(({ id }) => safeName(id)),
-      files: [...new Set(filesOf(plan).map(fixedPart))],
+      files: [...new Set(touchedFiles(plan).map(fixedPart))],
       inputs: { plan: subPlan(target, plan, settings) },
     };
   });

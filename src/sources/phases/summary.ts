@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
-import { asText, asTexts, Bare, field, fieldsOf, readFrontmatter, writeFrontmatter } from './frontmatter.js';
+import { asText, asTexts, Bare, field, frontmatterFields, readFrontmatter, writeFrontmatter } from './frontmatter.js';
 import { planIdOfFile, splitId } from './ids.js';
 import { bullets, paragraphs, table } from './markdown.js';
-import { type Dialect, type PhasePlan, stepsOf } from './types.js';
+import { type Dialect, type PhasePlan, workTasks } from './types.js';
 
 export interface Summary {
   /** Absent in a summary of the whole phase. */
@@ -27,7 +27,7 @@ const STOPPED =
 /** GSD has no `status`, so a summary is complete unless it says otherwise. */
 export function readSummary(text: string, file: string, phase: string): Summary {
   const frontmatter = readFrontmatter(text);
-  const fields = fieldsOf(frontmatter);
+  const fields = frontmatterFields(frontmatter);
   const stated = asText(fields['status']) || (text.trim() === '' ? 'empty' : 'complete');
   const status = STOPPED.exec(frontmatter.body)?.[1]?.toLowerCase() ?? stated;
   const keyFiles = fields['key_files'];
@@ -47,7 +47,7 @@ export function readSummary(text: string, file: string, phase: string): Summary 
   };
 }
 
-interface TaskOutcome {
+interface TaskReport {
   id: string;
   commits: string[];
   created: string[];
@@ -59,8 +59,8 @@ interface TaskOutcome {
   choice?: string;
 }
 
-export interface PlanOutcome {
-  tasks: TaskOutcome[];
+export interface PlanReport {
+  tasks: TaskReport[];
   /** Changed files that the plan did not name. */
   undeclared: string[];
   startedAt: string;
@@ -68,12 +68,12 @@ export interface PlanOutcome {
 }
 
 /** Says only what the engine saw: commits, the real diff, verify commands and people's answers. */
-export function writeSummary(plan: PhasePlan, outcome: PlanOutcome, dialect: Dialect): string {
+export function writeSummary(plan: PhasePlan, outcome: PlanReport, dialect: Dialect): string {
   const { tasks, undeclared, startedAt, endedAt } = outcome;
   const created = [...new Set(tasks.flatMap((task) => task.created))];
   const modified = [...new Set(tasks.flatMap((task) => task.modified))].filter((file) => !created.includes(file));
-  const nameOf = (id: string): string => stepsOf(plan).find((task) => task.id === id)?.name ?? id;
-  const decisions = tasks.flatMap(({ id, choice }) => (choice === undefined ? [] : [`${nameOf(id)}: ${choice}`]));
+  const taskName = (id: string): string => workTasks(plan).find((task) => task.id === id)?.name ?? id;
+  const decisions = tasks.flatMap(({ id, choice }) => (choice === undefined ? [] : [`${taskName(id)}: ${choice}`]));
   const minutes = Math.round((Date.parse(endedAt) - Date.parse(startedAt)) / 6000) / 10;
   const provides = plan.provides.length > 0 ? plan.provides : plan.truths;
   const phase = posix.basename(posix.dirname(plan.file));
@@ -114,7 +114,7 @@ export function writeSummary(plan: PhasePlan, outcome: PlanOutcome, dialect: Dia
           completed: new Bare(endedAt.slice(0, 10)),
         };
   const rows = tasks.map((task) => [
-    `${task.id}: ${nameOf(task.id)}`,
+    `${task.id}: ${taskName(task.id)}`,
     'done',
     task.commits.map((commit) => commit.slice(0, 7)).join(', ') || 'none',
     task.created.length + task.modified.length,

@@ -81,18 +81,18 @@ export function isCheckpoint(task: PhaseTask): boolean {
   return task.kind.startsWith('checkpoint:');
 }
 
-export function stepsOf(plan: PhasePlan): PhaseTask[] {
+export function workTasks(plan: PhasePlan): PhaseTask[] {
   return plan.feature ? [plan.feature] : plan.tasks;
 }
 
 /** Everything that a task says. */
-export function textOf(task: PhaseTask): string {
+export function taskText(task: PhaseTask): string {
   return [task.name, ...task.files, task.action, task.verify, task.done, ...Object.values(task.details)].join('\n');
 }
 
 /** The files that the frontmatter or any task names. */
-export function filesOf(plan: PhasePlan): string[] {
-  return [...new Set([...plan.files, ...stepsOf(plan).flatMap((task) => task.files)])];
+export function touchedFiles(plan: PhasePlan): string[] {
+  return [...new Set([...plan.files, ...workTasks(plan).flatMap((task) => task.files)])];
 }
 
 export const SCOPE = { tasks: 3, files: 8, dependencies: 3, taskFiles: 5, idealTaskFiles: 3 } as const;

@@ -9,7 +9,7 @@ import {
   asTexts,
   Bare,
   field,
-  fieldsOf,
+  frontmatterFields,
   readFrontmatter,
   type Value,
   writeFrontmatter,
@@ -125,7 +125,7 @@ function gapsInBody(body: string): Json[] {
 
 export function readVerification(text: string): Verification {
   const frontmatter = readFrontmatter(text);
-  const fields = fieldsOf(frontmatter);
+  const fields = frontmatterFields(frontmatter);
   const listed = [asList(fields['gaps']), asList(fields['fix_plans'])].find((list) => list.length > 0);
   const stated =
     asText(fields['status']) ||

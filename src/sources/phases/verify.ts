@@ -1,10 +1,10 @@
 // Checks a phase's must-haves against the code, whatever its summaries say.
-import { checkArtifact, checkLink, checkUse, type Outcome, type Probe } from './artifacts.js';
+import { checkArtifact, checkLink, type CheckResult, checkUse, type Probe } from './artifacts.js';
 import { cannotFail } from './commands.js';
 import { tasksForArtifact, tasksForTruth } from './coverage.js';
-import { commandsOf } from './plan-reader.js';
-import { isFinished, type Phase, realPlans, summaryOf } from './project.js';
-import { isCheckpoint, type PhasePlan, type PhaseTask, stepsOf } from './types.js';
+import { verifyCommands } from './plan-reader.js';
+import { findSummary, isFinished, type Phase, realPlans } from './project.js';
+import { isCheckpoint, type PhasePlan, type PhaseTask, workTasks } from './types.js';
 import type { Check, Findings, Gap } from './verification.js';
 
 export interface Acceptance {
@@ -13,7 +13,7 @@ export interface Acceptance {
   overrides?: Record<string, string>[];
 }
 
-type Inspected = Outcome & Pick<Check, 'subject' | 'text'>;
+type Inspected = CheckResult & Pick<Check, 'subject' | 'text'>;
 
 export async function verifyPhase(
   phase: Phase,
@@ -62,16 +62,16 @@ export async function verifyPhase(
 
 async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Inspected[]> {
   const found: Inspected[] = [];
-  const failures = new Map<PhaseTask, Outcome>();
-  const automatic = stepsOf(plan).filter((task) => !isCheckpoint(task) && commandsOf(task).length > 0);
+  const failures = new Map<PhaseTask, CheckResult>();
+  const automatic = workTasks(plan).filter((task) => !isCheckpoint(task) && verifyCommands(task).length > 0);
   for (const task of automatic) {
-    const evidence = await probe.run(commandsOf(task));
+    const evidence = await probe.run(verifyCommands(task));
     if (evidence === undefined) continue;
     const fix = `Make the verify commands of task ${task.id} (${task.name}) pass.`;
     const files = task.files.length > 0 ? task.files : plan.files;
     failures.set(task, {
       evidence,
-      fault: { kind: 'failed', evidence, fix, files, command: commandsOf(task).join('\n') },
+      fault: { kind: 'failed', evidence, fix, files, command: verifyCommands(task).join('\n') },
     });
   }
 
@@ -84,7 +84,7 @@ async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Ins
     for (const task of fault ? tasks.filter((it) => failures.has(it)) : []) {
       const isOnlyCause = artifacts.filter((other) => other.fault && other.tasks.includes(task)).length === 1;
       if (fault && isOnlyCause && tasks.length === 1)
-        fault.command = [fault.command ?? [], commandsOf(task)].flat().join('\n');
+        fault.command = [fault.command ?? [], verifyCommands(task)].flat().join('\n');
       failures.set(task, outcome);
     }
     const use = fault || outcome.doubt ? undefined : await checkUse(artifact, probe);
@@ -93,14 +93,14 @@ async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Ins
   }
   for (const link of plan.keyLinks) found.push({ subject: 'link', text: link.text, ...(await checkLink(link, probe)) });
 
-  const approved = summaryOf(phase, plan.id)?.approved ?? [];
-  const judge = (tasks: PhaseTask[]): Outcome => {
+  const approved = findSummary(phase, plan.id)?.approved ?? [];
+  const judge = (tasks: PhaseTask[]): CheckResult => {
     const failure = tasks.map((task) => failures.get(task)).find(Boolean);
     if (failure) return failure;
     const unseen = tasks.find((task) => task.kind === 'checkpoint:human-verify' && !approved.includes(task.id));
     if (unseen) return { evidence: `No approval of checkpoint ${unseen.id} is recorded.`, doubt: true };
     const proving = tasks
-      .filter((task) => automatic.includes(task) && !commandsOf(task).every(cannotFail))
+      .filter((task) => automatic.includes(task) && !verifyCommands(task).every(cannotFail))
       .map(({ id }) => id);
     if (proving.length > 0) return { evidence: `The verify commands of ${proving.join(', ')} exit 0.` };
     const passed = tasks.find(({ id }) => approved.includes(id));
@@ -108,7 +108,7 @@ async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Ins
       ? { evidence: `A person approved ${passed.id}.` }
       : { evidence: 'No command proves it.', doubt: true };
   };
-  const claimed = new Set<Outcome['fault']>(found.map(({ fault }) => fault));
+  const claimed = new Set<CheckResult['fault']>(found.map(({ fault }) => fault));
   for (const text of plan.truths) {
     const outcome = judge(tasksForTruth(text, plan));
     claimed.add(outcome.fault);
@@ -116,7 +116,7 @@ async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Ins
   }
   // A failing task is a gap even if no truth rests on it, and a plan with no must-haves is not an empty pass.
   const bare = found.length === 0;
-  for (const task of stepsOf(plan).filter(
+  for (const task of workTasks(plan).filter(
     (it) => bare || (failures.has(it) && !claimed.has(failures.get(it)?.fault)),
   )) {
     found.push({ subject: 'truth', text: task.done || task.name || task.id, ...judge([task]) });

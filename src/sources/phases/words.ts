@@ -19,7 +19,7 @@ export function vocabulary(text: string): Set<string> {
 }
 
 /** The share of the phrase's words that are among `words`. */
-export function shareIn(phrase: string, words: ReadonlySet<string>): number {
+export function sharedFraction(phrase: string, words: ReadonlySet<string>): number {
   const wanted = [...vocabulary(phrase)];
   return wanted.length === 0 ? 0 : wanted.filter((word) => words.has(word)).length / wanted.length;
 }

@@ -3,12 +3,12 @@ import { type Diagnostic, error, warning } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
 import { didYouMean } from '../../plan/suggest.js';
-import { agentsOf, type IntentDomain } from './domain.js';
-import { goalOf } from './goals.js';
+import { type IntentDomain, namedAgents } from './domain.js';
+import { writeGoal } from './goals.js';
 import { needsConfirmation, type Selection } from './identify.js';
 import type { AgentAssignment, BlockedIntent, RoutedAgent, Routing, SelectedIntent } from './routing.js';
 import type { SequencingRules } from './rules.js';
-import { type Prerequisites, stepsOf, withPrerequisites } from './sequence.js';
+import { type Prerequisites, sequenceIntents, withPrerequisites } from './sequence.js';
 
 export interface RoutingRequest {
   query: string;
@@ -27,12 +27,12 @@ export interface RoutingRequest {
 
 const UNAVAILABLE = 'Agent not available';
 
-function candidatesOf({ intent, sub }: Selection): string[] {
+function candidateAgents({ intent, sub }: Selection): string[] {
   return sub && sub.agent.length > 0 ? sub.agent : intent.agent;
 }
 
-function agentOf(one: Selection, { agents, domain }: RoutingRequest): { agent: string; available: boolean } {
-  const candidates = candidatesOf(one);
+function chooseAgent(one: Selection, { agents, domain }: RoutingRequest): { agent: string; available: boolean } {
+  const candidates = candidateAgents(one);
   const agent = agents
     ? candidates.find((name) => agents.includes(name))
     : (candidates.find((name) => !domain.plannedAgents.includes(name)) ?? candidates[0]);
@@ -41,7 +41,7 @@ function agentOf(one: Selection, { agents, domain }: RoutingRequest): { agent: s
 
 /** The available agents, those that serve most intents first. */
 function generalists({ agents, domain }: RoutingRequest): string[] {
-  const named = agentsOf(domain);
+  const named = namedAgents(domain);
   return agents ? [...named.filter((name) => agents.includes(name)), ...agents] : named;
 }
 
@@ -51,7 +51,7 @@ function fallbackFor({ intent }: Selection, request: RoutingRequest): string | u
   return relatives.find((name) => available.includes(name)) ?? available[0];
 }
 
-const nameOf = ({ intent, sub }: Selection): string => (sub ?? intent).name;
+const intentName = ({ intent, sub }: Selection): string => (sub ?? intent).name;
 
 /** Each request is taken with all that it needs, or blocked; the higher priority gets the room under the limit. */
 function admit(
@@ -67,10 +67,10 @@ function admit(
   )) {
     const group = new Set([one]);
     for (const member of group) for (const needed of needs.get(member)!) group.add(needed);
-    const missing = [...group].find((member) => !agentOf(member, request).available);
+    const missing = [...group].find((member) => !chooseAgent(member, request).available);
     if (missing) {
       blocked.set(missing, UNAVAILABLE);
-      if (missing !== one) blocked.set(one, `Requires ${nameOf(missing)}, which is blocked`);
+      if (missing !== one) blocked.set(one, `Requires ${intentName(missing)}, which is blocked`);
     } else if (new Set([...routed, ...group]).size > rules.maxIntents) {
       blocked.set(one, `Exceeds max intents (${rules.maxIntents}): narrow the scope of the request`);
       excess = true;
@@ -94,7 +94,7 @@ function checkRequest({ selections, rules, replanCount = 0, domain }: RoutingReq
   }
 }
 
-function synthesizerOf(request: RoutingRequest, diagnostics: Diagnostic[]): string {
+function chooseSynthesizer(request: RoutingRequest, diagnostics: Diagnostic[]): string {
   const { synthesizer } = request;
   const available = generalists(request);
   if (synthesizer !== undefined && !available.includes(synthesizer)) {
@@ -110,16 +110,18 @@ export function buildRouting(request: RoutingRequest): { routing: Routing; diagn
   const { query, domain, rules, sources } = request;
   const needs = withPrerequisites(request.selections, domain, query);
   const { routed, blocked, excess } = admit(request, needs);
-  const steps = stepsOf(routed, needs, domain, rules);
+  const steps = sequenceIntents(routed, needs, domain, rules);
   const all = [...new Set([...steps.flatMap((step) => step.members), ...blocked.keys()])];
 
   // A sub-intent goes by its parent's name, unless that would be ambiguous or it was asked for by its own.
-  const labelOf = (one: Selection): string =>
-    one.byOwnName || all.some((other) => other !== one && other.intent === one.intent) ? nameOf(one) : one.intent.name;
+  const selectionLabel = (one: Selection): string =>
+    one.byOwnName || all.some((other) => other !== one && other.intent === one.intent)
+      ? intentName(one)
+      : one.intent.name;
   const routedAgent = (one: Selection): RoutedAgent => ({
-    agent: agentOf(one, request).agent,
-    intent: labelOf(one),
-    goal: goalOf(one, all, query),
+    agent: chooseAgent(one, request).agent,
+    intent: selectionLabel(one),
+    goal: writeGoal(one, all, query),
     inputs: {
       user_needs: one.intent.userNeeds ?? '',
       expects: one.intent.expects ?? '',
@@ -128,10 +130,10 @@ export function buildRouting(request: RoutingRequest): { routing: Routing; diagn
   });
   const assignment = (one: Selection): AgentAssignment => {
     const { intent, agent, goal, inputs } = routedAgent(one);
-    return { intent, agent, available: agentOf(one, request).available, inputs: { goal, ...inputs } };
+    return { intent, agent, available: chooseAgent(one, request).available, inputs: { goal, ...inputs } };
   };
   const selected = (one: Selection): SelectedIntent => ({
-    intent: labelOf(one),
+    intent: selectionLabel(one),
     ...(one.sub && { sub_intent: one.sub.name }),
     confidence: one.confidence,
     needs_confirmation: needsConfirmation(one, domain),
@@ -145,8 +147,8 @@ export function buildRouting(request: RoutingRequest): { routing: Routing; diagn
   const blockedIntents = [...blocked].map(([one, reason]): BlockedIntent => {
     const fallback = reason === UNAVAILABLE ? fallbackFor(one, request) : undefined;
     return {
-      intent: labelOf(one),
-      agent: agentOf(one, request).agent,
+      intent: selectionLabel(one),
+      agent: chooseAgent(one, request).agent,
       blocked_reason: reason,
       ...(fallback && { fallback }),
     };
@@ -162,13 +164,13 @@ export function buildRouting(request: RoutingRequest): { routing: Routing; diagn
     ),
   );
   if (excess) {
-    const message = `The query needs more than ${rules.maxIntents} intents: ${all.map(labelOf).join(', ')}.`;
+    const message = `The query needs more than ${rules.maxIntents} intents: ${all.map(selectionLabel).join(', ')}.`;
     diagnostics.push(
       error('too-many-intents', message, { hint: 'Narrow the scope, or split it into several queries.' }),
     );
   }
   const counted = routed.length > 0 ? routed : all;
-  const added = routed.filter(({ addedBy }) => addedBy === 'dependency').map(labelOf);
+  const added = routed.filter(({ addedBy }) => addedBy === 'dependency').map(selectionLabel);
   const createdAt = request.now.toISOString();
   const replanCount = request.replanCount ?? 0;
   const routing: Routing = {
@@ -184,7 +186,7 @@ export function buildRouting(request: RoutingRequest): { routing: Routing; diagn
         agents: members.map(routedAgent),
       })),
       synthesizer: {
-        agent: synthesizerOf(request, diagnostics),
+        agent: chooseSynthesizer(request, diagnostics),
         inputs: routed.length > 1 ? { combine_outputs: true } : {},
       },
       metadata: {

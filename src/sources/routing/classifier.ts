@@ -40,7 +40,7 @@ interface Vector {
 }
 
 /** Each starts with a letter for its kind: a word, a pair of neighbours, or a run of characters. */
-function featuresOf(text: string): Set<string> {
+function extractFeatures(text: string): Set<string> {
   const evened = text.normalize('NFKC').toLowerCase().replace(/['’]/g, '').replace(/\d+/g, '0');
   const words = evened.match(WORD_OR_SIGN) ?? [];
   const features = new Set<string>();
@@ -55,7 +55,7 @@ function featuresOf(text: string): Set<string> {
 }
 
 /** Features never seen count towards the length, so that a query full of strange words scores low everywhere. */
-function vectorOf(features: Set<string>, indexOf: Map<string, number>, rows: number[][], size: number): Vector {
+function toVector(features: Set<string>, indexOf: Map<string, number>, rows: number[][], size: number): Vector {
   const indexes: number[] = [];
   const values: number[] = [];
   let squares = 0;
@@ -114,7 +114,7 @@ function fit(vectors: Vector[], wanted: boolean[], featureCount: number, random:
 }
 
 /** Empty when no intent has examples of its own: the few that describe sub-intents are too little to learn from. */
-export function examplesOf({ intents, outOfScope }: IntentDomain): Example[] {
+export function trainingExamples({ intents, outOfScope }: IntentDomain): Example[] {
   if (intents.every((intent) => intent.examples.length === 0)) return [];
   const labelled = intents.flatMap(({ name: label, examples, subIntents }) =>
     [...examples, ...subIntents.flatMap((sub) => sub.examples)].map((text) => ({ text, label })),
@@ -127,13 +127,13 @@ export function trainClassifier(examples: Example[]): Classifier {
   const indexOf = new Map<string, number>();
   const rows: number[][] = [];
   for (const { text } of examples) {
-    for (const feature of featuresOf(text)) {
+    for (const feature of extractFeatures(text)) {
       const index = indexOf.get(feature);
       if (index === undefined) indexOf.set(feature, rows.push([1]) - 1);
       else rows[index]![0]!++;
     }
   }
-  const vectors = examples.map(({ text }) => vectorOf(featuresOf(text), indexOf, rows, examples.length));
+  const vectors = examples.map(({ text }) => toVector(extractFeatures(text), indexOf, rows, examples.length));
   const random = seededRandom(1);
   for (const [position, label] of labels.entries()) {
     const weights = fit(
@@ -152,7 +152,7 @@ export function trainClassifier(examples: Example[]): Classifier {
 export function classifyWith({ labels, size, features, rows }: Classifier): Classify {
   const indexOf = new Map(features.map((feature, index) => [feature, index]));
   return (text) => {
-    const { indexes, values } = vectorOf(featuresOf(text), indexOf, rows, size);
+    const { indexes, values } = toVector(extractFeatures(text), indexOf, rows, size);
     const scores = new Float64Array(labels.length);
     indexes.forEach((index, at) => {
       const row = rows[index]!;

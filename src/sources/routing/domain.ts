@@ -50,30 +50,30 @@ export interface Target {
   sub?: SubIntent;
 }
 
-function targetsOf(domain: IntentDomain): Target[] {
+function allTargets(domain: IntentDomain): Target[] {
   return domain.intents.flatMap((intent) => [{ intent }, ...intent.subIntents.map((sub) => ({ intent, sub }))]);
 }
 
 /** Finds an intent or a sub-intent, whatever the letter case. */
 export function findIntent(domain: IntentDomain, wanted: string): Target | undefined {
-  return targetsOf(domain).find(({ intent, sub }) => (sub ?? intent).name.toLowerCase() === wanted.toLowerCase());
+  return allTargets(domain).find(({ intent, sub }) => (sub ?? intent).name.toLowerCase() === wanted.toLowerCase());
 }
 
-export function fallbackOf(domain: IntentDomain): Intent | undefined {
+export function fallbackIntent(domain: IntentDomain): Intent | undefined {
   return findIntent(domain, domain.fallback ?? 'clarify')?.intent;
 }
 
 /** Every agent that the domain names, the one that serves most intents first. */
-export function agentsOf(domain: IntentDomain): string[] {
+export function namedAgents(domain: IntentDomain): string[] {
   const counts = new Map<string, number>();
-  for (const agent of targetsOf(domain).flatMap(({ intent, sub }) => (sub ?? intent).agent)) {
+  for (const agent of allTargets(domain).flatMap(({ intent, sub }) => (sub ?? intent).agent)) {
     counts.set(agent, (counts.get(agent) ?? 0) + 1);
   }
   return [...counts].toSorted((a, b) => b[1] - a[1]).map(([agent]) => agent);
 }
 
 export function unknownIntent(domain: IntentDomain, wanted: string, where: string): Diagnostic {
-  const names = targetsOf(domain).map(({ intent, sub }) => (sub ?? intent).name);
+  const names = allTargets(domain).map(({ intent, sub }) => (sub ?? intent).name);
   const hint = suggest(wanted, names);
   return error('unknown-intent', `${where} names "${wanted}", which is not an intent of the domain.`, { hint });
 }
@@ -81,7 +81,7 @@ export function unknownIntent(domain: IntentDomain, wanted: string, where: strin
 export function checkDomain(domain: IntentDomain): Diagnostic[] {
   const found: Diagnostic[] = [];
   const names = new Set<string>();
-  for (const { intent, sub } of targetsOf(domain)) {
+  for (const { intent, sub } of allTargets(domain)) {
     const defined = (sub ?? intent).name;
     const path = ['intents', domain.intents.indexOf(intent)];
     if (names.has(defined.toLowerCase())) {
@@ -101,7 +101,7 @@ export function checkDomain(domain: IntentDomain): Diagnostic[] {
       found.push({ ...unknownIntent(domain, other, `"${intent.name}"`), severity, path: ['intents', index] });
     }
   }
-  if (domain.fallback !== undefined && !fallbackOf(domain)) {
+  if (domain.fallback !== undefined && !fallbackIntent(domain)) {
     found.push({ ...unknownIntent(domain, domain.fallback, 'The fallback'), path: ['fallback'] });
   }
   if (domain.thresholds.confirm > domain.thresholds.select) {

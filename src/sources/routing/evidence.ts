@@ -2,9 +2,9 @@
 import { memoized } from '../../text/memoized.js';
 import { FUNCTION_WORDS } from '../../text/words.js';
 import type { Intent, SubIntent } from './domain.js';
-import { specificsOf } from './specifics.js';
+import { findSpecifics } from './specifics.js';
 import { entryFor, REQUEST_LEAD, THINKING } from './thesaurus.js';
-import { type Clause, keywordsOf, spelled, type Word, wordsOf } from './words.js';
+import { type Clause, keywordStems, readWords, spelled, type Word } from './words.js';
 
 const WEIGHTS = { exact: 0.9, name: 0.85, paraphrase: 0.7, partial: 0.6, lastResort: 0.55, topic: 0.5, related: 0.4 };
 const PARTIAL_SHARE = 0.6;
@@ -35,10 +35,10 @@ function indexOfStems(words: Word[], stems: string[], from = 0): number {
 
 // A domain's phrases are tried against every clause, and reading them is most of the work.
 const MOST_PHRASES = 10_000;
-const phraseStems = memoized((phrase) => wordsOf(phrase).map((word) => word.stem), MOST_PHRASES);
-const phraseKeywords = memoized(keywordsOf, MOST_PHRASES);
+const phraseStems = memoized((phrase) => readWords(phrase).map((word) => word.stem), MOST_PHRASES);
+const phraseKeywords = memoized(keywordStems, MOST_PHRASES);
 const patternParts = memoized((pattern) => {
-  const parts = pattern.split(/\b[XYZ]\b|\.\.\.|[…*]/).map(wordsOf);
+  const parts = pattern.split(/\b[XYZ]\b|\.\.\.|[…*]/).map(readWords);
   return parts.filter((part) => part.length > 0);
 }, MOST_PHRASES);
 
@@ -93,7 +93,7 @@ function byPattern({ words }: Clause, pattern: string): Found[] {
   return [{ weight: exact ? WEIGHTS.exact : WEIGHTS.partial, reason, pattern, from: span[0], to: span[1] }];
 }
 
-function vocabularyOf(intent: Intent): Set<string> {
+function intentVocabulary(intent: Intent): Set<string> {
   const ofSubs = intent.subIntents.flatMap((sub) => [...sub.keywords, ...sub.examples]);
   return new Set([intent.name, ...intent.patterns, ...ofSubs].flatMap(phraseKeywords));
 }
@@ -104,7 +104,7 @@ function hasFittingObject(after: Word[], intent: Intent): boolean {
   if (start < 0 || /^(?:between|whether|if|which)$/.test(after[start]!.form)) return true;
   const end = after.findIndex(({ form }, at) => at >= start && FUNCTION_WORDS.has(form));
   const head = after.slice(start, end < 0 ? undefined : end).at(-1);
-  return head === undefined || THINKING.has(head.form) || vocabularyOf(intent).has(head.stem);
+  return head === undefined || THINKING.has(head.form) || intentVocabulary(intent).has(head.stem);
 }
 
 /** A name is evidence where it is the verb of a request, and not where it is the topic of one. */
@@ -159,7 +159,7 @@ function byTopic({ words }: Clause, intent: Intent): Found[] {
   const topics = [...(entryFor(intent.name) ? [] : [intent.name]), ...intent.subIntents.flatMap((sub) => sub.keywords)];
   const topic = topics.find((one) => contains(words, one));
   if (topic) return [{ ...whole, weight: WEIGHTS.topic, reason: `mentions "${topic}"` }];
-  const vocabulary = vocabularyOf(intent);
+  const vocabulary = intentVocabulary(intent);
   const shared = words.find(({ stem }) => vocabulary.has(stem));
   return shared ? [{ ...whole, weight: WEIGHTS.related, reason: `uses the word "${shared.form}"` }] : [];
 }
@@ -179,14 +179,14 @@ const COUNTED = /\b(?:(?:\d[\d,.]{0,20}[km]?|thousand|million|daily|monthly|acti
 
 /** The sub-intent that shares most with the text, by the words that tell them apart. The first, if none does. */
 export function subIntentFor(text: string, intent: Intent): SubIntent | undefined {
-  const parent = keywordsOf(intent.name);
+  const parent = keywordStems(intent.name);
   // "For a million users" gives a size, and does not make it a matter of user experience.
-  const stems = keywordsOf(text.replace(COUNTED, '')).filter((stem) => stem !== 'go' && !parent.includes(stem));
-  const technical = specificsOf(text).technology !== undefined || /\btech/i.test(text);
-  const said = [...new Set([...(technical ? keywordsOf('technical') : []), ...stems])];
-  const words = wordsOf(text);
+  const stems = keywordStems(text.replace(COUNTED, '')).filter((stem) => stem !== 'go' && !parent.includes(stem));
+  const technical = findSpecifics(text).technology !== undefined || /\btech/i.test(text);
+  const said = [...new Set([...(technical ? keywordStems('technical') : []), ...stems])];
+  const words = readWords(text);
   const vocabularies = intent.subIntents.map(
-    ({ name, keywords, examples }) => new Set([name, ...keywords, ...examples].flatMap(keywordsOf)),
+    ({ name, keywords, examples }) => new Set([name, ...keywords, ...examples].flatMap(keywordStems)),
   );
   const worth = (stem: string): number =>
     0.9 ** said.indexOf(stem) / vocabularies.filter((one) => one.has(stem)).length;

@@ -3,11 +3,11 @@ import { clip } from '../../plan/json.js';
 import { listed } from '../../plan/suggest.js';
 import { singleLine } from '../../views/text.js';
 import type { Selection } from './identify.js';
-import { optionsIn } from './specifics.js';
+import { findOptions } from './specifics.js';
 import { entryFor, THINKING } from './thesaurus.js';
-import { keywordsOf, wordsOf } from './words.js';
+import { keywordStems, readWords } from './words.js';
 
-const kindOf = ({ intent }: Selection): string | undefined => entryFor(intent.name)?.kind;
+const thesaurusKind = ({ intent }: Selection): string | undefined => entryFor(intent.name)?.kind;
 const quote = (text: string): string => `"${clip(singleLine(text), 300)}"`;
 
 /** The user's words, made fit to stand in a sentence about the user. */
@@ -17,8 +17,8 @@ function reported(text: string): string {
 }
 
 /** "It" and "my approach" stand for something that is said elsewhere in the query. */
-function subjectOf({ subject = '' }: Pick<Selection, 'subject'>): string | undefined {
-  const says = wordsOf(subject).some(({ form }) => !THINKING.has(form) && keywordsOf(form).length > 0);
+function tellingSubject({ subject = '' }: Pick<Selection, 'subject'>): string | undefined {
+  const says = readWords(subject).some(({ form }) => !THINKING.has(form) && keywordStems(form).length > 0);
   return says ? reported(subject) : undefined;
 }
 
@@ -27,7 +27,7 @@ function designed({ clause = '' }: Selection): string | undefined {
   const object = /\b(?:(?:re)?design|architect|build|structure|create) (?!(?:should|would|do|for)\b)(.+)/is.exec(
     clause,
   )?.[1];
-  return object && subjectOf({ subject: object });
+  return object && tellingSubject({ subject: object });
 }
 
 /** The thing itself: "a queue for 10,000 jobs" is "queue". */
@@ -39,17 +39,17 @@ const isPhrase = (subject: string): boolean => !/^(?:to|for|of|on|in|about|that|
 
 function goalByKind(one: Selection, all: Selection[], query: string, asked: string): string | undefined {
   const design = all
-    .filter((other) => kindOf(other) === 'design')
+    .filter((other) => thesaurusKind(other) === 'design')
     .map(designed)
     .find(Boolean);
-  const subject = subjectOf(one);
-  switch (kindOf(one)) {
+  const subject = tellingSubject(one);
+  switch (thesaurusKind(one)) {
     case 'clarify':
       return design
         ? `Clarify requirements for ${bare(design)} design`
         : `Clarify what the user needs: ${quote(query)}`;
     case 'decide': {
-      const options = [asked, query].map(optionsIn).find((found) => found.length > 0);
+      const options = [asked, query].map(findOptions).find((found) => found.length > 0);
       return options ? `Help user decide between ${reported(listed(options))}` : `Help user decide: ${quote(asked)}`;
     }
     case 'design': {
@@ -70,8 +70,8 @@ function goalByKind(one: Selection, all: Selection[], query: string, asked: stri
   }
 }
 
-export function goalOf(one: Selection, all: Selection[], query: string): string {
+export function writeGoal(one: Selection, all: Selection[], query: string): string {
   const name = one.intent.name.replace(/[_-]+/g, ' ');
-  const asked = subjectOf(one) === undefined ? query : (one.clause ?? query);
+  const asked = tellingSubject(one) === undefined ? query : (one.clause ?? query);
   return goalByKind(one, all, query, asked) ?? `${name[0]!.toUpperCase()}${name.slice(1)}: ${quote(asked)}`;
 }

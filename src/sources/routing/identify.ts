@@ -1,11 +1,11 @@
 // Which intents a query holds, with no model.
 import type { Classify } from './classifier.js';
-import { fallbackOf, findIntent, type Intent, type IntentDomain, type Target } from './domain.js';
+import { fallbackIntent, findIntent, type Intent, type IntentDomain, type Target } from './domain.js';
 import { contains, type Evidence, evidenceFor, subIntentFor } from './evidence.js';
-import { quotedIn } from './outline.js';
-import { specificsOf } from './specifics.js';
+import { quotations } from './outline.js';
+import { findSpecifics } from './specifics.js';
 import { CUES } from './thesaurus.js';
-import { type Clause, clauseOf, clausesOf, spelled, wordsOf } from './words.js';
+import { type Clause, readWords, spelled, splitClauses, toClause } from './words.js';
 
 const SIGNAL_BOOST = 0.05;
 const HINT_BOOST = 0.1;
@@ -51,10 +51,10 @@ export function selection(
 }
 
 function signalFinder(query: string): (intent: Intent) => string[] {
-  const words = wordsOf(query);
-  const [spelling, specifics] = [spelled(words), specificsOf(query)];
+  const words = readWords(query);
+  const [spelling, specifics] = [spelled(words), findSpecifics(query)];
   const holds = (signal: string): boolean =>
-    quotedIn(signal).some((phrase) => contains(words, phrase)) ||
+    quotations(signal).some((phrase) => contains(words, phrase)) ||
     (!/^no\b/i.test(signal) && CUES.some(([about, sees]) => about.test(signal) && sees(spelling, specifics)));
   return (intent) => intent.signals.filter(holds);
 }
@@ -62,7 +62,7 @@ function signalFinder(query: string): (intent: Intent) => string[] {
 type Candidate = Selection & { weak?: boolean };
 type Judge = (clause: Clause, evidence: Evidence[]) => Candidate;
 
-function judgeOf(query: string, hints: string[]): Judge {
+function createJudge(query: string, hints: string[]): Judge {
   const signalsOf = signalFinder(query);
   return (clause, evidence) => {
     const { intent, weight, reason, to, weak } = evidence[0]!;
@@ -83,14 +83,14 @@ function judgeOf(query: string, hints: string[]): Judge {
 
 /** A clause asks for one thing: the intent with the best evidence, and of equals the one of higher priority. */
 function byRule(query: string, domain: IntentDomain, judge: Judge): Candidate[] {
-  const evidenceIn = (clause: Clause): Evidence[][] =>
+  const gatherEvidence = (clause: Clause): Evidence[][] =>
     domain.intents.map((intent) => evidenceFor(clause, intent)).filter((found) => found.length > 0);
   const isRequest = (clause: Clause): boolean =>
-    evidenceIn(clause)
+    gatherEvidence(clause)
       .flat()
       .some(({ weak, from }) => !weak && from <= 4);
-  return clausesOf(query, isRequest).flatMap((clause) => {
-    const found = evidenceIn(clause);
+  return splitClauses(query, isRequest).flatMap((clause) => {
+    const found = gatherEvidence(clause);
     const strongest = Math.max(...found.map((evidence) => evidence[0]!.weight));
     // Signals settle a close contest. They do not let a stray word beat a request.
     const contenders = found.filter((evidence) => evidence[0]!.weight >= strongest - SIGNAL_BOOST * 1.5);
@@ -112,9 +112,9 @@ function byExample(query: string, domain: IntentDomain, classify: Classify, judg
   };
   const isSure = ({ confidence }: Candidate): boolean =>
     confidence > (domain.thresholds.select + domain.thresholds.confirm) / 2;
-  const clauses = clausesOf(query, (clause) => clause.words.length > 2 && isSure(guess(clause)));
+  const clauses = splitClauses(query, (clause) => clause.words.length > 2 && isSure(guess(clause)));
   const parts = clauses.length > 1 ? clauses.map(guess).filter(isSure) : [];
-  return new Set(parts.map((part) => part.intent)).size > 1 ? parts : [guess(clauseOf(query))];
+  return new Set(parts.map((part) => part.intent)).size > 1 ? parts : [guess(toClause(query))];
 }
 
 /** One selection for each intent or sub-intent, at its first place and with its best confidence. */
@@ -133,7 +133,7 @@ export function identifyIntents(
   domain: IntentDomain,
   { classify, hints = [] }: IdentifyOptions = {},
 ): Selection[] {
-  const judge = judgeOf(
+  const judge = createJudge(
     query,
     hints.flatMap((hint) => findIntent(domain, hint)?.intent.name ?? []),
   );
@@ -144,7 +144,7 @@ export function identifyIntents(
 }
 
 export function orFallback(selections: Selection[], domain: IntentDomain): Selection[] {
-  const intent = fallbackOf(domain);
+  const intent = fallbackIntent(domain);
   if (selections.length > 0 || !intent) return selections;
   const { confirm } = domain.thresholds;
   return [selection({ intent }, confirm, 'fallback', `No intent reached a confidence of ${confirm}.`)];

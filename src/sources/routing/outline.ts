@@ -16,16 +16,16 @@ export function ownLines({ content, children, end }: Section): string[] {
 
 const BULLET = /^\s*(?:[-*+]|\d+[.)])\s+/;
 
-export function bulletsOf(lines: string[]): string[] {
+export function readBullets(lines: string[]): string[] {
   return lines.filter((line) => BULLET.test(line)).map((line) => line.replace(BULLET, '').trim());
 }
 
-export function quotedIn(text: string): string[] {
+export function quotations(text: string): string[] {
   return Array.from(text.matchAll(/["“]([^"“”]+)["”]/g), (match) => match[1]!.trim());
 }
 
 /** The value of `**label**: value`, however the label is spelt, and the bullets that belong to it. */
-export function fieldOf(lines: string[], label: string): { value: string; bullets: string[] } {
+export function readField(lines: string[], label: string): { value: string; bullets: string[] } {
   const name = label.replaceAll(' ', '[ _-]?');
   const pattern = new RegExp(`^[*_]*${name}s?[*_]*(?: \\([^)]*\\))?[*_]*:[*_]*(.*)$`, 'i');
   const at = lines.findIndex((line) => pattern.test(line.replace(BULLET, '').trim()));
@@ -35,9 +35,9 @@ export function fieldOf(lines: string[], label: string): { value: string; bullet
   const rest = lines.slice(at + 1);
   const end = rest.findIndex((line) => line.trim() !== '' && !(BULLET.test(line) && line.search(/\S/) > indent));
   const value = pattern.exec(own.replace(BULLET, '').trim())![1]!.trim();
-  return { value, bullets: bulletsOf(end < 0 ? rest : rest.slice(0, end)) };
+  return { value, bullets: readBullets(end < 0 ? rest : rest.slice(0, end)) };
 }
 
-export function tableRowsOf(lines: string[]): string[][] {
+export function readTableRows(lines: string[]): string[][] {
   return lines.filter((line) => line.trimStart().startsWith('|')).map(tableCells);
 }

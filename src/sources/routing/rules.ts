@@ -1,6 +1,6 @@
 // Sequencing rules: the limits, and which kinds of work come before which.
 import { readSections } from '../../text/markdown.js';
-import { ownLines, prose, tableRowsOf } from './outline.js';
+import { ownLines, prose, readTableRows } from './outline.js';
 
 export interface SequencingRules {
   maxIntents: number;
@@ -37,7 +37,7 @@ const ARROW = new RegExp(String.raw`(${WORD}) ?(?:→|->) ?(?=(${WORD}))`, 'gu')
 export function readRules(text: string): SequencingRules {
   const lines = readSections(prose(`# Rules\n\n${text}`)).flatMap(ownLines);
   const sentences = lines.join('\n').replaceAll('`', '');
-  const rows = tableRowsOf(lines);
+  const rows = readTableRows(lines);
   const limit = (about: RegExp, usual: number, least: number): number => {
     const value = rows.find(([name = '', count = '']) => about.test(name) && /^\d+$/.test(count))?.[1];
     return value === undefined ? usual : Math.max(least, Number(value));

@@ -11,7 +11,7 @@ import { entryFor } from './thesaurus.js';
 /** Each selection, with those that must come first. */
 export type Prerequisites = Map<Selection, Selection[]>;
 
-export interface Step {
+export interface IntentGroup {
   members: Selection[];
   /** Indexes of earlier steps. */
   after: number[];
@@ -68,7 +68,7 @@ function clashes(a: Selection, b: Selection, domain: IntentDomain): boolean {
  * For each selection, everything that comes before it. Reasons for an order are applied from the strongest down, and one
  * that contradicts a stronger is dropped.
  */
-function precedenceOf(
+function orderingPairs(
   selections: Selection[],
   ranked: Selection[],
   needs: Prerequisites,
@@ -100,23 +100,23 @@ function precedenceOf(
 }
 
 /** `selections` are in the order of the query, and hold every prerequisite. */
-export function stepsOf(
+export function sequenceIntents(
   selections: Selection[],
   needs: Prerequisites,
   domain: IntentDomain,
   rules: SequencingRules,
-): Step[] {
+): IntentGroup[] {
   const ranked = selections.toSorted((a, b) => domain.intents.indexOf(a.intent) - domain.intents.indexOf(b.intent));
-  const before = precedenceOf(selections, ranked, needs, domain, rules);
+  const before = orderingPairs(selections, ranked, needs, domain, rules);
   const isFree = (one: Selection): boolean => needs.get(one)!.length === 0;
-  const steps: Step[] = [];
+  const steps: IntentGroup[] = [];
   const reached: Set<number>[] = [];
   for (let left = ranked, overflow = false; left.length > 0;) {
     const waiting = left;
     const ready = waiting.filter((one) => !waiting.some((other) => before.get(one)!.has(other)));
     const together = isFree(ready[0]!) ? ready.filter(isFree) : [ready[0]!];
     const members = together.slice(0, rules.maxParallel);
-    const precedes = (step: Step): boolean =>
+    const precedes = (step: IntentGroup): boolean =>
       members.some((one) => step.members.some((other) => before.get(one)!.has(other)));
     const earlier = [...steps.keys()].filter(
       (index) => precedes(steps[index]!) || (overflow && index === steps.length - 1),

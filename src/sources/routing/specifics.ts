@@ -1,7 +1,7 @@
 // What makes a request specific: named options, a technology, a quantity or a constraint.
 import { FUNCTION_WORDS } from '../../text/words.js';
 import { setOf } from '../../views/text.js';
-import { spelled, wordsOf } from './words.js';
+import { readWords, spelled } from './words.js';
 
 export interface Specifics {
   options: string[];
@@ -35,11 +35,11 @@ const ASIDE = /^(?:for|in|given|with|at|when|if)\s/i;
 const TAIL = /\s(?:for|as|when|given|since|because|if|so|is|and)\s.*|[,;:?!].*|\.(?:\s.*)?$/is;
 
 function isOption(text: string): boolean {
-  return wordsOf(text).some(({ form }) => !FUNCTION_WORDS.has(form) && !PLACEHOLDERS.has(form));
+  return readWords(text).some(({ form }) => !FUNCTION_WORDS.has(form) && !PLACEHOLDERS.has(form));
 }
 
 /** The alternatives of "A or B", "A vs B", "between A, B and C" and the like. */
-export function optionsIn(text: string): string[] {
+export function findOptions(text: string): string[] {
   const listed = /\b(?:between|compare)\s/i.exec(text);
   const from = listed?.index ?? 0;
   const rest = text.slice(from);
@@ -54,7 +54,7 @@ export function optionsIn(text: string): string[] {
   return options.length > 1 && options.every(isOption) ? options : [];
 }
 
-function technologyIn(text: string): string | undefined {
+function findTechnology(text: string): string | undefined {
   const tokens = [...text.matchAll(/\p{L}[\p{L}\p{N}]*(?:\.(?:js|net|io)\b|\+\+|#)?/giu)];
   // In a title, or a shout, capitals mark nothing.
   const capitalsCount = tokens.some(([token]) => /^\p{Ll}/u.test(token) && token.length > 3);
@@ -68,16 +68,16 @@ function technologyIn(text: string): string | undefined {
   })?.[0];
 }
 
-export function specificsOf(query: string): Specifics {
+export function findSpecifics(query: string): Specifics {
   return {
-    options: optionsIn(query),
-    technology: technologyIn(query),
+    options: findOptions(query),
+    technology: findTechnology(query),
     quantity: QUANTITY.exec(query)?.[0],
-    constraint: CONSTRAINT.exec(spelled(wordsOf(query)))?.[0],
+    constraint: CONSTRAINT.exec(spelled(readWords(query)))?.[0],
   };
 }
 
 export function isVague(query: string): boolean {
-  const { options, technology, quantity, constraint } = specificsOf(query);
+  const { options, technology, quantity, constraint } = findSpecifics(query);
   return options.length === 0 && !technology && !quantity && !constraint;
 }

@@ -47,30 +47,30 @@ const ENDINGS: Record<string, string> = {
 
 const WORD_OR_CONTRACTION = new RegExp(String.raw`(?:${WORD})(?:['’]\p{L}{1,2}\b)?`, 'gu');
 
-function formsOf(raw: string): string[] {
+function expandForms(raw: string): string[] {
   const lower = raw.toLowerCase().replaceAll('’', "'");
   if (Object.hasOwn(SAME, lower)) return SAME[lower]!.split(' ');
   const [, head, ending] = /^(.+?)(n't|'(?:m|re|s|ve|d|ll))$/.exec(lower) ?? [];
-  return head && ending ? [...formsOf(head), ENDINGS[ending]!] : [lower];
+  return head && ending ? [...expandForms(head), ENDINGS[ending]!] : [lower];
 }
 
-export function wordsOf(text: string): Word[] {
+export function readWords(text: string): Word[] {
   return [...text.matchAll(WORD_OR_CONTRACTION)].flatMap(({ 0: raw, index: start }) =>
-    formsOf(raw).map((form) => ({ form, stem: stem(form), start, end: start + raw.length })),
+    expandForms(raw).map((form) => ({ form, stem: stem(form), start, end: start + raw.length })),
   );
 }
 
 /** The stems of the words that carry meaning. */
-export function keywordsOf(text: string): string[] {
-  return wordsOf(text).flatMap((word) => (FUNCTION_WORDS.has(word.form) ? [] : word.stem));
+export function keywordStems(text: string): string[] {
+  return readWords(text).flatMap((word) => (FUNCTION_WORDS.has(word.form) ? [] : word.stem));
 }
 
 export function spelled(words: Word[]): string {
   return words.map((word) => word.form).join(' ');
 }
 
-export function clauseOf(text: string): Clause {
-  return { text, words: wordsOf(text), afterwards: false };
+export function toClause(text: string): Clause {
+  return { text, words: readWords(text), afterwards: false };
 }
 
 const JOINER = String.raw`(?:and|but|then|also|plus|afterwards|after that|finally)\b,?\s+`;
@@ -83,17 +83,17 @@ const BOUNDARY = new RegExp(
  * A sentence always ends a clause. A comma or an "and" does only if what follows is a request of its own, so that
  * "pros and cons of Go, Rust and Zig" stays whole.
  */
-export function clausesOf(query: string, isRequest: (clause: Clause) => boolean): Clause[] {
+export function splitClauses(query: string, isRequest: (clause: Clause) => boolean): Clause[] {
   const [first = '', ...rest] = query.trim().split(BOUNDARY);
   const pieces = [{ text: first, afterwards: false }];
   for (let at = 0; at < rest.length; at += 2) {
     const [boundary, text] = [rest[at]!, rest[at + 1]!];
     const last = pieces.at(-1)!;
-    if (/[.?!]$/.test(last.text) || /[;\n]/.test(boundary) || isRequest(clauseOf(text))) {
+    if (/[.?!]$/.test(last.text) || /[;\n]/.test(boundary) || isRequest(toClause(text))) {
       pieces.push({ text, afterwards: /then|after|finally/i.test(boundary) });
     } else last.text += boundary + text;
   }
   return pieces
-    .map(({ text, afterwards }) => ({ ...clauseOf(text), afterwards }))
+    .map(({ text, afterwards }) => ({ ...toClause(text), afterwards }))
     .filter(({ words }) => words.length > 0);
 }

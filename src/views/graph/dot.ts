@@ -8,7 +8,7 @@ function quote(...lines: string[]): string {
   return `"${lines.map((line) => fit(line, 200).replace(/[\\"]/g, '\\$&').replaceAll('&', '&amp;')).join('\\n')}"`;
 }
 
-function attributesOf(box: Box): string[] {
+function nodeAttributes(box: Box): string[] {
   const colours = box.status && STATUS_COLOURS[box.status];
   return [
     `label=${quote(markedTitle(box), box.subtitle + (box.writes ? ' · writes' : ''))}`,
@@ -25,7 +25,7 @@ export function renderDot({ boxes, arrows }: Picture, title: string): string {
     `graph [label=${quote(title)}, labelloc=t, rankdir=LR, fontname=Helvetica];`,
     `node [shape=box, style="rounded,filled", fillcolor="${LIGHT.panel}", color="${LIGHT.line}", fontname=Helvetica];`,
     `edge [color="${LIGHT.line}", fontname=Helvetica];`,
-    ...boxes.map((box, at) => `${names[at]} [${attributesOf(box).join(', ')}];`),
+    ...boxes.map((box, at) => `${names[at]} [${nodeAttributes(box).join(', ')}];`),
     ...arrows.map(({ from, to, label, critical }) => {
       const attributes = [label && `label=${label}`, critical && `color="${LIGHT.critical}", penwidth=2`].filter(
         Boolean,

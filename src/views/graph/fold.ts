@@ -49,16 +49,16 @@ const URGENCY: TaskStatus[] = [
   'skipped',
 ];
 
-function familyOf({ task }: Shown): string {
+function taskFamily({ task }: Shown): string {
   return task.taskId.replace(/\d+/g, '#');
 }
 
-function kindOf({ task }: Shown): string {
+function taskKind({ task }: Shown): string {
   return task.tool ?? task.type;
 }
 
 /** For each task, the length of the longest chain of tasks before it. */
-function depthsOf(plan: Plan): Int32Array {
+function taskDepths(plan: Plan): Int32Array {
   const depths = new Int32Array(plan.tasks.length);
   const { graph } = buildGraph(plan);
   for (const node of graph?.order ?? []) {
@@ -72,16 +72,16 @@ function depthsOf(plan: Plan): Int32Array {
 function foldings({ subGoals = [] }: Plan, deepest: number): Folding[] {
   const tops = new Map<string | undefined, { id: string; goal: string }>();
   for (const subGoal of subGoals) tops.set(subGoal.id, tops.get(subGoal.parent) ?? subGoal);
-  const topOf = ({ task }: Shown): { id: string; goal: string } | undefined => tops.get(task.parent);
+  const topGoal = ({ task }: Shown): { id: string; goal: string } | undefined => tops.get(task.parent);
   const band = (depth: number): number => Math.floor((depth * BANDS) / (deepest + 1));
   return [
-    { key: (shown, depth) => `${depth} ${familyOf(shown)}` },
+    { key: (shown, depth) => `${depth} ${taskFamily(shown)}` },
     {
-      key: (shown) => (topOf(shown) ? `in ${topOf(shown)!.id}` : shown.task.taskId),
-      title: (first) => topOf(first)?.goal,
+      key: (shown) => (topGoal(shown) ? `in ${topGoal(shown)!.id}` : shown.task.taskId),
+      title: (first) => topGoal(first)?.goal,
     },
-    { key: (shown, depth) => `${band(depth)} ${familyOf(shown)}` },
-    { key: (shown, depth) => `${band(depth)} ${kindOf(shown)}` },
+    { key: (shown, depth) => `${band(depth)} ${taskFamily(shown)}` },
+    { key: (shown, depth) => `${band(depth)} ${taskKind(shown)}` },
     { key: (_, depth) => `${band(depth)}` },
   ];
 }
@@ -92,10 +92,10 @@ export function tally(all: { status?: TaskStatus }[]): string {
   return counts.flatMap(([count, status]) => (count > 0 ? `${thousands(count)} ${status}` : [])).join(', ');
 }
 
-function subtitleOf(members: Shown[]): string {
+function boxSubtitle(members: Shown[]): string {
   const [{ task, children, status }] = members as [Shown];
   if (members.length > 1) {
-    const kinds = new Set(members.map(kindOf));
+    const kinds = new Set(members.map(taskKind));
     return status
       ? tally(members)
       : plural(members.length, 'task') + (kinds.size === 1 ? ` · ${[...kinds].join()}` : '');
@@ -104,16 +104,16 @@ function subtitleOf(members: Shown[]): string {
   return [task.tool ?? task.type, task.forEach !== undefined && 'for each', status].filter(Boolean).join(' · ');
 }
 
-function boxOf(members: Shown[], folding?: Folding): Box {
+function toBox(members: Shown[], folding?: Folding): Box {
   const [first] = members as [Shown];
-  const family = familyOf(first);
+  const family = taskFamily(first);
   const groupTitle = (): string =>
     folding?.title?.(first) ??
-    (members.every((one) => familyOf(one) === family) ? family.replaceAll('#', '*') : `${first.task.taskId} …`);
+    (members.every((one) => taskFamily(one) === family) ? family.replaceAll('#', '*') : `${first.task.taskId} …`);
   return {
     members,
     title: members.length === 1 ? first.task.taskId : groupTitle(),
-    subtitle: subtitleOf(members),
+    subtitle: boxSubtitle(members),
     status: URGENCY.find((status) => members.some((one) => one.status === status)),
     critical: members.some((one) => one.critical),
     gate: members.some((one) => one.gate !== undefined),
@@ -125,9 +125,9 @@ export function markedTitle({ title, status }: Box): string {
   return status ? `${STATUS_MARKS[status].mark} ${title}` : title;
 }
 
-function groupsOf(plan: Plan, tasks: Shown[], most: number): Box[] {
-  if (tasks.length <= most) return tasks.map((shown) => boxOf([shown]));
-  const depths = depthsOf(plan);
+function groupIntoBoxes(plan: Plan, tasks: Shown[], most: number): Box[] {
+  if (tasks.length <= most) return tasks.map((shown) => toBox([shown]));
+  const depths = taskDepths(plan);
   const all = foldings(
     plan,
     depths.reduce((deepest, depth) => Math.max(deepest, depth), 0),
@@ -139,9 +139,9 @@ function groupsOf(plan: Plan, tasks: Shown[], most: number): Box[] {
       if (!groups.get(key)?.push(shown)) groups.set(key, [shown]);
       return groups.size <= Math.max(most / 2, BANDS);
     });
-    if (fits) return [...groups.values()].map((members) => boxOf(members, folding));
+    if (fits) return [...groups.values()].map((members) => toBox(members, folding));
   }
-  return [boxOf(tasks)];
+  return [toBox(tasks)];
 }
 
 /** The arrows that no chain of others implies. */
@@ -160,7 +160,7 @@ function essential(arrows: Arrow[], boxCount: number): Arrow[] {
 
 /** With at most `most` boxes. A folded or crowded picture loses the arrows that others imply. */
 export function fold(plan: Plan, tasks: Shown[], criticalPath: string[], most: number): Picture {
-  const boxes = groupsOf(plan, tasks, most);
+  const boxes = groupIntoBoxes(plan, tasks, most);
   const boxAt = new Map(boxes.flatMap((box, at) => box.members.map(({ task }) => [task.taskId, at] as const)));
   const criticalBefore = new Map(criticalPath.map((id, at) => [id, criticalPath[at - 1]]));
   const arrows = new Map<number, Arrow>();

@@ -8,9 +8,9 @@ class Markup {
 export type { Markup };
 export type Content = Markup | string | number | false | undefined | Content[];
 
-function sourceOf(content: Content): string {
+function toMarkup(content: Content): string {
   if (content instanceof Markup) return content.source;
-  if (Array.isArray(content)) return content.map(sourceOf).join('');
+  if (Array.isArray(content)) return content.map(toMarkup).join('');
   if (content === false || content === undefined) return '';
   if (typeof content === 'number') return String(Number(content.toFixed(2)));
   // XML has no way to write the first kind of character.
@@ -21,7 +21,7 @@ function sourceOf(content: Content): string {
 
 /** A template for HTML or SVG in which every value is text, unless it is itself markup. */
 export function markup(strings: readonly string[], ...values: Content[]): Markup {
-  return new Markup(strings.map((part, at) => part + sourceOf(values[at])).join(''));
+  return new Markup(strings.map((part, at) => part + toMarkup(values[at])).join(''));
 }
 
 /** For our own style sheets and scripts. */

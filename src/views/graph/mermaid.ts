@@ -16,7 +16,7 @@ function escapeMermaid(text: string): string {
     .replace(unsafe, (character) => `#${character.codePointAt(0)};`);
 }
 
-function namesOf(boxes: Box[]): string[] {
+function nodeNames(boxes: Box[]): string[] {
   const taken = new Set<string>();
   return boxes.map(({ title }, at) => {
     const plainName = title.replaceAll('-', '_');
@@ -30,16 +30,16 @@ function namesOf(boxes: Box[]): string[] {
   });
 }
 
-function shapeOf({ members, gate }: Box): [open: string, close: string] {
+function nodeShape({ members, gate }: Box): [open: string, close: string] {
   if (members.length > 1) return ['[[', ']]'];
   if (gate) return ['([', '])'];
   return members[0] && definitionOf(members[0].task).branches ? ['{{', '}}'] : ['[', ']'];
 }
 
 export function renderMermaid({ boxes, arrows }: Picture): string {
-  const names = namesOf(boxes);
+  const names = nodeNames(boxes);
   const lines = boxes.map((box, at) => {
-    const [open, close] = shapeOf(box);
+    const [open, close] = nodeShape(box);
     const subtitle = box.subtitle + (box.writes ? ' · writes' : '');
     return `${names[at]}${open}"${escapeMermaid(markedTitle(box))}<br>${escapeMermaid(subtitle)}"${close}`;
   });

@@ -49,15 +49,15 @@ ${byStatus.join('\n')}
 .head.critical{fill:${colours.critical}}`;
 }
 
-function linesOf(box: Box): { title: string; subtitle: string; tag: string } {
+function boxLines(box: Box): { title: string; subtitle: string; tag: string } {
   const tag = [box.gate && 'gate', box.writes && 'writes'].filter(Boolean).join(' ');
   return { title: fit(markedTitle(box), LONGEST_TITLE), subtitle: fit(box.subtitle, LONGEST_SUBTITLE), tag };
 }
 
-function widthOf(box: Box): number {
+function boxWidth(box: Box): number {
   // East Asian characters and emoji take two columns.
   const columns = (text: string): number => text.replace(/[\u2e80-\ud7a3\uf900-\uff60]/g, '..').length;
-  const { title, subtitle, tag } = linesOf(box);
+  const { title, subtitle, tag } = boxLines(box);
   const widest = Math.max(columns(title) * EM.title, columns(tag ? `${subtitle} ${tag}` : subtitle) * EM.subtitle);
   return Math.ceil(Math.max(64, widest)) + 2 * PADDING;
 }
@@ -72,7 +72,7 @@ function arrange({ boxes, arrows }: Picture, rankdir: 'LR' | 'TB'): Layout {
     marginx: MARGIN,
     marginy: MARGIN,
   });
-  boxes.forEach((box, at) => graph.setNode(`${at}`, { width: widthOf(box), height: BOX_HEIGHT }));
+  boxes.forEach((box, at) => graph.setNode(`${at}`, { width: boxWidth(box), height: BOX_HEIGHT }));
   for (const { from, to, label, critical } of arrows) {
     graph.setEdge(`${from}`, `${to}`, {
       weight: critical ? 4 : 1,
@@ -84,7 +84,7 @@ function arrange({ boxes, arrows }: Picture, rankdir: 'LR' | 'TB'): Layout {
 }
 
 /** The layout's own size leaves out the arrows that swing wide. */
-function boundsOf(graph: Layout): Rectangle {
+function layoutBounds(graph: Layout): Rectangle {
   const { width = 0, height = 0 } = graph.graph();
   const points = graph.edges().flatMap(({ v, w }) => graph.edge(v, w).points);
   const extent = (axis: keyof Point, size: number): [number, number] => [
@@ -123,7 +123,7 @@ function drawArrow({ from, to, critical, label }: Arrow, graph: Layout, across: 
 }
 
 function drawBox(box: Box, at: number, { x, y, width, height }: Rectangle): Markup {
-  const { title, subtitle, tag } = linesOf(box);
+  const { title, subtitle, tag } = boxLines(box);
   const radius = box.gate && box.members.length === 1 ? 16 : 6;
   const rectangle = (kind: string, shift: number, grow = 0): Markup =>
     markup`<rect class="${kind}" x="${shift - grow}" y="${shift - grow}" width="${width + 2 * grow}" height="${height + 2 * grow}" rx="${radius + grow}"/>`;
@@ -141,9 +141,9 @@ function drawBox(box: Box, at: number, { x, y, width, height }: Rectangle): Mark
 /** Left to right, unless that would be too wide for a page and top to bottom is narrower. */
 export function drawGraph(picture: Picture, title: string, style?: string): Markup {
   const wide = arrange(picture, 'LR');
-  const tall = boundsOf(wide).width > 1500 ? arrange(picture, 'TB') : wide;
-  const graph = boundsOf(tall).width < boundsOf(wide).width ? tall : wide;
-  const { x, y, width, height } = boundsOf(graph);
+  const tall = layoutBounds(wide).width > 1500 ? arrange(picture, 'TB') : wide;
+  const graph = layoutBounds(tall).width < layoutBounds(wide).width ? tall : wide;
+  const { x, y, width, height } = layoutBounds(graph);
   const heads = ['plain', 'critical'].map(
     (kind) =>
       markup`<marker id="${kind}" viewBox="0 0 8 8" refX="1" refY="4" markerWidth="8" markerHeight="8" markerUnits="userSpaceOnUse" orient="auto"><path class="head ${kind}" d="M0 0L8 4L0 8z"/></marker>`,

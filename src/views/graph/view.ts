@@ -61,7 +61,7 @@ export function gather({ plan, catalog, estimated, status, records = [] }: Graph
     last = Math.max(last, record.endedAt ?? record.startedAt ?? 0);
   }
   const now = Math.max(last, first + 1000 * (status?.seconds ?? 0));
-  const spanOf = ({ startedAt, endedAt = now }: Partial<TaskRecord> = {}): Span | undefined =>
+  const recordSpan = ({ startedAt, endedAt = now }: Partial<TaskRecord> = {}): Span | undefined =>
     startedAt === undefined ? undefined : { start: (startedAt - first) / 1000, end: (endedAt - first) / 1000 };
 
   const critical = new Set(estimated?.criticalPath);
@@ -79,7 +79,7 @@ export function gather({ plan, catalog, estimated, status, records = [] }: Graph
       writes: writes(task, catalog),
       gate: describeGate(task, plan, catalog),
       planned: planned.get(task.taskId),
-      actual: spanning([record, ...expansion].map((one) => spanOf(one))),
+      actual: spanning([record, ...expansion].map((one) => recordSpan(one))),
       expectedUsd: expected.get(task.taskId) ?? 0,
       spentUsd: expansion.reduce((sum, child) => sum + (child.costUsd ?? 0), record?.costUsd ?? 0),
     };

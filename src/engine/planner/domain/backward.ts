@@ -1,5 +1,5 @@
 import { error } from '../../../plan/diagnostics.js';
-import { settingsOf } from '../../../sources/domain/actions.js';
+import { planSettings } from '../../../sources/domain/actions.js';
 import type { Action } from '../../../sources/domain/schema.js';
 import { seconds, usd } from '../../../views/text.js';
 import type { Catalog } from '../../catalog.js';
@@ -7,12 +7,12 @@ import type { Draft, Goal } from '../planner.js';
 import { assemble, type Choices, optionsInUse } from './assemble.js';
 import { encode, type Encoded } from './encode.js';
 import { branchesLeftOut, choiceNotes, explainImpossible } from './explain.js';
-import { type Price, priceOf, weightOf, whatStops } from './judge.js';
+import { type Price, priceAction, searchWeight, whatStops } from './judge.js';
 import { NO_PROGRESS, type Progress } from './progress.js';
 import { cheapestChains } from './search/chains.js';
 import { cheapest } from './search/cheapest.js';
 import { NONE, UNUSABLE } from './search/problem.js';
-import { goalIn } from './select.js';
+import { domainGoal } from './select.js';
 
 const FREE: Price = { costUsd: 0, seconds: 0 };
 
@@ -44,7 +44,7 @@ function quicker(found: Choices, prices: Price[], limit: number): Choices | unde
 }
 
 export function planBackward(goal: Goal, catalog: Catalog, progress: Progress = NO_PROGRESS): Draft {
-  const { value: selected, diagnostics } = goalIn(goal);
+  const { value: selected, diagnostics } = domainGoal(goal);
   if (!selected) return { diagnostics, final: true };
   const { domain, wanted } = selected;
   if (wanted.steps) {
@@ -64,8 +64,8 @@ export function planBackward(goal: Goal, catalog: Catalog, progress: Progress = 
     barred.push(settled ? undefined : (unfit ?? progress.avoided.get(action.taskId) ?? stops.forbidden(action)));
     unwanted.push(barred[at] ?? (hasChoice && !settled ? stops.unavailable(action) : undefined));
     if (settled || !hasChoice) return FREE;
-    const price = priceOf(action, domain, catalog);
-    encoded.options[at]!.weight = weightOf(price);
+    const price = priceAction(action, domain, catalog);
+    encoded.options[at]!.weight = searchWeight(price);
     return price;
   });
 
@@ -96,6 +96,6 @@ export function planBackward(goal: Goal, catalog: Catalog, progress: Progress = 
     ...(hasChoice ? choiceNotes(chosen, describe) : []),
   ];
   const metadata = { agentId: 'domain', ...(notes.length > 0 && { notes }) };
-  const plan = { goal: goal.text, ...settingsOf(domain), ...assemble(chosen, wanted, progress), metadata };
+  const plan = { goal: goal.text, ...planSettings(domain), ...assemble(chosen, wanted, progress), metadata };
   return { plan, diagnostics: branchesLeftOut(chosen), final: true };
 }

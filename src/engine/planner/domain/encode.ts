@@ -1,5 +1,5 @@
 // Numbers a domain's facts and actions for the search. Option `i` is `domain.actions[i]`.
-import { goalRequirements, type Requirements, requirementsOf } from '../../../sources/domain/actions.js';
+import { actionRequirements, goalRequirements, type Requirements } from '../../../sources/domain/actions.js';
 import type { Domain, DomainGoal } from '../../../sources/domain/schema.js';
 import { BRANCHES, branchesOf, branchOf } from '../../graph/link.js';
 import type { Progress } from './progress.js';
@@ -30,22 +30,21 @@ export function encode({ actions, facts: given }: Domain, wanted: DomainGoal, pr
   const holds = new Set(given);
   const branches = branchesOf({ tasks: actions });
 
-  const numberIn = (numbers: Map<string, number>, name: string): number => {
-    let number = numbers.get(name);
-    if (number === undefined) numbers.set(name, (number = names.push(name) - 1));
-    return number;
+  const intern = (numbers: Map<string, number>, name: string): number => {
+    if (!numbers.has(name)) numbers.set(name, names.push(name) - 1);
+    return numbers.get(name)!;
   };
   const numbered = (required: Requirements): number[] => {
     const numbers: number[] = [];
-    for (const fact of required.facts) if (!holds.has(fact)) numbers.push(numberIn(facts, fact));
-    for (const id of required.actions) numbers.push(numberIn(ran, id));
+    for (const fact of required.facts) if (!holds.has(fact)) numbers.push(intern(facts, fact));
+    for (const id of required.actions) numbers.push(intern(ran, id));
     return distinct(numbers);
   };
 
   const lost = new Set(actions.filter(({ taskId }) => avoided.has(taskId)).flatMap(({ provides = [] }) => provides));
   const options = actions.map((action): Option => {
     const { taskId, provides = [] } = action;
-    const { facts: needed, actions: named } = requirementsOf(action);
+    const { facts: needed, actions: named } = actionRequirements(action);
     const choosers = branches.get(taskId);
     // A task that was skipped cannot stand in for one that failed.
     const provided = skipped.has(taskId) ? provides.filter((fact) => !lost.has(fact)) : provides;
@@ -56,17 +55,17 @@ export function encode({ actions, facts: given }: Domain, wanted: DomainGoal, pr
         ? []
         : numbered({ facts: needed, actions: choosers ? [...named, ...Object.keys(choosers)] : named }),
       provides: numbered({ facts: provided, actions: [] }),
-      brings: chosen.map((id) => numberIn(ran, id)),
+      brings: chosen.map((id) => intern(ran, id)),
     };
   });
   const goal = numbered(goalRequirements(wanted));
   if (ran.size > 0) {
     for (const [at, { taskId }] of actions.entries()) if (ran.has(taskId)) options[at]!.provides.push(ran.get(taskId)!);
   }
-  return { options, providers: providersIn(options, names.length), goal, names, facts, branches };
+  return { options, providers: providersByFact(options, names.length), goal, names, facts, branches };
 }
 
-function providersIn(options: Option[], factCount: number): number[][] {
+function providersByFact(options: Option[], factCount: number): number[][] {
   const providers = Array.from({ length: factCount }, (): number[] => []);
   for (let option = 0; option < options.length; option++) {
     for (const fact of options[option]!.provides) providers[fact]!.push(option);

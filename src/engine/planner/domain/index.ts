@@ -1,6 +1,6 @@
 import type { Draft, Planner } from '../planner.js';
 import { planBackward } from './backward.js';
-import { progressOf } from './progress.js';
+import { readProgress } from './progress.js';
 
 export { selectGoal } from './select.js';
 
@@ -8,5 +8,5 @@ export { selectGoal } from './select.js';
 export const domainPlanner = {
   name: 'graph',
   create: (goal, { catalog }): Draft => planBackward(goal, catalog),
-  replan: (state, { catalog }): Draft => planBackward(state.goal, catalog, progressOf(state)),
+  replan: (state, { catalog }): Draft => planBackward(state.goal, catalog, readProgress(state)),
 } satisfies Planner;

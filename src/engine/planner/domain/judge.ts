@@ -39,7 +39,7 @@ export function whatStops(domain: Pick<Domain, 'constraints'>, goal: Goal, catal
   };
 }
 
-export function priceOf(action: Action, { inputs }: Domain, catalog: Catalog): Price {
+export function priceAction(action: Action, { inputs }: Domain, catalog: Catalog): Price {
   const { costUsd, seconds } = attemptOf(action, { plan: { inputs, tasks: [] }, catalog });
   return { costUsd: costUsd * (Array.isArray(action.forEach) ? action.forEach.length : 1), seconds };
 }
@@ -47,6 +47,6 @@ export function priceOf(action: Action, { inputs }: Domain, catalog: Catalog): P
 const MICRODOLLAR = 100_000;
 
 /** Money decides; between equals, the time that the work takes; and then the number of tasks. */
-export function weightOf({ costUsd, seconds }: Price): number {
+export function searchWeight({ costUsd, seconds }: Price): number {
   return Math.round(costUsd * 1e6) * MICRODOLLAR + Math.min(Math.round(seconds * 10), MICRODOLLAR / 10) + 1;
 }

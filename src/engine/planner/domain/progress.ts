@@ -17,12 +17,13 @@ export const NO_PROGRESS: Progress = { settled: new Map(), skipped: new Set(), a
 /** The only words of a reason that are understood without a model. */
 const AVOID = /\b(?:avoid|without)\s+["'`]?([\p{L}\p{N}_](?:[\p{L}\p{M}\p{N}_.:-]*[\p{L}\p{M}\p{N}_])?)/giu;
 
-function outcomeOf({ trigger, reason }: Setback): string {
-  const verb = trigger === 'rejection' ? 'was rejected' : trigger === 'timeout' ? 'timed out' : 'failed';
+function describeSetback({ trigger, reason }: Setback): string {
+  const verbs: Partial<Record<Setback['trigger'], string>> = { rejection: 'was rejected', timeout: 'timed out' };
+  const verb = verbs[trigger] ?? 'failed';
   return reason === '' ? verb : `${verb} (${clip(reason.trim().replace(/\.$/, ''), 200)})`;
 }
 
-export function progressOf({ plan, finished, active, setbacks }: PlanState): Progress {
+export function readProgress({ plan, finished, active, setbacks }: PlanState): Progress {
   const underWay = new Set(active);
   const progress: Progress = {
     settled: new Map(),
@@ -37,7 +38,7 @@ export function progressOf({ plan, finished, active, setbacks }: PlanState): Pro
   }
   for (const setback of setbacks) {
     // A failure inside an expansion, such as `refund[3]` or `deploy/build`, is its action's.
-    if (setback.task) progress.avoided.set(setback.task.taskId.replace(/[/[].*/s, ''), outcomeOf(setback));
+    if (setback.task) progress.avoided.set(setback.task.taskId.replace(/[/[].*/s, ''), describeSetback(setback));
     // An error's text comes from outside, so only a person's words are read.
     const fromPerson = !setback.task || setback.trigger === 'rejection';
     for (const [, id = ''] of fromPerson ? setback.reason.matchAll(AVOID) : []) {

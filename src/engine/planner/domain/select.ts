@@ -51,7 +51,7 @@ export function selectGoal(domain: Domain, text: string): Checked<DomainGoal> {
   return { diagnostics: [problem] };
 }
 
-export function goalIn({ domain, text }: Goal): Checked<{ domain: Domain; wanted: DomainGoal }> {
+export function domainGoal({ domain, text }: Goal): Checked<{ domain: Domain; wanted: DomainGoal }> {
   if (!domain) {
     const hint = 'Give one with --domain FILE, or list it under "domains" in planwright.config.yaml.';
     return { diagnostics: [error('no-domain', 'This strategy plans from a domain, and there is none.', { hint })] };

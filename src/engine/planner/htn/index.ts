@@ -2,18 +2,18 @@ import { z } from 'zod';
 import { type Checked, type Diagnostic, error } from '../../../plan/diagnostics.js';
 import type { Plan, Task } from '../../../plan/schema.js';
 import { definitionOf } from '../../../plan/task-types/index.js';
-import { settingsOf } from '../../../sources/domain/actions.js';
-import { hierarchyOf, parseAtom } from '../../../sources/domain/hierarchy.js';
+import { planSettings } from '../../../sources/domain/actions.js';
+import { parseAtom, toHtnProblem } from '../../../sources/domain/hierarchy.js';
 import { readHddl } from '../../../sources/hddl/index.js';
 import { ALWAYS, type Atom, atomText, type HtnProblem } from '../../../sources/hddl/problem.js';
 import type { Catalog } from '../../catalog.js';
 import { planBackward } from '../domain/backward.js';
 import { whatStops } from '../domain/judge.js';
-import { NO_PROGRESS, type Progress, progressOf } from '../domain/progress.js';
-import { goalIn } from '../domain/select.js';
+import { NO_PROGRESS, type Progress, readProgress } from '../domain/progress.js';
+import { domainGoal } from '../domain/select.js';
 import type { Draft, Goal, Planner } from '../planner.js';
 import { solve } from './solve.js';
-import { domainTasks, firstIdOf, hddlTasks, idOf, layOut, type Placed } from './tasks.js';
+import { atomTaskId, domainTasks, firstTaskId, hddlTasks, layOut, type Placed } from './tasks.js';
 
 /** Where a problem came from, and how its actions become tasks. */
 interface Source {
@@ -50,11 +50,11 @@ function barredAmong(actions: Task[], why: (action: Task) => string | undefined)
 async function followsOn(problem: HtnProblem, placed: Placed[], { settled }: Progress): Promise<boolean> {
   const plain = new Map(
     problem.operators.flatMap(({ name, parameters }) =>
-      parameters.length > 0 ? [] : [[idOf({ name, args: [] }), name]],
+      parameters.length > 0 ? [] : [[atomTaskId({ name, args: [] }), name]],
     ),
   );
   const actions = new Set(problem.operators.map(({ name }) => name));
-  const done = [...settled.values()].map((task) => parseAtom(plain.get(firstIdOf(task.taskId)) ?? task.name ?? ''));
+  const done = [...settled.values()].map((task) => parseAtom(plain.get(firstTaskId(task.taskId)) ?? task.name ?? ''));
   const rest = placed.filter(({ taskId }) => !settled.has(taskId)).map(({ atom }) => atom);
   const steps = [...done.filter(({ name }) => actions.has(name)), ...rest];
   const replay = await solve(
@@ -82,10 +82,10 @@ function afterSettled(tasks: Task[], { settled }: Progress): Task[] {
 
 async function decompose(source: Source, goal: Goal, progress: Progress): Promise<Draft> {
   const { problem, inOrder, barred } = source;
-  const avoided = new Map([...progress.avoided].map(([taskId, why]) => [firstIdOf(taskId), why]));
+  const avoided = new Map([...progress.avoided].map(([taskId, why]) => [firstTaskId(taskId), why]));
   const refused = new Set<string>();
   const allowed = (action: Atom): boolean => {
-    const why = barred.get(action.name) ?? avoided.get(idOf(action)) ?? avoided.get(action.name);
+    const why = barred.get(action.name) ?? avoided.get(atomTaskId(action)) ?? avoided.get(action.name);
     if (why !== undefined && refused.size < 5) refused.add(` "${atomText(action)}" ${why}.`);
     return why === undefined;
   };
@@ -122,15 +122,15 @@ async function plan(goal: Goal, catalog: Catalog, progress: Progress): Promise<D
     const { value: source, diagnostics } = fromHddl(goal, catalog);
     return source ? decompose(source, goal, progress) : { diagnostics, final: true };
   }
-  const { value: selected } = goalIn(goal);
+  const { value: selected } = domainGoal(goal);
   // A goal with no steps has nothing to break down. The backward search plans it, or says why there is no goal.
   if (!selected?.wanted.steps) return planBackward(goal, catalog, progress);
   const { domain, wanted } = selected;
   const source: Source = {
-    problem: hierarchyOf(domain, wanted),
+    problem: toHtnProblem(domain, wanted),
     inOrder: true,
     barred: barredAmong(domain.actions, whatStops(domain, goal, catalog).forbidden),
-    build: (placed) => ({ ...settingsOf(domain), ...domainTasks(placed, domain, wanted) }),
+    build: (placed) => ({ ...planSettings(domain), ...domainTasks(placed, domain, wanted) }),
   };
   return decompose(source, goal, progress);
 }
@@ -139,5 +139,5 @@ async function plan(goal: Goal, catalog: Catalog, progress: Progress): Promise<D
 export const htnPlanner = {
   name: 'htn',
   create: (goal, { catalog }): Promise<Draft> => plan(goal, catalog, NO_PROGRESS),
-  replan: (state, { catalog }): Promise<Draft> => plan(state.goal, catalog, progressOf(state)),
+  replan: (state, { catalog }): Promise<Draft> => plan(state.goal, catalog, readProgress(state)),
 } satisfies Planner;

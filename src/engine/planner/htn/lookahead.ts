@@ -5,10 +5,10 @@ import {
   type Fact,
   type Program,
   type Rule,
-  slotsIn,
-  type Step,
+  type Subtask,
   type Term,
   type Test,
+  usedSlots,
 } from './program.js';
 
 interface Literal extends Fact {
@@ -24,11 +24,11 @@ const PASSES = 8;
 /** By task and then by predicate, what carrying out the task might make true or false. */
 type Reach = Map<number, Literal[]>[];
 
-function keyOf({ predicate, args, positive }: Literal): string {
+function literalKey({ predicate, args, positive }: Literal): string {
   return `${positive} ${predicate} ${args.join()}`;
 }
 
-function inRuleTerms(literal: Literal, step: Step): Literal {
+function inRuleTerms(literal: Literal, step: Subtask): Literal {
   return { ...literal, args: literal.args.map((term) => (term < 0 && ~term < SOME ? step.args[~term]! : term)) };
 }
 
@@ -38,12 +38,12 @@ function inTaskTerms(literal: Literal, { head, types }: Rule): Literal {
 }
 
 function findReach({ rules, root }: Program): Reach | undefined {
-  const callers = rules.map((): [Rule, Step][] => []);
+  const callers = rules.map((): [Rule, Subtask][] => []);
   const reach: Reach = rules.map(() => new Map());
   const found = new Map<string, [task: number, literal: Literal]>();
   const add = (rule: Rule, literal: Literal): void => {
     const pattern = inTaskTerms(literal, rule);
-    const key = `${rule.task} ${keyOf(pattern)}`;
+    const key = `${rule.task} ${literalKey(pattern)}`;
     if (!found.has(key)) found.set(key, [rule.task, pattern]);
   };
   for (const rule of rules.flat()) {
@@ -58,17 +58,17 @@ function findReach({ rules, root }: Program): Reach | undefined {
   return reach;
 }
 
-function literalsIn(conjuncts: Conjunct[]): Literal[] {
+function plainLiterals(conjuncts: Conjunct[]): Literal[] {
   return conjuncts.flatMap(({ test }) => {
     const atom = test.kind === 'not' ? test.parts[0]! : test;
     return atom.kind === 'atom' ? [{ predicate: atom.predicate, args: atom.args, positive: atom === test }] : [];
   });
 }
 
-function guardOf(carried: Literal[], step: Step, primitive: boolean): Conjunct[] {
+function buildGuard(carried: Literal[], step: Subtask, primitive: boolean): Conjunct[] {
   return carried.map(({ predicate, args, positive }) => {
     const atom: Test = { kind: 'atom', predicate, args };
-    const slots = slotsIn(args);
+    const slots = usedSlots(args);
     // An action binds its own arguments from its precondition.
     const binds = positive && !primitive ? slots.filter((slot) => step.args.includes(~slot)) : [];
     return { test: positive ? atom : { kind: 'not', parts: [atom] }, slots, binds };
@@ -86,17 +86,17 @@ export function addGuards(program: Program): void {
 
   function mayBeEqual(a: Term, b: Term, rule: Rule): boolean {
     if (a >= 0 && b >= 0) return a === b;
-    const typeOf = (term: Term): number => (~term < SOME ? rule.types[~term]! : ~term - SOME);
-    if (a >= 0 || b >= 0) return types[typeOf(Math.min(a, b))]!.has(Math.max(a, b));
-    const pair = typeOf(a) * types.length + typeOf(b);
+    const termType = (term: Term): number => (~term < SOME ? rule.types[~term]! : ~term - SOME);
+    if (a >= 0 || b >= 0) return types[termType(Math.min(a, b))]!.has(Math.max(a, b));
+    const pair = termType(a) * types.length + termType(b);
     if (!overlaps.has(pair))
       overlaps.set(
         pair,
-        [...types[typeOf(a)]!].some((object) => types[typeOf(b)]!.has(object)),
+        [...types[termType(a)]!].some((object) => types[termType(b)]!.has(object)),
       );
     return overlaps.get(pair)!;
   }
-  function mayBringAbout(step: Step, need: Literal, rule: Rule): boolean {
+  function mayBringAbout(step: Subtask, need: Literal, rule: Rule): boolean {
     return (reach![step.task]!.get(need.predicate) ?? []).some(
       (pattern) =>
         pattern.positive === need.positive &&
@@ -109,26 +109,28 @@ export function addGuards(program: Program): void {
     let needs: [string, Literal][] = [];
     for (const step of rule.steps.toReversed()) {
       const carried = needs.filter(([, need]) => !mayBringAbout(step, need, rule)).slice(0, room);
-      step.guard = guardOf(
+      step.guard = buildGuard(
         carried.map(([, need]) => need),
         step,
         rules[step.task]![0]?.changes !== undefined,
       );
       const own = musts[step.task]!.map((must) => inRuleTerms(must, step));
-      needs = [...new Map([...own.map((need) => [keyOf(need), need] as const), ...carried])];
+      needs = [...new Map([...own.map((need) => [literalKey(need), need] as const), ...carried])];
     }
     return needs.map(([, need]) => need);
   }
-  function mustsOf(rule: Rule): Map<string, Literal> {
-    const needs = [...literalsIn(rule.precondition), ...regress(rule)].map((need) => inTaskTerms(need, rule));
-    return new Map(needs.filter(({ args }) => args.every((term) => ~term < SOME)).map((need) => [keyOf(need), need]));
+  function requiredLiterals(rule: Rule): Map<string, Literal> {
+    const needs = [...plainLiterals(rule.precondition), ...regress(rule)].map((need) => inTaskTerms(need, rule));
+    return new Map(
+      needs.filter(({ args }) => args.every((term) => ~term < SOME)).map((need) => [literalKey(need), need]),
+    );
   }
 
   for (let pass = 0, changed = true; changed && pass < PASSES; pass++) {
     changed = false;
     rules.forEach((ways, task) => {
       if (task === root.task) return;
-      const each = ways.map(mustsOf);
+      const each = ways.map(requiredLiterals);
       const common = [...(each[0] ?? [])].filter(([key]) => each.every((way) => way.has(key)));
       changed ||= common.length !== musts[task]!.length;
       musts[task] = common.map(([, need]) => need);

@@ -44,7 +44,7 @@ export interface Change extends Fact {
   when: Test;
 }
 
-export interface Step {
+export interface Subtask {
   task: number;
   args: Term[];
   /** What later steps need and this one cannot bring about, so that it must hold already. */
@@ -60,7 +60,7 @@ export interface Rule {
   /** By slot. */
   types: number[];
   precondition: Conjunct[];
-  steps: Step[];
+  steps: Subtask[];
   changes?: Change[];
   /** By position, the slots that nothing from there on reads. Forgetting them lets equal situations be recognised. */
   spent: number[][];
@@ -93,18 +93,18 @@ class Numbering extends Map<string, number> {
 type Scope = Map<string, number>;
 type Source = Network & { name: string; task: Atom; effects?: Effect[] };
 
-export function slotsIn(terms: Term[]): number[] {
+export function usedSlots(terms: Term[]): number[] {
   return [...new Set(terms.filter((term) => term < 0).map((term) => ~term))];
 }
 
 function freeSlots(test: Test): number[] {
-  if ('args' in test) return slotsIn(test.args);
+  if ('args' in test) return usedSlots(test.args);
   const inner = [...new Set(test.parts.flatMap(freeSlots))];
   return 'slots' in test ? inner.filter((slot) => !test.slots.some(([bound]) => bound === slot)) : inner;
 }
 
-function conjunctsOf(test: Test): Conjunct[] {
-  if (test.kind === 'and') return test.parts.flatMap(conjunctsOf);
+function splitConjuncts(test: Test): Conjunct[] {
+  if (test.kind === 'and') return test.parts.flatMap(splitConjuncts);
   const slots = freeSlots(test);
   return [{ test, slots, binds: slots }];
 }
@@ -136,29 +136,33 @@ export function compile(problem: HtnProblem): Program {
     args: terms(args, scope),
   });
 
-  function ruleOf({ name, task, parameters, precondition, steps, effects }: Source): Rule {
+  function compileRule({ name, task, parameters, precondition, steps, effects }: Source): Rule {
     const slotTypes: number[] = [];
     const declare = (declared: Parameter[], outer?: Scope): [Scope, Quantified[]] => {
       const slots = declared.map(({ type }): Quantified => [slotTypes.push(types.of(type)) - 1, types.of(type)]);
       return [new Map([...(outer ?? []), ...declared.map((one, at) => [one.name, slots[at]![0]] as const)]), slots];
     };
-    const testOf = (condition: Condition, scope: Scope): Test => {
+    const compileCondition = (condition: Condition, scope: Scope): Test => {
       if (condition.kind === 'atom') return { kind: 'atom', ...fact(condition, scope) };
       if (condition.kind === 'equal') return { kind: 'equal', args: terms(condition.args, scope) };
       if (condition.kind === 'typed')
         return { kind: 'typed', args: terms(condition.args, scope), type: types.of(condition.type) };
       if (!('parameters' in condition))
-        return { kind: condition.kind, parts: condition.parts.map((part) => testOf(part, scope)) };
+        return { kind: condition.kind, parts: condition.parts.map((part) => compileCondition(part, scope)) };
       const [inner, slots] = declare(condition.parameters, scope);
-      return { kind: condition.kind, slots, parts: [testOf(condition.parts[0], inner)] };
+      return { kind: condition.kind, slots, parts: [compileCondition(condition.parts[0], inner)] };
     };
 
     const [scope] = declare(parameters);
     const head = terms(task.args, scope);
-    const body = steps.map((step): Step => ({ task: tasks.of(step.name), args: terms(step.args, scope), guard: [] }));
-    const conjuncts = conjunctsOf(testOf(precondition, scope));
+    const body = steps.map((step): Subtask => ({
+      task: tasks.of(step.name),
+      args: terms(step.args, scope),
+      guard: [],
+    }));
+    const conjuncts = splitConjuncts(compileCondition(precondition, scope));
     const spent = [[], ...body].map((): number[] => []);
-    const lastUse = new Map(body.flatMap((step, at) => slotsIn(step.args).map((slot) => [slot, at] as const)));
+    const lastUse = new Map(body.flatMap((step, at) => usedSlots(step.args).map((slot) => [slot, at] as const)));
     parameters.forEach((_, slot) => {
       if (!head.includes(~slot)) spent[(lastUse.get(slot) ?? -1) + 1]!.push(slot);
       // No step will bind it, so it takes each object of its type.
@@ -166,7 +170,7 @@ export function compile(problem: HtnProblem): Program {
     });
     const changes = effects?.map((effect): Change => {
       const [inner, slots] = declare(effect.parameters, scope);
-      return { ...fact(effect, inner), adds: effect.adds, slots, when: testOf(effect.when, inner) };
+      return { ...fact(effect, inner), adds: effect.adds, slots, when: compileCondition(effect.when, inner) };
     });
     return {
       id: ruleCount++,
@@ -187,15 +191,27 @@ export function compile(problem: HtnProblem): Program {
     { name: 'the goal', args: [] },
     { name: 'the problem', args: [] },
   ];
-  const goal = ruleOf({ name: '', task: goalTask, parameters: [], precondition: problem.goal, steps: [], effects: [] });
-  const root = ruleOf({ name: '', task: rootTask, ...problem.network, steps: [...problem.network.steps, goalTask] });
+  const goal = compileRule({
+    name: '',
+    task: goalTask,
+    parameters: [],
+    precondition: problem.goal,
+    steps: [],
+    effects: [],
+  });
+  const root = compileRule({
+    name: '',
+    task: rootTask,
+    ...problem.network,
+    steps: [...problem.network.steps, goalTask],
+  });
   const all = [
     goal,
     root,
     ...problem.operators.map((one) =>
-      ruleOf({ ...one, task: { name: one.name, args: one.parameters.map(({ name }) => name) }, steps: [] }),
+      compileRule({ ...one, task: { name: one.name, args: one.parameters.map(({ name }) => name) }, steps: [] }),
     ),
-    ...problem.methods.map(ruleOf),
+    ...problem.methods.map(compileRule),
   ];
   const rules = Array.from(tasks, (): Rule[] => []);
   for (const rule of all) rules[rule.task]!.push(rule);

@@ -4,7 +4,7 @@
 import { MinHeap } from '../../heap.js';
 import { type Binding, type Conjunct, type Program, type Rule, UNBOUND } from './program.js';
 import { Tuples } from './tuples.js';
-import { valueOf, World } from './world.js';
+import { boundValue, World } from './world.js';
 
 /** A rule, carried out as far as step `at`. */
 export interface Item {
@@ -27,7 +27,7 @@ export interface Call {
   cost: number;
   rest: number;
   waiting: Item[];
-  outcomes: Outcome[];
+  outcomes: CallResult[];
   /**
    * Set for the last step of a recursive method. Its outcomes go straight to the call that began the recursion, since
    * handing each one back through every level would take quadratic time.
@@ -35,7 +35,7 @@ export interface Call {
   tail: { caller: Item; origin: Call; args: number[] } | undefined;
 }
 
-interface Outcome {
+interface CallResult {
   args: number[];
   state: number;
   cost: number;
@@ -122,13 +122,14 @@ export class Search {
 
   private descend(item: Item): void {
     const { task, args: terms } = item.rule.steps[item.at]!;
-    const args = terms.map((term) => valueOf(term, item.binding));
-    const tail = args.includes(UNBOUND) ? undefined : this.tailOf(item, task);
+    const args = terms.map((term) => boundValue(term, item.binding));
+    const tail = args.includes(UNBOUND) ? undefined : this.tailCall(item, task);
     const id = this.callKeys.intern([task, item.state, tail?.origin.id ?? -1, ...args, ...(tail?.args ?? [])]);
     const known = this.calls[id];
     if (!known) {
       const rest = item.call.rest + item.rule.fewest[item.at + 1]!;
-      const call = (this.calls[id] = { id, cost: item.cost, rest, waiting: tail ? [] : [item], outcomes: [], tail });
+      const call = { id, cost: item.cost, rest, waiting: tail ? [] : [item], outcomes: [], tail };
+      this.calls[id] = call;
       this.schedule(this.begin(call, task, args, item.state), item);
     } else if (!tail) {
       known.waiting.push(item);
@@ -136,17 +137,17 @@ export class Search {
     }
   }
 
-  private tailOf(caller: Item, task: number): Call['tail'] {
+  private tailCall(caller: Item, task: number): Call['tail'] {
     const { call, rule, at, binding } = caller;
     const { loops } = this.options;
     if (at < rule.steps.length - 1 || loops[task] === -1 || loops[task] !== loops[rule.task]) return undefined;
-    const args = call.tail?.args ?? rule.head.map((term) => valueOf(term, binding));
+    const args = call.tail?.args ?? rule.head.map((term) => boundValue(term, binding));
     return { caller, origin: call.tail?.origin ?? call, args };
   }
 
   private finish(item: Item): void {
     const { call, rule, binding } = item;
-    const args = call.tail?.args ?? rule.head.map((term) => valueOf(term, binding));
+    const args = call.tail?.args ?? rule.head.map((term) => boundValue(term, binding));
     if (rule.changes) {
       if (this.options.allowed?.(rule, args) === false) return;
       item.state = this.world.apply(rule.changes, binding, item.state);
@@ -192,7 +193,7 @@ export class Search {
   /** Both lists may grow meanwhile. Whatever joins one is resumed when it does. */
   private *resume(
     waiting: Item[],
-    outcomes: Outcome[],
+    outcomes: CallResult[],
     items = waiting.length,
     known = outcomes.length,
   ): Generator<Item> {

@@ -6,7 +6,7 @@ import { findLoops } from '../domain/search/loops.js';
 import { addGuards } from './lookahead.js';
 import { type Binding, compile, type Program, type Rule, type Term, type Test } from './program.js';
 import { type Item, Search, type SearchOptions } from './search.js';
-import { OutOfSteps, valueOf } from './world.js';
+import { boundValue, OutOfSteps } from './world.js';
 
 /** A task in the tree of a solution. The list is in execution order, each task before those that carry it out. */
 export interface Decomposed extends Atom {
@@ -38,8 +38,10 @@ const nearestEndFirst: Priority = (item) => item.cost + 4 * fewestLeft(item);
 function nearestGoalFirst({ goal }: Program): Priority {
   const unmet: number[] = [];
   const binding = goal.types.map(() => -1);
-  return ({ state }, world) =>
-    (unmet[state] ??= goal.precondition.filter(({ test }) => !world.holds(test, binding, state)).length);
+  return ({ state }, world) => {
+    unmet[state] ??= goal.precondition.filter(({ test }) => !world.holds(test, binding, state)).length;
+    return unmet[state];
+  };
 }
 
 /** No one order suits every domain, so several take turns, each starting afresh with more steps than before. */
@@ -53,12 +55,12 @@ function* attempts(program: Program, { inOrder, steps = SEARCH_STEPS }: SolveOpt
   }
 }
 
-function atomOf(name: string, terms: Term[], binding: Binding, { objects }: Program): Atom {
-  return { name, args: terms.map((term) => objects[valueOf(term, binding)] ?? '?') };
+function groundAtom(name: string, terms: Term[], binding: Binding, { objects }: Program): Atom {
+  return { name, args: terms.map((term) => objects[boundValue(term, binding)] ?? '?') };
 }
 
-function taskOf(rule: Rule, binding: Binding, program: Program): Atom {
-  return atomOf(program.tasks[rule.task]!, rule.head, binding, program);
+function groundTask(rule: Rule, binding: Binding, program: Program): Atom {
+  return groundAtom(program.tasks[rule.task]!, rule.head, binding, program);
 }
 
 interface Node {
@@ -67,7 +69,7 @@ interface Node {
   last?: Node;
 }
 
-function childrenOf({ item, last }: Node): Node[] {
+function childNodes({ item, last }: Node): Node[] {
   const children = last ? [last] : [];
   for (let step = item; step.previous; step = step.previous) {
     let child: Node = { item: step.child! };
@@ -80,26 +82,27 @@ function childrenOf({ item, last }: Node): Node[] {
 
 function unfold(solution: Item, program: Program): Checked<Decomposed[]> {
   const tree: Decomposed[] = [];
-  const stack = childrenOf({ item: solution.previous! })
+  const stack = childNodes({ item: solution.previous! })
     .map((node): [Node, number] => [node, -1])
     .toReversed();
   for (let next = stack.pop(); next; next = stack.pop()) {
     const [node, parent] = next;
     const { rule, binding } = node.item;
     const at =
-      tree.push({ ...taskOf(rule, binding, program), ...(!rule.changes && { method: rule.name }), parent }) - 1;
+      tree.push({ ...groundTask(rule, binding, program), ...(!rule.changes && { method: rule.name }), parent }) - 1;
     if (at >= LIMITS.tasks) {
       const message = `The plan has more tasks and sub-goals than the limit of ${thousands(LIMITS.tasks)}.`;
       return { diagnostics: [error('too-large', message, { hint: 'Split the problem.' })] };
     }
-    for (const child of childrenOf(node).toReversed()) stack.push([child, at]);
+    for (const child of childNodes(node).toReversed()) stack.push([child, at]);
   }
   return { value: tree, diagnostics: [] };
 }
 
 function testText(test: Test, binding: Binding, program: Program): string {
-  if (test.kind === 'atom') return atomText(atomOf(program.predicates[test.predicate]!, test.args, binding, program));
-  if ('args' in test) return atomText(atomOf(test.kind === 'equal' ? '=' : 'sortof', test.args, binding, program));
+  if (test.kind === 'atom')
+    return atomText(groundAtom(program.predicates[test.predicate]!, test.args, binding, program));
+  if ('args' in test) return atomText(groundAtom(test.kind === 'equal' ? '=' : 'sortof', test.args, binding, program));
   return [test.kind, ...test.parts.map((part) => testText(part, binding, program))].join(' ');
 }
 
@@ -111,7 +114,7 @@ function whatIsMissing({ deadEnd, world }: Search, program: Program): string {
     .map(({ test }) => testText(test, binding, program))
     .filter((text) => text !== 'and');
   const who =
-    rule === program.root || rule === program.goal ? 'the goal' : `"${atomText(taskOf(rule, binding, program))}"`;
+    rule === program.root || rule === program.goal ? 'the goal' : `"${atomText(groundTask(rule, binding, program))}"`;
   return needs.length === 0
     ? ''
     : ` The furthest attempt ended where ${who} needs "${needs.slice(0, 8).join('" and "')}".`;
@@ -135,7 +138,7 @@ export async function solve(problem: HtnProblem, options: SolveOptions = {}): Pr
   const allowed =
     options.allowed &&
     ((rule: Rule, args: number[]): boolean =>
-      rule === program.goal || options.allowed!(atomOf(rule.name, args, [], program)));
+      rule === program.goal || options.allowed!(groundAtom(rule.name, args, [], program)));
 
   for (const [priority, limit] of attempts(program, options)) {
     const search = new Search(program, { priority, allowed, loops, limit });

@@ -12,8 +12,8 @@ import { sha256 } from '../../../plan/hash.js';
 import type { JsonObject } from '../../../plan/json.js';
 import { LIMITS } from '../../../plan/limits.js';
 import type { Plan, Task } from '../../../plan/schema.js';
-import { taskOf } from '../../../sources/domain/actions.js';
-import { parametersOf, parseAtom } from '../../../sources/domain/hierarchy.js';
+import { actionTask } from '../../../sources/domain/actions.js';
+import { parameterNames, parseAtom } from '../../../sources/domain/hierarchy.js';
 import type { Action, Domain, DomainGoal } from '../../../sources/domain/schema.js';
 import { type Atom, atomText } from '../../../sources/hddl/problem.js';
 import { BRANCHES, branchOf } from '../../graph/link.js';
@@ -22,7 +22,7 @@ import type { Decomposed } from './solve.js';
 const REPEAT = /:\d+$/;
 
 /** Made from the action and its arguments, so that a task keeps its id when the plan is revised. */
-export function idOf({ name, args }: Atom): string {
+export function atomTaskId({ name, args }: Atom): string {
   const wanted = [name, ...args].join('-');
   const id = wanted.replace(/[^\p{L}\p{N}_.-]/gu, '_').replace(/^[.-]/, '_');
   const room = LIMITS.taskIdLength - 20;
@@ -32,7 +32,7 @@ export function idOf({ name, args }: Atom): string {
 }
 
 /** A task's id without the count that tells repeats apart. */
-export function firstIdOf(taskId: string): string {
+export function firstTaskId(taskId: string): string {
   return taskId.replace(REPEAT, '');
 }
 
@@ -45,7 +45,7 @@ export interface Placed {
 export function layOut(tree: Decomposed[]): { placed: Placed[]; subGoals: NonNullable<Plan['subGoals']> } {
   const counts = new Map<string, number>();
   const ids = tree.map((node) => {
-    const id = idOf(node);
+    const id = atomTaskId(node);
     const count = (counts.get(id) ?? 0) + 1;
     counts.set(id, count);
     return count === 1 ? id : `${id}:${count}`;
@@ -74,12 +74,12 @@ export function hddlTasks(placed: Placed[]): Task[] {
 function withArguments(
   action: Action,
   { args }: Atom,
-): { valueOf(word: string): string; facts(texts?: string[]): Atom[] } {
-  const parameters = parametersOf(action);
-  const valueOf = (word: string): string => args[parameters.indexOf(word)] ?? word;
+): { substitute(word: string): string; facts(texts?: string[]): Atom[] } {
+  const parameters = parameterNames(action);
+  const substitute = (word: string): string => args[parameters.indexOf(word)] ?? word;
   const facts = (texts: string[] = []): Atom[] =>
-    texts.map(parseAtom).map((fact) => ({ ...fact, args: fact.args.map(valueOf) }));
-  return { valueOf, facts };
+    texts.map(parseAtom).map((fact) => ({ ...fact, args: fact.args.map(substitute) }));
+  return { substitute, facts };
 }
 
 /** Writes an argument out as text, where a reviewer and the checks of hosts and paths can see it. */
@@ -122,10 +122,10 @@ export function domainTasks(placed: Placed[], domain: Domain, goal: DomainGoal):
   let before: string[] = [];
   const tasks = placed.map(({ atom, ...place }, at) => {
     const action = actions.get(atom.name)!;
-    const { valueOf, facts } = withArguments(action, atom);
+    const { substitute, facts } = withArguments(action, atom);
     const resolve = resolver(facts(action.needs));
-    const renamed = renameInTask(taskOf(action), (root, name) => {
-      if (root === 'args') return JSON.stringify(valueOf(`?${name}`));
+    const renamed = renameInTask(actionTask(action), (root, name) => {
+      if (root === 'args') return JSON.stringify(substitute(`?${name}`));
       return root === 'tasks' && name === atom.name && !latest.has(name)
         ? taskReference(place.taskId)
         : resolve(root, name);

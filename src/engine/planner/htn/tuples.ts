@@ -4,7 +4,7 @@ function grown(array: Int32Array, length: number): Int32Array<ArrayBuffer> {
   return larger;
 }
 
-function hashOf(values: ArrayLike<number>): number {
+function hashTuple(values: ArrayLike<number>): number {
   let hash = values.length;
   for (let at = 0; at < values.length; at++) {
     hash = Math.imul(hash ^ values[at]!, 0x9e_37_79_b1);
@@ -27,12 +27,12 @@ export class Tuples {
 
   /** -1 if it has not been added. */
   find(tuple: ArrayLike<number>): number {
-    return this.slots[this.slotOf(tuple, hashOf(tuple))]! - 1;
+    return this.slots[this.findSlot(tuple, hashTuple(tuple))]! - 1;
   }
 
   intern(tuple: ArrayLike<number>): number {
-    const hash = hashOf(tuple);
-    const slot = this.slotOf(tuple, hash);
+    const hash = hashTuple(tuple);
+    const slot = this.findSlot(tuple, hash);
     if (this.slots[slot] !== 0) return this.slots[slot]! - 1;
     const id = this.size++;
     const start = this.starts[id]!;
@@ -62,7 +62,7 @@ export class Tuples {
     return this.values.subarray(this.starts[id], this.starts[id + 1]);
   }
 
-  private slotOf(tuple: ArrayLike<number>, hash: number): number {
+  private findSlot(tuple: ArrayLike<number>, hash: number): number {
     const { slots, starts, values, hashes } = this;
     for (let slot = hash & (slots.length - 1); ; slot = (slot + 1) & (slots.length - 1)) {
       const id = slots[slot]! - 1;
@@ -76,7 +76,8 @@ export class Tuples {
   }
 
   private rehash(): void {
-    const slots = (this.slots = new Int32Array(this.slots.length * 2));
+    const slots = new Int32Array(this.slots.length * 2);
+    this.slots = slots;
     for (let id = 0; id < this.size; id++) {
       let slot = this.hashes[id]! & (slots.length - 1);
       while (slots[slot] !== 0) slot = (slot + 1) & (slots.length - 1);

@@ -17,7 +17,7 @@ export class OutOfSteps extends Error {}
 
 const NO_FACTS: number[] = [];
 
-export function valueOf(term: Term, binding: Binding): number {
+export function boundValue(term: Term, binding: Binding): number {
   return term >= 0 ? term : binding[~term]!;
 }
 
@@ -50,7 +50,8 @@ export class World {
   }
 
   spend(steps: number): void {
-    if ((this.steps += steps) > this.limit) throw new OutOfSteps();
+    this.steps += steps;
+    if (this.steps > this.limit) throw new OutOfSteps();
   }
 
   /** A copy of the binding in which the terms have these values, where a value is given; or nothing, if they cannot. */
@@ -59,7 +60,7 @@ export class World {
     for (let at = 0; at < terms.length; at++) {
       const term = terms[at]!;
       const value = values[at]!;
-      const current = valueOf(term, result);
+      const current = boundValue(term, result);
       if (value === UNBOUND || value === current) continue;
       if (current !== UNBOUND || !this.program.types[types[~term]!]!.has(value)) return undefined;
       if (result === binding) result = this.copy(binding);
@@ -77,11 +78,11 @@ export class World {
     this.spend(1);
     switch (test.kind) {
       case 'atom':
-        return this.isTrue(this.facts.find(this.keyOf(test, binding)), state);
+        return this.isTrue(this.facts.find(this.factKey(test, binding)), state);
       case 'equal':
-        return valueOf(test.args[0]!, binding) === valueOf(test.args[1]!, binding);
+        return boundValue(test.args[0]!, binding) === boundValue(test.args[1]!, binding);
       case 'typed':
-        return this.program.types[test.type]!.has(valueOf(test.args[0]!, binding));
+        return this.program.types[test.type]!.has(boundValue(test.args[0]!, binding));
       case 'not':
         return !this.holds(test.parts[0]!, binding, state);
       case 'and':
@@ -138,7 +139,7 @@ export class World {
       this.forSome(change.slots, binding, () => {
         if (!this.holds(change.when, binding, state)) return false;
         if (change.adds) added.push(this.register(change, binding));
-        else removed.push(this.facts.find(this.keyOf(change, binding)));
+        else removed.push(this.facts.find(this.factKey(change, binding)));
         return false;
       });
     }
@@ -155,7 +156,8 @@ export class World {
     let any = false;
     for (const object of this.program.types[type]!) {
       binding[slot] = object;
-      if ((any = this.forSome(slots, binding, found, at + 1))) break;
+      any = this.forSome(slots, binding, found, at + 1);
+      if (any) break;
     }
     binding[slot] = UNBOUND;
     return any;
@@ -178,21 +180,24 @@ export class World {
     return bit < 0 ? fact >= 0 : (this.states.at(state, bit >> 5) & (1 << bit)) !== 0;
   }
 
-  private keyOf({ predicate, args }: Fact, binding: Binding): number[] {
+  private factKey({ predicate, args }: Fact, binding: Binding): number[] {
     const key = [predicate];
-    for (const term of args) key.push(valueOf(term, binding));
+    for (const term of args) key.push(boundValue(term, binding));
     return key;
   }
 
   private register(fact: Fact, binding: Binding): number {
-    const key = this.keyOf(fact, binding);
+    const key = this.factKey(fact, binding);
     const known = this.facts.size;
     const id = this.facts.intern(key);
     if (id < known) return id;
     const { all, by } = this.index[fact.predicate]!;
     all.push(id);
     key.slice(1).forEach((object, position) => {
-      if (!(by[position] ??= new Map()).get(object)?.push(id)) by[position].set(object, [id]);
+      by[position] ??= new Map();
+      const holders = by[position].get(object);
+      if (holders) holders.push(id);
+      else by[position].set(object, [id]);
     });
     this.steps += 4 * key.length;
     return id;
@@ -202,7 +207,7 @@ export class World {
     const { all, by } = this.index[predicate]!;
     let fewest = all;
     for (let position = 0; position < args.length; position++) {
-      const object = valueOf(args[position]!, binding);
+      const object = boundValue(args[position]!, binding);
       const facts = object === UNBOUND ? all : (by[position]?.get(object) ?? NO_FACTS);
       if (facts.length < fewest.length) fewest = facts;
     }

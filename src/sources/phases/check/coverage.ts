@@ -2,9 +2,16 @@
 import { info, warning } from '../../../plan/diagnostics.js';
 import { clip } from '../../../plan/json.js';
 import type { ContextItem } from '../context.js';
-import { deferredIn, type Mapping, tasksForArtifact, tasksForItem, tasksForLink, tasksForTruth } from '../coverage.js';
+import {
+  clauseTakingUp,
+  type Mapping,
+  tasksForArtifact,
+  tasksForItem,
+  tasksForLink,
+  tasksForTruth,
+} from '../coverage.js';
 import { type Phase, realPlans } from '../project.js';
-import { isCheckpoint, type PhasePlan, stepsOf } from '../types.js';
+import { isCheckpoint, type PhasePlan, workTasks } from '../types.js';
 import { atKey, atTask, type Finding } from './finding.js';
 
 export function* checkMustHaves(plan: PhasePlan): Generator<Finding> {
@@ -41,7 +48,7 @@ export function* checkMustHaves(plan: PhasePlan): Generator<Finding> {
     yield info('vague-link', `The key link "${clip(text, 100)}" of plan ${plan.id} has nothing to search for.`, place);
   }
   const needed = new Set(mustHaves.flatMap(({ tasks }) => tasks));
-  for (const task of stepsOf(plan).filter((it) => !needed.has(it) && !isCheckpoint(it))) {
+  for (const task of workTasks(plan).filter((it) => !needed.has(it) && !isCheckpoint(it))) {
     yield warning(
       'unneeded-task',
       `Task ${task.id} serves no must-have of its plan.`,
@@ -57,11 +64,11 @@ export interface Compliance {
   discretion: (ContextItem & Mapping)[];
 }
 
-export function complianceOf(phase: Phase): Compliance {
+export function contextCompliance(phase: Phase): Compliance {
   const plans = realPlans(phase);
   const mapped = (item: ContextItem): ContextItem & Mapping => ({ ...item, ...tasksForItem(item, plans) });
   const takenUp = (item: ContextItem): string[] =>
-    plans.flatMap(stepsOf).flatMap((task) => (deferredIn(item, task) ? [task.id] : []));
+    plans.flatMap(workTasks).flatMap((task) => (clauseTakingUp(item, task) ? [task.id] : []));
   return {
     decisions: phase.context.decisions.map(mapped),
     deferred: phase.context.deferred.map((item) => ({ ...item, tasks: takenUp(item) })),
@@ -98,8 +105,8 @@ export function* checkContext(phase: Phase, compliance: Compliance): Generator<F
   }
   for (const item of compliance.deferred.filter(({ tasks }) => tasks.length > 0)) {
     for (const plan of plans) {
-      for (const task of stepsOf(plan).filter((it) => deferredIn(item, it))) {
-        const message = `Task ${task.id} takes up the deferred idea ${quoted(item)}: "${clip(deferredIn(item, task)?.trim() ?? '', 100)}".`;
+      for (const task of workTasks(plan).filter((it) => clauseTakingUp(item, it))) {
+        const message = `Task ${task.id} takes up the deferred idea ${quoted(item)}: "${clip(clauseTakingUp(item, task)?.trim() ?? '', 100)}".`;
         yield warning(
           'deferred-planned',
           message,

@@ -1,5 +1,5 @@
 import type { Diagnostic } from '../../../plan/diagnostics.js';
-import { entryOf } from '../frontmatter.js';
+import { findEntry } from '../frontmatter.js';
 import type { PlanGraph } from '../graph.js';
 import type { Phase, Project } from '../project.js';
 import type { PhasePlan, PhaseTask } from '../types.js';
@@ -16,7 +16,7 @@ export interface Subject {
 type Place = Pick<Diagnostic, 'file' | 'line' | 'taskId' | 'hint'>;
 
 export function atKey(plan: PhasePlan, key: string, hint: string): Place {
-  return { file: plan.file, line: (plan.source && entryOf(plan.source.frontmatter, key)?.line) ?? 1, hint };
+  return { file: plan.file, line: (plan.source && findEntry(plan.source.frontmatter, key)?.line) ?? 1, hint };
 }
 
 export function atTask(plan: PhasePlan, task: PhaseTask, hint: string): Place {

@@ -1,9 +1,9 @@
 import { type Diagnostic, hasErrors, warning } from '../../../plan/diagnostics.js';
 import { planGraph } from '../graph.js';
-import { type Judgement, judgementOf } from '../judgement.js';
+import { type Judgement, savedJudgement } from '../judgement.js';
 import { isFinished, type Phase, type Project, realPlans } from '../project.js';
 import { TOKENS } from '../types.js';
-import { checkContext, checkMustHaves, type Compliance, complianceOf } from './coverage.js';
+import { checkContext, checkMustHaves, type Compliance, contextCompliance } from './coverage.js';
 import type { Finding } from './finding.js';
 import { checkOrder } from './order.js';
 import { checkPlan, checkSize } from './tasks.js';
@@ -53,7 +53,7 @@ export function checkProject(project: Project, { strict = false, only }: CheckOp
   for (const phase of only ?? project.phases) {
     const subject = { project, phase, graph };
     const real = realPlans(phase);
-    const proved = complianceOf(phase);
+    const proved = contextCompliance(phase);
     findings.push(...checkOrder(subject));
     for (const plan of phase.plans) {
       const { file, id, files } = plan;
@@ -70,7 +70,7 @@ export function checkProject(project: Project, { strict = false, only }: CheckOp
       plans.push({ file, id, tasks: plan.tasks.length, ...waves, dependsOn, files, finished: isFinished(phase, id) });
     }
     findings.push(...checkContext(phase, proved));
-    const judgement = judgementOf(project, phase);
+    const judgement = savedJudgement(project, phase);
     const judged = judgement ? { model: judgement.model, verdicts: judgement.verdicts } : null;
     phases.push({ phase: phase.number, dir: phase.dir, plans: real.map(({ file }) => file), proved, judged });
   }

@@ -5,8 +5,8 @@ import type { PlanGraph } from '../graph.js';
 import { sameId, splitId } from '../ids.js';
 import { sharedFiles } from '../paths.js';
 import { type Phase, type Project, realPlans, roadmapEntry } from '../project.js';
-import { filesOf, type PhasePlan, stepsOf } from '../types.js';
-import { cites, shareIn, vocabulary } from '../words.js';
+import { type PhasePlan, touchedFiles, workTasks } from '../types.js';
+import { cites, sharedFraction, vocabulary } from '../words.js';
 import { atKey, type Finding, type Subject } from './finding.js';
 
 export function* checkOrder(subject: Subject): Generator<Finding> {
@@ -106,16 +106,18 @@ function* checkWave(plan: PhasePlan, { phase, graph }: Subject): Generator<Findi
 
 /** Whether a plan's actions or `consumes` name the earlier plan, or something that it provides. */
 export function saysWhatItTakes(later: PhasePlan, earlier: PhasePlan): boolean {
-  const text = [...stepsOf(later).map(({ action }) => action), ...later.consumes].join('\n');
+  const text = [...workTasks(later).map(({ action }) => action), ...later.consumes].join('\n');
   const words = vocabulary(text);
   const byNumber = new RegExp(String.raw`\bplan 0*${Number.parseInt(splitId(earlier.id).number, 10)}(?![\d-])`, 'i');
   return (
-    cites(text, earlier.id) || byNumber.test(text) || earlier.provides.some((item) => shareIn(item, words) >= 0.75)
+    cites(text, earlier.id) ||
+    byNumber.test(text) ||
+    earlier.provides.some((item) => sharedFraction(item, words) >= 0.75)
   );
 }
 
 function* checkPair(first: PhasePlan, second: PhasePlan, graph: PlanGraph): Generator<Finding> {
-  const shared = sharedFiles(filesOf(first), filesOf(second));
+  const shared = sharedFiles(touchedFiles(first), touchedFiles(second));
   if (shared.length === 0) return;
   const declared = sharedFiles(first.files, second.files);
   const both = `Plans ${first.id} and ${second.id} both change ${(declared.length > 0 ? declared : shared).join(', ')}`;
@@ -141,7 +143,7 @@ function* checkConsumes(plan: PhasePlan, { project, phase, graph }: Subject): Ge
   for (const item of plan.consumes) {
     const [note = '', source] = /\(from (?:plan )?([\d.]+[a-z]?-\d+[a-z]?)\)/i.exec(item) ?? [];
     const offers = (provides: string[]): boolean =>
-      shareIn(item.replace(note, ''), vocabulary(provides.join('\n'))) >= 0.5;
+      sharedFraction(item.replace(note, ''), vocabulary(provides.join('\n'))) >= 0.5;
     const provider =
       source ?? [...ancestors, ...phase.plans].find((other) => other !== plan && offers(other.provides))?.id;
     const named = ancestors.find(({ id }) => sameId(id, source));

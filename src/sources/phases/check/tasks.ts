@@ -5,10 +5,10 @@ import { clip } from '../../../plan/json.js';
 import { readSections } from '../../../text/markdown.js';
 import { singleLine } from '../../../views/text.js';
 import { cannotFail, readVerify } from '../commands.js';
-import { entryOf } from '../frontmatter.js';
+import { findEntry } from '../frontmatter.js';
 import { covers, leavesProject } from '../paths.js';
-import { commandsOf, optionsOf } from '../plan-reader.js';
-import { filesOf, isCheckpoint, type PhasePlan, type PhaseTask, SCOPE, stepsOf, TOKENS } from '../types.js';
+import { decisionOptions, verifyCommands } from '../plan-reader.js';
+import { isCheckpoint, type PhasePlan, type PhaseTask, SCOPE, TOKENS, touchedFiles, workTasks } from '../types.js';
 import { vocabulary } from '../words.js';
 import { atKey, atTask, type Finding, type Subject } from './finding.js';
 
@@ -21,7 +21,7 @@ const VAGUE_DONE =
 export function* checkPlan(plan: PhasePlan, { project, phase }: Subject): Generator<Finding> {
   const { text = '', frontmatter, tail = '', diagnostics = [] } = plan.source ?? {};
   yield* diagnostics;
-  const missing = REQUIRED_KEYS.filter((key) => frontmatter && !entryOf(frontmatter, key));
+  const missing = REQUIRED_KEYS.filter((key) => frontmatter && !findEntry(frontmatter, key));
   if (missing.length > 0) {
     yield warning(
       'missing-field',
@@ -29,14 +29,14 @@ export function* checkPlan(plan: PhasePlan, { project, phase }: Subject): Genera
       atKey(plan, 'plan', 'Add them to its frontmatter.'),
     );
   }
-  if (stepsOf(plan).length === 0) {
+  if (workTasks(plan).length === 0) {
     yield warning(
       'no-tasks',
       `Plan ${plan.id} has no task.`,
       atKey(plan, 'plan', 'Start each one with a task tag on a line of its own.'),
     );
   }
-  for (const task of stepsOf(plan)) yield* isCheckpoint(task) ? checkCheckpoint(plan, task) : checkTask(plan, task);
+  for (const task of workTasks(plan)) yield* isCheckpoint(task) ? checkCheckpoint(plan, task) : checkTask(plan, task);
   for (const task of plan.tasks.filter(({ id }, index) => plan.tasks.findIndex((other) => other.id === id) < index)) {
     yield warning(
       'duplicate-id',
@@ -44,7 +44,7 @@ export function* checkPlan(plan: PhasePlan, { project, phase }: Subject): Genera
       atTask(plan, task, 'Renumber one.'),
     );
   }
-  for (const path of filesOf(plan).filter(leavesProject)) {
+  for (const path of touchedFiles(plan).filter(leavesProject)) {
     yield warning(
       'outside-project',
       `Plan ${plan.id} changes ${path}, which is outside the project.`,
@@ -159,7 +159,7 @@ function* checkTask(plan: PhasePlan, task: PhaseTask): Generator<Finding> {
 }
 
 function* checkVerify(plan: PhasePlan, task: PhaseTask): Generator<Finding> {
-  const commands = commandsOf(task);
+  const commands = verifyCommands(task);
   const at = (hint: string): ReturnType<typeof atTask> => atTask(plan, task, hint);
   if (task.verify && commands.length === 0) {
     const message = `The verify of task ${task.id} is not a command: "${clip(singleLine(task.verify), 60)}".`;
@@ -189,7 +189,7 @@ function* checkCheckpoint(plan: PhasePlan, task: PhaseTask): Generator<Finding> 
       atTask(plan, task, 'Set "autonomous: false".'),
     );
   }
-  if (task.kind === 'checkpoint:decision' && optionsOf(task).length < 2) {
+  if (task.kind === 'checkpoint:decision' && decisionOptions(task).length < 2) {
     yield warning(
       'incomplete-task',
       `Decision ${task.id} has fewer than two options.`,

@@ -8,10 +8,10 @@ import type { ChatMessage } from '../../../plan/chat.js';
 import { JUDGEMENT_FILE, type Judgement, judgedTexts, verdictSchema } from '../judgement.js';
 import { paragraphs } from '../markdown.js';
 import { type Phase, realPlans } from '../project.js';
-import { type PhasePlan, stepsOf, textOf } from '../types.js';
+import { type PhasePlan, taskText, workTasks } from '../types.js';
 import { Workbench } from './mechanical.js';
 import { contextBlocks, METHOD } from './prompt.js';
-import { applied, describe, draftOf, faultsOf, filesFor, type Target } from './proposal.js';
+import { applied, describe, filesFor, proposalDraft, proposalFaults, type Target } from './proposal.js';
 import { type Authoring, nextIds, plansFrom, replySchema, unknownKeeps } from './reply.js';
 
 export interface Assignment extends Authoring {
@@ -58,7 +58,7 @@ export async function author(target: Target, assignment: Assignment, context: Pl
   );
   const faults = [
     ...own,
-    ...faultsOf(
+    ...proposalFaults(
       target,
       files,
       authored.map(({ file }) => file),
@@ -72,7 +72,7 @@ export async function author(target: Target, assignment: Assignment, context: Pl
   if (diagnostics.length > 0) return refused(diagnostics);
   if (judgement && wholeContext) files.set(`${phase.dir}/${JUDGEMENT_FILE}`, `${JSON.stringify(judgement, null, 2)}\n`);
   const { notes, outputs } = describe(target, files);
-  return draftOf(target, {
+  return proposalDraft(target, {
     goal,
     files,
     outputs,
@@ -101,7 +101,7 @@ async function judge(
   if (items.length === 0) return { diagnostics: [] };
   const prompt = paragraphs(
     ...contextBlocks({ decisions, deferred, discretion: [], constraints: [] }),
-    ...plans.flatMap(stepsOf).map((task) => `# Task ${task.id}\n${textOf(task)}`),
+    ...plans.flatMap(workTasks).map((task) => `# Task ${task.id}\n${taskText(task)}`),
   );
   const schema = z.object({ verdicts: z.array(verdictSchema) });
   const answer = await askFor(model, {

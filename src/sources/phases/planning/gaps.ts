@@ -8,16 +8,16 @@ import { clip } from '../../../plan/json.js';
 import { singleLine } from '../../../views/text.js';
 import { cannotFail, shellQuote } from '../commands.js';
 import { paragraphs } from '../markdown.js';
-import { commandOf } from '../must-haves.js';
+import { linkCommand } from '../must-haves.js';
 import { sharedFiles } from '../paths.js';
-import { commandsOf } from '../plan-reader.js';
+import { verifyCommands } from '../plan-reader.js';
 import { isFinished, type Phase, planPath, realPlans, roadmapEntry } from '../project.js';
-import { filesOf, type PhasePlan, type PhaseTask, SCOPE, stepsOf, textOf } from '../types.js';
+import { type PhasePlan, type PhaseTask, SCOPE, taskText, touchedFiles, workTasks } from '../types.js';
 import { type Gap, GAP_KINDS, type GapKind, readVerification } from '../verification.js';
 import { author } from './author.js';
 import { inGroups, Workbench } from './mechanical.js';
 import { background, block } from './prompt.js';
-import { describe, draftOf, faultsOf, filesFor, type Target } from './proposal.js';
+import { describe, filesFor, proposalDraft, proposalFaults, type Target } from './proposal.js';
 import { nextIds } from './reply.js';
 import { type Briefing, feedbackBlock } from './standard.js';
 
@@ -48,17 +48,17 @@ function openGaps({ project, phase }: Target): { gaps: Gap[]; notes: string[] } 
   const closing = realPlans(phase).filter(
     (plan) => plan.gapClosure && (!isFinished(phase, plan.id) || plans?.includes(plan.id) === false),
   );
-  const ownerOf = (gap: Gap): string | undefined =>
+  const owningPlan = (gap: Gap): string | undefined =>
     gap.pendingPlan ??
-    closing.find((plan) => stepsOf(plan).some((task) => textOf(task).includes(singleLine(gap.mustHave))))?.id;
-  const owners = [...new Set(gaps.flatMap((gap) => ownerOf(gap) ?? []))];
+    closing.find((plan) => workTasks(plan).some((task) => taskText(task).includes(singleLine(gap.mustHave))))?.id;
+  const owners = [...new Set(gaps.flatMap((gap) => owningPlan(gap) ?? []))];
   const notes = owners.map((id) =>
     isFinished(phase, id)
       ? `Plan ${id} has run since this report. Check again with "${verify}".`
-      : `Plan ${id} already covers ${gaps.filter((gap) => ownerOf(gap) === id).length} of the gaps. "planwright phase run ${phase.number}" does what is left of it.`,
+      : `Plan ${id} already covers ${gaps.filter((gap) => owningPlan(gap) === id).length} of the gaps. "planwright phase run ${phase.number}" does what is left of it.`,
   );
   return {
-    gaps: gaps.filter((gap) => ownerOf(gap) === undefined),
+    gaps: gaps.filter((gap) => owningPlan(gap) === undefined),
     notes: gaps.length > 0 ? notes : [`Phase ${phase.number} has no open gap.`],
   };
 }
@@ -67,8 +67,8 @@ function openGaps({ project, phase }: Target): { gaps: Gap[]; notes: string[] } 
 function borrowedCheck(gap: Gap, phase: Phase): string {
   const plans = realPlans(phase);
   const link = plans.flatMap(({ keyLinks }) => keyLinks).find(({ text }) => text === gap.mustHave);
-  const tasks = plans.flatMap(stepsOf).filter(({ files }) => sharedFiles(files, gap.files).length > 0);
-  const commands = [(link && commandOf(link)) ?? [], ...tasks.map(commandsOf)]
+  const tasks = plans.flatMap(workTasks).filter(({ files }) => sharedFiles(files, gap.files).length > 0);
+  const commands = [(link && linkCommand(link)) ?? [], ...tasks.map(verifyCommands)]
     .flat()
     .filter((command) => !cannotFail(command) && !/^cd [/~]/.test(command));
   return [...new Set([...gap.files.map((file) => `test -s ${shellQuote(file)}`), ...commands])].join('\n');
@@ -76,7 +76,7 @@ function borrowedCheck(gap: Gap, phase: Phase): string {
 
 function taskFor(gap: Gap, id: string, phase: Phase): PhaseTask {
   const files = gap.files.slice(0, SCOPE.taskFiles);
-  const origin = realPlans(phase).find((plan) => sharedFiles(filesOf(plan), files).length > 0);
+  const origin = realPlans(phase).find((plan) => sharedFiles(touchedFiles(plan), files).length > 0);
   const steps = [
     `Verification found: ${clip(singleLine(gap.evidence || gap.mustHave), 400)}`,
     ...(origin ? [`Read what plan ${origin.id} asked for, in ${origin.file} of the planning folder.`] : []),
@@ -185,7 +185,7 @@ export async function planGaps(target: Target, briefing: Briefing, context: Plan
           bench.phase.plans.filter((plan) => !plan.source),
         )
       : new Map<string, string>();
-  const faults = faultsOf(target, files, [...files.keys()], false);
+  const faults = proposalFaults(target, files, [...files.keys()], false);
   const inexact = gaps.filter(({ command }) => command === undefined);
   if (
     findModel(context.catalog, 'planner') &&
@@ -226,7 +226,7 @@ export async function planGaps(target: Target, briefing: Briefing, context: Plan
     ),
   );
   return {
-    ...draftOf(target, {
+    ...proposalDraft(target, {
       goal,
       files,
       outputs: described.outputs,

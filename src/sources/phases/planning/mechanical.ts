@@ -1,12 +1,12 @@
 // The fixes that need no judgement: file lists, oversized plans, shared files and waves.
 import { saysWhatItTakes, waveAfterDeclared } from '../check/order.js';
-import { complexityOf } from '../complexity.js';
+import { rateComplexity } from '../complexity.js';
 import { tasksForArtifact, tasksForLink, tasksForTruth } from '../coverage.js';
 import { type PlanGraph, planGraph } from '../graph.js';
 import { compareIds, numbering, sameId } from '../ids.js';
 import { covers, overlap, sharedFiles } from '../paths.js';
 import { isFinished, type Phase, planPath, type Project } from '../project.js';
-import { filesOf, isCheckpoint, type PhasePlan, type PhaseTask, SCOPE } from '../types.js';
+import { isCheckpoint, type PhasePlan, type PhaseTask, SCOPE, touchedFiles } from '../types.js';
 
 /** Copies of a phase's plans that may be changed in place, and a record of what was done to them. */
 export class Workbench {
@@ -47,7 +47,7 @@ export class Workbench {
     for (const plan of this.open()) {
       this.addHandoffs(plan, graph);
       for (const task of plan.tasks.filter((it) => !it.source))
-        task.complexity = complexityOf(task, plan.dependsOn.length);
+        task.complexity = rateComplexity(task, plan.dependsOn.length);
     }
     for (const plan of this.phase.plans.toSorted((a, b) => graph.waveOf(a) - graph.waveOf(b))) {
       const wave = waveAfterDeclared(plan, this.phase, graph);
@@ -59,7 +59,9 @@ export class Workbench {
   }
 
   private mendFrontmatter(plan: PhasePlan): void {
-    const unlisted = filesOf(plan).filter((file) => !plan.files.some((entry) => entry === file || covers(entry, file)));
+    const unlisted = touchedFiles(plan).filter(
+      (file) => !plan.files.some((entry) => entry === file || covers(entry, file)),
+    );
     plan.files = [...plan.files, ...unlisted];
     if (plan.source && unlisted.length > 0) this.notes.push(`Added ${unlisted.join(', ')} to the files of ${plan.id}.`);
     if (plan.autonomous && plan.tasks.some(isCheckpoint)) {
@@ -152,7 +154,7 @@ export class Workbench {
     );
     for (const [index, later] of plans.entries()) {
       for (const earlier of this.editable(later) ? plans.slice(0, index).toReversed() : []) {
-        const shared = sharedFiles(filesOf(earlier), filesOf(later));
+        const shared = sharedFiles(touchedFiles(earlier), touchedFiles(later));
         if (
           shared.length === 0 ||
           !applies(earlier, later) ||
@@ -170,7 +172,7 @@ export class Workbench {
 
   private addHandoffs(plan: PhasePlan, graph: PlanGraph): void {
     for (const earlier of this.phase.plans.filter((other) => other !== plan && graph.ancestorsOf(plan).has(other))) {
-      const shared = sharedFiles(filesOf(earlier), filesOf(plan));
+      const shared = sharedFiles(touchedFiles(earlier), touchedFiles(plan));
       const task = plan.tasks.find(({ files }) => sharedFiles(files, shared).length > 0) ?? plan.tasks[0];
       if (!task || shared.length === 0 || saysWhatItTakes(plan, earlier)) continue;
       const provided = earlier.provides.length > 0 ? ` (${earlier.provides.join('; ')})` : '';

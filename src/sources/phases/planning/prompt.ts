@@ -2,7 +2,7 @@
 import { clip } from '../../../plan/json.js';
 import type { ContextItem, PhaseContext } from '../context.js';
 import { planGraph } from '../graph.js';
-import { compareIds, keyOf } from '../ids.js';
+import { compareIds, idKey } from '../ids.js';
 import { paragraphs } from '../markdown.js';
 import { isFinished, type Phase, phaseNumbered, type Project, realPlans, roadmapEntry } from '../project.js';
 import type { Summary } from '../summary.js';
@@ -84,7 +84,7 @@ export function background({ project, phase }: Target, goal: string, codeFiles: 
   const hasItems = Object.values(phase.context).flat().length > 0;
   return paragraphs(
     block(
-      `Goal of phase ${keyOf(phase.number)}`,
+      `Goal of phase ${idKey(phase.number)}`,
       [goal, ...(entry?.criteria ?? []).map((item) => `- ${item}`)].join('\n'),
     ),
     ...contextBlocks(phase.context),

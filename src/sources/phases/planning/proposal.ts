@@ -75,20 +75,20 @@ const OF_CONTEXT = new Set<Code>(['uncovered-decision', 'open-discretion']);
  * What stops these files from being written: any strict error in the `authored` ones, any that they cause elsewhere,
  * and with `wholeContext` any item of CONTEXT that the phase leaves out.
  */
-export function faultsOf(
+export function proposalFaults(
   target: Target,
   files: Files,
   authored: readonly string[],
   wholeContext: boolean,
 ): Diagnostic[] {
-  const keyOf = ({ code, file, taskId, message }: Diagnostic): string =>
+  const diagnosticKey = ({ code, file, taskId, message }: Diagnostic): string =>
     [code, file, taskId, OF_CONTEXT.has(code) && message].join();
-  const known = new Set(errorsIn(reportAfter(target, new Map(), true).diagnostics).map(keyOf));
+  const known = new Set(errorsIn(reportAfter(target, new Map(), true).diagnostics).map(diagnosticKey));
   const hadPlans = realPlans(target.phase).length > 0;
   return errorsIn(reportAfter(target, files, true).diagnostics).filter((found) =>
     OF_CONTEXT.has(found.code)
-      ? wholeContext || (hadPlans && !known.has(keyOf(found)))
-      : authored.includes(found.file ?? '') || (!known.has(keyOf(found)) && !files.has(found.file ?? '')),
+      ? wholeContext || (hadPlans && !known.has(diagnosticKey(found)))
+      : authored.includes(found.file ?? '') || (!known.has(diagnosticKey(found)) && !files.has(found.file ?? '')),
   );
 }
 
@@ -119,7 +119,7 @@ export function describe(target: Target, files: Files): Pick<Proposal, 'notes' |
 }
 
 /** Each file names the text that it replaces, so that an edit made in the meantime stops the write. */
-export function draftOf(
+export function proposalDraft(
   { dir, project }: Pick<Target, 'dir' | 'project'>,
   { goal, files, notes, outputs, origin }: Proposal,
 ): Draft {
@@ -153,7 +153,7 @@ export function draftOf(
 
 const proposed = z.array(z.object({ path: innerPath, content: z.string() }));
 
-/** What a plan made by `draftOf` would write. */
+/** What a plan made by `proposalDraft` would write. */
 export function proposedFiles(plan: Plan): Files {
   const writes = plan.tasks.filter(({ tool }) => tool === 'phase_write');
   const files = writes.flatMap(({ inputs }) => proposed.safeParse(evaluate(inputs?.['files'] ?? [], {})).data ?? []);

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { type Diagnostic, error } from '../../../plan/diagnostics.js';
 import { singleLine } from '../../../views/text.js';
-import { numbering, planIdIn, sameId } from '../ids.js';
+import { numbering, parsePlanId, sameId } from '../ids.js';
 import { linkBetween } from '../must-haves.js';
 import { cleanPath } from '../paths.js';
 import { planPath, roadmapEntry } from '../project.js';
@@ -140,7 +140,7 @@ export function plansFrom(
 ): PhasePlan[] {
   const { project, phase } = target;
   const next = nextIds(target);
-  const full = (id: string): string => planIdIn(id, phase.number) ?? id;
+  const full = (id: string): string => parsePlanId(id, phase.number) ?? id;
   const entries = reply.plans.map((given, index) => {
     const isRepeat = reply.plans.slice(0, index).some((other) => full(other.id) === full(given.id));
     const before = isRepeat ? undefined : revisable.find(({ id }) => sameId(id, full(given.id)));

@@ -4,14 +4,14 @@ import { HOW_TO_CONFIGURE } from '../../../engine/model.js';
 import type { Draft, PlanningContext } from '../../../engine/planner/planner.js';
 import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
 import { PlanwrightError } from '../../../plan/failure.js';
-import { blockersFirst, type Issue, issueOf, readIssues } from '../issues.js';
+import { blockersFirst, type Issue, readIssues, toIssue } from '../issues.js';
 import { paragraphs } from '../markdown.js';
 import { isFinished, realPlans, roadmapEntry } from '../project.js';
 import type { PhasePlan } from '../types.js';
 import { author, isReadable } from './author.js';
 import { Workbench } from './mechanical.js';
 import { background } from './prompt.js';
-import { applied, describe, draftOf, filesFor, reportAfter, type Target } from './proposal.js';
+import { applied, describe, filesFor, proposalDraft, reportAfter, type Target } from './proposal.js';
 import { type Briefing, feedbackBlock } from './standard.js';
 
 export interface ReviseRequest extends Briefing {
@@ -49,7 +49,7 @@ export async function revisePhase(target: Target, request: ReviseRequest, contex
   const left = reportAfter(target, files, false).diagnostics;
   const ours = left
     .filter(({ severity, message }) => severity !== 'info' && !message.endsWith('is not in this folder.'))
-    .map((found) => issueOf(found, after));
+    .map((found) => toIssue(found, after));
   const before = new Set(reportAfter(target, new Map(), false).diagnostics.map(({ message }) => message));
   const isMended = (issue: Issue): boolean => (isMechanical(issue) && files.size > 0) || before.has(issue.description);
   const all = [...reportedIssues(request, target).filter((issue) => !isMended(issue)), ...ours];
@@ -98,5 +98,5 @@ export async function revisePhase(target: Target, request: ReviseRequest, contex
     unresolved: issues.map(inWords),
     blockers: issues.filter(({ blocker }) => blocker).length,
   };
-  return draftOf(target, { goal, files, notes, outputs });
+  return proposalDraft(target, { goal, files, notes, outputs });
 }

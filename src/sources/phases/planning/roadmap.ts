@@ -5,8 +5,8 @@ import { askFor } from '../../../engine/structured.js';
 import { type Diagnostic, error } from '../../../plan/diagnostics.js';
 import { PlanwrightError } from '../../../plan/failure.js';
 import { checkSize } from '../check/tasks.js';
-import { deferredIn } from '../coverage.js';
-import { compareIds, isBacklog, keyOf, sameId } from '../ids.js';
+import { clauseTakingUp } from '../coverage.js';
+import { compareIds, idKey, isBacklog, sameId } from '../ids.js';
 import { paragraphs } from '../markdown.js';
 import { type Project, withFiles } from '../project.js';
 import { appendPhases, type NewPhase, writeRoadmap } from '../roadmap-writer.js';
@@ -14,7 +14,7 @@ import { nextPhase } from '../roadmap.js';
 import { TOKENS } from '../types.js';
 import { conversation } from './author.js';
 import { block, contextBlocks } from './prompt.js';
-import { documentedRoadmap, draftOf, type Proposal, type Target } from './proposal.js';
+import { documentedRoadmap, type Proposal, proposalDraft, type Target } from './proposal.js';
 import { feedbackBlock } from './standard.js';
 
 const SYSTEM = `You divide a software project into phases. Each phase delivers something that a user can observe, in one to five small plans.
@@ -52,7 +52,13 @@ function proposal(target: Omit<Target, 'phase'>, goal: string, text: string, ori
     ({ number, name, complete, dependsOn }) =>
       `Phase ${number}: ${name}${dependsOn.length > 0 ? `, after ${dependsOn.join(', ')}` : ''}${complete ? ' (complete)' : ''}`,
   );
-  return draftOf(target, { goal, files, notes, origin, outputs: { phases, next: nextPhase(roadmap)?.number ?? null } });
+  return proposalDraft(target, {
+    goal,
+    files,
+    notes,
+    origin,
+    outputs: { phases, next: nextPhase(roadmap)?.number ?? null },
+  });
 }
 
 function phasesFrom(
@@ -64,8 +70,8 @@ function phasesFrom(
   const faults: Diagnostic[] = [];
   const waves = new Map<string, number>();
   const place = (number: string, needs: string[] = []): number => {
-    const wave = 1 + Math.max(0, ...needs.map((other) => waves.get(keyOf(other)) ?? 0));
-    waves.set(keyOf(number), wave);
+    const wave = 1 + Math.max(0, ...needs.map((other) => waves.get(idKey(other)) ?? 0));
+    waves.set(idKey(number), wave);
     return wave;
   };
   for (const { number, dependsOn } of project.roadmap) place(number, dependsOn);
@@ -92,7 +98,7 @@ function phasesFrom(
       done: given.goal,
       details: {},
     };
-    for (const idea of project.context.deferred.filter((item) => deferredIn(item, asTask))) {
+    for (const idea of project.context.deferred.filter((item) => clauseTakingUp(item, asTask))) {
       faults.push(
         error('deferred-planned', `Phase ${given.number} takes up the deferred idea ${idea.id} ("${idea.text}").`, {
           hint: 'Leave it out.',
@@ -134,7 +140,7 @@ export async function planRoadmap(
     ...contextBlocks(project.context),
     block(
       'Phases that exist already',
-      project.roadmap.map(({ number, name, goal }) => `- ${keyOf(number)}: ${name}. ${goal}`).join('\n'),
+      project.roadmap.map(({ number, name, goal }) => `- ${idKey(number)}: ${name}. ${goal}`).join('\n'),
     ),
     feedbackBlock(request),
     `Give only new phases, numbered from ${first}.`,

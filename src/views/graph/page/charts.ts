@@ -48,11 +48,11 @@ export function timeline({ boxes }: Picture): Content {
       actual: spanning(box.members.map((one) => one.actual)),
     }))
     .filter((row) => row.estimate ?? row.actual);
-  const startOf = (row: Row): number => (row.estimate ?? row.actual)?.start ?? 0;
+  const rowStart = (row: Row): number => (row.estimate ?? row.actual)?.start ?? 0;
   return rows.length === 0
     ? undefined
     : chart(
-        rows.toSorted((a, b) => startOf(a) - startOf(b)),
+        rows.toSorted((a, b) => rowStart(a) - rowStart(b)),
         seconds,
       );
 }

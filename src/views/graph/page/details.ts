@@ -73,7 +73,7 @@ function taskFields(shown: Shown): [string, string | false | undefined][] {
   ];
 }
 
-export function detailsOf({ plan, records = [] }: GraphView, { boxes }: Picture): PageData {
+export function pageData({ plan, records = [] }: GraphView, { boxes }: Picture): PageData {
   const count = Math.max(plan.tasks.length, records.length);
   const longest = Math.min(4000, Math.max(200, Math.floor(TEXT_BUDGET / count / 3)));
   const fields = (all: [string, string | false | undefined][]): Field[] =>

@@ -9,7 +9,7 @@ import { type Content, type Markup, markup, trusted } from '../markup.js';
 import { drawGraph } from '../svg.js';
 import type { GraphView } from '../view.js';
 import { costChart, timeline } from './charts.js';
-import { detailsOf } from './details.js';
+import { pageData } from './details.js';
 import { SCRIPT } from './script.js';
 import { STYLE } from './style.js';
 import { versions } from './versions.js';
@@ -82,7 +82,7 @@ export function renderPage(view: GraphView, picture: Picture, title: string): st
     folded && markup`<span>Like tasks are folded into stacks. Select one to list them.</span>`
   }<button id="zoom" type="button">Fit / full size</button></p><div id="canvas">${drawGraph(picture, title)}</div>`;
   // Nothing in the data can close its element once every "<" is an escape.
-  const data = JSON.stringify(detailsOf(view, picture)).replaceAll('<', String.raw`\u003c`);
+  const data = JSON.stringify(pageData(view, picture)).replaceAll('<', String.raw`\u003c`);
   const policy = `default-src 'none'; style-src 'unsafe-inline'; script-src 'sha256-${createHash('sha256').update(SCRIPT).digest('base64')}'`;
   return markup`<!doctype html>
 <html lang="en">

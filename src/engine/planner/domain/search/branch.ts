@@ -56,7 +56,8 @@ export class BranchAndBound {
   /** Writes the best choices that it finds into `best`, and says whether it ruled out anything better. */
   solve(part: Part, stepLimit: number, best: Int32Array): boolean {
     this.agenda = [];
-    this.spent = this.owed = 0;
+    this.spent = 0;
+    this.owed = 0;
     for (const fact of part.roots) this.open(fact, 0);
     if (this.agenda.length === 0) return true;
 

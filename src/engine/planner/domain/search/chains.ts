@@ -33,7 +33,8 @@ export function cheapestChains({ options, providers }: Problem, { weights, combi
   options.forEach(({ needs }: Option, option) => {
     for (const fact of needs) {
       if (free?.[fact]) continue;
-      (consumers[fact] ??= []).push(option);
+      consumers[fact] ??= [];
+      consumers[fact].push(option);
       missing[option]!++;
     }
     if (missing[option] === 0) enqueue(option);

@@ -15,7 +15,9 @@ export function findLoops(successors: number[][]): Int32Array {
   let visited = 0;
 
   const enter = (node: number): void => {
-    index[node] = low[node] = visited++;
+    index[node] = visited;
+    low[node] = visited;
+    visited++;
     open.push(node);
     path.push(node);
   };

@@ -77,10 +77,15 @@ export function split(problem: Problem): Split {
   const leader = Int32Array.from(providers, (_, fact) => fact);
   const find = (start: number): number => {
     let fact = start;
-    while (leader[fact] !== fact) fact = leader[fact] = leader[leader[fact]!]!;
+    while (leader[fact] !== fact) {
+      leader[fact] = leader[leader[fact]!]!;
+      fact = leader[fact]!;
+    }
     return fact;
   };
-  const join = (a: number, b: number): void => void (leader[find(a)] = find(b));
+  const join = (a: number, b: number): void => {
+    leader[find(a)] = find(b);
+  };
 
   options.forEach(({ needs, brings, provides }, option) => {
     const [first] = provides;
