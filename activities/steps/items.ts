@@ -2,7 +2,7 @@
 import type { Outcome } from '../../src/engine/scheduler/types.js';
 import { isFree } from '../../src/engine/skeleton.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
-import { evaluateList } from '../../src/plan/expressions/index.js';
+import { evaluateList, referencesIn } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { Json } from '../../src/plan/json.js';
 import { keep, load } from '../../src/run/stored.js';
@@ -14,9 +14,11 @@ export function isForEach({ task, request }: Step): boolean {
   return task.forEach !== undefined && !request.item;
 }
 
-export async function listOf({ task, scope, store, progress }: Step): Promise<Json[]> {
+export async function listOf({ task, scope, store, progress, services }: Step): Promise<Json[]> {
   if (progress.list) return load(store, progress.list);
-  const list = evaluateList(task.forEach ?? [], scope);
+  const evaluated = evaluateList(task.forEach ?? [], scope);
+  // The expression may have decoded a secret in another task's output.
+  const list = referencesIn(task.forEach).tasks.length > 0 ? services.redact(evaluated) : evaluated;
   const most = task.maxItems ?? DEFAULTS.maxItems;
   if (list.length <= most) return list;
   throw new PlanwrightError('too-many-items', `forEach gave ${list.length} items, and the limit is ${most}.`, {

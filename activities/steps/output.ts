@@ -13,7 +13,7 @@ export async function keepOutput({ store }: Runtime, value: Json): Promise<Store
   return store.put(value);
 }
 
-/** Secrets are removed before `outputs` reshapes the result, since an expression could disguise one. */
+/** Secrets are removed before and after `outputs` reshapes the result: an expression could disguise one, or decode one. */
 export async function succeed(
   runtime: Runtime,
   task: Task,
@@ -21,7 +21,7 @@ export async function succeed(
   result: Json,
 ): Promise<Outcome & { kind: 'succeeded' }> {
   const output = runtime.services.redact(result ?? null);
-  const shaped = task.outputs ? evaluate(task.outputs, { ...scope, output }) : output;
+  const shaped = task.outputs ? runtime.services.redact(evaluate(task.outputs, { ...scope, output })) : output;
   const branch = task.type === 'conditional' && isObject(output) ? output['result'] === true : undefined;
   return { kind: 'succeeded', output: await keepOutput(runtime, shaped), branch };
 }

@@ -4,12 +4,13 @@ import { isLong } from '../plan/long-integer.js';
 import type { Config, Env } from './config/index.js';
 import { variablesIn } from './config/variables.js';
 import { modelSecrets } from './models/index.js';
+import { masker } from './spellings.js';
 
 const REDACTED = '[redacted]';
 
 /** Taking a shorter value out of every output would shred them, and the gaps would spell it. */
 const SHORTEST = 4;
-/** A value that nobody declared secret, or an encoded one, must be longer before a match means anything. */
+/** A value that nobody declared secret must be longer before a match means anything. */
 const SHORTEST_GUESS = 8;
 const SECRET_NAME = /key|token|secret|pass|credential|auth|cookie|webhook|(^|_)pat$/i;
 const OWN_KEYS = [
@@ -19,6 +20,7 @@ const OWN_KEYS = [
   'PLANWRIGHT_ENCRYPTION_KEY',
   'PGPASSWORD',
 ];
+const PROXIES = ['HTTPS_PROXY', 'HTTP_PROXY', 'https_proxy', 'http_proxy'];
 
 export type Redact = <T>(value: T) => T;
 
@@ -75,59 +77,29 @@ export function secretValues(config: Config, env: Env): string[] {
       ...[...credentials, ...config.webhooks.map(({ url }) => url)].flatMap(variablesIn),
       ...passedOn.filter((name) => SECRET_NAME.test(name)),
     ]),
-    ...[...credentials, ...[...texts, ...valuesOf([...passedOn, ...config.secrets])].flatMap(passwordsIn)].filter(
-      (text) => !text.includes('${'),
-    ),
+    ...[
+      ...credentials,
+      ...[...texts, ...valuesOf([...passedOn, ...config.secrets, ...PROXIES])].flatMap(passwordsIn),
+    ].filter((text) => !text.includes('${')),
   ];
   return [...valuesOf(config.secrets), ...guessed.filter((value) => value.length >= SHORTEST_GUESS)];
 }
 
-/** What stands in base64 for `secret`, whichever of the three alignments it has in the encoded text. */
-function base64Forms(secret: string): string[] {
-  const bytes = Buffer.from(secret);
-  return [0, 1, 2].flatMap((offset) => {
-    const encoded = Buffer.concat([Buffer.alloc(offset), bytes]).toString('base64');
-    const core = encoded.slice(Math.ceil((offset * 8) / 6), Math.floor(((offset + bytes.length) * 8) / 6));
-    return [core, core.replaceAll('+', '-').replaceAll('/', '_')];
-  });
-}
-
-function formsOf(secret: string): string[] {
-  const inJson = JSON.stringify(secret).slice(1, -1);
-  const inForm = new URLSearchParams({ s: secret }).toString().slice(2);
-  // A URL escapes different characters in its path and in its query, and lowers the case of its host.
-  const { pathname, search } = Object.assign(new URL('http://host'), { pathname: `/${secret}`, search: `?${secret}` });
-  const inUrl = [inForm, encodeURIComponent(secret), encodeURI(secret)];
-  const inAddress = [pathname.slice(1), search.slice(1), secret.toLowerCase()];
-  const encoded = [...inAddress, ...base64Forms(secret), Buffer.from(secret).toString('hex'), ...secret.split(/\r?\n/)];
-  return [
-    secret,
-    inJson,
-    inJson.replaceAll('/', '\\/'),
-    ...inUrl,
-    ...encoded.filter((form) => form.length >= SHORTEST_GUESS),
-  ];
+/** `012345` too, once it has been read as a number. One as short as `0` would shred every output. */
+function numbersIn(secrets: string[]): Set<number> {
+  const numbers = secrets.filter((secret) => /^[+-]?\d+(\.\d+)?$/.test(secret)).map(Number);
+  return new Set(numbers.filter((number) => String(number).length >= SHORTEST));
 }
 
 /** Gives a function that takes the secrets out of any JSON value, and returns the very same value if it holds none. */
 export function redactor(secrets: string[]): Redact {
-  const forms = [...new Set(secrets.filter((secret) => secret.length >= SHORTEST).flatMap(formsOf))];
-  if (forms.length === 0) return (value) => value;
-  const longestFirst = forms.toSorted((a, b) => b.length - a.length);
-  // The mark matches itself, so that redacting twice changes nothing.
-  const pattern = new RegExp(
-    [REDACTED, ...longestFirst].map((form) => form.replace(/[$()*+.?[\\\]^{|}]/g, '\\$&')).join('|'),
-    'g',
-  );
-  const numbers = new Set(
-    secrets
-      .filter((secret) => secret.length >= SHORTEST_GUESS)
-      .map(Number)
-      .filter(Number.isFinite),
-  );
+  const known = secrets.filter((secret) => secret.length >= SHORTEST);
+  if (known.length === 0) return (value) => value;
+  const mask = masker(known, REDACTED);
+  const numbers = numbersIn(known);
 
   function redact(value: unknown): unknown {
-    if (typeof value === 'string') return value.replace(pattern, REDACTED);
+    if (typeof value === 'string') return mask(value);
     if (isLong(value)) return redact(value.digits) === value.digits ? value : redact(value.digits);
     if (typeof value === 'number') return numbers.has(value) ? REDACTED : value;
     if (Array.isArray(value)) {
@@ -135,7 +107,7 @@ export function redactor(secrets: string[]): Redact {
       return items.every((item, index) => item === value[index]) ? value : items;
     }
     if (!isObject(value)) return value;
-    const entries = Object.entries(value).map(([key, item]) => [key.replace(pattern, REDACTED), redact(item)] as const);
+    const entries = Object.entries(value).map(([key, item]) => [mask(key), redact(item)] as const);
     return entries.every(([key, item]) => Object.hasOwn(value, key) && item === value[key])
       ? value
       : Object.fromEntries(entries);

@@ -1,5 +1,7 @@
 import fc from 'fast-check';
 import { expect, it } from 'vitest';
+import { succeed } from '../../activities/steps/output.js';
+import { listOf } from '../../activities/steps/items.js';
 import { redactor } from '../../src/adapters/secrets.js';
 import { openProject } from '../support/project.js';
 
@@ -62,4 +64,74 @@ it('finds any secret as JSON, in a URL and in base64, and is done after one pass
     expect(redact(redacted)).toBe(redacted);
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
+});
+
+const bytesOf = (text, spell) => [...Buffer.from(text)].map(spell).join('');
+const hex = (number, width = 2) => number.toString(16).padStart(width, '0');
+const unicodeEscapes = (text, which) => text.replace(which, (unit) => `\\u${hex(unit.charCodeAt(0), 4)}`);
+const base64 = (text) => Buffer.from(text).toString('base64');
+const wrapped = (text, width, end) => text.match(new RegExp(`.{1,${width}}`, 'g')).join(end);
+
+it.each([
+  ["Python's JSON", (text) => unicodeEscapes(JSON.stringify(text), /[^ -~]/g)],
+  ["Go's JSON", (text) => unicodeEscapes(JSON.stringify(text), /[&<>]/g)],
+  ["PHP's JSON", (text) => JSON.stringify(text).replaceAll('/', '\\/')],
+  ['JSON in JSON', (text) => JSON.stringify(unicodeEscapes(JSON.stringify(text), /[^ -~]/g))],
+  ["Python's quote", (text) => encodeURIComponent(text).replaceAll('%2F', '/')],
+  ['lower-case percents', (text) => encodeURIComponent(text).replace(/%../g, (escape) => escape.toLowerCase())],
+  ['a URL in a URL', (text) => encodeURIComponent(encodeURIComponent(text))],
+  ['a form', (text) => new URLSearchParams({ text }).toString()],
+  [
+    'HTML',
+    (text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll("'", '&#x27;').replaceAll('"', '&#34;'),
+  ],
+  ['CSV', (text) => text.replaceAll('"', '""')],
+  ["a shell's trace", (text) => text.replaceAll("'", "'\\''")],
+  ["Python's bytes", (text) => bytesOf(text, (byte) => (byte < 128 ? String.fromCharCode(byte) : `\\x${hex(byte)}`))],
+  ['wrapped base64', (text) => wrapped(base64(`user:${text}`), 7, '\r\n')],
+  ['wrapped base64 in JSON', (text) => JSON.stringify(wrapped(base64(text), 7, '\n')).replaceAll('/', '\\/')],
+  ['base64 in a URL', (text) => encodeURIComponent(base64(text))],
+  ['upper-case hex', (text) => wrapped(bytesOf(text, (byte) => hex(byte)).toUpperCase(), 6, '\n')],
+  ['hex with colons', (text) => bytesOf(text, (byte) => `${hex(byte)}:`)],
+])('finds any secret in %s', (_, spell) => {
+  const unit = fc.constantFrom(...'aZ09/+=&<>%\\"\' ?ö€'.split(''), '😀');
+  const secrets = fc.string({ unit, minLength: 8 }).map((text) => `k${text}k`);
+  const property = fc.property(secrets, (secret) => {
+    // What is left is the format's own frame, and at most a digit of base64 at each end.
+    expect(redactor([secret])(spell(secret))).toMatch(/^[^]{0,10}\[redacted\][^]{0,12}$/);
+  });
+  fc.assert(property, { seed: 1, numRuns: 100 });
+});
+
+it('leaves what surrounds a secret as it was', () => {
+  const redact = redactor(['pö w/d', 'dummy-secret']);
+  expect(redact(String.raw`a%20\n "p\u00f6 w\/d" &amp; p%C3%B6+w%2Fd dummy%2dsecret%21 Dummy secret`)).toBe(
+    String.raw`a%20\n "[redacted]" &amp; [redacted] [redacted]%21 Dummy secret`,
+  );
+});
+
+it('finds a short secret as a number, unless that is shorter still', () => {
+  expect(redactor(['482913', '012345', '0000'])([482913, 12345, 0, 48291])).toEqual([
+    '[redacted]',
+    '[redacted]',
+    0,
+    48291,
+  ]);
+});
+
+it('finds a secret as long as a key file', () => {
+  const key = base64(bytesOf('x'.repeat(2400), (_, index) => hex((index * index) % 4093)));
+  const file = JSON.stringify({ key: wrapped(key, 64, '\n') });
+  expect(redactor([file])(file).replaceAll('[redacted]', '')).toBe('');
+});
+
+it('redacts again what an expression decodes', async () => {
+  const { services } = await openProject({ config: { secrets: ['KEY'] }, env: { KEY: 'dummy-secret' } });
+  // The first pass cannot know a secret that has been cut up.
+  const stdout = '["dummy-", "secret"]';
+  const task = { taskId: 'a', type: 'script', outputs: { list: '${{ [fromJson(output.stdout).join()] }}' } };
+  expect((await succeed({ services }, task, {}, { stdout })).output).toEqual({ value: { list: ['[redacted]'] } });
+  const each = { forEach: '${{ [fromJson(tasks.a.output.stdout).join()] }}' };
+  const scope = { tasks: { a: { output: { stdout } } } };
+  expect(await listOf({ services, task: each, scope, progress: {} })).toEqual(['[redacted]']);
 });
