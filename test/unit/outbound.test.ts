@@ -9,6 +9,7 @@ import { http } from '../../activities/tasks/http.js';
 import { downloadTemporal } from '../../src/adapters/embedded/download.js';
 import { outboundFetch, proxyGlobalFetch } from '../../src/adapters/http/outbound.js';
 import { s3Backend } from '../../src/adapters/store/s3.js';
+import { openTracing } from '../../src/adapters/telemetry/tracing.js';
 import { listen, startHttpServer } from '../support/http-server.js';
 import { openProject } from '../support/project.js';
 
@@ -73,6 +74,16 @@ describe('the proxy', () => {
       PLANWRIGHT_TEMPORAL_MIRROR: FAR,
     });
     await expect(download).rejects.toThrow('far.invalid did not describe a release');
+  });
+
+  it('carries traces', async () => {
+    const { server, env } = await behindProxy();
+    const tracing = await openTracing(
+      (await openProject({ env: { ...env, OTEL_EXPORTER_OTLP_ENDPOINT: FAR } })).services,
+    );
+    tracing.start('run', 'run', 'step', {}).end();
+    await tracing.close();
+    expect(server.requests).toMatchObject([{ method: 'POST', path: '/v1/traces' }]);
   });
 
   it("carries a tool's own fetch", async () => {

@@ -9,14 +9,16 @@ import {
   trace,
   TraceFlags,
 } from '@opentelemetry/api';
-import { OTLPTraceExporter } from '@opentelemetry/exporter-trace-otlp-http';
-import { resourceFromAttributes } from '@opentelemetry/resources';
+import { parseKeyPairsIntoRecord } from '@opentelemetry/core';
+import { type Resource, resourceFromAttributes } from '@opentelemetry/resources';
 import { BasicTracerProvider, BatchSpanProcessor, RandomIdGenerator } from '@opentelemetry/sdk-trace-base';
 import { messageOf } from '../../plan/diagnostics.js';
 import { sha256 } from '../../plan/hash.js';
 import { clip } from '../../plan/json.js';
+import type { Env } from '../config/index.js';
 import type { Redact } from '../secrets.js';
 import { VERSION } from '../version.js';
+import { otlpExporter } from './exporter.js';
 import type { Span, Tracing } from './tracing.js';
 
 const idsOf = (runId: string, name: string): { traceId: string; spanId: string } => ({
@@ -33,12 +35,18 @@ function typeOf(thrown: unknown): string {
   return [code, type].find((each) => typeof each === 'string') ?? '_OTHER';
 }
 
-export function otlpTracing(url: string, service: string, redact: Redact): Tracing {
+function resourceOf(env: Env): Resource {
+  const given = parseKeyPairsIntoRecord(env['OTEL_RESOURCE_ATTRIBUTES']);
+  const name = env['OTEL_SERVICE_NAME']?.trim() || given['service.name'] || 'planwright';
+  return resourceFromAttributes({ 'service.version': VERSION, ...given, 'service.name': name });
+}
+
+export function otlpTracing(url: string, env: Env, redact: Redact): Tracing {
   const random = new RandomIdGenerator();
   let chosen: ReturnType<typeof idsOf> | undefined;
   const provider = new BasicTracerProvider({
-    resource: resourceFromAttributes({ 'service.name': service, 'service.version': VERSION }),
-    spanProcessors: [new BatchSpanProcessor(new OTLPTraceExporter({ url }))],
+    resource: resourceOf(env),
+    spanProcessors: [new BatchSpanProcessor(otlpExporter(url, env))],
     idGenerator: {
       generateTraceId: () => chosen?.traceId ?? random.generateTraceId(),
       generateSpanId: () => chosen?.spanId ?? random.generateSpanId(),

@@ -18,11 +18,20 @@ export interface Tracing {
 
 const NO_SPAN: Span = { call: () => NO_SPAN, end() {} };
 
+/** By OpenTelemetry's conventions, in which an empty variable counts as not set. */
+function tracesUrl({ config, env }: Pick<Services, 'config' | 'env'>): string | undefined {
+  const variable = (name: string): string => env[name]?.trim() ?? '';
+  if (/^true$/i.test(variable('OTEL_SDK_DISABLED')) || /^none$/i.test(variable('OTEL_TRACES_EXPORTER')))
+    return undefined;
+  const base = config.telemetry.otlpEndpoint ?? variable('OTEL_EXPORTER_OTLP_ENDPOINT');
+  return (
+    variable('OTEL_EXPORTER_OTLP_TRACES_ENDPOINT') || (base && `${base.replace(/\/(v1\/traces)?$/, '')}/v1/traces`)
+  );
+}
+
 /** Loads OpenTelemetry only if traces have somewhere to go. */
-export async function openTracing({ config, env, redact }: Services): Promise<Tracing> {
-  const base = config.telemetry.otlpEndpoint ?? env['OTEL_EXPORTER_OTLP_ENDPOINT'];
-  const url =
-    env['OTEL_EXPORTER_OTLP_TRACES_ENDPOINT'] ?? (base && `${base.replace(/\/(v1\/traces)?$/, '')}/v1/traces`);
+export async function openTracing(services: Services): Promise<Tracing> {
+  const url = tracesUrl(services);
   if (!url) return { start: () => NO_SPAN, runEnded() {}, async close() {} };
-  return (await import('./otlp.js')).otlpTracing(url, env['OTEL_SERVICE_NAME'] ?? 'planwright', redact);
+  return (await import('./otlp.js')).otlpTracing(url, services.env, services.redact);
 }
