@@ -103,7 +103,9 @@ services:
       PLANWRIGHT_MODEL:
       ANTHROPIC_API_KEY:
       OPENAI_API_KEY:
+      GEMINI_API_KEY:
       GOOGLE_GENERATIVE_AI_API_KEY:
+      GOOGLE_API_KEY:
     volumes:
       - store:/data
       - ${PLANWRIGHT_PROJECT:-.}:/workspace

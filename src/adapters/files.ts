@@ -33,7 +33,8 @@ export async function readBytes(path: string, limit: number = LIMITS.fileBytes):
       const chunks: Buffer[] = [];
       let size = 0;
       for await (const chunk of file.createReadStream({ autoClose: false }) as AsyncIterable<Buffer>) {
-        if ((size += chunk.length) > limit) throw tooLarge(path, limit);
+        size += chunk.length;
+        if (size > limit) throw tooLarge(path, limit);
         chunks.push(chunk);
       }
       return Buffer.concat(chunks);

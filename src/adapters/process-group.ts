@@ -31,7 +31,9 @@ function startWatchdog(): Socket {
     cwd: '/',
     env: { PATH: process.env['PATH'] },
   });
-  const forget = (): void => void (watchdog = undefined);
+  const forget = (): void => {
+    watchdog = undefined;
+  };
   child.on('error', forget).on('exit', forget).unref();
   return (child.stdin as Socket).on('error', forget).unref();
 }
@@ -120,9 +122,13 @@ export async function startGroup(launch: Launch): Promise<ProcessGroup> {
 
 function supervise(child: ChildProcessWithoutNullStreams, pid: number): ProcessGroup {
   let ending: Promise<void> | undefined;
+  function endOnce(): Promise<void> {
+    ending ??= endGroup(pid);
+    return ending;
+  }
   const closed = once(child, 'close');
   const ended = once(child, 'exit').then(async () => {
-    await (ending ??= endGroup(pid));
+    await endOnce();
     // Only a process that has left the group can still hold the pipes open.
     const giveUp = setTimeout(() => setImmediate(() => child.stdio.forEach((stream) => stream?.destroy())), GRACE_MS);
     await closed;
@@ -130,7 +136,7 @@ function supervise(child: ChildProcessWithoutNullStreams, pid: number): ProcessG
     return { exitCode: child.exitCode, signal: child.signalCode };
   });
   async function end(): Promise<void> {
-    await Promise.all([(ending ??= endGroup(pid)), ended]);
+    await Promise.all([endOnce(), ended]);
   }
   return { child, ended, end };
 }

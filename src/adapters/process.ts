@@ -1,3 +1,4 @@
+import { isUtf8 } from 'node:buffer';
 import type { Readable } from 'node:stream';
 import { PlanwrightError } from '../plan/failure.js';
 import { own } from '../plan/json.js';
@@ -5,10 +6,21 @@ import { LIMITS } from '../plan/limits.js';
 import type { Env } from './config/index.js';
 import { type Launch, startGroup } from './process-group.js';
 
-const ALWAYS =
-  process.platform === 'win32' ? ['PATH', 'USERPROFILE', 'SYSTEMROOT', 'PATHEXT', 'TEMP'] : ['PATH', 'HOME'];
+/** What the MCP SDK gives a server. A coding agent needs `USER` to find its login on macOS. */
+const POSIX_VARIABLES = ['PATH', 'HOME', 'USER', 'LOGNAME', 'SHELL', 'TERM'];
+const WINDOWS_VARIABLES = [
+  'PATH',
+  'PATHEXT',
+  'USERNAME',
+  'USERPROFILE',
+  'APPDATA',
+  'LOCALAPPDATA',
+  'SYSTEMROOT',
+  'TEMP',
+];
+const ALWAYS = process.platform === 'win32' ? WINDOWS_VARIABLES : POSIX_VARIABLES;
 
-/** PATH, HOME and the variables in `names`. The worker's keys stay behind. */
+/** The variables that any program expects, and those in `names`. The worker's keys stay behind. */
 export function minimalEnv(env: Env, names: string[] = []): Record<string, string> {
   const chosen: Record<string, string> = {};
   for (const name of [...ALWAYS, ...names]) {
@@ -25,7 +37,13 @@ export interface ProcessOptions extends Launch {
   maxOutputBytes?: number;
 }
 
-export type ProcessResult = { exitCode: number; stdout: string; stderr: string };
+export type ProcessResult = {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+  /** The exact bytes, if they are not UTF-8. */
+  stdoutBase64?: string;
+};
 
 /** Gives the result whatever the exit code. When it returns or throws, nothing of the process's group is left running. */
 export async function runProcess(options: ProcessOptions): Promise<ProcessResult> {
@@ -36,7 +54,11 @@ export async function runProcess(options: ProcessOptions): Promise<ProcessResult
   let bytes = 0;
   const collect = (stream: Readable): Buffer[] => {
     const chunks: Buffer[] = [];
-    stream.on('data', (chunk: Buffer) => ((bytes += chunk.length) > maxOutputBytes ? stop() : chunks.push(chunk)));
+    stream.on('data', (chunk: Buffer) => {
+      bytes += chunk.length;
+      if (bytes > maxOutputBytes) stop();
+      else chunks.push(chunk);
+    });
     return chunks;
   };
   const [stdout, stderr] = [collect(group.child.stdout), collect(group.child.stderr)];
@@ -67,9 +89,7 @@ export async function runProcess(options: ProcessOptions): Promise<ProcessResult
     const how = interrupted ? 'was stopped before it finished' : `was ended by ${ended.signal}`;
     throw new PlanwrightError('interrupted', `${name} ${how}.`, { retryable: true, effect: 'unknown' });
   }
-  return {
-    exitCode: ended.exitCode,
-    stdout: Buffer.concat(stdout).toString(),
-    stderr: Buffer.concat(stderr).toString(),
-  };
+  const printed = Buffer.concat(stdout);
+  const result = { exitCode: ended.exitCode, stdout: printed.toString(), stderr: Buffer.concat(stderr).toString() };
+  return isUtf8(printed) ? result : { ...result, stdoutBase64: printed.toString('base64') };
 }

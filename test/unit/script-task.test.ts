@@ -15,15 +15,25 @@ it('passes arguments and input as values', async () => {
   expect((await run(script, { command: ['true'], stdin: 'x'.repeat(1e6) })).exitCode).toBe(0);
 });
 
-it("gives PATH, HOME and what is listed, and none of the worker's keys", async () => {
-  const env = { HOME: '/home/worker', LANG: 'C', OPENAI_API_KEY: 'dummy-key', PAYMENTS_KEY: 'dummy-key' };
+it("gives PATH, HOME, the login and what is listed, and none of the worker's keys", async () => {
+  const login = { USER: 'ann', LOGNAME: 'ann', SHELL: '/bin/sh', TERM: 'dumb' };
+  const env = { ...login, HOME: '/home/worker', LANG: 'C', OPENAI_API_KEY: 'dummy-key', PAYMENTS_KEY: 'dummy-key' };
   const { run } = await openProject({ env, config: { secrets: ['PAYMENTS_KEY'], allow: { env: ['LANG'] } } });
   const { stdout } = await run(script, { command: ['env'], env: { GIVEN: 1 } });
   const names = stdout
     .trim()
     .split('\n')
     .map((line) => line.split('=')[0]);
-  expect(names.filter((name) => !name.startsWith('PLANWRIGHT_')).toSorted()).toEqual(['GIVEN', 'HOME', 'LANG', 'PATH']);
+  expect(names.filter((name) => !name.startsWith('PLANWRIGHT_')).toSorted()).toEqual([
+    'GIVEN',
+    'HOME',
+    'LANG',
+    'LOGNAME',
+    'PATH',
+    'SHELL',
+    'TERM',
+    'USER',
+  ]);
   expect(stdout).toContain('PLANWRIGHT_IDEMPOTENCY_KEY=key-1\n');
 });
 
@@ -81,4 +91,10 @@ it('neither waits for nor leaves behind a background process', async () => {
 it('stops a program that prints without end', async () => {
   const endless = runProcess({ command: ['yes'], cwd: '.', env: { PATH: process.env.PATH }, maxOutputBytes: 2 ** 20 });
   await expect(endless).rejects.toMatchObject({ code: 'output-too-large', retryable: false });
+});
+
+it('keeps the bytes of output that is not UTF-8', async () => {
+  const { run } = await openProject();
+  expect(await run(script, { run: String.raw`printf 'Jos\351'` })).toMatchObject({ stdoutBase64: 'Sm9z6Q==' });
+  expect(await run(script, { run: 'printf José' })).toEqual({ exitCode: 0, stdout: 'José', stderr: '' });
 });

@@ -33,7 +33,7 @@ const mcpServer = z
     type: z.enum(['stdio', 'http', 'streamable-http', 'sse']).optional(),
     command: z.string().optional(),
     args: names.optional(),
-    env: texts.optional().describe('Added to PATH and HOME. `${NAME}` is a variable of the worker.'),
+    env: texts.optional().describe('Added to PATH, HOME and the like. `${NAME}` is a variable of the worker.'),
     cwd: z.string().optional(),
     url: z.string().optional(),
     headers: texts.optional(),
@@ -113,7 +113,7 @@ export const configSchema = z.strictObject({
       env: z
         .array(variable)
         .optional()
-        .describe('Variables that scripts and command agents get besides PATH and HOME.'),
+        .describe('Variables that scripts and command agents get besides PATH, HOME and the like.'),
       workflows: names.optional().describe('The Temporal workflow types that a task may start. Default: any.'),
     })
     .optional(),

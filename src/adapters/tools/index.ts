@@ -31,7 +31,9 @@ export function openToolbox(host: McpHost, given: Tool[] = []): Toolbox {
   let local: Promise<CallableTool[]> | undefined;
   let listing: ToolListing | undefined;
   let byName = new Map<string, CallableTool>();
-  const changed = (): void => void (listing = undefined);
+  const changed = (): void => {
+    listing = undefined;
+  };
   const servers = Object.entries(host.config.mcpServers).map(([name, settings]) =>
     mcpServer(name, settings, host, changed),
   );
@@ -54,14 +56,16 @@ export function openToolbox(host: McpHost, given: Tool[] = []): Toolbox {
       const needed = servers.filter((server) => patterns?.some((pattern) => server.mayOffer(pattern)) ?? true);
       await Promise.all(needed.map((server) => (patterns ? server.require() : server.probe())));
     }
-    const own = await (local ??= loadLocal());
+    local ??= loadLocal();
+    const own = await local;
     if (listing) return listing;
     byName = new Map([...servers.flatMap((server) => server.tools()), ...own].map((tool) => [tool.info.name, tool]));
     const down = servers.filter((server) => server.failure() !== undefined);
-    return (listing = {
+    listing = {
       tools: Object.fromEntries([...byName].map(([name, tool]) => [name, tool.info])),
       unavailable: Object.fromEntries(down.map((server) => [server.name, messageOf(server.failure())])),
-    });
+    };
+    return listing;
   }
 
   return {

@@ -49,7 +49,7 @@ export const script = defineTaskType({
   payload: ['cwd', 'env', 'stdin'],
   rules: (inputs) => [...exactlyOne(inputs, 'script', ['command', 'run']), ...checkCommand(inputs)],
   synonyms: { run: ['script', 'shell', 'cmd'] },
-  output: () => fields({ exitCode: {}, stdout: TEXT, stderr: TEXT }),
+  output: () => fields({ exitCode: {}, stdout: TEXT, stderr: TEXT, stdoutBase64: TEXT }),
   offer: ({ scripts, permitted }) =>
     scripts &&
     permitted && {
