@@ -1,4 +1,5 @@
 // Temporal lets a call that needs a worker wait in silence. This makes it say what is wrong.
+import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { type Client, isGrpcServiceError, QueryNotRegisteredError } from '@temporalio/client';
 import { messageOf } from '../../plan/diagnostics.js';
@@ -41,6 +42,8 @@ export async function hasPoller(temporal: Client, taskQueue: string): Promise<bo
 export async function answered<T>(temporal: Client, call: () => Promise<T>, patience: Patience): Promise<T> {
   const done = new AbortController();
   const { signal } = done;
+  // The SDK adds a listener for each call, and never removes it.
+  setMaxListeners(0, signal);
   const abandon = (): void => done.abort();
   let refusal: unknown;
 

@@ -57,7 +57,7 @@ export class Interview {
       const status = await this.status();
       if (status.state !== 'working') return status;
       onWork?.(status);
-      await sleep(pause, undefined, { signal });
+      await sleep(pause, undefined, { signal: signal && AbortSignal.any([signal]) });
     }
   }
 

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { ENDED_STATES, type RunStatus } from '../../run/status.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { GRPC, grpcCode } from './answered.js';
@@ -12,8 +13,12 @@ export interface Watched {
 const POLL_MS = { first: 50, most: 250 };
 
 /** Gives the status each time it changes, until the run has ended. Once begun, it outlasts a worker or a server. */
-export async function* watch(run: Watched, signal?: AbortSignal): AsyncGenerator<RunStatus> {
+export async function* watch(run: Watched, given?: AbortSignal): AsyncGenerator<RunStatus> {
   const over = new AbortController();
+  // The SDK adds a listener for each long poll, and never removes it.
+  setMaxListeners(0, over.signal);
+  // A caller may share one signal among any number of waits, and this adds no listener to it.
+  const signal = given && AbortSignal.any([given]);
   // Not a race with long-lived promises, each of which would keep every poll of a week-long wait in memory.
   let wake = (): void => {};
   const unlessWoken = <T>(work: Promise<T>): Promise<T | undefined> =>
