@@ -38,6 +38,22 @@ function startWatchdog(): Socket {
   return (child.stdin as Socket).on('error', forget).unref();
 }
 
+function tellWatchdog(): void {
+  if (HAS_GROUPS) watchdog ??= startWatchdog();
+  watchdog?.write(`${[...live].join(' ')}\n`);
+}
+
+/** Has the group that `pid` leads ended when this process ends, in whatever way, until `untie`. */
+export function tieToThisProcess(pid: number): void {
+  live.add(pid);
+  tellWatchdog();
+}
+
+export function untie(pid: number): void {
+  live.delete(pid);
+  tellWatchdog();
+}
+
 function signalGroup(pid: number, signal: NodeJS.Signals | 0): boolean {
   try {
     return process.kill(HAS_GROUPS ? -pid : pid, signal);
@@ -65,8 +81,7 @@ async function endGroup(pid: number): Promise<void> {
     do await sleep(25);
     while (Date.now() < deadline && (await isAlive(pid)));
   }
-  live.delete(pid);
-  watchdog?.write(`${[...live].join(' ')}\n`);
+  untie(pid);
 }
 
 export interface Launch {
@@ -111,7 +126,7 @@ export async function startGroup(launch: Launch): Promise<ProcessGroup> {
     const child = spawn(program, args, { cwd: launch.cwd, env: launch.env, detached: HAS_GROUPS, windowsHide: true });
     const { pid } = child;
     if (pid === undefined) throw (await once(child, 'error'))[0];
-    watchdog?.write(`${[...live.add(pid)].join(' ')}\n`);
+    tieToThisProcess(pid);
     // A program need not read its input.
     child.stdin.on('error', () => undefined);
     return supervise(child, pid);

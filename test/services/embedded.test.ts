@@ -1,8 +1,9 @@
+import { existsSync, readdirSync } from 'node:fs';
 import { execa } from 'execa';
-import { afterAll, expect, inject, test } from 'vitest';
+import { afterAll, beforeAll, expect, inject, onTestFinished, test } from 'vitest';
 import { attach, findEmbedded, up as bringUp } from '../../src/adapters/embedded/index.js';
 import { countActiveRuns } from '../../src/adapters/embedded/server.js';
-import { readState } from '../../src/adapters/embedded/state.js';
+import { pathsOf, readState, withState } from '../../src/adapters/embedded/state.js';
 import { identify, isRunning } from '../../src/adapters/process-id.js';
 import { runCli, spawnCli } from '../support/cli.js';
 import { freePort } from '../support/http-server.js';
@@ -29,6 +30,15 @@ const cli = (args: string[], env = {}) =>
 const alive = (pid: number) => isRunning(identify(pid));
 const temporal = async (address: string, ...args: string[]) =>
   JSON.parse((await execa(inject('temporalBinary'), [...args, '--address', address, '--output', 'json'])).stdout);
+
+// While a killed server is down, any project that starts takes the usual port. A project with a user keeps the port that it had.
+beforeAll(async () => {
+  const port = await freePort();
+  await withState(here, (state) => {
+    state.server = { pid: process.pid, started: 'ended', port, ui: true, binary: inject('temporalBinary') };
+    state.users = [{ ...identify(process.pid), token: 'test' }];
+  });
+});
 
 afterAll(async () => {
   await cli(['down']);
@@ -86,6 +96,8 @@ test('a command that follows a run restarts a server that died, but not one that
   let progress = '';
   following.stderr.on('data', (chunk) => (progress += chunk));
   await until(() => progress.includes('planwright approve'));
+  // The server lists runs a moment late, and the next test counts them straight after a restart.
+  await until(async () => (await countActiveRuns(readState(here).server!)) === 1);
   const find = () => findEmbedded(here);
   const before = find()!;
   process.kill(before.serverPid, 'SIGKILL');
@@ -99,6 +111,9 @@ test('a command that follows a run restarts a server that died, but not one that
 });
 
 test('an idle server stops itself once its last run has ended', async () => {
+  await withState(here, (state) => {
+    state.users = [];
+  });
   const { json: alone } = await cli(['up', '--no-worker', '--no-ui'], { PLANWRIGHT_IDLE_TIMEOUT: '300ms' });
   expect(alone).toMatchObject({ ui: null, workerPid: null });
   // No background worker stands in for one that has tools of its own.
@@ -116,4 +131,22 @@ test('an idle server stops itself once its last run has ended', async () => {
     alone.address,
   ]);
   await until(() => !alive(alone.serverPid));
+});
+
+test.each(['SIGINT', 'SIGKILL'])('%s during the first start leaves no server and no draft', async (signal) => {
+  const fresh = await createWorkspace({});
+  const { folder } = pathsOf({ workspace: fresh.dir, env: {} });
+  onTestFinished(async () => {
+    await runCli(['down'], { cwd: fresh.dir });
+    await fresh.remove();
+  });
+  const starting = spawnCli(['up', '--no-worker', '--no-ui'], { cwd: fresh.dir });
+  const draft = `temporal.db.${starting.pid}`;
+  const hasServer = async () => (await execa('ps', ['-A', '-ww', '-o', 'args='])).stdout.includes(`${folder}/${draft}`);
+  await until(() => existsSync(`${folder}/${draft}`));
+  starting.kill(signal);
+  await starting;
+  await until(async () => !(await hasServer()));
+  expect((await runCli(['up', '--no-worker', '--no-ui'], { cwd: fresh.dir })).exitCode).toBe(0);
+  expect(readdirSync(folder).filter((name) => name.startsWith(draft))).toEqual([]);
 });

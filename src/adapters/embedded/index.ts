@@ -85,7 +85,8 @@ export async function stopAll(state: State, save?: () => Promise<void>): Promise
   // Workers go first: they need the server to record how their tasks ended.
   await Promise.all(workers.map((worker) => stop(worker, isRunning(state.server) ? WORKER_STOP_MS : 1000)));
   await stop(state.server, SERVER_STOP_MS);
-  state.worker = state.keeper = undefined;
+  state.worker = undefined;
+  state.keeper = undefined;
   return wasRunning;
 }
 
@@ -113,18 +114,20 @@ async function bringUp(
     });
   }
   const idle = secondsFrom(project.env, 'PLANWRIGHT_IDLE_TIMEOUT', 30 * 60);
-  state.usedAt = Date.now();
   state.stopped = false;
   const running = isRunning(state.server) ? state.server : undefined;
   if (!running) onNotice("Starting this project's Temporal server...");
-  const server = running ?? (await startServer(project, state, { ui, onNotice, save }));
+  // The keeper comes first, so that a server whose start is interrupted still stops when it is idle.
   if (!isRunning(state.keeper)) {
+    // A keeper that finds no state takes the project for deleted.
+    await save();
     state.keeper = await startDetached([...nodeCommand('./keeper', import.meta.url), String(idle)], {
       cwd: project.workspace,
       env: project.env,
     });
     await save();
   }
+  const server = running ?? (await startServer(project, state, { ui, onNotice, save }));
   if (state.worker?.port !== server.port) await stop(state.worker, 0);
   if (worker?.reclaim) setReserved(state, worker.taskQueue, false);
   const taken = [...state.users.map((user) => user.taskQueue), ...(state.reserved ?? [])];
@@ -145,6 +148,7 @@ async function bringUp(
       await untilLogged(state.worker, pathsOf(project).workerLog, new RegExp(WORKER_READY), 'The worker');
     }
   }
+  state.usedAt = Date.now();
   return describe(state, server);
 }
 

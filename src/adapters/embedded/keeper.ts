@@ -21,19 +21,23 @@ async function isUnneeded({ server, users, usedAt }: State): Promise<boolean> {
   return false;
 }
 
-for (let state = readState(project), stopped = false; !stopped; await sleep(stopped ? 0 : 500)) {
-  if (existsSync(pathsOf(project).state)) {
-    state = readState(project);
-    stopped = (await isUnneeded(state)) && (await withState(project, stopIfUnneeded));
-  } else {
-    // The project was deleted, and with it the only record of these processes.
-    await stopAll(state);
-    stopped = true;
-  }
-}
-
 async function stopIfUnneeded(state: State): Promise<boolean> {
   if (!(await isUnneeded(state))) return false;
   await stopAll(state);
   return true;
 }
+
+async function keep(): Promise<void> {
+  let state = readState(project);
+  while (existsSync(pathsOf(project).state)) {
+    state = readState(project);
+    // A dead server's port is tried only under the lock: trying it takes it, perhaps just as the server is restarted.
+    const mayStop = !isRunning(state.server) || (await isUnneeded(state));
+    if (mayStop && (await withState(project, stopIfUnneeded))) return;
+    await sleep(500);
+  }
+  // The project was deleted, and with it the only record of these processes.
+  await stopAll(state);
+}
+
+await keep();

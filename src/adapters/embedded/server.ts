@@ -2,9 +2,11 @@
 import { execFile } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { rename, rm } from 'node:fs/promises';
+import { readdir, rename, rm } from 'node:fs/promises';
 import { createServer } from 'node:net';
+import { basename, join } from 'node:path';
 import { promisify } from 'node:util';
+import { tieToThisProcess, untie } from '../process-group.js';
 import { isRunning, type ProcessId } from '../process-id.js';
 import { ensureTemporal } from './binary.js';
 import { startDetached, stop, untilLogged } from './processes.js';
@@ -51,8 +53,11 @@ export async function startServer(
 async function createDatabase(project: Project, binary: string): Promise<void> {
   const { database, serverLog } = pathsOf(project);
   const draft = `${database}.${process.pid}`;
+  await removeDrafts(project);
   const port = await freePort([]);
   const server = await launch(project, binary, port, ['--db-filename', draft, '--headless']);
+  // It is in no state file, so nobody else could stop it.
+  tieToThisProcess(server.pid);
   try {
     await untilLogged(server, serverLog, LISTENING, 'The embedded Temporal server');
     await temporal({ binary, port }, ['operator', 'namespace', 'update', '--retention', RETENTION]);
@@ -63,8 +68,17 @@ async function createDatabase(project: Project, binary: string): Promise<void> {
     await rename(draft, database);
   } finally {
     await stop(server, 0);
-    await rm(draft, { force: true });
+    untie(server.pid);
+    await removeDrafts(project);
   }
+}
+
+/** Also those of a first start that was interrupted. */
+async function removeDrafts(project: Project): Promise<void> {
+  const { folder, database } = pathsOf(project);
+  const isDraft = (name: string): boolean =>
+    name.replace(/\.\d+(-journal|-wal|-shm)?$/, '.PID') === `${basename(database)}.PID`;
+  for (const name of (await readdir(folder)).filter(isDraft)) await rm(join(folder, name), { force: true });
 }
 
 function launch(project: Project, binary: string, port: number, flags: string[]): Promise<ProcessId> {
