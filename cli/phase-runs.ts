@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
+import type { PhaseOptions } from '../activities/phases/index.js';
 import type { Run } from '../client.js';
 import { readBytes, toPosix, writeAtomically } from '../src/adapters/files.js';
 import { createHome, homeOf } from '../src/adapters/home.js';
@@ -19,11 +20,13 @@ import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { renderFindings } from '../src/views/phases.js';
 import { paragraphs, section, shellWord, type ViewOptions } from '../src/views/style.js';
 import { oneLine, usd } from '../src/views/text.js';
-import { checkFollowOptions, EXIT, usageError } from './command.js';
+import { checkFollowOptions, EXIT, type FollowOptions, usageError } from './command.js';
 import { withClient } from './connect.js';
 import { conclude, follow, stayWith } from './follow.js';
 import { print, say } from './output.js';
-import type { PhaseCommandOptions } from './phase.js';
+
+export type PhaseCommandOptions = FollowOptions &
+  Omit<PhaseOptions, 'discovery'> & { budget?: number; discovery?: string };
 
 interface Outputs extends Partial<Findings> {
   notes?: string[];

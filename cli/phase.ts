@@ -1,5 +1,4 @@
 import { type Command, Option } from 'commander';
-import type { PhaseOptions } from '../activities/phases/index.js';
 import {
   asCount,
   asSeconds,
@@ -8,13 +7,10 @@ import {
   command,
   type CommonOptions,
   EXIT,
-  type FollowOptions,
   followOptions,
 } from './command.js';
 import { print } from './output.js';
-
-export type PhaseCommandOptions = FollowOptions &
-  Omit<PhaseOptions, 'discovery'> & { budget?: number; discovery?: string };
+import type { PhaseCommandOptions } from './phase-runs.js';
 
 const THE_PHASE = "the phase's number or folder";
 

@@ -147,3 +147,12 @@ export function emptyCounts(): Counts {
 export function isFinished(status: TaskStatus): status is 'succeeded' | 'skipped' {
   return status === 'succeeded' || status === 'skipped';
 }
+
+/** Why a replan is asked for. */
+export type Trigger =
+  | 'tool-failure'
+  | 'rejection'
+  | 'timeout'
+  | 'missing-resource'
+  | 'policy-change'
+  | 'external-event';

@@ -2,6 +2,7 @@ import type { Diagnostic } from '../../plan/diagnostics.js';
 import type { Json, JsonObject } from '../../plan/json.js';
 import type { Analysis } from '../../plan/published.js';
 import type { Constraints, Plan, Task } from '../../plan/schema.js';
+import type { Trigger } from '../../run/status.js';
 import type { Domain } from '../../sources/domain/schema.js';
 import type { Catalog } from '../catalog.js';
 import type { Models } from '../model.js';
@@ -36,14 +37,6 @@ export interface Draft {
   /** Handed back in `repair`. */
   memo?: Json;
 }
-
-export type Trigger =
-  | 'tool-failure'
-  | 'rejection'
-  | 'timeout'
-  | 'missing-resource'
-  | 'policy-change'
-  | 'external-event';
 
 export interface Setback {
   trigger: Trigger;

@@ -2,8 +2,7 @@
 import { type Category, categoryOf, type Code } from '../../plan/codes.js';
 import { LIMITS } from '../../plan/limits.js';
 import type { TaskStatus } from '../../plan/statuses.js';
-import type { TaskError } from '../../run/status.js';
-import type { Trigger } from '../planner/planner.js';
+import type { TaskError, Trigger } from '../../run/status.js';
 import { addNode, move, releaseClaims } from './nodes.js';
 import { fold, verdictOf } from './rules.js';
 import { type Group, type Node, RUN, type Scheduler, type Wait } from './state.js';

@@ -1,9 +1,8 @@
 import type { Effect } from '../../plan/failure.js';
 import type { OnFailure, Retry, TaskType } from '../../plan/schema.js';
 import type { GateAnswer, ReplanMessage, Resolution } from '../../run/messages.js';
-import type { AnswerReceipt, Counts, TaskError, TaskSummary } from '../../run/status.js';
+import type { AnswerReceipt, Counts, TaskError, TaskSummary, Trigger } from '../../run/status.js';
 import type { Stored } from '../../run/stored.js';
-import type { Trigger } from '../planner/planner.js';
 
 export type RetryPolicy = Required<Retry> & {
   /** The task asked for retries itself, which allows one after a write that failed part of the way. */
