@@ -1,6 +1,7 @@
 // The typed client: start runs, answer them, steer them and inspect them.
 import { randomBytes } from 'node:crypto';
 import { Interview, latestInterview, startInterview } from './src/adapters/client/interview.js';
+import { type Inbox, type InboxOptions, readInbox } from './src/adapters/client/inbox.js';
 import { type ListOptions, listRuns, type RunSummary } from './src/adapters/client/list.js';
 import { failureOf, Run } from './src/adapters/client/run.js';
 import { type ConnectOptions, Session } from './src/adapters/client/session.js';
@@ -15,12 +16,16 @@ export type { TaskDetails, WaitOptions } from './src/adapters/client/run.js';
 export type { Diagnostic } from './src/plan/diagnostics.js';
 export type { Json, JsonObject } from './src/plan/json.js';
 export type { PlanFile, Task } from './src/plan/schema.js';
-export type { AnswerReceipt, RunStatus, Waiting } from './src/run/status.js';
+export type { RetryOptions } from './src/adapters/client/retry.js';
+export type { GateAnswer, ReplanMessage, Resolution } from './src/run/messages.js';
+export type { RunEvent } from './src/run/record.js';
+export type { AnswerReceipt, RunStatus, TaskRecord, Waiting } from './src/run/status.js';
 export { PlanwrightError };
 export type {
   Plan,
   RunRequest,
   ConnectOptions,
+  Inbox,
   Interview,
   InterviewRequest,
   InterviewStatus,
@@ -42,7 +47,10 @@ export async function connect(options: ConnectOptions = {}): Promise<Planwright>
 }
 
 class Planwright {
-  constructor(readonly session: Session) {}
+  constructor(
+    /** @deprecated It leads to the client's own parts, which may change. Use the methods of the client and of `Run`. */
+    readonly session: Session,
+  ) {}
 
   async start(request: RunRequest, { id = newId(request), ifDifferent = 'attach' }: StartOptions = {}): Promise<Run> {
     const { session } = this;
@@ -85,6 +93,11 @@ class Planwright {
   /** Newest first. It needs no worker, and can lag a moment behind the runs. */
   list(options: ListOptions = {}): Promise<RunSummary[]> {
     return listRuns(this.session, options);
+  }
+
+  /** Every open question of every run, the oldest run first. */
+  inbox(options: InboxOptions = {}): Promise<Inbox> {
+    return readInbox(this.session, options);
   }
 
   /** Begins a planning interview. The same id attaches to the same one. */

@@ -8,7 +8,7 @@ import { type InterviewActivities, interviewActivities } from './interview.js';
 import { notify } from './notify.js';
 import { observedStage, observedTask } from './observed.js';
 import { phasePlanners } from './phases/index.js';
-import { adopt, checkpoint, finish, getText, putValue, requestCancel } from './results.js';
+import { adopt, checkpoint, finish, getText, putJson, putValue, requestCancel } from './results.js';
 import { activityOf, patient, type Runtime } from './runtime.js';
 import { analyze } from './stages/analyze.js';
 import { estimate } from './stages/estimate.js';
@@ -16,6 +16,7 @@ import { generate } from './stages/generate.js';
 import { graph } from './stages/graph.js';
 import { publish } from './stages/publish.js';
 import { validate } from './stages/validate.js';
+import { vet } from './stages/vet.js';
 import { runTask } from './steps/index.js';
 
 export function createActivities(
@@ -39,6 +40,7 @@ export function createActivities(
     estimate: activityOf(runtime, observedStage('estimate', estimate)),
     validate: activityOf(runtime, observedStage('validate', validate)),
     publish: activityOf(runtime, observedStage('publish', publish)),
+    vet: activityOf(runtime, vet),
     runTask: activityOf(runtime, observedTask(runTask)),
     checkpoint: activityOf(runtime, checkpoint),
     adopt: activityOf(runtime, adopt),
@@ -46,6 +48,7 @@ export function createActivities(
     notify: activityOf(runtime, notify),
     requestCancel: activityOf(runtime, requestCancel),
     putValue: activityOf(runtime, putValue),
+    putJson: activityOf(runtime, putJson),
     getText: activityOf(runtime, getText),
     ...interviewActivities(runtime),
   };

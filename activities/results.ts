@@ -6,15 +6,20 @@ import { evaluate } from '../src/plan/expressions/index.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import type { Json, JsonObject } from '../src/plan/json.js';
 import { withDigits } from '../src/plan/long-integer.js';
+import { readJson } from '../src/plan/json-text.js';
 import { readPlan, readRecords } from '../src/run/archive.js';
 import { carry } from '../src/run/carry.js';
 import { admit, editable, type Ended, flush } from '../src/run/checkpoint.js';
+import type { StoredHistory } from '../src/run/history.js';
 import { findRecords, type Manifest } from '../src/run/manifest.js';
 import type { Activities, AdoptInput, CheckpointInput, Finished, FinishInput } from '../src/run/protocol.js';
+import { type RecordHead, saveRecord } from '../src/run/record.js';
 import type { TaskRecord } from '../src/run/status.js';
 import { keep, load, type Stored } from '../src/run/stored.js';
 import { inputValues } from '../src/sources/plan-file.js';
 import { type Activity, errorOf } from './runtime.js';
+import { loadIds } from './stages/drafts.js';
+import { historyForRetry, takeStock } from './stages/stock.js';
 import { tasksScope } from './steps/scope.js';
 
 const INLINE_OUTPUT_BYTES = 256 * 1024;
@@ -28,21 +33,50 @@ async function flushed({ store }: Activity, results: string, ended: Ended[]): Pr
   return manifest;
 }
 
+function saved({ store, services }: Activity, record: RecordHead | undefined): Promise<string | undefined> | undefined {
+  return record && saveRecord(store, services.redact(record));
+}
+
 export async function checkpoint(activity: Activity, input: CheckpointInput): ReturnType<Activities['checkpoint']> {
-  const manifest = await flushed(activity, input.results, input.ended);
+  const [manifest, record] = await Promise.all([
+    flushed(activity, input.results, input.ended),
+    saved(activity, input.record),
+  ]);
   const admitted = await admit(activity.store, manifest, input.admit);
-  return { results: (await activity.store.put(manifest)).blob, admit: admitted };
+  return { results: (await activity.store.put(manifest)).blob, admit: admitted, record };
+}
+
+async function revised(
+  activity: Activity,
+  before: Manifest,
+  next: Manifest,
+  input: AdoptInput,
+): Promise<[StoredHistory, AdoptInput]> {
+  const dropped = await loadIds(activity, input.dropped);
+  const { history, reopened, goingOn } = await takeStock(activity, [before, next], {
+    answer: { tasks: [] },
+    ...input,
+    dropped,
+  });
+  return [history, { ...input, redo: reopened, active: goingOn, started: [] }];
 }
 
 export async function adopt(activity: Activity, input: AdoptInput): ReturnType<Activities['adopt']> {
   const { store } = activity;
   const before = await flushed(activity, input.results, input.ended ?? []);
   const next = input.next === undefined ? before : await store.get<Manifest>(input.next);
-  const { manifest, carried } = await carry(store, before, next, input);
-  return { results: (await store.put(manifest)).blob, carried };
+  const [history, options] =
+    next === before
+      ? [await historyForRetry(activity, before, input.record), input]
+      : await revised(activity, before, next, input);
+  const { manifest, carried } = await carry(store, before, next, options);
+  return { results: (await store.put({ ...manifest, history: (await store.put(history)).blob })).blob, carried };
 }
 
-async function outputsOf({ store, services }: Activity, manifest: Manifest): Promise<Omit<Finished, 'results'>> {
+async function outputsOf(
+  { store, services }: Activity,
+  manifest: Manifest,
+): Promise<Omit<Finished, 'results' | 'record'>> {
   const { head, homes, outputs = {} } = await load(store, manifest.outputs);
   const tasks = await tasksScope(store, await findRecords(store, manifest, homes));
   const scope = { inputs: inputValues(await load(store, head)), tasks };
@@ -58,17 +92,20 @@ async function learn({ store, services }: Activity, { runKey, plan }: FinishInpu
 }
 
 export async function finish(activity: Activity, input: FinishInput): Promise<Finished> {
-  const manifest = await flushed(activity, input.results, input.ended);
+  const [manifest, record] = await Promise.all([
+    flushed(activity, input.results, input.ended),
+    saved(activity, input.record),
+  ]);
   const results = (await activity.store.put(manifest)).blob;
   await learn(activity, input, results).catch((thrown: unknown) =>
     Context.current().log.warn('Later estimates will not learn from this run', { cause: messageOf(thrown) }),
   );
   try {
-    return { results, ...(input.succeeded ? await outputsOf(activity, manifest) : { outputs: {} }) };
+    return { results, record, ...(input.succeeded ? await outputsOf(activity, manifest) : { outputs: {} }) };
   } catch (thrown) {
     if (!(thrown instanceof PlanwrightError) || thrown.retryable) throw thrown;
     const error = errorOf(thrown, activity.services);
-    return { results, outputs: {}, error: { ...error, message: `In the plan's outputs: ${error.message}` } };
+    return { results, record, outputs: {}, error: { ...error, message: `In the plan's outputs: ${error.message}` } };
   }
 }
 
@@ -79,6 +116,10 @@ export async function requestCancel(): Promise<void> {
 
 export function putValue({ store }: Activity, value: Json): Promise<Stored> {
   return store.put(value);
+}
+
+export function putJson({ store }: Activity, text: string): Promise<Stored> {
+  return keep(store, readJson(text) as Json);
 }
 
 export async function getText(

@@ -14,7 +14,7 @@ import { errorIn } from './calls.js';
 import { Display } from './display.js';
 import { emptyInbox } from './inbox.js';
 import { Metrics } from './metrics.js';
-import { adoptProposal, revise } from './planning.js';
+import { adoptProposal, retryFailed, revise } from './planning.js';
 import { Results } from './results.js';
 import { prepareRollOver, rollOver } from './roll-over.js';
 import type { Run } from './run.js';
@@ -55,8 +55,9 @@ export class Coordinator {
     const atStart = { ...workflowInfo() };
     while (!scheduler.finished || run.chores > 0) {
       run.changed = false;
+      run.takeUpChanges();
       this.#takeNews();
-      results.tend();
+      results.checkpointIfDue();
       const { ready, recheckAt } =
         results.broken || scheduler.finished ? { ready: false } : prepareRollOver(run, this.#steps, atStart);
       this.display.update();
@@ -99,7 +100,7 @@ export class Coordinator {
     if (this.#mustCancel()) run.apply({ type: 'cancel' });
     if (this.#hasMail()) {
       this.#reading = true;
-      run.chore(() => emptyInbox(run, this.#steps).finally(() => (this.#reading = false)));
+      run.chore(() => emptyInbox(run, this.#steps, this.results).finally(() => (this.#reading = false)));
     }
     if (!this.#rang) return;
     this.#rang = false;
@@ -133,8 +134,11 @@ export class Coordinator {
         return this.#steps.abort(command.ticket);
       case 'replan':
         return run.chore(() => revise(run, results, command.causes));
+      case 'retry':
+        return run.chore(() => retryFailed(run, results));
       case 'reviewed':
-        if (command.approved && run.facts.proposal) run.chore(() => adoptProposal(run, results));
+        if (command.approved && run.facts.proposal)
+          run.chore(() => adoptProposal(run, results, { redo: command.redo }));
         else run.facts.proposal = undefined;
         return;
       case 'gate-opened':

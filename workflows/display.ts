@@ -1,7 +1,7 @@
 // What the Web UI and `list` show of a run.
 import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import { countsOf, stateOf, waitingIn } from '../src/engine/scheduler/index.js';
+import { countQuestions, countsOf, hasChange, stateOf, waitingIn } from '../src/engine/scheduler/index.js';
 import { clip } from '../src/plan/json.js';
 import type { RunMemo, RunState, Waiting } from '../src/run/status.js';
 import { escapeMarkdown, inlineCode } from '../src/views/markdown.js';
@@ -11,6 +11,7 @@ import type { Run } from './run.js';
 const STATE = defineSearchAttributeKey('PlanwrightState', 'KEYWORD');
 const WAITING = defineSearchAttributeKey('PlanwrightWaiting', 'INT');
 const SHOWN_GATES = 10;
+const SPEND_STEPS = 20;
 
 function signalsFor({ taskId, reason, gate, options, approvers, budgetUsd }: Waiting): [string, object][] {
   if (reason === 'retry-at') return [];
@@ -68,7 +69,7 @@ export class Display {
 
   constructor(private readonly run: Run) {}
 
-  /** Details cost nothing. The memo and search attributes are history events, so they follow only the state. */
+  /** Details cost nothing. The memo and search attributes are history events, so they follow only what `list` shows. */
   update(final?: RunState): void {
     const { run } = this;
     const waiting = waitingIn(run.scheduler);
@@ -76,9 +77,15 @@ export class Display {
     // The last word comes once the outputs are known.
     if (!final && run.scheduler.finished) return;
     setCurrentDetails(detailsOf(run, state, waiting));
-    const people = waiting.filter(({ reason }) => reason !== 'retry-at').length;
-    const listed = `${state} ${people}`;
-    if (listed === this.#listed || (!run.facts.settings && !final)) return;
+    const { scheduler } = run;
+    const isFull = hasChange(scheduler, 'many-gates');
+    const people = isFull ? countQuestions(scheduler) : waiting.filter(({ reason }) => reason !== 'retry-at').length;
+    // Spend is exact whenever the run is at rest, and meanwhile moves in steps.
+    const isAtRest = state === 'waiting' || state === 'paused';
+    const spend = isAtRest ? scheduler.spentUsd : Math.floor((SPEND_STEPS * scheduler.spentUsd) / scheduler.budgetUsd);
+    const listed = `${state} ${people} ${spend}`;
+    const isSame = isFull ? listed === this.#listed : this.#listed?.startsWith(`${state} ${people} `);
+    if (isSame || (!run.facts.settings && !final)) return;
     this.#listed = listed;
     const planwright: RunMemo = {
       goal: clip(run.facts.goal, 200),

@@ -121,11 +121,23 @@ export async function planOnce(run: Run, subject: Subject, revision?: PublishInp
       const validated = await call(run, 'validate', checked, stage(run, 'Validating the plan', isLarge));
       diagnostics = [...diagnostics, ...validated.diagnostics, ...priced.diagnostics];
       if (!hasErrors(diagnostics)) {
-        const { redo, byModel } = draft;
+        const { redo, byModel, dropped, author } = draft;
         const version = plans.length + 1;
-        const request = { ...checked, runId: workflowInfo().workflowId, version, acceptPlan, revision, redo, byModel };
+        const request = {
+          ...checked,
+          runId: workflowInfo().workflowId,
+          version,
+          acceptPlan,
+          revision,
+          redo,
+          byModel,
+          dropped,
+          author,
+        };
         const published = await call(run, 'publish', request, stage(run, `Publishing version ${version}`, isLarge));
         plans.push(published.version);
+        const { planId, reason: comment } = published.version;
+        run.apply({ type: 'note', note: { type: 'planned', version, planId, comment } });
         return { published, brief, diagnostics: [...findings, ...diagnostics] };
       }
     }

@@ -1,6 +1,6 @@
 // Continues a run as a new execution before its history grows large.
 import { continueAsNew, defineQuery, setHandler, type WorkflowInfo, workflowInfo } from '@temporalio/workflow';
-import { type Snapshot, snapshot } from '../src/engine/scheduler/index.js';
+import { type Snapshot, snapshot, SNAPSHOT_FORMAT } from '../src/engine/scheduler/index.js';
 import type { RunStatus } from '../src/run/status.js';
 import { type BlobRef, fits } from '../src/run/stored.js';
 import { readText } from './blob.js';
@@ -11,6 +11,8 @@ import type { Steps } from './steps.js';
 
 const MiB = 1024 * 1024;
 const DUE_BYTES = 12 * MiB;
+/** Temporal takes 2,000 in one execution. */
+const DUE_UPDATES = 1000;
 /** Temporal terminates a run at 51,200 events or 50 MiB. */
 const LAST_CHANCE = { events: 30_000, bytes: 32 * MiB };
 /** Waiting for a step that has run this long would stall the rest. */
@@ -23,7 +25,11 @@ export interface Saved {
   scheduler: Snapshot;
 }
 
+/** Format 1 had no number. */
+export const ROLL_OVER_FORMAT = 2;
+
 export interface RollOver {
+  format?: number;
   /** When it is large: blobs that each hold a piece of its JSON text. */
   rollOver: Saved | { pieces: string[] };
   /** Answers the status query while the pieces are being read. */
@@ -42,7 +48,8 @@ export function prepareRollOver(
   const { scheduler, facts } = run;
   const due =
     historyLength - atStart.historyLength >= (facts.settings?.rollOverEvents ?? Infinity) ||
-    historySize - atStart.historySize >= DUE_BYTES;
+    historySize - atStart.historySize >= DUE_BYTES ||
+    run.updates >= DUE_UPDATES;
   if (!due || !facts.current) return { ready: false };
   const [oldest] = steps.running.values();
   const isSlow = oldest !== undefined && Date.now() - oldest.since >= PATIENCE_MS;
@@ -79,8 +86,10 @@ export async function rollOver(run: Run, results: Results): Promise<void> {
   const state = fits(saved, INLINE_BYTES) ? saved : await spill(run, saved);
   const outline = state === saved ? undefined : { ...run.status(), tasks: [], waiting: [], state: 'running' as const };
   // The inbox is read after the last await, so that no signal which has been acknowledged is left behind.
-  if (fits(run.inbox, MiB / 2))
+  // An Update's sender waits for this execution's answer, so that is given first.
+  if (fits(run.inbox, MiB / 2) && !run.inbox.some(({ reply }) => reply))
     await continueAsNew({
+      format: ROLL_OVER_FORMAT,
       rollOver: state,
       outline,
       inbox: run.inbox,
@@ -88,7 +97,20 @@ export async function rollOver(run: Run, results: Results): Promise<void> {
     } satisfies RollOver);
 }
 
-export async function savedIn({ rollOver: state, outline }: RollOver): Promise<Saved> {
+/** A plain error fails only the workflow task, so the run waits for a worker that can read it. */
+function checkFormat(what: string, known: number, format = 1): void {
+  if (format > known)
+    throw new Error(`The run's ${what} has format ${format}, and this worker reads up to ${known}. Upgrade it.`);
+}
+
+export async function savedIn(input: RollOver): Promise<Saved> {
+  checkFormat('state', ROLL_OVER_FORMAT, input.format);
+  const saved = await readSaved(input);
+  checkFormat('snapshot', SNAPSHOT_FORMAT, saved.scheduler.format);
+  return saved;
+}
+
+async function readSaved({ rollOver: state, outline }: RollOver): Promise<Saved> {
   if (!('pieces' in state)) return state;
   let activity: string | undefined;
   setHandler(defineQuery('status'), () => ({ ...outline, activity }));

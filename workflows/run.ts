@@ -1,9 +1,20 @@
-import { CancellationScope, workflowInfo } from '@temporalio/workflow';
-import { type Command, type Event, report, type Scheduler, step } from '../src/engine/scheduler/index.js';
+import { CancellationScope, patched, workflowInfo } from '@temporalio/workflow';
+import {
+  CHANGES,
+  type Command,
+  createScheduler,
+  type Event,
+  hasChange,
+  report,
+  type Scheduler,
+  step,
+} from '../src/engine/scheduler/index.js';
 import type { Diagnostic } from '../src/plan/diagnostics.js';
+import { totalOf } from '../src/plan/statuses.js';
 import type { Ended } from '../src/run/checkpoint.js';
 import type { Handle, Published, Settings } from '../src/run/protocol.js';
-import type { PlanVersion, RunStatus } from '../src/run/status.js';
+import type { RecordHead } from '../src/run/record.js';
+import type { AnswerReceipt, PlanVersion, RunStatus, Waiting } from '../src/run/status.js';
 
 /** What a retry needs of a run, besides the ledger. */
 export interface Identity {
@@ -26,6 +37,8 @@ export interface Identity {
 export interface Message {
   signal: string;
   payload: unknown;
+  /** An Update's sender waits for this. */
+  reply?: (receipt: AnswerReceipt) => void;
 }
 
 /** With the scheduler's snapshot, all that crosses a roll-over. */
@@ -36,6 +49,19 @@ export interface RunFacts extends Identity {
   unsaved?: Ended[];
   /** Steps that run in workflows of their own. */
   detached: { id: string; ticket: number; workflowId: string }[];
+}
+
+/** It has no changes until the run takes them up. Its salt is short, as people type it, and new with each start. */
+export function newScheduler(budgetUsd: number): Scheduler {
+  return createScheduler(budgetUsd, workflowInfo().firstExecutionRunId.slice(-6), []);
+}
+
+/** By the plan's estimate, or by what the tasks that have ended cost, with room for the last call's reservation. */
+function likelyBudget({ spentUsd, progress, estimated }: RunStatus, { budgetUsd = 0 }: Waiting): number {
+  const ended = progress ? progress.succeeded + progress.failed : 0;
+  const soFar = progress && ended > 0 ? (spentUsd / ended) * (totalOf(progress) - progress.skipped) : 0;
+  const total = Math.max(spentUsd, soFar || (estimated?.costUsd ?? 0));
+  return Math.max(budgetUsd, Math.ceil((total + budgetUsd - spentUsd) * 100 - 1e-6) / 100);
 }
 
 /** One execution of a run: the scheduler, and the work that its commands have set going. */
@@ -51,6 +77,8 @@ export class Run {
   changed = true;
   /** Planning, checkpoints and the like, none of which can cross a roll-over. */
   chores = 0;
+  /** Updates that this execution has taken. */
+  updates = 0;
   /** What the run is doing that no task shows. */
   activity: string | undefined;
   /** A wait of the planner's, which the scheduler does not see. */
@@ -63,8 +91,25 @@ export class Run {
   ) {}
 
   apply(event: Event): void {
+    this.takeUpChanges();
+    this.#step(event);
+  }
+
+  /** An execution that older code began takes a change up at its first event that is not a replay. */
+  takeUpChanges(): void {
+    const changes = CHANGES.filter((change) => !hasChange(this.scheduler, change) && patched(change));
+    if (changes.length > 0) this.#step({ type: 'take-up', changes, version: this.facts.current?.version.version });
+  }
+
+  #step(event: Event): void {
     this.changed = true;
     for (const command of step(this.scheduler, event, Date.now())) this.onCommand(command);
+  }
+
+  /** The record as it stands, apart from what is added later. */
+  record(): RecordHead | undefined {
+    const { record } = this.scheduler;
+    return record && { blob: record.blob, tail: [...record.tail] };
   }
 
   /** A rejection here is a bug, and is left to fail the workflow task, which a fixed worker can then replay. */
@@ -95,7 +140,7 @@ export class Run {
         until: new Date(plannerWait.until).toISOString(),
       });
     }
-    return {
+    const status: RunStatus = {
       id: workflowInfo().workflowId,
       ...progress,
       goal,
@@ -109,5 +154,7 @@ export class Run {
       estimated,
       seconds: startedAt === undefined ? undefined : ((finished ? now : Date.now()) - startedAt) / 1000,
     };
+    for (const each of waiting) if (each.reason === 'budget') each.likelyUsd = likelyBudget(status, each);
+    return status;
   }
 }

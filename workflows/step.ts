@@ -3,6 +3,7 @@ import {
   ActivityCancellationType,
   type ActivityOptions,
   ApplicationFailure,
+  CancellationScope,
   CancelledFailure,
   isCancellation,
   scheduleActivity,
@@ -16,6 +17,7 @@ import { causeOf, errorIn, millisecondsIn } from './calls.js';
 
 /** The activity enforces the task's timeout. Temporal's is only for an activity that fails to. */
 const TIMEOUT_MARGIN_SECONDS = 120;
+const DESCRIBE_TRIES = 5;
 
 export interface StepCall {
   request: StepRequest;
@@ -35,24 +37,44 @@ function retryOf({ retry, attemptsBefore }: StepRequest): ActivityOptions['retry
   };
 }
 
-function outcomeOf(thrown: unknown, { allowanceUsd }: StepRequest): Outcome {
+function reportedIn(thrown: unknown): Outcome | undefined {
   const cause = causeOf(thrown);
   const [detail] = ((cause instanceof ApplicationFailure || cause instanceof CancelledFailure) && cause.details) || [];
-  if (isObject(detail) && 'kind' in detail) return detail as unknown as Outcome;
+  return isObject(detail) && 'kind' in detail ? (detail as unknown as Outcome) : undefined;
+}
+
+function outcomeOf(thrown: unknown, { allowanceUsd }: StepRequest): Outcome {
   if (isCancellation(thrown)) return { kind: 'aborted' };
-  if (cause instanceof TimeoutFailure) return { kind: 'interrupted' };
+  if (causeOf(thrown) instanceof TimeoutFailure) return { kind: 'interrupted' };
   return { kind: 'failed', error: errorIn(thrown), retryable: false, effect: 'unknown', costUsd: allowanceUsd };
 }
 
-export function takeStep<T>(
-  { request, summary, heartbeatSeconds }: StepCall,
-  settle: (result: StepResult) => T,
-): Promise<T> {
+function schedule({ request, summary, heartbeatSeconds }: StepCall): Promise<StepResult> {
   return scheduleActivity<StepResult>('runTask', [request], {
     summary,
     startToCloseTimeout: millisecondsIn((request.timeout ?? DEFAULTS.timeoutSeconds) + TIMEOUT_MARGIN_SECONDS),
     heartbeatTimeout: millisecondsIn(heartbeatSeconds),
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: retryOf(request),
-  }).then(settle, (thrown: unknown) => settle(outcomeOf(thrown, request)));
+  });
+}
+
+/** A step that was lost could not say what it was writing, so another is asked to, which sends nothing. */
+async function described(call: StepCall, lost: Outcome): Promise<StepResult> {
+  const request: StepRequest = { ...call.request, describe: true };
+  for (let tries = 0; tries < DESCRIBE_TRIES; tries++) {
+    const found = await CancellationScope.nonCancellable(() => schedule({ ...call, request })).catch(() => undefined);
+    // Any other answer means that the lost step, too, would have stopped before it wrote.
+    if (found) return found.kind === 'interrupted' ? { ...lost, write: found.write } : found;
+  }
+  return lost;
+}
+
+export function takeStep<T>(call: StepCall, settle: (result: StepResult) => T): Promise<T> {
+  const { request } = call;
+  return schedule(call).then(settle, (thrown: unknown) => {
+    const reported = reportedIn(thrown);
+    const outcome = reported ?? outcomeOf(thrown, request);
+    return reported || !request.writes || request.returned ? settle(outcome) : described(call, outcome).then(settle);
+  });
 }

@@ -7,7 +7,7 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
-import type { Outcome, Start } from '../src/engine/scheduler/index.js';
+import { hasChange, type Outcome, type Start } from '../src/engine/scheduler/index.js';
 import { clip } from '../src/plan/json.js';
 import type { Known, StepResult } from '../src/run/protocol.js';
 import { fits } from '../src/run/stored.js';
@@ -159,6 +159,7 @@ export class Steps {
       known,
       batch,
       unsafe: spec.unsafe,
+      writes: command.phase === 'run' && hasChange(scheduler, 'record') ? (spec.writes ?? spec.unsafe) : undefined,
       timeout: spec.timeout,
     });
     const usual = facts.settings?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS;

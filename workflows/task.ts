@@ -71,7 +71,12 @@ export async function taskWorkflow({ ticket, ...call }: StepCall & { ticket: num
   const result = await takeStep(call, (each) => each);
   const outcome =
     result.kind === 'external'
-      ? { ...(await runExternal(call, result.workflow)), costUsd: result.costUsd, inputs: result.inputs }
+      ? {
+          ...(await runExternal(call, result.workflow)),
+          costUsd: result.costUsd,
+          inputs: result.inputs,
+          write: result.write,
+        }
       : result;
   const ended: StepEnded = { id: call.request.id, ticket, outcome };
   await CancellationScope.nonCancellable(() =>

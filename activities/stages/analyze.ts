@@ -7,10 +7,9 @@ import { PlanwrightError, valueOf } from '../../src/plan/failure.js';
 import { clip, isObject, type JsonObject } from '../../src/plan/json.js';
 import { constraintsSchema, type Plan } from '../../src/plan/schema.js';
 import { readPlan } from '../../src/run/archive.js';
-import type { Activities, AnalyzeInput, Opening, Settings } from '../../src/run/protocol.js';
+import type { Activities, AnalyzeInput, Handle, Opening, Settings } from '../../src/run/protocol.js';
 import { keep, load, type Stored } from '../../src/run/stored.js';
 import { readValue } from '../../src/sources/document/index.js';
-import { readPlanValue } from '../../src/sources/plan-file.js';
 import { type Activity, errorOf, faultOf, metered, type Runtime } from '../runtime.js';
 import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema } from './brief.js';
 import { DRAFT_BYTES, keepDraft, reportable } from './drafts.js';
@@ -52,8 +51,16 @@ async function openRequest({ store }: Runtime, given: unknown): Promise<JsonObje
   });
 }
 
-async function analyzeRequest(activity: Activity, input: AnalyzeInput, given: unknown): Promise<Result> {
+/** The first request, with a mended plan in place of whatever it had to plan from. */
+async function mendedRequest(activity: Activity, request: unknown, mended: Handle): Promise<JsonObject> {
+  const { goal, inputs, constraints } = await openRequest(activity, request);
+  const plan = await load(activity.store, mended as Stored);
+  return { plan, ...(goal && { goal }), ...(inputs && { inputs }), ...(constraints && { constraints }) };
+}
+
+async function analyzeRequest(activity: Activity, input: Extract<AnalyzeInput, { request: unknown }>): Promise<Result> {
   const { services, store } = activity;
+  const given = input.mended ? await mendedRequest(activity, input.request, input.mended) : input.request;
   const { plan: written, ...rest } = await openRequest(activity, given);
   const read = readValue(rest, requestSchema);
   const parsed = written === undefined ? undefined : await readGivenPlan(store, written);
@@ -104,11 +111,12 @@ async function analyzeSetbacks(
   const { tasks } = await readPlan(store, input.plan);
   const brief: Brief = { ...before, goal: { ...before.goal }, plan: undefined, setbacks: [...before.setbacks] };
   let edited: Plan | undefined;
-  for (const { trigger, reason, taskId, change: stored } of input.causes) {
+  for (const { trigger, reason, taskId, change: stored, plan } of input.causes) {
     const change = stored && (await load(store, stored));
     const task = taskId === undefined ? undefined : tasks.find((each) => each.taskId === rootOf(taskId));
     brief.setbacks.push({ trigger, reason, task });
-    if (change?.plan !== undefined) edited = valueOf(readPlanValue(change.plan));
+    const mended = plan ? await load(store, plan) : change?.plan;
+    if (mended !== undefined) edited = valueOf(await readGivenPlan(store, mended));
     const constraints = change?.constraints && valueOf(readValue(change.constraints, constraintsSchema));
     brief.goal.text = change?.goal ?? edited?.goal ?? brief.goal.text;
     brief.goal.constraints = tighten(brief.goal.constraints, constraints);
@@ -125,7 +133,7 @@ async function analyzeSetbacks(
 export async function analyze(activity: Activity, input: AnalyzeInput): Promise<Result> {
   if ('brief' in input) return analyzeSetbacks(activity, input);
   // The workflow needs the settings even to report a refusal.
-  const result = await analyzeRequest(activity, input, input.request).catch((thrown: unknown): Result => {
+  const result = await analyzeRequest(activity, input).catch((thrown: unknown): Result => {
     if (faultOf(thrown).retryable || activity.signal.aborted) throw thrown;
     return { costUsd: 0, error: errorOf(thrown, activity.services), fault: faultOf(thrown) };
   });

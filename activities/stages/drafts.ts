@@ -46,6 +46,10 @@ export function catalogFor({ services }: Runtime, { tasks }: Plan): Promise<Cata
   return services.catalog({ tasks });
 }
 
-export async function fixedTasks({ store }: Runtime, { fixed }: StageInput): Promise<Set<string>> {
-  return new Set(fixed && (await load(store, fixed as Stored<string[]>)));
+export async function loadIds({ store }: Runtime, ids: Handle | undefined): Promise<string[]> {
+  return ids ? load(store, ids as Stored<string[]>) : [];
+}
+
+export async function fixedTasks(runtime: Runtime, { fixed }: StageInput): Promise<Set<string>> {
+  return new Set(await loadIds(runtime, fixed));
 }

@@ -1,14 +1,17 @@
 import type { Draft, PlanningContext, PlanState } from '../../src/engine/planner/planner.js';
-import { defaultReplan, reconcile } from '../../src/engine/replanner/index.js';
+import { defaultReplan, isFromDomain, reconcile } from '../../src/engine/replanner/index.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
 import { type Diagnostic, error } from '../../src/plan/diagnostics.js';
+import { diffPlans } from '../../src/plan/diff.js';
 import { clip, type Json, put } from '../../src/plan/json.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { readPlan, readRecords } from '../../src/run/archive.js';
 import type { Generated, GenerateInput, Metered, Revision } from '../../src/run/protocol.js';
+import { type Entry, readEntries } from '../../src/run/record.js';
 import { isFinished } from '../../src/run/status.js';
 import { keep, load, type Stored } from '../../src/run/stored.js';
 import { readPlanValue } from '../../src/sources/plan-file.js';
+import { someOf } from '../../src/views/text.js';
 import { type Activity, metered } from '../runtime.js';
 import { type Brief, complete, goalInForce, plannerNamed } from './brief.js';
 import { keepDraft, loadDraft, reportable } from './drafts.js';
@@ -16,10 +19,31 @@ import { keepDraft, loadDraft, reportable } from './drafts.js';
 /** A model sees the start of this many outputs, which is already more than a prompt has room for. */
 const PREVIEWS = 200;
 
+const TOLD = { items: 30, tasks: 20, answers: 20 };
+
+function describeRecord(entries: Entry[], finished: PlanState['finished']): string[] {
+  const done = new Map<string, Map<string | undefined, string>>();
+  const answers: string[] = [];
+  for (const { type, taskId = '', outcome, action, item, target, idempotencyKey, actor, comment, data } of entries) {
+    const root = rootOf(taskId);
+    if ((outcome === 'done' || action === 'done') && !Object.hasOwn(finished, root)) {
+      done.set(root, (done.get(root) ?? new Map()).set(idempotencyKey, item ?? target ?? taskId));
+    }
+    if (type !== 'approved' && type !== 'rejected' && type !== 'edited') continue;
+    const detail = comment ?? (data && 'value' in data ? JSON.stringify(data.value) : undefined);
+    answers.push(`${actor?.name ?? 'Someone'} ${type} "${taskId}"${detail ? `: ${clip(detail, 300)}` : ''}`);
+  }
+  const writes = Array.from(
+    done,
+    ([root, items]) => `"${root}" has done ${items.size}: ${someOf([...items.values()], TOLD.items)}`,
+  );
+  return [...writes.slice(-TOLD.tasks), ...answers.slice(-TOLD.answers)];
+}
+
 async function stateOf(
-  { store }: Activity,
+  { store, services }: Activity,
   brief: Brief,
-  { plan: blob, results, active, unknown }: Revision,
+  { plan: blob, results, active, unknown, record: head }: Revision,
 ): Promise<PlanState> {
   const plan = await readPlan(store, blob);
   const finished: PlanState['finished'] = {};
@@ -29,7 +53,8 @@ async function stateOf(
     const value = output && previews++ < PREVIEWS ? await load(store, output) : undefined;
     put(finished, taskId, { status, preview: value === undefined ? '' : clip(JSON.stringify(value), 400) });
   }
-  return { goal: goalInForce(brief.goal, plan), plan, finished, active, unknown, setbacks: brief.setbacks };
+  const record = services.redact(describeRecord(await readEntries(store, head), finished));
+  return { goal: goalInForce(brief.goal, plan), plan, finished, active, unknown, record, setbacks: brief.setbacks };
 }
 
 async function draftOf(
@@ -70,7 +95,7 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
       return checked.value;
     };
     let plan = draft.plan && pass(wellFormed(activity, brief, draft.plan));
-    const reconciled = plan && state && reconcile(state, plan, catalog);
+    const reconciled = plan && state && reconcile(state, plan, catalog, brief.plan !== undefined);
     if (reconciled) plan = pass({ value: reconciled.plan, diagnostics: reconciled.diagnostics });
     plan &&= pass(complete(plan, draft, state && !brief.plan ? { ...brief, goal: state.goal } : brief));
     if (!plan && diagnostics.length === 0)
@@ -78,7 +103,10 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
     // A model whose reply was cut off has already had all the room there is.
     const isCutOff = diagnostics.some(({ code }) => code === 'output-limit');
     const redo = new Set(reconciled?.redo);
-    const fixed = state && [...Object.keys(state.finished), ...state.active].filter((id) => !redo.has(id));
+    const changed = new Set(brief.plan && state && plan ? diffPlans(state.plan, plan).changed : []);
+    const underWay = state?.active.filter((id) => !changed.has(id)) ?? [];
+    const fixed = state && [...Object.keys(state.finished), ...underWay].filter((id) => !redo.has(id));
+    const byDomain = state && !brief.plan && isFromDomain(state) ? 'domain' : undefined;
     return {
       plan: plan && (await keepDraft(activity, plan)),
       diagnostics: reportable(activity, diagnostics),
@@ -87,6 +115,8 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
       byModel: draft.writtenBy !== undefined,
       fixed: fixed && (await keep(store, fixed)),
       redo: reconciled?.redo,
+      dropped: reconciled && (await keep(store, reconciled.dropped)),
+      author: draft.writtenBy === undefined ? byDomain : 'model',
     };
   });
 }

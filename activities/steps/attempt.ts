@@ -6,6 +6,7 @@ import { PlanwrightError } from '../../src/plan/failure.js';
 import type { Json } from '../../src/plan/json.js';
 import { tooLarge } from '../../src/plan/limits.js';
 import type { StepResult } from '../../src/run/protocol.js';
+import type { Write } from '../../src/run/record.js';
 import { fits, keep, load, type Stored } from '../../src/run/stored.js';
 import { seconds } from '../../src/views/text.js';
 import { faultOf, keepReplies, openMeter } from '../runtime.js';
@@ -26,6 +27,8 @@ const ARGUMENT_BYTES = 1024 * 1024;
 export interface Tab {
   costUsd: number;
   inputs?: Stored;
+  /** Set once the write may have left. */
+  write?: Write;
   /** The handler has returned, so whatever goes wrong now comes after its effect. */
   done?: true;
 }
@@ -83,8 +86,8 @@ async function resultOf(step: Step, result: TaskResult, passed: Progress): Promi
   return { kind: 'expand', expansion, memo: await saveProgress(step, { ...progress, children }) };
 }
 
-export async function attempt(step: Step, passed: Progress, tab: Tab): Promise<StepResult> {
-  const { request, task, progress, store, services, constraints, idempotencyKey } = step;
+export async function attempt(step: Step, passed: Progress, tab: Tab, write?: Write): Promise<StepResult> {
+  const { request, task, progress, store, services, constraints } = step;
   const found = progress.children === undefined ? undefined : await childrenAt(step, progress.children);
   if (found && 'expansion' in found) return { kind: 'expand', ...found, memo: await saveProgress(step, passed) };
   const fixedUsd = declaredCost(task, step.catalog);
@@ -99,7 +102,7 @@ export async function attempt(step: Step, passed: Progress, tab: Tab): Promise<S
     constraints,
     services,
     planners: step.planners,
-    idempotencyKey,
+    idempotencyKey: write?.idempotencyKey ?? step.idempotencyKey,
     attempt: request.attemptsInAll + Context.current().info.attempt,
     memo: progress.memo && (await load(store, progress.memo)),
     children: found?.results,
@@ -111,6 +114,7 @@ export async function attempt(step: Step, passed: Progress, tab: Tab): Promise<S
     replies: progress.replies,
   });
   step.signal.throwIfAborted();
+  tab.write = write;
   const [ended] = await Promise.allSettled([
     withinTimeout(step, async (signal) => {
       signal.addEventListener('abort', () => calls.abort(signal.reason));
@@ -121,6 +125,7 @@ export async function attempt(step: Step, passed: Progress, tab: Tab): Promise<S
   const happened = ended.status === 'fulfilled' || faultOf(ended.reason).effect !== 'none';
   tab.costUsd = account.spentUsd + (happened ? fixedUsd : 0);
   if (account.neededUsd !== undefined) {
+    tab.write = undefined;
     const memo = await saveProgress(step, { ...passed, replies: await keepReplies(step, account) });
     return { kind: 'needs', reserveUsd: fixedUsd + account.neededUsd, memo };
   }

@@ -1,6 +1,7 @@
 // A task's expansion into a sub-plan: an agent's turn, a delegation, or the plan of a `workflow` task.
 import { tighten } from '../../src/engine/constraints.js';
 import { buildGraph, linkPlan } from '../../src/engine/graph/index.js';
+import { gatesBefore } from '../../src/engine/replanner/approvals.js';
 import type { Expansion, NodeSpec } from '../../src/engine/scheduler/types.js';
 import { childNodes } from '../../src/engine/skeleton.js';
 import { validatePlan } from '../../src/engine/validator/index.js';
@@ -72,10 +73,22 @@ export async function storeChildren(step: Step, children: Children): Promise<str
     retry: plan.retry,
     resources: visible,
     owners,
+    item: step.item?.place,
+    gates: step.gates.length > 0 ? step.gates : undefined,
   });
   const tolerate = children.tolerateFailures ? tasks.length : 0;
-  return (await store.put({ head, tasks: plan.tasks, homes: [], prefix, nodes, resources, tolerate } satisfies SubPlan))
-    .blob;
+  return (
+    await store.put({
+      head,
+      tasks: plan.tasks,
+      homes: [],
+      gates: [...gatesBefore(plan.tasks, catalog)],
+      prefix,
+      nodes,
+      resources,
+      tolerate,
+    } satisfies SubPlan)
+  ).blob;
 }
 
 /** The children's results, or the expansion into those that have none yet. */

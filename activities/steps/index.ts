@@ -11,9 +11,10 @@ import type { TaskError } from '../../src/run/status.js';
 import { type Activity, errorOf, failureWith, faultOf } from '../runtime.js';
 import { attempt, type Tab } from './attempt.js';
 import { runBatch } from './batch.js';
+import { lookBack, renewalNeeded } from './earlier.js';
 import { isForEach, runItems } from './items.js';
 import { succeed } from './output.js';
-import { policyGate } from './questions.js';
+import { policyGate, withPolicyGate } from './questions.js';
 import { openStep, saveProgress, type Step } from './step.js';
 
 /** A longer wait is the scheduler's, where it shows in the status and holds no slot. */
@@ -27,15 +28,24 @@ async function takeStep(step: Step, tab: Tab): Promise<StepResult> {
   if (isFirst && task.when !== undefined && !evaluateCondition(task.when, scope)) {
     return { kind: 'skipped', reason: 'its condition is false' };
   }
+  const { write, finishedItem, instead } = await lookBack(step);
+  const isDue = request.phase === 'run' || isFree(task);
+  if (instead && (isDue || instead.kind !== 'unsure'))
+    return { ...instead, write, ...(finishedItem && { finishedItem }) };
   const policy = await policyGate(step);
   if ('gate' in policy) return policy.gate;
   if (isForEach(step)) return runItems(step, policy.passed);
-  if (request.phase === 'prepare' && !isFree(task))
-    return { kind: 'proceed', memo: await saveProgress(step, policy.passed) };
+  if (!isDue) return { kind: 'proceed', memo: await saveProgress(step, policy.passed) };
+  const renewal = write && (await renewalNeeded(step));
+  if (renewal) return { ...renewal, memo: await saveProgress(step, policy.passed) };
+  const approved = write && withPolicyGate(step, write, policy.passed);
+  if (request.describe) return { kind: 'interrupted', write: approved };
   if (earlier?.status === 'unknown' && request.unsafe && !request.resolved) {
+    tab.write = approved;
     throw new PlanwrightError(UNSETTLED, 'It was cut off before the run was retried.', { effect: 'unknown' });
   }
-  return attempt(step, policy.passed, tab);
+  const result = await attempt(step, policy.passed, tab, approved);
+  return result.kind === 'succeeded' ? { ...result, finishedItem } : result;
 }
 
 function failureOf(
@@ -59,10 +69,20 @@ function failureOf(
   const fault: Fault = tab.done ? { retryable: faultOf(thrown).retryable, effect: 'unknown' } : faultOf(thrown);
   const failures = request.attemptsBefore + context.info.attempt;
   const wait = tab.costUsd > 0 ? undefined : nextAttemptIn(fault, request.retry, failures, unsafe);
-  const repeats = wait !== undefined && wait <= LONGEST_BACKOFF_SECONDS;
+  // A write that may have happened goes into the record before it is tried again.
+  const mustBeRecorded = request.writes && fault.effect === 'unknown';
+  const repeats = wait !== undefined && wait <= LONGEST_BACKOFF_SECONDS && !mustBeRecorded;
   // Only so that `show` can list earlier errors. Nothing that must be right rests on heartbeat details.
   if (repeats) context.heartbeat([...(tries.errors ?? []), error].slice(-5));
-  const outcome: Outcome = { kind: 'failed', error, ...fault, ...tries, costUsd: tab.costUsd, inputs: tab.inputs };
+  const outcome: Outcome = {
+    kind: 'failed',
+    error,
+    ...fault,
+    ...tries,
+    costUsd: tab.costUsd,
+    inputs: tab.inputs,
+    write: tab.write,
+  };
   const nextRetryDelay = repeats ? Math.max(1, Math.ceil(wait * 1000)) : undefined;
   return failureWith(activity, error, { nonRetryable: !repeats, nextRetryDelay, details: [outcome] });
 }
@@ -76,10 +96,10 @@ export async function runTask(activity: Activity, request: StepRequest): Promise
     const result = request.batch
       ? await runBatch(activity, request)
       : await takeStep(await openStep(activity, request), tab);
-    return { ...result, ...tries, costUsd: tab.costUsd || undefined, inputs: tab.inputs };
+    return { write: tab.write, ...result, ...tries, costUsd: tab.costUsd || undefined, inputs: tab.inputs };
   } catch (thrown) {
     if (!activity.signal.aborted) throw failureOf(activity, request, thrown, tab, tries);
-    const spent = { ...tries, costUsd: tab.costUsd, inputs: tab.inputs };
+    const spent = { ...tries, costUsd: tab.costUsd, inputs: tab.inputs, write: tab.write };
     if (cancellationSignal.aborted)
       throw new CancelledFailure('Stopped', [{ kind: 'aborted', ...spent } satisfies Outcome]);
     const details = [{ kind: 'interrupted', ...spent } satisfies Outcome];

@@ -1,9 +1,13 @@
 // Questions for people: the task's own, and those that policy puts before it.
+import { ancestorsOf, pathOf } from '../../src/engine/scheduler/rules.js';
 import type { GateRequest, Outcome } from '../../src/engine/scheduler/types.js';
 import { needsApproval } from '../../src/engine/traits.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { sha256 } from '../../src/plan/hash.js';
 import { canonical, clip, type Json } from '../../src/plan/json.js';
+import { LIMITS, tooLarge } from '../../src/plan/limits.js';
+import { shownAnswers } from '../../src/run/history.js';
+import type { Write } from '../../src/run/record.js';
 import { fits, keep } from '../../src/run/stored.js';
 import type { Question } from '../tasks/handler.js';
 import { shownInputs } from './inputs.js';
@@ -12,12 +16,35 @@ import { type Progress, saveProgress, type Step } from './step.js';
 
 /** A status lists a hundred gates, and must fit in one Temporal payload. */
 const GATE_BYTES = 12_000;
+const INLINE_GATES = 1000;
+const SMALL_BYTES = 128;
+
+/** What people said at earlier openings of the gate. An edit stands for as long as it would edit the same data. */
+async function withEarlierAnswers(
+  { request, item, history, store, version }: Step,
+  gate: GateRequest,
+): Promise<GateRequest> {
+  const subject = [pathOf(request.id), item?.identity.within, item?.identity.key].filter(Boolean).join(' ');
+  const answers = await history.answers(store, subject);
+  const edited = answers.findLast(({ type }) => type === 'edited');
+  const stands = gate.editable && edited && canonical(edited.before) === canonical(gate.data);
+  return {
+    ...gate,
+    ...(stands && { data: edited.data, edit: { by: edited.actor?.name, before: edited.before } }),
+    subject: subject === request.id ? undefined : subject,
+    earlier: shownAnswers(answers),
+    version: gate.editable && history.renewable.has(request.id) ? version : undefined,
+  };
+}
 
 export async function ask(step: Step, question: Question, progress: Progress): Promise<Outcome> {
   const { prompt, data, ...rest } = step.services.redact(question);
   const gate: GateRequest = { ...rest, prompt: clip(prompt, 2000) };
-  if (data !== undefined) gate.data = await keep(step.store, data);
-  if (fits(gate, GATE_BYTES)) return { kind: 'gate', gate, memo: await saveProgress(step, progress) };
+  // The scheduler holds every open gate, and a for-each can open thousands.
+  const inlineBytes = (step.item?.place.index ?? 0) < INLINE_GATES ? undefined : SMALL_BYTES;
+  if (data !== undefined) gate.data = await keep(step.store, data, inlineBytes);
+  if (fits(gate, GATE_BYTES))
+    return { kind: 'gate', gate: await withEarlierAnswers(step, gate), memo: await saveProgress(step, progress) };
   throw new PlanwrightError(
     'too-large',
     `Its prompt, options and approvers are over the limit of ${GATE_BYTES} bytes.`,
@@ -29,7 +56,17 @@ export async function ask(step: Step, question: Question, progress: Progress): P
 
 async function whatWouldRun(step: Step): Promise<Json> {
   if (!isForEach(step)) return shownInputs(step, step.scope);
-  return (await listOf(step)).map((item, index) => shownInputs(step, { ...step.scope, item, index }));
+  let bytes = 0;
+  return (await listOf(step)).map((item, index) => {
+    const inputs = shownInputs(step, { ...step.scope, item, index });
+    bytes += JSON.stringify(inputs).length;
+    if (bytes <= LIMITS.outputBytes) return inputs;
+    throw tooLarge(
+      'What its policy gate would show, the inputs of all its items,',
+      LIMITS.outputBytes,
+      'Split the list, or pass bulk data by its path.',
+    );
+  });
 }
 
 /**
@@ -47,5 +84,18 @@ export async function policyGate(step: Step): Promise<{ gate: Outcome } | { pass
     return { passed: { approved: digest, asked: undefined } };
   const what = task.tool ?? task.agent ?? task.type;
   const prompt = `Policy requires approval before "${request.id}" (${what}) runs with these inputs.`;
-  return { gate: await ask(step, { reason: 'approval', prompt, data }, { asked: 'policy', shown: digest }) };
+  return {
+    gate: await ask(
+      step,
+      { reason: 'approval', prompt, data, approvers: constraints.approvers },
+      { asked: 'policy', shown: digest },
+    ),
+  };
+}
+
+/** Adds the policy gate that the write has passed, its own or its list's, to the approvals that it runs under. */
+export function withPolicyGate({ request, progress, parent }: Step, write: Write, passed: Progress): Write {
+  if ((parent?.approved ?? passed.approved ?? progress.approved) === undefined) return write;
+  const taskId = parent?.approved === undefined ? request.id : (ancestorsOf(request.id).at(-1) ?? request.id);
+  return { ...write, approvals: [{ taskId }, ...(write.approvals ?? [])] };
 }

@@ -2,24 +2,28 @@
 import type { Catalog } from '../../src/engine/catalog.js';
 import { tighten } from '../../src/engine/constraints.js';
 import { readsOf } from '../../src/engine/graph/index.js';
+import { identifyItems, marksIn } from '../../src/engine/replanner/identity.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
 import type { Scope } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { sha256 } from '../../src/plan/hash.js';
 import type { Json, JsonObject } from '../../src/plan/json.js';
 import type { Constraints, Task } from '../../src/plan/schema.js';
+import { type History, openHistory, storedHistory } from '../../src/run/history.js';
 import {
   derived,
   findRecords,
   type Head,
   homesOf,
+  type ItemPlace,
   type Manifest,
   type Page,
   segmentAt,
 } from '../../src/run/manifest.js';
 import type { Handle, Known, StepRequest } from '../../src/run/protocol.js';
+import type { ItemIdentity } from '../../src/run/record.js';
 import type { TaskRecord } from '../../src/run/status.js';
-import { keep, load, type Stored } from '../../src/run/stored.js';
+import { keep, load, type Reader, type Stored } from '../../src/run/stored.js';
 import { inputValues } from '../../src/sources/plan-file.js';
 import type { Activity } from '../runtime.js';
 import { tasksScope } from './scope.js';
@@ -34,11 +38,22 @@ export interface Progress {
   shown?: string;
   /** The items of a for-each. */
   list?: Stored<Json[]>;
+  /** What `itemKey` gave for each. */
+  keys?: Stored<Json[]>;
   /** The page of the sub-plan that is under way. */
   children?: string;
   /** The handler's own. */
   memo?: Stored<JsonObject>;
   replies?: Handle;
+}
+
+export interface Item {
+  place: ItemPlace;
+  identity: ItemIdentity;
+  label: string;
+  /** The keys of all the items in its list. */
+  listed: ReadonlySet<string>;
+  marks: string[];
 }
 
 export interface Step extends Activity {
@@ -53,6 +68,14 @@ export interface Step extends Activity {
   progress: Progress;
   /** For an item: the progress of its for-each. */
   parent?: Progress;
+  /** The item that it is, or is part of. */
+  item?: Item;
+  /** The tasks of its sub-plan. */
+  siblings?: ReadonlyMap<string, Task>;
+  /** The approvals that it stands behind. */
+  gates: string[];
+  version?: number;
+  history: History;
   /** What became of it before the run was retried or replanned. */
   earlier?: TaskRecord;
   idempotencyKey: string;
@@ -62,9 +85,23 @@ export interface Step extends Activity {
 
 const tasksOf = derived((page: Page) => new Map(page.tasks.map((task) => [task.taskId, task])));
 
-export function idempotencyKeyOf({ run }: StepRequest, { redone }: Manifest, id: string): string {
+const gatesOf = derived((page: Page) => new Map(page.gates));
+const itemsOf = derived(identifyItems);
+
+/** Enough of an item's values to hold the one that identified it in another version. */
+export const ITEM_MARKS = 32;
+
+async function openItem(store: Reader, place: ItemPlace): Promise<Item> {
+  const list = await load(store, place.list);
+  const items = itemsOf(place.keys ? await load(store, place.keys) : list);
+  const { label, ...identity } = items.at(place.index);
+  const marks = marksIn(list[place.index] ?? null, ITEM_MARKS);
+  return { place, identity: { ...identity, within: place.within }, label, listed: items.keys, marks };
+}
+
+export function idempotencyKeyOf(runKey: string, { redone }: Manifest, id: string): string {
   const times = redone.find(([root]) => root === rootOf(id))?.[1] ?? 0;
-  return sha256(JSON.stringify([run.key, id, times])).slice(0, 32);
+  return sha256(JSON.stringify([runKey, id, times])).slice(0, 32);
 }
 
 function definitionIn(page: Page, { id, undoes }: StepRequest): Task {
@@ -109,19 +146,33 @@ export async function openStep(activity: Activity, request: StepRequest): Promis
   if (item && parent?.list)
     Object.assign(scope, { index: item.index, item: (await load(store, parent.list))[item.index] });
 
+  const outer = head.item && (await openItem(store, head.item));
+  const place = item &&
+    parent?.list && { list: parent.list, keys: parent.keys, index: item.index, within: outer?.identity.key };
+
   const catalog = await services.catalog({ tasks: [task] });
+  // A sub-plan has the constraints of the version that began it, and a revision may have tightened those since.
+  const latest = page.prefix === undefined ? head : await load(store, (await load(store, manifest.outputs)).head);
+  const ownGates = (gatesOf(page).get(task.taskId) ?? []).map((gate) => prefix + gate);
+  const history = openHistory(await storedHistory(store, manifest));
+  const renewed = (history.owed.get(rootOf(id)) ?? []).map(({ gate }) => gate);
   return {
     ...activity,
     request,
     task,
     head,
-    constraints: tighten(head.constraints, catalog.constraints),
+    constraints: tighten(head.constraints, latest.constraints, catalog.constraints),
     catalog,
     scope,
     progress: await progressIn(request.memo ?? earlier?.memo),
     parent,
+    item: place ? await openItem(store, place) : outer,
+    siblings: page.prefix === undefined ? undefined : tasksOf(page),
+    gates: [...new Set([...ownGates, ...(head.gates ?? []), ...renewed])],
+    version: manifest.version,
+    history,
     earlier,
-    idempotencyKey: idempotencyKeyOf(request, manifest, id),
+    idempotencyKey: idempotencyKeyOf(request.run.key, manifest, id),
     find,
   };
 }

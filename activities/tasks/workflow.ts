@@ -60,7 +60,8 @@ export const workflow: TaskHandler<'workflow'> = async (context) => {
     return expand({ ...plan, constraints: tighten(plan.constraints, inputs.constraints) });
   }
   const { plan, writtenBy } = await planGoal(context);
-  if (writtenBy === undefined || acceptPlan) return expand(plan);
+  const approvers = context.constraints.reviewers;
+  if (writtenBy === undefined || (acceptPlan && !approvers)) return expand(plan);
   const prompt = `${writtenBy} planned ${plural(plan.tasks.length, 'task')} for "${inputs.goal}". Run them?`;
-  return { ask: { reason: 'review', prompt, data: plan.tasks as Json }, memo: { plan: plan as Json } };
+  return { ask: { reason: 'review', prompt, data: plan.tasks as Json, approvers }, memo: { plan: plan as Json } };
 };

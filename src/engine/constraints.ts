@@ -40,6 +40,8 @@ function commonPattern(a: string, b: string): string[] {
   return [a, b, merged].filter((pattern) => matchesPattern(a, pattern) && matchesPattern(b, pattern)).slice(0, 1);
 }
 
+const commonName = (a: string, b: string): string[] => (a === b ? [a] : []);
+
 function intersect(
   a: string[] | undefined,
   b: string[] | undefined,
@@ -61,6 +63,8 @@ function both(a: Constraints, b: Constraints): Constraints {
     compliance: union(a.compliance, b.compliance),
     security: union(a.security, b.security),
     requireApproval: union(a.requireApproval, b.requireApproval),
+    approvers: intersect(a.approvers, b.approvers, commonName),
+    reviewers: intersect(a.reviewers, b.reviewers, commonName),
   } satisfies Record<keyof Constraints, unknown>;
 }
 
@@ -129,6 +133,10 @@ function* checkAllowedTools(constraints: Constraints, catalog: Catalog): Iterabl
 
 function* checkApprovals(constraints: Constraints, catalog: Catalog): Iterable<Diagnostic> {
   const { requireApproval = [], budgetUsd = Infinity } = constraints;
+  for (const key of ['approvers', 'reviewers'] as const) {
+    const hint = "The worker's, the caller's and the plan's lists must overlap.";
+    if (constraints[key]?.length === 0) yield contradiction(key, `Nobody is in every list of "${key}".`, hint);
+  }
   if (requireApproval.length > 0 && catalog.rates.approval > budgetUsd) {
     const message = 'Approvals are required, and one costs more than the budget.';
     yield contradiction('requireApproval', message, 'Raise "budgetUsd".');

@@ -7,7 +7,7 @@ import type { Catalog } from './catalog.js';
 import { ceilingOf } from './estimator/cost.js';
 import { branchesOf, buildGraph, readsOf } from './graph/index.js';
 import type { NodeSpec, Policy, RetryPolicy, StepSpec } from './scheduler/types.js';
-import { agentOf, isExternalWorkflow, isRepeatable, needsApproval } from './traits.js';
+import { agentOf, isExternalWorkflow, isRepeatable, needsApproval, writes } from './traits.js';
 
 /** A task that says it may take longer than this would hold up a roll-over. */
 const LONG_SECONDS = 60;
@@ -42,6 +42,7 @@ function stepSpec(step: Step, plan: Settings, catalog: Catalog): StepSpec {
   const expands = (step.type === 'agent' || step.type === 'workflow') && !isCommand && !isExternalWorkflow(step);
   const declaredSeconds = isFree(step) || expands ? 0 : Math.max(timeout ?? 0, step.estimate?.duration ?? 0);
   if (reserveUsd > 0) spec.reserveUsd = reserveUsd;
+  if (writes(step, catalog)) spec.writes = true;
   if (!isRepeatable(step, catalog)) spec.unsafe = true;
   if (isCommand || isExternalWorkflow(step) || declaredSeconds > LONG_SECONDS) spec.long = true;
   if (timeout !== undefined) spec.timeout = timeout;

@@ -23,4 +23,6 @@ export const constraintsSchema = z.strictObject({
   compliance: rules.optional().describe('Tools and models must carry all of these tags.'),
   security: z.array(z.enum(['no-scripts', 'no-network', 'no-writes', 'no-secrets'])).optional(),
   requireApproval: rules.optional().describe('Task ids, tools or task types that wait for a person, or `writes`.'),
+  approvers: rules.max(100).optional().describe('Who may answer the gates that `requireApproval` opens.'),
+  reviewers: rules.max(100).optional().describe('Who may answer the review of a plan.'),
 });

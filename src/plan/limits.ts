@@ -31,7 +31,9 @@ export const LIMITS = {
   signalBytes: 256 * KiB,
   inFlight: 200,
   /** Items and sub-tasks of one run that have begun to exist and not ended. */
-  openChildren: 20_000,
+  openChildren: 50_000,
+  /** While fewer than this are open, items that wait at gates make room for further items. */
+  parkedChildren: 40_000,
 } as const;
 
 export function tooLarge(

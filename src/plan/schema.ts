@@ -58,6 +58,10 @@ export const taskSchema = z.strictObject({
     .union([z.string(), z.array(json)])
     .optional()
     .describe('A list, or an expression that gives one.'),
+  itemKey: z
+    .string()
+    .optional()
+    .describe('An expression for what makes an item the same item across retries and replans. Default: its value.'),
   maxItems: count.max(LIMITS.forEachItems).optional().describe('The most items `forEach` may have. Default 10,000.'),
   tolerateFailures: z.number().int().nonnegative().optional().describe('Items that may fail; their output is null.'),
   outputs: jsonObject

@@ -1,6 +1,6 @@
 // Carries finished work over into a revised plan, or into a retry of the same one.
 import { LISTED } from '../engine/scheduler/report.js';
-import { rootOf } from '../engine/scheduler/rules.js';
+import { ancestorsOf, rootOf } from '../engine/scheduler/rules.js';
 import type { Carried, Origin } from '../engine/scheduler/types.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { definitionOf } from '../plan/hash.js';
@@ -9,7 +9,7 @@ import type { Plan } from '../plan/schema.js';
 import { chunksOf } from './archive.js';
 import { remainingIn } from './checkpoint.js';
 import type { Manifest, Page, PageEntry, Skeleton } from './manifest.js';
-import { emptyCounts, isFinished, type TaskRecord } from './status.js';
+import { type Counts, emptyCounts, isFinished, type TaskRecord } from './status.js';
 import { headOf, load, type Store } from './stored.js';
 
 /** The error with which a task whose outcome was unknown before a retry is put to a person again. */
@@ -19,14 +19,18 @@ export interface CarryOptions {
   /** Tasks that the scheduler holds: those that must stay, and those that stay only if they are unchanged. */
   active?: string[];
   started?: string[];
+  /** Those of them that have items or sub-tasks. */
+  expanded?: string[];
   /** Finished tasks that can still be compensated. */
   undoable?: string[];
   redo?: string[];
   /** Retry this task alone, and leave other failures as they are. */
   only?: string;
+  /** Also try again the items whose failure was tolerated. */
+  failed?: boolean;
 }
 
-type Version = Pick<Plan, 'tasks' | 'inputs'>;
+export type Version = Pick<Plan, 'tasks' | 'inputs'>;
 
 /** Says of a task whether what it has done so far still counts after a revision. */
 export function unchangedBy(before: Version, after: Version, redo: string[]): (id: string) => boolean {
@@ -40,7 +44,7 @@ export function unchangedBy(before: Version, after: Version, redo: string[]): (i
   };
 }
 
-async function versionIn(store: Store, { pages }: Manifest): Promise<Version & { places: Map<string, number> }> {
+export async function versionIn(store: Store, { pages }: Manifest): Promise<Version & { places: Map<string, number> }> {
   const version: Version = { tasks: [] };
   const places = new Map<string, number>();
   for (const [page, entry] of pages.entries()) {
@@ -52,12 +56,36 @@ async function versionIn(store: Store, { pages }: Manifest): Promise<Version & {
   return { ...version, places };
 }
 
-function ancestorsOf(id: string): string[] {
-  return Array.from(id.matchAll(/[/[]/g), ({ index }) => id.slice(0, index));
-}
-
 async function recordsOf(store: Store, blobs: string[]): Promise<TaskRecord[]> {
   return (await Promise.all(blobs.map((blob) => store.get<TaskRecord[]>(blob)))).flat();
+}
+
+/** All that is known of tasks that have ended. Where a task is there twice, the later one counts. */
+export async function recordsIn(store: Store, { pages }: Manifest): Promise<TaskRecord[]> {
+  return recordsOf(
+    store,
+    pages.flatMap(({ earlier, segments }) => (earlier ? [earlier, ...segments] : segments)),
+  );
+}
+
+/** The failed items, with all that they are part of. Their failure cancelled some of what is within them. */
+function failedItems(records: TaskRecord[]): Set<string> {
+  const failed = records.filter(({ taskId, status }) => status === 'failed' && taskId.endsWith(']'));
+  return new Set(failed.flatMap(({ taskId }) => [...ancestorsOf(taskId), taskId]));
+}
+
+/** Hands each task that is tried again to its parent, where that is still open. */
+function handBack(again: Set<string>, recorded: Map<string, TaskRecord>): NonNullable<Carried['again']> {
+  const parents = new Map<string, NonNullable<Carried['again']>[number]>();
+  for (const taskId of again) {
+    const id = ancestorsOf(taskId).at(-1);
+    if (id === undefined || recorded.has(id) || !recorded.has(taskId)) continue;
+    const parent = parents.get(id) ?? { id, items: [], failures: 0 };
+    parents.set(id, parent);
+    if (taskId.endsWith(']')) parent.items.push(Number(taskId.slice(id.length + 1, -1)));
+    if (recorded.get(taskId)?.status === 'failed') parent.failures++;
+  }
+  return [...parents.values()];
 }
 
 async function refill(store: Store, entry: PageEntry, filed: Filed, taken: Set<string>): Promise<PageEntry> {
@@ -98,7 +126,7 @@ export async function carry(
   store: Store,
   before: Manifest,
   next: Manifest,
-  { active = [], started = [], undoable = [], redo = [], only }: CarryOptions,
+  { active = [], started = [], expanded = [], undoable = [], redo = [], only, failed }: CarryOptions,
 ): Promise<{ manifest: Manifest; carried: Carried }> {
   const version = await versionIn(store, next);
   const { places } = version;
@@ -113,15 +141,20 @@ export async function carry(
   const taken = new Set(live);
   const filed = next.pages.map((): Filed => ({ records: [], earlier: [] }));
   const replaced: TaskRecord[] = [];
-  const carried: Carried = { kept: [], counts: emptyCounts(), remaining: 0, tasks: [] };
+  const [progress, handedBack]: [Counts, Carried['again'] & {}] = [emptyCounts(), []];
+  const carried: Carried = { kept: [], counts: emptyCounts(), progress, again: handedBack, remaining: 0, tasks: [] };
+  const restarted = new Set([...redo, ...expanded.filter((id) => !live.has(id))]);
 
   for (const entry of before.pages) {
     const records = await recordsOf(store, entry.segments);
+    const again = failed ? failedItems(records) : new Set<string>();
+    const forEachs = new Set(records.flatMap(({ taskId }) => (taskId.endsWith(']') ? rootOf(taskId) : [])));
     const stays = ({ taskId, status }: TaskRecord): boolean =>
-      isFinished(status) ||
+      (isFinished(status) && !again.has(taskId)) ||
       (only !== undefined && status !== 'cancelled' && taskId === rootOf(taskId) && taskId !== rootOf(only));
     const standing = new Set(records.filter(stays).map(({ taskId }) => taskId));
     const recorded = new Map(records.map((record) => [record.taskId, record]));
+    handedBack.push(...handBack(again, recorded).filter(({ id }) => live.has(rootOf(id))));
     // They are filed last, and so prevail.
     const older = (await recordsOf(store, entry.earlier ? [entry.earlier] : [])).filter(
       (record) => !supersedes(recorded.get(record.taskId), record),
@@ -131,9 +164,11 @@ export async function carry(
       const root = rootOf(taskId);
       const into = filed[places.get(root) ?? -1];
       if (redone.has(taskId) && isFinished(status)) replaced.push(record);
-      const matters = standing.has(root) || live.has(root) || status === 'unknown' || isUnchanged(root);
+      const matters = standing.has(root) || live.has(root) || isUnchanged(root);
+      if (taskId !== root && (!into || !matters)) restarted.add(root);
       if (!into || redone.has(root) || !matters) continue;
-      const settled = live.has(root) || standing.has(taskId) || ancestorsOf(taskId).some((id) => standing.has(id));
+      const isRetried = [...ancestorsOf(taskId), taskId].some((id) => again.has(id) && recorded.has(id));
+      const settled = (live.has(root) && !isRetried) || [taskId, ...ancestorsOf(taskId)].some((id) => standing.has(id));
       if (!settled || recorded.get(taskId) !== record) {
         if (record.memo || status === 'unknown') into.earlier.push(record);
         continue;
@@ -141,6 +176,7 @@ export async function carry(
       into.records.push(record);
       taken.add(taskId);
       carried.counts[status]++;
+      if (!taskId.includes('/') && !forEachs.has(taskId)) progress[status]++;
       if (carried.tasks.length < LISTED.tasks)
         carried.tasks.push({ taskId, status, attempts, reason: reason && clip(reason, 300) });
       if (taskId === root && !isFinished(status))
@@ -157,7 +193,7 @@ export async function carry(
   };
   carried.kept = [...new Set([...live, ...undoable.filter((id) => taken.has(id))])].map((id) => [id, originOf(id)]);
   const times = new Map(before.redone);
-  for (const id of redo) times.set(id, (times.get(id) ?? 0) + 1);
+  for (const id of restarted) times.set(id, (times.get(id) ?? 0) + 1);
   const manifest = { ...next, pages, redone: [...times] };
   const tasks = headOf(carried.tasks, LISTED.bytes);
   return { manifest, carried: { ...carried, tasks, remaining: remainingIn(manifest) } };

@@ -1,5 +1,6 @@
 // How a plan and its results lie in the store while it runs. A run carries only the hash of its manifest.
 import type { NodeSpec } from '../engine/scheduler/types.js';
+import type { Json } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
 import type { TaskRecord } from './status.js';
 import type { Reader, Stored } from './stored.js';
@@ -8,7 +9,20 @@ import type { Reader, Stored } from './stored.js';
 export type Head = Pick<Plan, 'inputs' | 'constraints' | 'retry' | 'resources'> & {
   /** For each resource that a sub-plan declared, the prefix of that sub-plan. */
   owners?: Record<string, string>;
+  /** The item that a sub-plan is part of. */
+  item?: ItemPlace;
+  /** The gates that a sub-plan as a whole stands behind. */
+  gates?: string[];
 };
+
+export interface ItemPlace {
+  list: Stored<Json[]>;
+  /** What `itemKey` gave for each item. */
+  keys?: Stored<Json[]>;
+  index: number;
+  /** The key of the item of an outer for-each that it is part of. */
+  within?: string;
+}
 
 /** Pairs of a task id and the page that it is on. */
 export type Homes = [string, number][];
@@ -19,6 +33,8 @@ export interface Page {
   tasks: Task[];
   /** Dependencies on other pages. */
   homes: Homes;
+  /** The approvals that its writing tasks stand behind. */
+  gates?: [string, string[]][];
   /** For a sub-plan: what its ids begin with. */
   prefix?: string;
   /** For a batch: what conditionals must give for its tasks to run. */
@@ -56,7 +72,11 @@ export interface Manifest {
   pages: PageEntry[];
   /** The plan's `outputs`, as a page with no tasks. */
   outputs: Stored<Pick<Page, 'head' | 'homes'> & Pick<Plan, 'outputs'>>;
-  /** How often a person has approved doing each task again. Each time gives it a new idempotency key. */
+  /** The version of the plan. Absent until a run that began without a record has been revised. */
+  version?: number;
+  /** The blob of a `StoredHistory`. */
+  history?: string;
+  /** How often a revision has started each task afresh. Each time gives its new work new idempotency keys. */
   redone: [string, number][];
 }
 

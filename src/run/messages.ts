@@ -2,7 +2,7 @@
 import type { Json, JsonObject } from '../plan/json.js';
 import type { PlanFile } from '../plan/schema.js';
 import type { DomainFile } from '../sources/domain/schema.js';
-import type { BlobRef } from './stored.js';
+import type { BlobRef, Stored } from './stored.js';
 
 export const TASK_QUEUE = 'planwright';
 
@@ -27,28 +27,37 @@ export interface StoredRequest extends Pick<RunRequest, 'goal' | 'planOnly' | 'a
   request: BlobRef;
 }
 
-/** Continues a failed run, as a new execution under the same workflow id. */
+/** Continues a run that has ended with failures, as a new execution under the same workflow id. */
 export interface RetryRequest {
-  /** The second detail of the run's failure; the first is its status. */
+  /** The second detail of the run's failure, or `retry` in the result of a run that tolerated some. */
   retry: Json;
   /** Only this task and what depends on it. Default: everything that did not finish. */
   taskId?: string;
   budgetUsd?: number;
+  /** Also the items whose failure was tolerated. */
+  failed?: boolean;
+  /** A mended plan, which takes over as a revision does. */
+  plan?: Stored<PlanFile>;
+  acceptPlan?: boolean;
+  by?: string;
 }
 
-interface Message {
+export interface Message {
   /** Chosen by the sender, to find the verdict in `answers`. A repeat of one is not applied twice. */
   answerId?: string;
+  /** Who sends it. */
+  by?: string;
 }
 
 /** For the signals `approve` and `reject`. */
 export interface GateAnswer extends Message {
   taskId?: string;
   gate?: string;
-  by?: string;
   comment?: string;
   /** An edited payload, or a decision's choice. */
   data?: Json;
+  /** On the review of a revision: do again what the review lists as done. */
+  redo?: boolean;
 }
 
 export interface Resolution extends Message {
@@ -56,7 +65,6 @@ export interface Resolution extends Message {
   action: 'retry' | 'done' | 'skip';
   /** With `done`, the output that the task would have given. */
   output?: Json;
-  by?: string;
 }
 
 export interface ReplanMessage extends Message {
@@ -81,4 +89,5 @@ export interface Signals {
   budget: BudgetMessage;
   pause: Message;
   resume: Message;
+  retry: Message;
 }

@@ -2,6 +2,7 @@
 import { cheapGroups } from '../engine/batches.js';
 import type { Catalog } from '../engine/catalog.js';
 import { branchesOf, buildGraph, neighbours } from '../engine/graph/index.js';
+import { gatesBefore } from '../engine/replanner/approvals.js';
 import type { NodeSpec } from '../engine/scheduler/types.js';
 import { nodeOf, ranksOf } from '../engine/skeleton.js';
 import { referencesIn } from '../plan/expressions/index.js';
@@ -41,6 +42,10 @@ function* byWeight(members: number[], taskAt: (index: number) => Task): Generato
   yield part;
 }
 
+function entriesFor<T>(tasks: Task[], values: ReadonlyMap<string, T>): [string, T][] {
+  return tasks.flatMap(({ taskId }) => (values.has(taskId) ? [[taskId, values.get(taskId) as T]] : []));
+}
+
 export async function writePages(store: Store, plan: Plan, catalog: Catalog): Promise<Manifest> {
   const { graph, diagnostics } = buildGraph(plan);
   if (!graph) throw PlanwrightError.from(diagnostics);
@@ -60,6 +65,7 @@ export async function writePages(store: Store, plan: Plan, catalog: Catalog): Pr
 
   const ranks = ranksOf(plan, graph.order);
   const branches = branchesOf(plan);
+  const gates = gatesBefore(plan.tasks, catalog);
   const head = await keep(store, {
     inputs: plan.inputs,
     constraints: plan.constraints,
@@ -82,12 +88,10 @@ export async function writePages(store: Store, plan: Plan, catalog: Catalog): Pr
     }
     const homes: Homes = Array.from(outside, (index) => [taskAt(index).taskId, homeOf(index)]);
     const page: Page = { head, tasks: members.map(taskAt), homes };
+    if (gates.size > 0) page.gates = entriesFor(page.tasks, gates);
     let skeleton: Skeleton;
     if (batch) {
-      page.branches = page.tasks.flatMap(({ taskId }) => {
-        const needs = branches.get(taskId);
-        return needs ? [[taskId, needs]] : [];
-      });
+      page.branches = entriesFor(page.tasks, branches);
       const node: NodeSpec = {
         id: `(batch ${number})`,
         type: 'batch',

@@ -6,7 +6,8 @@ import type { Diagnostic } from '../plan/diagnostics.js';
 import type { Json } from '../plan/json.js';
 import type { CarryOptions } from './carry.js';
 import type { Admit, Ended } from './checkpoint.js';
-import type { PlanVersion, RunStatus, TaskError, TaskRecord, Waiting } from './status.js';
+import type { RecordHead } from './record.js';
+import type { AnswerReceipt, PlanVersion, RunStatus, TaskError, TaskRecord, Waiting } from './status.js';
 import type { Stored } from './stored.js';
 
 /** A value that the workflow only passes on. */
@@ -40,7 +41,27 @@ export type Metered<T> = { costUsd: number; replies?: Handle } & (
   | { error: TaskError; fault: Fault }
 );
 
-export interface Revision {
+/** What taking stock needs besides the two versions. Runs that began without a record give only some of it. */
+export interface StockInput extends Pick<CarryOptions, 'active' | 'started' | 'expanded' | 'redo'> {
+  runKey?: string;
+  /** The version that is in effect. */
+  version?: number;
+  record?: RecordHead;
+  /** Steps whose outcome is unknown, and that the record does not describe. */
+  unknownIds?: string[];
+  /** Tasks that the reviser left out, and that stay in the plan only because they have run. */
+  dropped?: string[];
+  author?: 'model' | 'domain';
+  /** Tasks that were under way when the revision that changes them was published. */
+  waitedFor?: string[];
+  /** Given when the revision takes over: the tasks that its review listed, and whether its approver asked for their work to be done again. */
+  answer?: { tasks: string[]; redo?: boolean };
+}
+
+export interface Revision extends Pick<
+  StockInput,
+  'runKey' | 'version' | 'record' | 'started' | 'expanded' | 'unknownIds'
+> {
   /** The blob of the plan that is being revised. */
   plan: string;
   results: string;
@@ -48,8 +69,27 @@ export interface Revision {
   unknown: string[];
 }
 
-export type AnalyzeInput = Purse &
-  ({ request: unknown } | { brief: Handle; plan: string; causes: ReplanCause[]; budgetUsd: number });
+export interface Setbacks {
+  brief: Handle;
+  plan: string;
+  causes: ReplanCause[];
+  budgetUsd: number;
+}
+
+/** `mended` takes the place of the request's own plan. */
+export type AnalyzeInput = Purse & ({ request: unknown; mended?: Handle } | Setbacks);
+
+/** The message to be tried out is the last of the causes. */
+export interface VetInput {
+  subject: Setbacks;
+  revision: Revision;
+}
+
+export interface Vetted {
+  error?: TaskError;
+  /** The cap among its constraints. */
+  budgetUsd?: number;
+}
 
 export interface Opening {
   goal: string;
@@ -68,14 +108,15 @@ export interface GenerateInput extends Purse {
   revision?: Revision;
 }
 
-export interface Generated extends Checks {
+export interface Generated extends Checks, Pick<StockInput, 'author'> {
   plan?: Handle;
   /** Whether another round could mend what is wrong with it. */
   repairable: boolean;
   byModel: boolean;
   memo?: Handle;
-  /** The tasks that a revision leaves as they are, and the finished ones that it does again. */
+  /** The tasks that a revision leaves as they are, the finished ones that it changes, and those that it left out. */
   fixed?: Handle;
+  dropped?: Handle;
   redo?: string[];
 }
 
@@ -85,7 +126,7 @@ export interface StageInput extends Pick<Generated, 'fixed'> {
   planOnly?: boolean;
 }
 
-export interface PublishInput extends StageInput, Pick<Generated, 'redo' | 'byModel'> {
+export interface PublishInput extends StageInput, Pick<Generated, 'redo' | 'byModel' | 'dropped' | 'author'> {
   runId: string;
   version: number;
   acceptPlan?: boolean;
@@ -96,16 +137,25 @@ export interface Published {
   version: PlanVersion;
   estimated?: RunStatus['estimated'];
   /** Absent when the plan is not to be run. */
-  run?: { results: string; policy: Policy; review?: GateRequest; redo: string[]; admit?: Admit };
+  run?: {
+    results: string;
+    policy: Policy;
+    review?: GateRequest;
+    redo: string[];
+    admit?: Admit;
+    /** It takes over once these tasks have no step in flight. */
+    waitFor?: string[];
+  } & Pick<Generated, 'dropped' | 'author'>;
 }
 
 export interface CheckpointInput {
   results: string;
   ended: Ended[];
+  record?: RecordHead;
   admit: boolean;
 }
 
-export interface AdoptInput extends CarryOptions {
+export interface AdoptInput extends CarryOptions, Omit<StockInput, 'dropped'>, Pick<Generated, 'dropped'> {
   results: string;
   /** The manifest of the revised plan. Absent for a retry. */
   next?: string;
@@ -119,7 +169,7 @@ export interface FinishInput extends Omit<CheckpointInput, 'admit'> {
   succeeded: boolean;
 }
 
-export type Finished = Pick<RunStatus, 'outputs' | 'outputsRef' | 'error'> & { results: string };
+export type Finished = Pick<RunStatus, 'outputs' | 'outputsRef' | 'error'> & { results: string; record?: string };
 
 export type Known = Pick<TaskRecord, 'taskId' | 'status' | 'output' | 'reason' | 'branch'>;
 
@@ -130,6 +180,9 @@ export interface StepRequest extends Omit<Start, 'type' | 'spec' | 'ticket'> {
   known: Known[];
   batch?: true;
   unsafe?: true;
+  writes?: true;
+  /** The step was lost. This asks what it would have written, and sends nothing. */
+  describe?: true;
   timeout?: number;
   /** What the Temporal workflow that it started has returned. */
   returned?: { value: Json };
@@ -143,7 +196,7 @@ export interface ExternalWorkflow {
 
 export type StepResult =
   | Outcome
-  | ({ kind: 'external'; workflow: ExternalWorkflow } & Pick<Outcome, 'inputs' | 'costUsd'>);
+  | ({ kind: 'external'; workflow: ExternalWorkflow } & Pick<Outcome, 'inputs' | 'costUsd' | 'write'>);
 
 /** Times are milliseconds since the epoch. */
 export interface RunEnded extends Pick<RunStatus, 'state' | 'spentUsd' | 'version' | 'error'> {
@@ -155,6 +208,21 @@ export interface RunEnded extends Pick<RunStatus, 'state' | 'spentUsd' | 'versio
 /** Calls from a workflow to its own worker, which history does not record and a replay does not repeat. */
 export type RunSinks = { planwright: { runEnded(run: RunEnded): void } };
 
+export interface Questions {
+  items: Waiting[];
+  total: number;
+}
+
+export interface Queries {
+  status(): RunStatus;
+  task(taskId: string): TaskRecord | null;
+  records(): TaskRecord[];
+  questions(page?: { offset?: number; limit?: number; taskId?: string }): Questions;
+  verdict(answerId: string): AnswerReceipt | null;
+  /** `length` counts all its entries. The tail begins with the entry `after`, and may stop short of the last. */
+  record(after?: number): RecordHead & { length: number };
+}
+
 export interface Activities {
   analyze(
     input: AnalyzeInput,
@@ -164,13 +232,16 @@ export interface Activities {
   estimate(input: StageInput): Promise<Checks & { plan: Handle }>;
   validate(input: StageInput): Promise<Checks>;
   publish(input: PublishInput): Promise<Published>;
+  vet(input: VetInput): Promise<Vetted>;
   runTask(request: StepRequest): Promise<StepResult>;
-  checkpoint(input: CheckpointInput): Promise<{ results: string; admit: Admit }>;
+  checkpoint(input: CheckpointInput): Promise<{ results: string; admit: Admit; record?: string }>;
   adopt(input: AdoptInput): Promise<{ results: string; carried: Carried }>;
   finish(input: FinishInput): Promise<Finished>;
   notify(input: { runId: string; goal: string; waiting: Waiting }): Promise<void>;
   /** Asks the calling workflow to cancel, which Temporal does not let a workflow ask of itself. */
   requestCancel(input: null): Promise<void>;
   putValue(value: Json): Promise<Stored>;
+  /** Stores the value of a JSON text, with every digit of its integers. */
+  putJson(text: string): Promise<Stored>;
   getText(input: { blob: string; offset: number }): Promise<{ text: string; more: boolean }>;
 }

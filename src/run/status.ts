@@ -2,6 +2,7 @@ import type { Code } from '../plan/codes.js';
 import type { Diagnostic } from '../plan/diagnostics.js';
 import type { JsonObject } from '../plan/json.js';
 import type { TaskStatus } from '../plan/statuses.js';
+import type { ItemIdentity, RecordHead } from './record.js';
 import type { BlobRef, Stored } from './stored.js';
 
 export type RunState =
@@ -43,6 +44,8 @@ export interface TaskRecord extends TaskSummary {
   branch?: boolean;
   /** Where an unfinished expansion had got to, so that a retry goes on from there. */
   memo?: Stored;
+  /** For an item: how a revision knows it again. */
+  finishedItem?: ItemIdentity & { kind: string };
 }
 
 /** Every reason but `retry-at` needs a person. */
@@ -54,6 +57,18 @@ export type WaitReason =
   | 'manual-retry'
   | 'budget'
   | 'retry-at';
+
+/** How much of one task of a revision has been done already, in items or, where it has none, in writes. */
+export interface Work {
+  taskId: string;
+  done: number;
+  /** Absent when that is not known before it runs. */
+  left?: number;
+  /** What looks like earlier work without certainly being it. Approval takes it as done. */
+  unsure: number;
+  /** What an approval with `redo` would do a second time. */
+  again: number;
+}
 
 export interface Waiting {
   taskId: string;
@@ -73,6 +88,14 @@ export interface Waiting {
   until?: string;
   /** The lowest budget with which the task can start. */
   budgetUsd?: number;
+  /** The budget with which the run is likely to finish. */
+  likelyUsd?: number;
+  /** `data` is not what the plan gave. `prompt` is the question that was written for `before`. */
+  edit?: { by?: string; before?: Stored; prompt: string };
+  /** The latest answers at earlier openings of this gate. */
+  earlier?: { type: 'approved' | 'rejected' | 'edited'; by?: string; comment?: string; time: string }[];
+  /** On the review of a revision. */
+  work?: Work[];
 }
 
 export type Verdict = 'accepted' | 'not-open' | 'stale' | 'unknown' | 'ambiguous' | 'already-decided' | 'not-allowed';
@@ -104,9 +127,13 @@ export interface RunStatus {
   spentUsd: number;
   budgetUsd: number;
   counts: Counts;
+  /** As people count: the plan's tasks, with a for-each as its items, and no sub-tasks. */
+  progress?: Counts;
   /** One page: every task of a small run, else those under way and the latest to end. */
   tasks: TaskSummary[];
   waiting: Waiting[];
+  /** How many questions wait for a person, of which `waiting` lists the first. */
+  waitingTotal?: number;
   answers: AnswerReceipt[];
   outputs: JsonObject;
   /** Stands in for `outputs` when they are too large for Temporal. */
@@ -114,6 +141,8 @@ export interface RunStatus {
   plans: PlanVersion[];
   /** The stored results of ended tasks. */
   results?: string;
+  /** Where the record of a run that has ended is. */
+  record?: RecordHead;
   /** Warnings about the plan, or the errors that stopped it from being published. */
   diagnostics: Diagnostic[];
   error?: TaskError & { taskId?: string };

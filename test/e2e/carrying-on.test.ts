@@ -79,7 +79,7 @@ describe.concurrent('a replan', () => {
     expect(new Set(probes.calls('source:').map((call) => call.idempotencyKey)).size).toBe(2);
   });
 
-  it("asks before new values of the plan's inputs make it repeat finished items", async () => {
+  it("does only the unfinished items when the plan's inputs have new values", async () => {
     probes.fail('sent:1');
     const plan = (to) => ({
       inputs: { to: { default: to } },
@@ -89,9 +89,8 @@ describe.concurrent('a replan', () => {
     const run = await harness.start({ plan: plan('a'), acceptPlan: true });
     await run.wait();
     await run.replan({ reason: 'Elsewhere', plan: plan('b') });
-    await atVersion(run, 2);
-    expect((await run.wait()).waiting[0].message).toContain('it does finished work again (each)');
-    expect(probes.count('sent:0')).toBe(1);
+    await until(async () => statuses(await run.status()).each === 'succeeded');
+    expect([probes.count('sent:0'), probes.count('sent:1')]).toEqual([1, 2]);
     await run.cancel();
   });
 });

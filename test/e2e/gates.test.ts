@@ -157,17 +157,14 @@ describe.concurrent('answers', () => {
 });
 
 describe.concurrent('reviews', () => {
-  test('when a later revision is invalid, the review that reopens is of the version that then runs', async () => {
+  test('an invalid revision is refused, and the review that was open is of the version that then runs', async () => {
     const tasks = [approval('ask')];
     const run = await waitingRun(tasks);
     await run.replan({ reason: 'second', plan: { tasks: [...tasks, shell('added', 'true')] } });
     const { gate } = await harness.gate(run, 'plan');
-    await run.replan({ reason: 'third', plan: { tasks: [...tasks, echo('loop', {}, after('loop'))] } });
-    const reopened = await until(async () =>
-      (await run.status()).waiting.find((each) => each.taskId === 'plan' && each.gate !== gate),
-    );
-    expect(await run.status()).toMatchObject({ version: 2, diagnostics: [{ code: 'replan-failed' }] });
-    await run.approve('plan', { gate: reopened.gate });
+    const third = await run.replan({ reason: 'third', plan: { tasks: [...tasks, echo('loop', {}, after('loop'))] } });
+    expect(third).toMatchObject({ verdict: 'not-allowed', message: expect.stringContaining('loop') });
+    expect(await run.approve('plan', { gate })).toMatchObject({ verdict: 'accepted' });
     await run.approve('ask');
     const status = await run.wait({ throughGates: true });
     expect([status.version, statuses(status)]).toEqual([2, { ask: 'succeeded', added: 'succeeded' }]);

@@ -90,16 +90,16 @@ describe('finished work', () => {
     );
   });
 
-  test('after new work a read may be repeated freely, and a write only with approval', () => {
+  test('a copy of a finished task that follows new work is a task of its own', () => {
     const state = stateOf([sales('a'), pay('b')], { done: ['a', 'b'] });
     const after = { dependsOn: ['fix'] };
-    const { plan, redo } = reconcile(
+    const { plan, dropped } = reconcile(
       state,
       { tasks: [call('fix', 'echo'), sales('a2', 'May', after), pay('b2', 5, after)] },
       catalog,
     );
     expect(plan.tasks).toHaveLength(5);
-    expect(redo).toEqual(['b2']);
+    expect(dropped).toEqual(['a', 'b']);
   });
 
   test('a running task stays as it is, and constraints cannot be loosened', () => {
@@ -227,7 +227,7 @@ describe('revision by a model', () => {
     expect(asked.plan.tasks[0]).toEqual(gate('Pay 4?'));
   });
 
-  test('cannot use an answered approval for a write that has changed since', async () => {
+  test('cannot take a changed write out from behind an answered approval', async () => {
     const gate: Task = { taskId: 'gate', type: 'approval', inputs: { prompt: 'Pay?' } };
     const state = stateOf([gate, pay('pay', 5, { dependsOn: ['gate'] })], { done: ['gate'], failed: ['pay'] });
     const outcome = async (...tasks: Task[]) => {
@@ -236,7 +236,7 @@ describe('revision by a model', () => {
       return [...codes(draft), ...redo.map((id) => `redo ${id}`), plan.tasks.length];
     };
     expect(await outcome(pay('pay', 500))).toEqual(['gate-bypassed', 2]);
-    expect(await outcome(pay('more', 500, { dependsOn: ['gate'] }))).toEqual(['redo gate', 2]);
+    expect(await outcome(pay('more', 500, { dependsOn: ['gate'] }))).toEqual([2]);
     expect(await outcome({ ...gate, taskId: 'again' }, pay('pay', 500, { dependsOn: ['again'] }))).toEqual([3]);
     expect(await outcome(sales('pay', 'May', { dependsOn: ['gate'] }))).toEqual([2]);
   });

@@ -22,7 +22,8 @@ export interface Ending {
 
 export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
   try {
-    return { status: await handle.result() };
+    const { retry, ...status }: RunStatus & Pick<Ending, 'retry'> = await handle.result();
+    return { status, retry };
   } catch (thrown) {
     if (!(thrown instanceof WorkflowFailedError)) throw thrown;
     const { cause } = thrown;

@@ -17,10 +17,14 @@ export interface ListOptions {
   limit?: number;
 }
 
+export function runsOnQueue({ taskQueue }: Session): string {
+  return `WorkflowType = "planWorkflow" AND TaskQueue = ${JSON.stringify(taskQueue)}`;
+}
+
 /** Newest first. Requests that only published a plan are left out. */
 export async function listRuns(session: Session, { waiting = false, limit = 50 }: ListOptions): Promise<RunSummary[]> {
   await session.revive();
-  const ours = `WorkflowType = "planWorkflow" AND TaskQueue = ${JSON.stringify(session.taskQueue)}`;
+  const ours = runsOnQueue(session);
   const find = (filter: string): Promise<RunSummary[]> => search(session, `${ours} AND ${filter}`, waiting, limit);
   const running = 'ExecutionStatus = "Running"';
   const open = find(waiting ? `${running} AND PlanwrightWaiting > 0` : running).catch((thrown: unknown) => {

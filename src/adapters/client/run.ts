@@ -8,13 +8,16 @@ import type { Json, JsonObject } from '../../plan/json.js';
 import type { Plan } from '../../plan/schema.js';
 import { nearest } from '../../plan/suggest.js';
 import { readPlan, readRecord, readRecords } from '../../run/archive.js';
-import type { GateAnswer, ReplanMessage, Resolution, Signals } from '../../run/messages.js';
+import type { GateAnswer, Message, ReplanMessage, Resolution, Signals } from '../../run/messages.js';
+import type { Queries, Questions } from '../../run/protocol.js';
+import type { RunEvent } from '../../run/record.js';
 import { type AnswerReceipt, ENDED_STATES, needsPerson, type RunStatus, type TaskRecord } from '../../run/status.js';
 import { load, type Stored } from '../../run/stored.js';
 import { endingOf, type Execution, isOpen, outlineOf, unlessGone } from './ended.js';
+import { readEvents, type Recorder } from './events.js';
+import { type RetryOptions, retryRun } from './retry.js';
 import type { Session } from './session.js';
-import { startExecution } from './start.js';
-import { checkSize, verdictOn } from './verdicts.js';
+import { checkSize, exactly, verdictOn } from './verdicts.js';
 import { watch } from './watch.js';
 
 export interface WaitOptions {
@@ -50,7 +53,7 @@ export class Run {
 
   async status(): Promise<RunStatus> {
     try {
-      return (await this.query<RunStatus>('status')) ?? (await endingOf(this.handle)).status;
+      return (await this.query('status')) ?? (await endingOf(this.handle)).status;
     } catch (thrown) {
       // A call that a stopping server cuts off can fail in many ways. This names the cause, if that is it.
       await this.session.revive();
@@ -91,6 +94,34 @@ export class Run {
     return load(this.session.store, stored);
   }
 
+  /** All that waits for a person, of which a status lists only the first hundred. */
+  async questions({
+    offset = 0,
+    limit = Infinity,
+    taskId,
+  }: Parameters<Queries['questions']>[0] = {}): Promise<Questions> {
+    const items: Questions['items'] = [];
+    for (;;) {
+      const page = { offset: offset + items.length, limit: Math.min(limit - items.length, 1000), taskId };
+      const { items: more = [], total = 0 } = (await this.query('questions', page)) ?? {};
+      items.push(...more);
+      const isWhole = taskId !== undefined || items.length >= Math.min(limit, total - offset);
+      if (isWhole || more.length === 0) return { items, total };
+    }
+  }
+
+  /** The run's record so far: every write, answer and revision, oldest first. */
+  async audit(): Promise<RunEvent[]> {
+    const events: RunEvent[] = [];
+    for await (const event of readEvents(this.recorder(), { follow: false })) events.push(event);
+    return events;
+  }
+
+  /** The events that follow the `seq` in `after`, as they happen, until the run has ended. */
+  events(options: { after?: number; signal?: AbortSignal } = {}): AsyncGenerator<RunEvent> {
+    return readEvents(this.recorder(), { ...options, follow: true });
+  }
+
   /** Default: the version that is being run or reviewed. */
   async plan(version?: number): Promise<Plan> {
     const { plans, version: current } = await this.status();
@@ -111,17 +142,16 @@ export class Run {
 
   async task(taskId: string): Promise<TaskDetails> {
     // In this order, so that a record which moves to the store in between is still found.
-    const live = await this.query<TaskRecord | null>('task', taskId);
+    const live = await this.query('task', taskId);
     const { inputs, output, memo: _, ...record } = live ?? (await this.storedRecord(taskId));
-    const { waiting = [] } = record.status === 'waiting' ? await this.status() : {};
-    const data = waiting.find((one) => one.taskId === taskId)?.data;
+    const data = (await this.questions({ taskId })).items[0]?.data;
     const values = await Promise.all([inputs, output, data].map(async (stored) => stored && this.load(stored)));
     return { ...record, errors: record.errors ?? [], inputs: values[0], output: values[1], data: values[2] };
   }
 
   /** The record of every task that has one, in no set order. */
   async *records(): AsyncGenerator<TaskRecord> {
-    const live = (await this.query<TaskRecord[]>('records')) ?? [];
+    const live = (await this.query('records')) ?? [];
     const { results } = await this.status();
     const newer = new Set(live.map((record) => record.taskId));
     for await (const record of results ? readRecords(this.session.store, results) : []) {
@@ -132,7 +162,7 @@ export class Run {
 
   /** The plan review is the task `plan`. An answer with neither a task nor a `gate` token is `ambiguous`. */
   approve(taskId?: string, answer: Omit<GateAnswer, 'taskId'> = {}): Promise<AnswerReceipt> {
-    return this.send('approve', { ...answer, taskId });
+    return this.send('approve', { ...answer, ...exactly('data', answer), taskId });
   }
 
   reject(taskId?: string, answer: Omit<GateAnswer, 'taskId'> = {}): Promise<AnswerReceipt> {
@@ -145,23 +175,23 @@ export class Run {
     action: Resolution['action'],
     more: Omit<Resolution, 'taskId' | 'action'> = {},
   ): Promise<AnswerReceipt> {
-    return this.send('resolve', { ...more, taskId, action });
+    return this.send('resolve', { ...more, ...exactly('output', more), taskId, action });
   }
 
   replan(message: ReplanMessage): Promise<AnswerReceipt> {
     return this.send('replan', message);
   }
 
-  budget(budgetUsd: number): Promise<AnswerReceipt> {
-    return this.send('budget', { budgetUsd });
+  budget(budgetUsd: number, sender: Message = {}): Promise<AnswerReceipt> {
+    return this.send('budget', { ...sender, budgetUsd });
   }
 
-  pause(): Promise<AnswerReceipt> {
-    return this.send('pause', {});
+  pause(sender: Message = {}): Promise<AnswerReceipt> {
+    return this.send('pause', sender);
   }
 
-  resume(): Promise<AnswerReceipt> {
-    return this.send('resume', {});
+  resume(sender: Message = {}): Promise<AnswerReceipt> {
+    return this.send('resume', sender);
   }
 
   /** Asks the run to stop. Its state is `cancelling` until its tasks have ended and been undone. */
@@ -172,33 +202,22 @@ export class Run {
     return { verdict: 'accepted' };
   }
 
-  /** Continues a failed run under the same id, keeping its finished work. */
-  async retry({ taskId, budgetUsd }: { taskId?: string; budgetUsd?: number } = {}): Promise<Run> {
-    const info = await this.describe();
-    const { status, retry } = isOpen(info)
-      ? { status: outlineOf(info), retry: undefined }
-      : await endingOf(this.handle);
-    if (!retry) {
-      throw new PlanwrightError(
-        'not-retryable',
-        `Run ${this.id} has nothing to continue from: its state is ${status.state}.`,
-        {
-          hint: isOpen(info)
-            ? 'Only a failed run is retried. For a task that waits, use `planwright resolve`.'
-            : 'Start a new run.',
-        },
-      );
-    }
-    if (taskId !== undefined) await this.storedRecord(taskId);
-    await this.session.wantWorker();
-    const input = { retry, taskId, budgetUsd };
-    const started = await startExecution(this.session, {
-      id: this.id,
-      goal: status.goal,
-      input,
-      reuse: 'ALLOW_DUPLICATE_FAILED_ONLY',
-    });
-    return new Run(this.session, this.id, !started);
+  /** Continues a run under the same id, keeping its finished work. Throws if there is nothing to try again. */
+  retry(options: RetryOptions = {}): Promise<Run> {
+    const { session, id, handle } = this;
+    const run = {
+      id,
+      handle,
+      describe: () => this.describe(),
+      checkTask: (taskId: string) => this.storedRecord(taskId),
+      askToRetry: (by: string | undefined) => this.send('retry', { by }),
+    };
+    return retryRun(session, run, options).then((started) => new Run(session, id, !started));
+  }
+
+  private recorder(): Recorder {
+    const { session } = this;
+    return { session, open: (after) => this.query('record', after), ended: () => this.status() };
   }
 
   private async describe(): Promise<Execution> {
@@ -210,15 +229,18 @@ export class Run {
   }
 
   /** Gives nothing once the run has closed. */
-  private async query<T>(name: string, ...args: string[]): Promise<T | undefined> {
+  private async query<Name extends keyof Queries>(
+    name: Name,
+    ...args: Parameters<Queries[Name]>
+  ): Promise<ReturnType<Queries[Name]> | undefined> {
     const info = await this.describe();
     if (!isOpen(info)) return undefined;
     await this.session.reviveWorker();
     return this.session
-      .answered(() => this.session.queryOpen<T>(this.id, name, args), info.taskQueue)
+      .answered(() => this.session.queryOpen<ReturnType<Queries[Name]>>(this.id, name, args), info.taskQueue)
       .catch((thrown: unknown) => {
         if (!(thrown instanceof QueryRejectedError)) throw thrown;
-        return this.query<T>(name, ...args);
+        return this.query(name, ...args);
       });
   }
 
@@ -243,7 +265,12 @@ export class Run {
       await this.session.wantWorker();
       await this.handle.signal(name, { ...message, answerId }).catch(unlessGone);
     }
-    return verdictOn({ answerId, taskId }, (signal) => this.watch(signal));
+    const judge = {
+      verdict: () => this.query('verdict', answerId),
+      status: () => this.status(),
+      store: this.session.store,
+    };
+    return verdictOn({ answerId, taskId }, judge);
   }
 }
 

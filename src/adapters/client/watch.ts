@@ -61,7 +61,7 @@ export async function* watch(run: Watched, given?: AbortSignal): AsyncGenerator<
   }
 }
 
-function passingTrouble(thrown: unknown): string | undefined {
+export function passingTrouble(thrown: unknown): string | undefined {
   if (thrown instanceof PlanwrightError) return thrown.retryable ? `${thrown.message} ${thrown.hint ?? ''}` : undefined;
   return grpcCode(thrown) === GRPC.unavailable ? 'The Temporal server is not answering. Still trying...' : undefined;
 }

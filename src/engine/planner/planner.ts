@@ -55,6 +55,8 @@ export interface PlanState {
   active: string[];
   /** Those of `active` whose outcome is unknown. */
   unknown?: string[];
+  /** From the run's record: the writes of unfinished tasks that are done, and what people have answered. */
+  record?: string[];
   /** Everything that went wrong in this run, oldest first. The last is the cause of this revision. */
   setbacks: Setback[];
 }

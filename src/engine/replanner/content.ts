@@ -63,7 +63,8 @@ export function novelTasks(tasks: Task[], known: ReadonlyMap<string, Task>): Tas
   });
 }
 
-function alike(a: Json | undefined, b: Json | undefined): boolean {
+/** Equal but for the spaces within an expression's braces. */
+export function alike(a: Json | undefined, b: Json | undefined): boolean {
   if (a === b) return true;
   if (typeof a === 'string' && typeof b === 'string') return a.includes('${{') && tight(a) === tight(b);
   if (Array.isArray(a) && Array.isArray(b)) return a.length === b.length && a.every((item, at) => alike(item, b[at]));

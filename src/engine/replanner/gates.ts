@@ -1,6 +1,5 @@
-// An approval covers what stood behind it when it was given, and nothing else. All tasks here are linked.
+// Tells a model that its revision goes round an approval, while it can still write another. All tasks here are linked.
 import { type Diagnostic, error } from '../../plan/diagnostics.js';
-import { own } from '../../plan/json.js';
 import type { Task } from '../../plan/schema.js';
 import type { Catalog } from '../catalog.js';
 import type { PlanState } from '../planner/planner.js';
@@ -12,23 +11,6 @@ const idsOf = (tasks: Task[]): string[] => tasks.map((task) => task.taskId);
 
 function novelWrites({ plan }: PlanState, tasks: Task[], catalog: Catalog): Task[] {
   return novelTasks(tasks, byId(plan.tasks)).filter((task) => mayWrite(task, catalog));
-}
-
-/** Approvals already given that are now all that stands before a write which their approvers never saw. */
-export function outgrownGates(state: PlanState, tasks: Task[], catalog: Catalog): string[] {
-  const gates = idsOf(gatesIn(tasks));
-  const given = gates.filter((id) => own(state.finished, id)?.status === 'succeeded');
-  if (given.length === 0) return [];
-  const asked = downstreamOf(
-    tasks,
-    gates.filter((id) => !Object.hasOwn(state.finished, id)),
-  );
-  const unseen = idsOf(novelWrites(state, tasks, catalog)).filter((id) => !asked.has(id));
-  if (unseen.length === 0) return [];
-  return given.filter((gate) => {
-    const covered = downstreamOf(tasks, [gate]);
-    return unseen.some((id) => covered.has(id));
-  });
 }
 
 /** Those of `candidates` that stood behind the gate, by their id or by what they write to, and no longer do. */

@@ -2,7 +2,7 @@ import { domainPlanner } from '../planner/domain/index.js';
 import type { Draft, PlanningContext, PlanState } from '../planner/planner.js';
 import { reviseByModel } from './revise.js';
 
-export { reconcile } from './reconcile.js';
+export { isFromDomain, reconcile } from './reconcile.js';
 export { reviewNeeded } from './review.js';
 
 /** For plan files, and planners with no `replan` of their own: by the goal's domain if it has one, else by a model. */

@@ -1,27 +1,29 @@
 // Fits a proposed revision to what has already happened, whoever proposed it.
 import { type Diagnostic, warning } from '../../plan/diagnostics.js';
-import { renameReferences, taskReference } from '../../plan/expressions/index.js';
+import { referencesIn, renameReferences, taskReference } from '../../plan/expressions/index.js';
 import { own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import type { Catalog } from '../catalog.js';
 import { tighten } from '../constraints.js';
-import { buildGraph, linkPlan } from '../graph/index.js';
+import { buildGraph, linkPlan, readsOf } from '../graph/index.js';
 import type { PlanState } from '../planner/planner.js';
-import { toolOf, writes } from '../traits.js';
+import { toolOf } from '../traits.js';
 import { constraintsInForce } from './constraints.js';
 import { byId, contentOf, renamed, sameCall } from './content.js';
-import { outgrownGates } from './gates.js';
 import { repeatedFailures, secondWrites } from './guards.js';
+import { mayWrite } from './review.js';
 
 export interface Reconciled {
   plan: Plan;
-  /** Tasks that would do finished work again. Only a person can allow that. */
+  /** Finished tasks that it changes. */
   redo: string[];
+  /** Tasks that it left out, and that are put back because they have run. */
+  dropped: string[];
   diagnostics: Diagnostic[];
 }
 
-/** A domain's ids are stable, its methods may well take an action twice, and its author placed its gates. */
-function isFromDomain({ goal }: PlanState): boolean {
+/** A domain's ids are stable, and it plans only what is left. */
+export function isFromDomain({ goal }: PlanState): boolean {
   return goal.domain !== undefined || goal.options?.['hddl'] !== undefined;
 }
 
@@ -30,18 +32,10 @@ function inOrder(tasks: Task[]): Task[] {
   return graph ? Array.from(graph.order).flatMap((node) => tasks[node] ?? []) : tasks;
 }
 
-/**
- * Finds old tasks under new ids. A copy of a finished task that follows new work is no rename but a repeat, such as
- * running the tests again after a fix.
- */
-function recognise(
-  tasks: Task[],
-  old: Map<string, Task>,
-  state: PlanState,
-): { names: Map<string, string>; repeats: Task[] } {
+/** Finds old tasks under new ids. A copy of a finished task that follows new work is a task of its own. */
+function recognise(tasks: Task[], old: Map<string, Task>, state: PlanState): Map<string, string> {
   const names = new Map<string, string>();
-  const repeats: Task[] = [];
-  if (isFromDomain(state) || tasks.every((task) => old.has(task.taskId))) return { names, repeats };
+  if (isFromDomain(state) || tasks.every((task) => old.has(task.taskId))) return names;
 
   const present = new Set(tasks.map((task) => task.taskId));
   const active = new Set(state.active);
@@ -59,13 +53,11 @@ function recognise(
     const alike = originals.get(contentOf(task)) ?? [];
     const original = alike.find((id) => !present.has(id)) ?? alike.find(hasBegun);
     if (original === undefined) continue;
-    if (hasBegun(original) && task.dependsOn?.some((id) => !Object.hasOwn(state.finished, id))) repeats.push(task);
-    else {
-      names.set(given.taskId, original);
-      present.add(original);
-    }
+    if (hasBegun(original) && task.dependsOn?.some((id) => !Object.hasOwn(state.finished, id))) continue;
+    names.set(given.taskId, original);
+    present.add(original);
   }
-  return { names, repeats };
+  return names;
 }
 
 /** The optimizer may have given the published task a cheaper model or tool than its author did. */
@@ -80,27 +72,47 @@ function isSameWork(published: Task, proposed: Task, catalog: Catalog): boolean 
   });
 }
 
-export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog): Reconciled {
+/** A write under way that a person replaces is let finish, and does not go on beside its replacement. */
+function isReplaced(task: Task, state: PlanState, proposed: Plan, catalog: Catalog): boolean {
+  if (!state.active.includes(task.taskId) || state.unknown?.includes(task.taskId) || !mayWrite(task, catalog))
+    return false;
+  const old = byId(state.plan.tasks);
+  const needed = [
+    ...referencesIn(proposed.outputs).tasks,
+    ...proposed.tasks.flatMap((each) => [...readsOf(each), ...(each.dependsOn ?? [])]),
+  ];
+  return (
+    !needed.includes(task.taskId) && proposed.tasks.some((each) => !old.has(each.taskId) && mayWrite(each, catalog))
+  );
+}
+
+/** A person's own plan may also change what is under way. */
+export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, byHand = false): Reconciled {
   const old = byId(state.plan.tasks);
   const active = new Set(state.active);
   const isFixed = (id: string): boolean => active.has(id) || Object.hasOwn(state.finished, id);
   const present = new Set(proposed.tasks.map((task) => task.taskId));
-  const dropped = state.plan.tasks.filter(({ taskId }) => isFixed(taskId) && !present.has(taskId));
+  const dropped = state.plan.tasks.filter(
+    (task) =>
+      isFixed(task.taskId) && !present.has(task.taskId) && !(byHand && isReplaced(task, state, proposed, catalog)),
+  );
   const {
     schedule: _order,
     estimate: _estimate,
     ...linked
   } = linkPlan({ ...proposed, tasks: [...dropped, ...proposed.tasks] });
-  const { names, repeats } = recognise(linked.tasks, old, state);
+  const names = recognise(linked.tasks, old, state);
+  const putBack = new Set(dropped.map(({ taskId }) => taskId));
 
-  const redo = repeats.filter((task) => writes(task, catalog)).map((task) => task.taskId);
+  const redo: string[] = [];
   const diagnostics: Diagnostic[] = [];
   const tasks = linked.tasks.flatMap((given) => {
     const task = renamed(given, names);
     const { taskId } = task;
     const original = isFixed(taskId) ? old.get(taskId) : undefined;
     if (!original) return task;
-    if (names.has(given.taskId)) return [];
+    if (names.has(given.taskId) && (putBack.has(taskId) || present.has(taskId))) return [];
+    if (byHand && active.has(taskId)) return task;
     if (isSameWork(original, task, catalog)) return original;
     // A conditional's answer stands when only the tasks in its branches change, as when one of them has failed.
     const asksTheSame = task.type === 'conditional' && task.inputs?.['if'] === original.inputs?.['if'];
@@ -115,8 +127,6 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog): R
     return task;
   });
 
-  if (!isFromDomain(state)) redo.push(...outgrownGates(state, tasks, catalog).filter((id) => !redo.includes(id)));
-
   const plan: Plan = {
     ...linked,
     constraints: tighten(constraintsInForce(state, catalog), proposed.constraints),
@@ -128,5 +138,6 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog): R
     );
   }
   diagnostics.push(...repeatedFailures(state, tasks, old), ...secondWrites(state, tasks, old, catalog));
-  return { plan, redo, diagnostics };
+  for (const id of names.values()) putBack.delete(id);
+  return { plan, redo, dropped: isFromDomain(state) ? [] : [...putBack], diagnostics };
 }

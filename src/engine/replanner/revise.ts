@@ -26,7 +26,7 @@ const SETTINGS: Partial<Record<TaskType, string[]>> = {
 
 /** A replacement stays in its place and under its condition. The same tool also keeps its policies. */
 function replacing(old: Task, task: Task): Task {
-  const { when, parent, priority, uses, files, timeout, retry, forEach, maxItems, outputs, compensate } = old;
+  const { when, parent, priority, uses, files, timeout, retry, forEach, itemKey, maxItems, outputs, compensate } = old;
   const isSameTool = old.type === task.type && old.tool === task.tool && old.agent === task.agent;
   const kept = {
     when,
@@ -34,13 +34,15 @@ function replacing(old: Task, task: Task): Task {
     priority,
     uses,
     files,
-    ...(isSameTool && { timeout, retry, forEach, maxItems, outputs, compensate }),
+    ...(isSameTool && { timeout, retry, forEach, itemKey, maxItems, outputs, compensate }),
   };
   const defined = Object.fromEntries(Object.entries(kept).filter(([, value]) => value !== undefined));
   const settings = Object.entries(old.inputs ?? {}).filter(
     ([name]) => isSameTool && SETTINGS[old.type]?.includes(name),
   );
-  const replacement = { ...defined, ...task, inputs: { ...task.inputs, ...Object.fromEntries(settings) } };
+  // The same list has the same items, whatever is now done with them.
+  const key = itemKey !== undefined && task.forEach === forEach && { itemKey };
+  const replacement = { ...defined, ...key, ...task, inputs: { ...task.inputs, ...Object.fromEntries(settings) } };
   return sameCall(old, replacement) ? { ...old, ...replacement } : replacement;
 }
 

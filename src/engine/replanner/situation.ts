@@ -49,6 +49,10 @@ export function situationOf(
     section('Finished', done.map(withResult)),
     section('Under way, and not to be changed or done twice', shown((id) => active.has(id)).map(describeTask)),
     section('Still to run', pending.map(describeTask)),
+    section(
+      'Already done or decided. The engine does not repeat a done write',
+      (state.record ?? []).map((line) => `- ${line}`),
+    ),
     section('What went wrong or changed, latest last', setbacks.slice(-10).map(describeSetback)),
     INSTRUCTIONS,
   );

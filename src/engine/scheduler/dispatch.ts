@@ -79,7 +79,9 @@ function start(s: Scheduler, node: Node, policy: Policy): void {
   const { spec, phase, origin, memo, approval, undoes } = node;
   if (phase === 'run') {
     node.passed = true;
-    if (!node.claims && (node.claims = claimsOf(s, node))) s.index.holdings.change(node.claims, 1);
+    const claims = node.claims ? undefined : claimsOf(s, node);
+    if (claims) s.index.holdings.change(claims, 1);
+    node.claims ??= claims;
   }
   node.startedAt ??= s.now;
   node.attempting = true;
@@ -98,6 +100,7 @@ function start(s: Scheduler, node: Node, policy: Policy): void {
     allowanceUsd: phase === 'run' ? node.reserveUsd : 0,
     memo,
     approval,
+    grants: s.grants,
     resolved: node.resolved,
     item: node.item,
     undoes,

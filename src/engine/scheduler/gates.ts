@@ -1,37 +1,15 @@
 // Gates, and what people's answers do to them.
 import { canonical, isObject } from '../../plan/json.js';
 import { REVIEW_ID } from '../../plan/statuses.js';
-import type { AnswerReceipt, TaskError, Verdict } from '../../run/status.js';
-import { end, enqueue, fail, hold, mayReplan, stop } from './lifecycle.js';
-import { rootOf } from './rules.js';
+import type { TaskError, Verdict } from '../../run/status.js';
+import { hasChange } from './changes.js';
+import { end, enqueue, fail, mayReplan, stop } from './lifecycle.js';
+import { awaitingRenewal, findGate, findTokenHolder, issueToken } from './openings.js';
+import { note } from './record.js';
+import { keepPlan } from './revisions.js';
+import { rootOf, type Ruling } from './rules.js';
 import type { Gate, Node, Scheduler } from './state.js';
-import type { Event, GateRequest, Vote } from './types.js';
-
-export type Ruling = Omit<AnswerReceipt, 'answerId'>;
-
-function issueToken(s: Scheduler, id: string): string {
-  s.openings.set(id, (s.openings.get(id) ?? 0) + 1);
-  s.index.commands.push({ type: 'gate-opened', id });
-  return `${s.salt}-${++s.serial}`;
-}
-
-export function newGate(s: Scheduler, id: string, request: GateRequest): Gate {
-  return { request, token: issueToken(s, id), votes: [], comments: [] };
-}
-
-export function openGate(s: Scheduler, node: Node, request: GateRequest): void {
-  const until = request.expiresIn === undefined ? undefined : s.now + Math.ceil(request.expiresIn * 1000);
-  hold(s, node, { reason: request.reason, until, gate: newGate(s, node.spec.id, request) });
-}
-
-function gateOf(s: Scheduler, id: string): Gate | undefined {
-  return id === REVIEW_ID ? s.review : s.nodes.get(id)?.wait?.gate;
-}
-
-function holderOf(s: Scheduler, token: string): string | undefined {
-  if (s.review?.token === token) return REVIEW_ID;
-  return [...s.index.held].find((node) => node.wait?.gate?.token === token)?.spec.id;
-}
+import type { Event, Vote } from './types.js';
 
 function exists(s: Scheduler, id: string): boolean {
   const mayYetAppear = !s.policy || s.remaining > 0 || (s.nodes.get(rootOf(id))?.stage ?? 'ended') !== 'ended';
@@ -56,6 +34,7 @@ function objection(s: Scheduler, id: string, gate: Gate, vote: Vote): [Verdict, 
     return ['not-allowed', `"by" must be one of ${approvers.join(', ')}.`];
   }
   if (!vote.approve) return undefined;
+  if (vote.redo && id !== REVIEW_ID) return ['not-allowed', `Only the review of a plan, "${REVIEW_ID}", takes "redo".`];
   if (quorum > 1 && !vote.by) return ['not-allowed', `It needs ${quorum} different people, so "by" is required.`];
   if (options) {
     const chosen = options.some((option) => canonical({ value: option }) === canonical(vote.data));
@@ -65,34 +44,13 @@ function objection(s: Scheduler, id: string, gate: Gate, vote: Vote): [Verdict, 
   return vote.by && gate.votes.includes(vote.by) ? ['already-decided', `${vote.by} has already approved.`] : undefined;
 }
 
-/**
- * The revision under way is given up. A review that it interrupted opens again. Otherwise the run goes on, unless a
- * failure or a new policy called for the revision, or nobody has approved the plan that is left.
- */
-export function keepPlan(s: Scheduler, error: TaskError, unwritten = false): void {
-  const { revising = [], interrupted } = s;
-  const earlier = unwritten ? interrupted : undefined;
-  const news = revising.slice(earlier?.revising?.length);
-  const failure = news.find(({ taskId, trigger }) => taskId !== undefined || trigger === 'policy-change');
-  s.revising = s.interrupted = undefined;
-  if (s.ending) return;
-  if (earlier && !failure) {
-    s.revising = earlier.revising;
-    s.review = newGate(s, REVIEW_ID, earlier.request);
-  } else if (failure || s.unreviewed) {
-    const { reason = '', taskId = REVIEW_ID } = failure ?? news.at(-1) ?? {};
-    s.error ??= { ...error, message: `${reason.replace(/\.?$/, '.')} No revision took over: ${error.message}`, taskId };
-    stop(s, 'stop');
-  }
-}
-
-function closeReview(s: Scheduler, refusal: TaskError | undefined, explained: boolean): void {
+function closeReview(s: Scheduler, refusal: TaskError | undefined, { comment, redo }: Vote): void {
   s.review = undefined;
-  s.index.commands.push({ type: 'reviewed', approved: !refusal });
+  s.index.commands.push({ type: 'reviewed', approved: !refusal, redo });
   if (!refusal) {
     // A revision counts only once it has taken over.
     if (!s.revising) s.unreviewed = undefined;
-  } else if (explained && mayReplan(s)) {
+  } else if (comment !== undefined && mayReplan(s)) {
     s.causes.push(...(s.revising ?? []), { trigger: 'rejection', reason: refusal.message });
     s.revising = undefined;
   } else if (s.revising && !s.unreviewed) {
@@ -104,18 +62,43 @@ function closeReview(s: Scheduler, refusal: TaskError | undefined, explained: bo
   }
 }
 
-function close(s: Scheduler, id: string, gate: Gate, { approve, by, comment }: Vote): void {
-  const node = s.nodes.get(id);
-  if (!node) {
-    closeReview(s, approve ? undefined : { code: 'rejected', message: rejection(by, comment) }, comment !== undefined);
-  } else if (approve) {
-    node.approval = { by: gate.votes, comment: gate.comments.join('\n') || undefined, data: gate.request.data };
-    enqueue(s, node);
-  } else {
-    const error: TaskError = { code: 'rejected', message: rejection(by, comment) };
-    node.errors = [...(node.errors ?? []), error];
-    fail(s, node, error);
+function refuse(s: Scheduler, node: Node, error: TaskError): void {
+  node.errors = [...(node.errors ?? []), error];
+  fail(s, node, error);
+}
+
+/** The writes that waited for the approval start again, and each looks for itself whether it is now covered. */
+function closeRenewal(s: Scheduler, id: string, { request, votes }: Gate, refusal: TaskError | undefined): void {
+  if (request.version === undefined) return;
+  s.renewals = s.renewals?.filter(([gateId]) => gateId !== id);
+  if (!refusal) s.grants = [...(s.grants ?? []), { gate: id, version: request.version, by: votes }];
+  for (const node of awaitingRenewal(s, id)) {
+    // The first refusal may have stopped the rest.
+    if (node.stage !== 'held') continue;
+    if (refusal) refuse(s, node, refusal);
+    else enqueue(s, node);
   }
+}
+
+function close(s: Scheduler, id: string, gate: Gate, vote: Vote): void {
+  const refusal: TaskError | undefined = vote.approve
+    ? undefined
+    : { code: 'rejected', message: rejection(vote.by, vote.comment) };
+  if (id === REVIEW_ID) return closeReview(s, refusal, vote);
+  closeRenewal(s, id, gate, refusal);
+  const node = s.nodes.get(id);
+  if (node?.wait?.gate !== gate) return;
+  if (refusal) return refuse(s, node, refusal);
+  node.approval = { by: gate.votes, comment: gate.comments.join('\n') || undefined, data: gate.request.data };
+  enqueue(s, node);
+}
+
+function applyEdit(s: Scheduler, taskId: string, gate: Gate, { by, data }: Vote): void {
+  const { request } = gate;
+  const before = request.edit ? request.edit.before : request.data;
+  note(s, { type: 'edited', taskId, by, gate: gate.token, subject: request.subject, before, data });
+  const edit = hasChange(s, 'record') ? { by, before } : undefined;
+  Object.assign(gate, { request: { ...request, data, edit }, votes: [], comments: [] });
 }
 
 function rejection(by: string | undefined, comment: string | undefined): string {
@@ -123,17 +106,24 @@ function rejection(by: string | undefined, comment: string | undefined): string 
 }
 
 export function applyVote(s: Scheduler, vote: Vote): Ruling {
-  const taskId = vote.taskId ?? (vote.gate === undefined ? undefined : holderOf(s, vote.gate));
+  const taskId = vote.taskId ?? (vote.gate === undefined ? undefined : findTokenHolder(s, vote.gate));
   if (taskId === undefined) {
     if (vote.gate !== undefined) return { verdict: 'stale', message: 'No open gate has that token.' };
     return { verdict: 'ambiguous', message: 'Name the gate with "taskId".' };
   }
-  const gate = gateOf(s, taskId);
+  const gate = findGate(s, taskId);
   const refusal = gate ? objection(s, taskId, gate, vote) : noGate(s, taskId);
   if (refusal || !gate) return { taskId, verdict: refusal?.[0] ?? 'not-open', message: refusal?.[1] };
 
   const edited = isEdit(gate, vote);
-  if (edited) Object.assign(gate, { request: { ...gate.request, data: vote.data }, votes: [], comments: [] });
+  const { subject, options, version = s.version } = gate.request;
+  // A decision is answered with its choice as the data, which is no edit of anything.
+  if (options) gate.request = { ...gate.request, data: vote.data ?? gate.request.data };
+  else if (edited) applyEdit(s, taskId, gate, vote);
+  const { by, comment, answerId } = vote;
+  const answer = { data: options && vote.data, action: vote.approve && vote.redo ? 'redo' : undefined };
+  const type = vote.approve ? 'approved' : 'rejected';
+  note(s, { type, taskId, by, comment, answerId, gate: gate.token, subject, version, ...answer });
   if (vote.by) gate.votes.push(vote.by);
   if (vote.comment) gate.comments.push(vote.comment);
   const missing = (gate.request.quorum ?? 1) - Math.max(gate.votes.length, 1);
@@ -147,13 +137,22 @@ export function applyVote(s: Scheduler, vote: Vote): Ruling {
 }
 
 export function applyResolution(s: Scheduler, { resolution }: Extract<Event, { type: 'resolve' }>): Ruling {
-  const { taskId, action, output = { value: null }, by } = resolution;
+  const { taskId, action, output = { value: null }, by, answerId } = resolution;
   const node = s.nodes.get(taskId);
   if (node?.wait?.reason !== 'unknown-outcome' && node?.wait?.reason !== 'manual-retry') {
     if (!exists(s, taskId)) return { taskId, verdict: 'unknown', message: `The run has no task "${taskId}".` };
     const verdict = node?.stage === 'ended' ? 'already-decided' : 'not-open';
     return { taskId, verdict, message: `"${taskId}" is not waiting to be resolved.` };
   }
+  note(s, {
+    type: 'resolved',
+    taskId,
+    by,
+    answerId,
+    action,
+    ...node.write,
+    output: action === 'done' ? output : undefined,
+  });
   const who = by ? ` by ${by}` : '';
   if (action === 'retry') {
     node.failures = 0;

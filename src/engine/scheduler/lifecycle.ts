@@ -3,12 +3,13 @@ import { type Category, categoryOf, type Code } from '../../plan/codes.js';
 import { LIMITS } from '../../plan/limits.js';
 import type { TaskStatus } from '../../plan/statuses.js';
 import type { TaskError, Trigger } from '../../run/status.js';
+import { hasChange } from './changes.js';
 import { addNode, move, releaseClaims } from './nodes.js';
-import { fold, verdictOf } from './rules.js';
+import { ancestorsOf, fold, verdictOf } from './rules.js';
 import { type Group, type Node, RUN, type Scheduler, type Wait } from './state.js';
 import type { Expansion, NodeSpec, Origin } from './types.js';
 
-/** Items of one for-each that exist at once, beyond those that can run. */
+/** Items of one for-each that exist at once, beyond those that can run and those that wait at gates. */
 const ITEM_WINDOW = 256;
 
 /** A person's no, or silence, closes one path. It is not a fault that should stop the others. */
@@ -61,6 +62,7 @@ export function hold(s: Scheduler, node: Node, wait: Wait): void {
   if (!node.group) releaseClaims(s, node);
   node.passed = true;
   move(s, node, 'held', wait.reason === 'unknown-outcome' ? 'unknown' : 'waiting', wait);
+  if (wait.gate) s.index.justGated.push(node);
 }
 
 export function end(s: Scheduler, node: Node, status: TaskStatus, reason?: string): void {
@@ -69,6 +71,9 @@ export function end(s: Scheduler, node: Node, status: TaskStatus, reason?: strin
   node.reason = reason;
   node.endedAt = s.now;
   s.index.justEnded.push(node);
+  const parent = s.nodes.get(node.parent);
+  const isFailedItem = node.item !== undefined && status === 'failed' && hasChange(s, 'record');
+  if (parent && (node.hasFailedItems || isFailedItem)) parent.hasFailedItems = true;
   const { undo, id, reads = [] } = node.spec;
   if (status !== 'succeeded' || !undo || node.phase === 'join') return;
   const spec = { ...undo, id: `${id}/compensate`, label: `undo ${id}`, rank: 0, reads: [id, ...reads] };
@@ -121,7 +126,8 @@ export function blame(s: Scheduler, node: Node, error: TaskError & { taskId: str
     const isSpent = s.policy?.onFailure === 'replan' && !mayReplan(s);
     const limit = isSpent ? ` The limit of ${s.policy?.maxReplans} replans is reached.` : '';
     s.error ??= { ...error, message: error.message + limit };
-    if (stops) stop(s, 'stop');
+    if (stops && s.revising && hasChange(s, 'record')) s.stopDeferred = true;
+    else if (stops) stop(s, 'stop');
   }
 }
 
@@ -201,10 +207,17 @@ export function expand(s: Scheduler, node: Node, expansion: Expansion): void {
   advance(s, node, node.group);
 }
 
-function addItems(s: Scheduler, parent: Node, { ranges, prepare }: NonNullable<Group['items']>): void {
-  const { deps: _deps, branches: _branches, upstream: _upstream, awaited: _awaited, ...shared } = parent.spec;
+function hasRoomForItem(s: Scheduler, id: string): boolean {
   const room = ITEM_WINDOW + Math.min(s.policy?.maxParallel ?? 0, ITEM_WINDOW);
-  for (let range = ranges[0]; range && (s.index.open.get(shared.id)?.size ?? 0) < room; range = ranges[0]) {
+  if ((s.index.open.get(id)?.size ?? 0) < room) return true;
+  return hasChange(s, 'many-gates') && (s.index.busy.get(id) ?? 0) < room && s.index.children < LIMITS.parkedChildren;
+}
+
+export function feedItems(s: Scheduler, parent: Node | undefined): void {
+  if (!parent?.group?.items || parent.stage !== 'expanded' || haltReason(s, parent) !== undefined) return;
+  const { ranges, prepare } = parent.group.items;
+  const { deps: _deps, branches: _branches, upstream: _upstream, awaited: _awaited, ...shared } = parent.spec;
+  for (let range = ranges[0]; range && hasRoomForItem(s, shared.id); range = ranges[0]) {
     if (range[0] >= range[1]) {
       ranges.shift();
       continue;
@@ -218,11 +231,11 @@ function addItems(s: Scheduler, parent: Node, { ranges, prepare }: NonNullable<G
 
 /** Feeds an expanded task more items, and moves it on once its children have ended. */
 function advance(s: Scheduler, node: Node, group: Group): void {
-  const halted = haltReason(s, node) !== undefined;
-  if (group.items && !halted) addItems(s, node, group.items);
+  feedItems(s, node);
   if (s.index.open.get(node.spec.id)?.size) return;
   s.index.open.delete(node.spec.id);
   s.retired.cancelled += itemsLeft(group);
+  if (s.retiredProgress && !node.spec.id.includes('/')) s.retiredProgress.cancelled += itemsLeft(group);
   group.items = undefined;
   for (const name of group.resources ?? []) s.capacities.delete(name);
   if (!group.error) return enqueue(s, node);
@@ -244,4 +257,7 @@ export function propagate(s: Scheduler): void {
     if (parent?.stage === 'expanded' && parent.group) advance(s, parent, parent.group);
   }
   s.index.justEnded.length = 0;
+  for (const node of s.index.justGated.splice(0)) {
+    if (hasChange(s, 'many-gates')) for (const id of ancestorsOf(node.spec.id)) feedItems(s, s.nodes.get(id));
+  }
 }

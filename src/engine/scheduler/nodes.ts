@@ -2,7 +2,7 @@
 import { TASK_STATUSES, type TaskStatus } from '../../plan/statuses.js';
 import type { Counts } from '../../run/status.js';
 import { foldersOf } from './holdings.js';
-import { emptyIndex, type Facts, type Node, RUN, type Scheduler, type Wait } from './state.js';
+import { emptyIndex, type Node, RUN, type Scheduler, type Wait } from './state.js';
 import type { NodeSpec, Origin } from './types.js';
 
 export function count(counts: Counts, node: Node, sign: 1 | -1): void {
@@ -10,8 +10,19 @@ export function count(counts: Counts, node: Node, sign: 1 | -1): void {
   else counts[node.status] += sign * (node.spec.size ?? 1);
 }
 
-function tally({ index }: Scheduler, node: Node, sign: 1 | -1): void {
+function tallyBusy({ index, nodes }: Scheduler, node: Node, sign: 1 | -1): void {
+  for (let above = nodes.get(node.parent); above; above = nodes.get(above.parent)) {
+    const busy = (index.busy.get(above.spec.id) ?? 0) + sign;
+    if (busy > 0) index.busy.set(above.spec.id, busy);
+    else index.busy.delete(above.spec.id);
+  }
+}
+
+function tally(s: Scheduler, node: Node, sign: 1 | -1): void {
+  const { index } = s;
+  const { stage, wait } = node;
   count(index.counts, node, sign);
+  if (stage === 'queued' || stage === 'stepping' || (stage === 'held' && !wait?.gate)) tallyBusy(s, node, sign);
   if (node.parent !== RUN && node.stage !== 'ended') index.children += sign;
   if (node.stage === 'queued') {
     index.queued += sign;
@@ -24,6 +35,7 @@ function tally({ index }: Scheduler, node: Node, sign: 1 | -1): void {
     }
   } else if (node.stage === 'held') {
     index.held[sign > 0 ? 'add' : 'delete'](node);
+    if (wait?.reason !== 'retry-at' && wait?.renews === undefined) index.questions += sign;
     if (sign > 0 && node.wait?.until !== undefined) index.timers.push({ at: node.wait.until, node });
   } else if (node.stage === 'expanded') {
     if (sign > 0 && node.group?.deadline !== undefined) index.timers.push({ at: node.group.deadline, node });
@@ -60,6 +72,11 @@ function track(s: Scheduler, node: Node): void {
 
 export function usesLane({ spec }: Node, lane: string): boolean {
   return lane === '*' || (spec.uses !== undefined && Object.hasOwn(spec.uses, lane));
+}
+
+/** People count the plan's tasks, with a for-each as its items. They do not count the steps within either. */
+export function countsAsProgress({ spec, phase }: Node): boolean {
+  return phase !== 'join' && !spec.id.includes('/');
 }
 
 export function addNode(s: Scheduler, spec: NodeSpec, origin: Origin, parent: string): Node {
@@ -105,26 +122,4 @@ export function releaseClaims({ index }: Scheduler, node: Node): void {
 export function reindex(s: Scheduler): void {
   s.index = { ...emptyIndex(s.policy), commands: s.index.commands };
   for (const node of s.nodes.values()) track(s, node);
-}
-
-export interface Snapshot extends Facts {
-  nodes: Node[];
-  capacities: [string, number][];
-  openings: [string, number][];
-}
-
-export function snapshot({ index: _index, nodes, capacities, openings, ...facts }: Scheduler): Snapshot {
-  return { ...facts, nodes: [...nodes.values()], capacities: [...capacities], openings: [...openings] };
-}
-
-export function restore({ nodes, capacities, openings, ...facts }: Snapshot): Scheduler {
-  const s: Scheduler = {
-    ...facts,
-    nodes: new Map(nodes.map((node) => [node.spec.id, node])),
-    capacities: new Map(capacities),
-    openings: new Map(openings),
-    index: emptyIndex(facts.policy),
-  };
-  reindex(s);
-  return s;
 }

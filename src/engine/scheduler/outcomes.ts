@@ -1,8 +1,9 @@
 // What follows each way in which a step can end.
 import type { TaskError } from '../../run/status.js';
-import { openGate } from './gates.js';
 import { blame, end, endIfHalted, enqueue, expand, fail, hold, isAborting } from './lifecycle.js';
 import { move, releaseClaims, setMembers } from './nodes.js';
+import { openGate } from './openings.js';
+import { noteWrite } from './record.js';
 import { type Fault, nextAttemptIn } from './rules.js';
 import type { Node, Scheduler } from './state.js';
 import type { Outcome } from './types.js';
@@ -31,6 +32,10 @@ function loseAttempt(node: Node, error: TaskError): void {
 
 function outcomeUnknown(s: Scheduler, node: Node, error: TaskError): void {
   const message = error.code === 'unrecorded' ? error.message : `${error.message} It may or may not have taken effect.`;
+  askPerson(s, node, message);
+}
+
+function askPerson(s: Scheduler, node: Node, message: string): void {
   if (isAborting(s, node)) end(s, node, 'unknown', message);
   else hold(s, node, { reason: 'unknown-outcome', message });
 }
@@ -76,18 +81,24 @@ export function applyOutcome(s: Scheduler, node: Node, outcome: Outcome): void {
   node.lost += (outcome.attempts ?? 1) - 1;
   node.failures += (outcome.attempts ?? 1) - 1;
   if (outcome.errors) noteErrors(node, outcome.errors);
+  noteWrite(s, node, outcome);
 
   switch (outcome.kind) {
     case 'succeeded':
       node.output = outcome.output;
       node.branch = outcome.branch;
       if (outcome.counts) setMembers(s, node, outcome.counts);
-      end(s, node, 'succeeded');
+      node.finishedItem = outcome.finishedItem;
+      end(s, node, 'succeeded', outcome.kept);
       if (outcome.failure) blame(s, node, outcome.failure);
       return;
     case 'skipped':
       node.attempting = false;
       return end(s, node, 'skipped', outcome.reason);
+    case 'unsure':
+      node.attempting = false;
+      if (!endIfHalted(s, node)) askPerson(s, node, outcome.message);
+      return;
     case 'proceed':
       node.phase = 'run';
       node.approval = undefined;

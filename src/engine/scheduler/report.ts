@@ -1,11 +1,15 @@
 // What the scheduler can tell about itself. Nothing here changes it.
 import { clip } from '../../plan/json.js';
-import { REVIEW_ID, TASK_STATUSES } from '../../plan/statuses.js';
+import { LIMITS } from '../../plan/limits.js';
+import { REVIEW_ID, TASK_STATUSES, type TaskStatus } from '../../plan/statuses.js';
 import type { Counts, RunState, RunStatus, TaskRecord, TaskSummary, Waiting } from '../../run/status.js';
 import { headOf } from '../../run/stored.js';
-import { availableUsd, ROUNDING } from './dispatch.js';
+import { hasChange } from './changes.js';
 import { itemsLeft } from './lifecycle.js';
-import type { Node, Scheduler, Wait } from './state.js';
+import { count, countsAsProgress } from './nodes.js';
+import { ancestorsOf } from './rules.js';
+import type { Node, Scheduler } from './state.js';
+import { countQuestions, listWaiting } from './waiting.js';
 
 /** How much of each a status lists, which keeps it below Temporal's payload limit. */
 export const LISTED = { tasks: 1000, waiting: 100, answers: 100, bytes: 400_000 };
@@ -19,10 +23,22 @@ export function summaryOf(node: Node): TaskSummary {
 }
 
 export function recordOf(node: Node): TaskRecord {
-  const { inputs, output, errors, branch, reason, startedAt, endedAt } = node;
-  const memo = node.status === 'succeeded' ? undefined : node.memo;
+  const { inputs, output, errors, branch, reason, startedAt, endedAt, finishedItem } = node;
+  const memo = node.status === 'succeeded' && !node.hasFailedItems ? undefined : node.memo;
   const costUsd = node.costUsd || undefined;
-  return { ...summaryOf(node), reason, inputs, output, errors, branch, costUsd, startedAt, endedAt, memo };
+  return {
+    ...summaryOf(node),
+    reason,
+    inputs,
+    output,
+    errors,
+    branch,
+    costUsd,
+    startedAt,
+    endedAt,
+    memo,
+    finishedItem,
+  };
 }
 
 /** Whether there is room for tasks that are not admitted yet, and a chance that some can be. */
@@ -30,43 +46,13 @@ export function wantsTasks(s: Scheduler): boolean {
   const { awaited, queued, slots, ended } = s.index;
   if (!s.policy || s.ending || s.revising || s.review || !(s.more || (s.remaining > 0 && awaited > 0))) return false;
   const hungry = slots < s.policy.maxParallel || queued < s.policy.maxParallel;
-  return hungry && s.nodes.size - ended.size < WINDOW;
+  // Each gate is taken to hold back a few tasks, which should leave room for others as it does itself.
+  const parked = hasChange(s, 'many-gates') ? Math.min(4 * s.index.questions, LIMITS.parkedChildren) : 0;
+  return hungry && s.nodes.size - ended.size - parked < WINDOW;
 }
 
-function waitingEntry(taskId: string, { reason, message, until, gate }: Wait): Waiting {
-  const time = until === undefined ? undefined : new Date(Math.min(until, 8e15)).toISOString();
-  if (!gate) return { taskId, reason, message, until: time };
-  const { prompt, data, options, approvers, quorum } = gate.request;
-  const votes = quorum === undefined ? undefined : [...gate.votes];
-  return { taskId, reason, message: prompt, gate: gate.token, data, options, approvers, quorum, votes, until: time };
-}
-
-/** What cannot start even if everything under way turns out to be free. */
-function budgetWait(s: Scheduler): Waiting | undefined {
-  const node = s.index.queues.first('budget');
-  const planning = s.planning?.grantedUsd === undefined ? s.planning?.leastUsd : undefined;
-  const needUsd = planning ?? node?.reserveUsd;
-  if (needUsd === undefined || s.spentUsd + needUsd <= s.budgetUsd + ROUNDING) return undefined;
-  const budgetUsd = Math.ceil((s.budgetUsd - availableUsd(s) + needUsd - ROUNDING) * 100) / 100;
-  const message = `It can cost up to $${needUsd.toFixed(4)}, which the budget does not cover.`;
-  return { taskId: planning === undefined && node ? node.spec.id : REVIEW_ID, reason: 'budget', message, budgetUsd };
-}
-
-export function waitingOn(s: Scheduler, id: string): Waiting | undefined {
-  const wait = id === REVIEW_ID ? s.review && { reason: 'review' as const, gate: s.review } : s.nodes.get(id)?.wait;
-  return wait && waitingEntry(id, wait);
-}
-
-/** People first, so that a long list of timers never hides a question. */
 export function waitingIn(s: Scheduler): Waiting[] {
-  const people = [waitingOn(s, REVIEW_ID), budgetWait(s)].filter((waiting) => waiting !== undefined);
-  const timers: Waiting[] = [];
-  for (const { spec, wait } of s.index.held) {
-    if (people.length >= LISTED.waiting) break;
-    const list = wait?.reason === 'retry-at' ? timers : people;
-    if (wait && list.length < LISTED.waiting) list.push(waitingEntry(spec.id, wait));
-  }
-  return [...people, ...timers].slice(0, LISTED.waiting);
+  return listWaiting(s, LISTED.waiting);
 }
 
 export function stateOf(s: Scheduler, waiting: Waiting[]): RunState {
@@ -90,6 +76,32 @@ export function countsOf(s: Scheduler): Counts {
   return counts;
 }
 
+/** A task that has expanded is only as far along as the steps within it. */
+function statusesWithin(s: Scheduler): Map<string, TaskStatus> {
+  const statuses = new Map<string, TaskStatus>();
+  for (const { spec, stage } of s.nodes.values()) {
+    if (stage !== 'stepping' && stage !== 'held') continue;
+    for (const id of ancestorsOf(spec.id)) {
+      if (statuses.get(id) !== 'running') statuses.set(id, stage === 'stepping' ? 'running' : 'waiting');
+    }
+  }
+  return statuses;
+}
+
+function progressOf(s: Scheduler): Counts | undefined {
+  if (!s.retiredProgress) return undefined;
+  const progress = { ...s.retiredProgress };
+  progress[s.ending ? 'cancelled' : 'pending'] += s.remaining;
+  const within = statusesWithin(s);
+  for (const node of s.nodes.values()) {
+    const { spec, stage, group } = node;
+    if (!countsAsProgress(node)) progress.pending += spec.id.includes('/') ? 0 : itemsLeft(group);
+    else if (stage === 'expanded') progress[within.get(spec.id) ?? 'pending']++;
+    else count(progress, node, 1);
+  }
+  return progress;
+}
+
 const INTEREST: Partial<Record<TaskSummary['status'], number>> = { unknown: 3, failed: 3, waiting: 2, running: 2 };
 
 function tasksOf(s: Scheduler): TaskSummary[] {
@@ -105,7 +117,17 @@ function tasksOf(s: Scheduler): TaskSummary[] {
 
 export type Report = Pick<
   RunStatus,
-  'state' | 'idle' | 'spentUsd' | 'budgetUsd' | 'counts' | 'tasks' | 'waiting' | 'answers' | 'error'
+  | 'state'
+  | 'idle'
+  | 'spentUsd'
+  | 'budgetUsd'
+  | 'counts'
+  | 'progress'
+  | 'tasks'
+  | 'waiting'
+  | 'waitingTotal'
+  | 'answers'
+  | 'error'
 >;
 
 export function report(s: Scheduler): Report {
@@ -117,9 +139,11 @@ export function report(s: Scheduler): Report {
     spentUsd,
     budgetUsd,
     counts: countsOf(s),
+    progress: progressOf(s),
     tasks: tasksOf(s),
     waiting: headOf(waiting, LISTED.bytes),
-    answers: headOf(answers.toReversed(), LISTED.bytes).toReversed(),
+    waitingTotal: countQuestions(s),
+    answers: headOf(answers.slice(-LISTED.answers).toReversed(), LISTED.bytes).toReversed(),
     error,
   };
 }

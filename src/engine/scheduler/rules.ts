@@ -2,7 +2,27 @@
 import type { Effect } from '../../plan/failure.js';
 import { own } from '../../plan/json.js';
 import type { TaskStatus } from '../../plan/statuses.js';
+import type { AnswerReceipt } from '../../run/status.js';
 import type { RetryPolicy, Upstream } from './types.js';
+
+export type Ruling = Omit<AnswerReceipt, 'answerId'>;
+
+export const ACCEPTED: Ruling = { verdict: 'accepted' };
+export const refused = (message: string): Ruling => ({ verdict: 'not-allowed', message });
+
+/** `deploy/build` for `deploy[2]/build`. */
+export function pathOf(id: string): string {
+  return id.replace(/\[\d+\]/g, '');
+}
+
+export function isCompensation(id: string): boolean {
+  return /\/compensate(\/|$)/.test(id);
+}
+
+/** `deploy` and `deploy[2]` for `deploy[2]/build`. */
+export function ancestorsOf(id: string): string[] {
+  return Array.from(id.matchAll(/[/[]/g), ({ index }) => id.slice(0, index));
+}
 
 /** `deploy` for `deploy/build` and `deploy[2]`. */
 export function rootOf(id: string): string {

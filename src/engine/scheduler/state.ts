@@ -7,14 +7,18 @@ import {
   type TaskSummary,
   type WaitReason,
 } from '../../run/status.js';
+import type { RecordHead, Write } from '../../run/record.js';
 import type { Stored } from '../../run/stored.js';
 import { MinHeap } from '../heap.js';
+import { type Change, CHANGES } from './changes.js';
 import { Holdings } from './holdings.js';
 import { Queues } from './queues.js';
 import type {
   Approval,
   Command,
+  FinishedItem,
   GateRequest,
+  Grant,
   NodeSpec,
   Origin,
   Phase,
@@ -40,6 +44,8 @@ export interface Wait {
   /** When the next attempt is due, or the gate expires. */
   until?: number;
   gate?: Gate;
+  /** The gate whose approval it needs again. */
+  renews?: string;
 }
 
 export interface Claims {
@@ -90,6 +96,11 @@ export interface Node {
   approval?: Approval;
   resolved?: true;
   item?: Start['item'];
+  finishedItem?: FinishedItem;
+  /** Its latest write, unless that is known to be done. */
+  write?: Write;
+  /** An item of it has failed, however deep within. */
+  hasFailedItems?: true;
   undoes?: string;
   memo?: Stored;
   inputs?: Stored;
@@ -112,6 +123,13 @@ export interface Undo {
 
 /** Everything that must cross a roll-over, as JSON once the maps are lists. */
 export interface Facts {
+  changes?: Change[];
+  /** The version of the plan that is in effect. */
+  version?: number;
+  record?: RecordHead & { length: number };
+  grants?: Grant[];
+  /** Gates that were opened again for writes which their approval did not cover. */
+  renewals?: [string, Gate][];
   /** Makes gate tokens differ between runs. */
   salt: string;
   serial: number;
@@ -124,6 +142,7 @@ export interface Facts {
   remaining: number;
   more: boolean;
   retired: Counts;
+  retiredProgress?: Counts;
   /** The latest retired tasks, for the status. */
   recent: (TaskSummary & { seq: number })[];
   answers: AnswerReceipt[];
@@ -138,11 +157,15 @@ export interface Facts {
   /** Causes that wait for a revision, and those of the revision under way. */
   causes: ReplanCause[];
   revising?: ReplanCause[];
+  /** New constraints that were accepted, and that no version has met. A retry begins with them. */
+  unmet?: ReplanCause[];
   undo: Undo[];
   compensated: boolean;
   error?: TaskError & { taskId?: string };
   /** Nothing new starts. `abort` and `cancel` also stop what is running. */
   ending?: 'stop' | 'abort' | 'cancel';
+  /** A task failed while the plan was being revised. The run stops unless the revision takes that task up again. */
+  stopDeferred?: true;
   finished?: 'succeeded' | 'failed' | 'cancelled';
   startedAt?: number;
 }
@@ -161,6 +184,12 @@ export interface Index {
   /** The children that have not ended, by parent. */
   open: Map<string, Set<Node>>;
   held: Set<Node>;
+  /** Held nodes that ask a person. */
+  questions: number;
+  /** For each expanded task, its descendants that are at work or in line for it. Those at a gate are not. */
+  busy: Map<string, number>;
+  /** Nodes that have stopped at a gate, which may leave room for more items. */
+  justGated: Node[];
   ended: Set<Node>;
   /** Ended nodes that tasks on other pages wait for. */
   awaited: number;
@@ -184,6 +213,9 @@ export function emptyIndex(policy: Policy | undefined): Index {
     counts: emptyCounts(),
     open: new Map(),
     held: new Set(),
+    questions: 0,
+    busy: new Map(),
+    justGated: [],
     ended: new Set(),
     awaited: 0,
     children: 0,
@@ -208,8 +240,9 @@ function byPriority(a: Node, b: Node): number {
   return (b.spec.priority ?? 0) - (a.spec.priority ?? 0) || byRank(a, b);
 }
 
-export function createScheduler(budgetUsd: number, salt = 'gate'): Scheduler {
+export function createScheduler(budgetUsd: number, salt = 'gate', changes: readonly Change[] = CHANGES): Scheduler {
   return {
+    changes: changes.length > 0 ? [...changes] : undefined,
     salt,
     serial: 0,
     now: 0,
@@ -218,6 +251,7 @@ export function createScheduler(budgetUsd: number, salt = 'gate'): Scheduler {
     remaining: 0,
     more: false,
     retired: emptyCounts(),
+    retiredProgress: changes.length > 0 ? emptyCounts() : undefined,
     recent: [],
     answers: [],
     paused: false,

@@ -1,58 +1,27 @@
 import { REVIEW_ID } from '../../plan/statuses.js';
+import { emptyCounts } from '../../run/status.js';
+import { hasChange } from './changes.js';
 import { availableUsd, dispatch, isDispatching, ROUNDING } from './dispatch.js';
-import { applyResolution, applyVote, keepPlan, newGate, type Ruling } from './gates.js';
-import { admit, enqueue, fail, propagate, stop, timeOut } from './lifecycle.js';
-import { addNode, count, reindex, removeNode } from './nodes.js';
+import { applyResolution, applyVote } from './gates.js';
+import { admit, enqueue, fail, feedItems, propagate, stop, timeOut } from './lifecycle.js';
+import { addNode, count, countsAsProgress, removeNode } from './nodes.js';
+import { newGate } from './openings.js';
 import { applyOutcome, spend } from './outcomes.js';
+import { markSaved, note } from './record.js';
 import { LISTED, summaryOf } from './report.js';
-import { rootOf } from './rules.js';
+import { begin, beginRevision, keepPlan, objectionToReplan, requestReplan, requestRetry } from './revisions.js';
+import { ACCEPTED, refused, type Ruling } from './rules.js';
 import { type Node, RUN, type Scheduler } from './state.js';
-import type { Carried, Command, Event, Origin, Policy, ReplanCause } from './types.js';
+import type { Command, Event, Sender } from './types.js';
 
-const ACCEPTED: Ruling = { verdict: 'accepted' };
-const refused = (message: string): Ruling => ({ verdict: 'not-allowed', message });
+/** Senders of signals read their verdicts back, and many may be waiting to. */
+const KEPT_VERDICTS = 2000;
 
 /** A sender that repeats an `answerId` gets the first verdict, and the answer is not applied again. */
 function answer(s: Scheduler, answerId: string | undefined, decide: () => Ruling): void {
   if (answerId !== undefined && s.answers.some((receipt) => receipt.answerId === answerId)) return;
-  s.answers = [...s.answers.slice(1 - LISTED.answers), { answerId, ...decide() }];
-}
-
-/** A revision does again, or drops, every task that had failed when it took stock. Only a later failure stands. */
-function standingError(s: Scheduler): Scheduler['error'] {
-  if (!s.error) return undefined;
-  const node = [...s.nodes.values()].find(({ parent, status }) => parent === RUN && status === 'failed');
-  return node && { code: 'failed', ...node.errors?.at(-1), message: node.reason ?? '', taskId: node.spec.id };
-}
-
-function begin(s: Scheduler, policy: Policy, carried: Carried | undefined): void {
-  for (const name of Object.keys(s.policy?.resources ?? {})) s.capacities.delete(name);
-  for (const [name, capacity] of Object.entries(policy.resources)) s.capacities.set(name, capacity);
-  s.policy = policy;
-  if (s.revising) s.unreviewed = undefined;
-  s.revising = undefined;
-  s.remaining = carried?.remaining ?? 0;
-  s.more = true;
-  const kept = new Map(carried?.kept);
-  const relocate = (id: string, holder: { origin: Origin }): boolean => {
-    const place = kept.get(rootOf(id));
-    if (!place) return false;
-    const pinned = place.pinned?.concat(holder.origin.pinned ?? []) ?? holder.origin.pinned;
-    // The tasks of a sub-plan are defined in a blob of their own, which a revision does not touch.
-    holder.origin = id.includes('/') ? { ...holder.origin, page: place.page } : { ...place, pinned };
-    return true;
-  };
-  for (const [id, node] of s.nodes) {
-    if (!relocate(id, node)) s.nodes.delete(id);
-    else if (node.parent === RUN) Object.assign(node, { dependants: [], spec: { ...node.spec, awaited: true } });
-  }
-  s.undo = s.undo.filter((undo) => relocate(undo.undoes, undo));
-  if (carried) {
-    s.retired = carried.counts;
-    if (!s.ending) s.error = carried.error ?? standingError(s);
-    s.recent = carried.tasks.map((task, at) => ({ ...task, seq: at - carried.tasks.length }));
-  }
-  reindex(s);
+  const kept = hasChange(s, 'many-gates') ? KEPT_VERDICTS : LISTED.answers;
+  s.answers = [...s.answers.slice(1 - kept), { answerId, ...decide() }];
 }
 
 function retire(s: Scheduler, ids: string[]): void {
@@ -61,36 +30,50 @@ function retire(s: Scheduler, ids: string[]): void {
     if (node?.stage !== 'ended') continue;
     removeNode(s, node);
     count(s.retired, node, 1);
+    if (s.retiredProgress && countsAsProgress(node)) count(s.retiredProgress, node, 1);
     if (node.spec.type !== 'batch') s.recent.push({ ...summaryOf(node), seq: node.seq });
   }
   s.recent = s.recent.slice(-LISTED.tasks);
 }
 
-function setBudget(s: Scheduler, budgetUsd: number): Ruling {
+function setBudget(s: Scheduler, budgetUsd: number, { by, answerId }: Sender): Ruling {
   const committed = s.budgetUsd - availableUsd(s);
   if (budgetUsd < committed - ROUNDING) return refused(`$${committed.toFixed(4)} is already spent or reserved.`);
   s.budgetUsd = budgetUsd;
+  note(s, { type: 'budget', by, answerId, budgetUsd });
   return ACCEPTED;
 }
 
-function setPaused(s: Scheduler, paused: boolean): Ruling {
+function setPaused(s: Scheduler, paused: boolean, { by, answerId }: Sender): Ruling {
   if (s.ending === 'cancel' || s.finished) return refused('The run is ending.');
   s.paused = paused;
+  note(s, { type: paused ? 'paused' : 'resumed', by, answerId });
   return ACCEPTED;
 }
 
-function requestReplan(s: Scheduler, cause: ReplanCause): Ruling {
-  if (s.ending || s.finished) return refused('The run is ending.');
-  if (!s.policy) return { verdict: 'not-open', message: 'The run has no plan yet.' };
-  if (s.replans >= s.policy.maxReplans) return refused(`The limit of ${s.policy.maxReplans} replans is reached.`);
-  s.causes.push(cause);
-  return ACCEPTED;
+function replan(s: Scheduler, event: Extract<Event, { type: 'replan' }>): Ruling {
+  const { budgetUsd = Infinity } = event;
+  const lowered = objectionToReplan(s) ?? (budgetUsd < s.budgetUsd ? setBudget(s, budgetUsd, event) : ACCEPTED);
+  return lowered.verdict === 'accepted' ? requestReplan(s, event) : lowered;
+}
+
+function takeUp(s: Scheduler, { changes, version }: Extract<Event, { type: 'take-up' }>): void {
+  s.changes = [...(s.changes ?? []), ...changes];
+  s.version = version;
+  if (!s.policy) s.retiredProgress = emptyCounts();
+  for (const id of s.index.open.keys()) feedItems(s, s.nodes.get(id));
 }
 
 function apply(s: Scheduler, event: Event): void {
   switch (event.type) {
     case 'begin':
-      return begin(s, event.policy, event.carried);
+      return begin(s, event);
+    case 'take-up':
+      return takeUp(s, event);
+    case 'note':
+      return note(s, event.note);
+    case 'recorded':
+      return markSaved(s, event.blob, event.seq);
     case 'admit':
       s.remaining = event.remaining;
       s.more = event.more;
@@ -110,12 +93,14 @@ function apply(s: Scheduler, event: Event): void {
     case 'resolve':
       return answer(s, event.resolution.answerId, () => applyResolution(s, event));
     case 'budget':
-      return answer(s, event.answerId, () => setBudget(s, event.budgetUsd));
+      return answer(s, event.answerId, () => setBudget(s, event.budgetUsd, event));
     case 'pause':
     case 'resume':
-      return answer(s, event.answerId, () => setPaused(s, event.type === 'pause'));
+      return answer(s, event.answerId, () => setPaused(s, event.type === 'pause', event));
     case 'replan':
-      return answer(s, event.answerId, () => requestReplan(s, event.cause));
+      return answer(s, event.answerId, () => replan(s, event));
+    case 'retry':
+      return answer(s, event.answerId, () => requestRetry(s, event));
     case 'receipt':
       return answer(s, event.receipt.answerId, () => event.receipt);
     case 'keep-plan':
@@ -175,19 +160,6 @@ function passTime(s: Scheduler): void {
   stop(s, 'abort');
 }
 
-function beginRevision(s: Scheduler): void {
-  // News that comes while a revision waits for review replaces that revision.
-  if (s.causes.length === 0 || (s.revising && !s.review)) return;
-  // During a pause, only a person's request spends money on planning.
-  if (s.paused && s.causes.every(({ taskId }) => taskId !== undefined)) return;
-  s.interrupted = s.review && { request: s.review.request, revising: s.revising };
-  s.revising = [...(s.revising ?? []), ...s.causes];
-  s.causes = [];
-  s.review = undefined;
-  s.replans++;
-  s.index.commands.push({ type: 'replan', causes: s.revising });
-}
-
 function isIdle(s: Scheduler): boolean {
   const planned = s.ending !== undefined || (s.policy !== undefined && s.remaining === 0 && !s.more);
   return planned && !s.revising && s.causes.length === 0 && !s.review && !s.planning;
@@ -202,7 +174,8 @@ function conclude(s: Scheduler): void {
     enqueue(s, Object.assign(addNode(s, undo.spec, undo.origin, RUN), { undoes: undo.undoes, item: undo.item }));
     return;
   }
-  s.finished = s.ending === 'cancel' ? 'cancelled' : s.error ? 'failed' : 'succeeded';
+  if (s.ending === 'cancel') s.finished = 'cancelled';
+  else s.finished = s.error ? 'failed' : 'succeeded';
   s.index.commands.push({ type: 'finish', state: s.finished });
 }
 

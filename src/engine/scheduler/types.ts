@@ -1,8 +1,11 @@
 import type { Effect } from '../../plan/failure.js';
 import type { OnFailure, Retry, TaskType } from '../../plan/schema.js';
 import type { GateAnswer, ReplanMessage, Resolution } from '../../run/messages.js';
-import type { AnswerReceipt, Counts, TaskError, TaskSummary, Trigger } from '../../run/status.js';
+import type { AnswerReceipt, Counts, TaskError, TaskSummary, Trigger, Waiting } from '../../run/status.js';
 import type { Stored } from '../../run/stored.js';
+import type { ItemIdentity, Write } from '../../run/record.js';
+import type { Change } from './changes.js';
+import type { Note } from './record.js';
 
 export type RetryPolicy = Required<Retry> & {
   /** The task asked for retries itself, which allows one after a write that failed part of the way. */
@@ -30,6 +33,8 @@ export interface NodeSpec {
   files?: string[];
   /** The most that one attempt can cost, as far as is known before it starts. */
   reserveUsd?: number;
+  /** It may change something outside. */
+  writes?: true;
   /** An interrupted attempt must not be repeated without a person. */
   unsafe?: true;
   /** It begins with a free step that holds nothing: `when`, `forEach` or a gate. */
@@ -48,7 +53,10 @@ export interface NodeSpec {
   awaited?: true;
 }
 
-export type StepSpec = Pick<NodeSpec, 'type' | 'reserveUsd' | 'unsafe' | 'long' | 'timeout' | 'within' | 'retry'>;
+export type StepSpec = Pick<
+  NodeSpec,
+  'type' | 'reserveUsd' | 'writes' | 'unsafe' | 'long' | 'timeout' | 'within' | 'retry'
+>;
 
 export interface Upstream {
   ran?: true;
@@ -67,7 +75,7 @@ export interface Origin {
   pinned?: string[];
 }
 
-export interface GateRequest {
+export interface GateRequest extends Pick<Waiting, 'earlier' | 'work'> {
   reason: 'review' | 'approval' | 'decision';
   prompt: string;
   data?: Stored;
@@ -77,6 +85,26 @@ export interface GateRequest {
   expiresIn?: number;
   /** Whether an approver may replace `data`. */
   editable?: true;
+  edit?: Partial<NonNullable<Waiting['edit']>>;
+  /** Names it in the record, whatever its item's place in the list. */
+  subject?: string;
+  /** The version of the plan whose writes stand behind it. Given only where a write waits for a `Grant`. */
+  version?: number;
+  /** It is asked in the name of this gate, whose approval does not cover the write that was about to start. */
+  renews?: string;
+}
+
+/** An approval of the writes that stood behind a gate in one version of the plan. */
+export interface Grant {
+  gate: string;
+  version: number;
+  by: string[];
+}
+
+/** An item that is finished and made no write itself, so that a revision can find it again. */
+export interface FinishedItem extends ItemIdentity {
+  /** A hash of what another version must have in common with it. */
+  kind: string;
 }
 
 export interface Approval {
@@ -105,8 +133,21 @@ export type Outcome = {
   errors?: TaskError[];
   /** Handed back to the task's next step. */
   memo?: Stored;
+  /** The write that the step made, or may have made. */
+  write?: Write;
 } & (
-  | { kind: 'succeeded'; output: Stored; branch?: boolean; counts?: Counts; failure?: TaskError & { taskId: string } }
+  | {
+      kind: 'succeeded';
+      output: Stored;
+      branch?: boolean;
+      counts?: Counts;
+      failure?: TaskError & { taskId: string };
+      finishedItem?: FinishedItem;
+      /** Nothing was done, for this reason, and the output is that of the earlier time. */
+      kept?: string;
+    }
+  /** Nothing was sent, because it may have been sent before. Only a person can tell. */
+  | { kind: 'unsure'; message: string }
   | { kind: 'skipped'; reason: string }
   | { kind: 'proceed' }
   /** Nothing was sent, because the call could cost more than was reserved. */
@@ -143,6 +184,9 @@ export interface Carried {
   /** The new places of the started tasks that stay. */
   kept: [string, Origin][];
   counts: Counts;
+  progress?: Counts;
+  /** Open tasks whose children are tried again: the indices of those that are items, and how many had failed. */
+  again?: { id: string; items: number[]; failures: number }[];
   /** The tasks that are still to be admitted. */
   remaining: number;
   tasks: TaskSummary[];
@@ -150,9 +194,18 @@ export interface Carried {
   error?: TaskError & { taskId: string };
 }
 
+export interface Sender {
+  answerId?: string;
+  by?: string;
+}
+
 export type Event =
-  /** Begins execution, or resumes it with a revised plan. Tasks follow in `admit`. */
-  | { type: 'begin'; policy: Policy; carried?: Carried }
+  /** Begins execution, or resumes it with a revised plan. Tasks follow in `admit`, unless `causes` revise it first. */
+  | { type: 'begin'; policy: Policy; carried?: Carried; version?: number; causes?: ReplanCause[] }
+  | { type: 'take-up'; changes: Change[]; version?: number }
+  | { type: 'note'; note: Note }
+  /** The record is in this blob, as far as `seq`. */
+  | { type: 'recorded'; blob: string; seq: number }
   /** `remaining` counts the tasks that are still to be admitted, and `more` says whether any of them can be yet. */
   | { type: 'admit'; pages: Admission[]; remaining: number; more: boolean }
   | { type: 'outcome'; id: string; ticket: number; outcome: Outcome }
@@ -161,9 +214,11 @@ export type Event =
   | { type: 'tick' }
   | { type: 'vote'; vote: Vote }
   | { type: 'resolve'; resolution: Omit<Resolution, 'output'> & { output?: Stored } }
-  | { type: 'budget'; budgetUsd: number; answerId?: string }
-  | { type: 'pause' | 'resume'; answerId?: string }
-  | { type: 'replan'; cause: ReplanCause; answerId?: string }
+  | ({ type: 'budget'; budgetUsd: number } & Sender)
+  | ({ type: 'pause' | 'resume' } & Sender)
+  | ({ type: 'retry' } & Sender)
+  /** `budgetUsd` is a lower cap among its constraints. */
+  | ({ type: 'replan'; cause: ReplanCause; budgetUsd?: number } & Sender)
   /** The revision could not be written, or could not be put into effect. */
   | { type: 'keep-plan'; error: TaskError; unwritten: boolean }
   /** Nothing starts until the review is answered. */
@@ -184,6 +239,8 @@ export interface ReplanCause {
   reason: string;
   taskId?: string;
   change?: Stored<Pick<ReplanMessage, 'goal' | 'constraints' | 'plan'>>;
+  /** The mended plan with which a failed run was retried. */
+  plan?: Stored<unknown>;
 }
 
 /**
@@ -208,6 +265,7 @@ export interface Start {
   allowanceUsd: number;
   memo?: Stored;
   approval?: Approval;
+  grants?: Grant[];
   /** A person has settled an unknown outcome by having it tried again. */
   resolved?: true;
   /** For an item of a for-each: its index, and the parent's memo, which holds the list. */
@@ -221,6 +279,8 @@ export type Command =
   | { type: 'abort'; id: string; ticket: number }
   | { type: 'gate-opened'; id: string }
   | { type: 'replan'; causes: ReplanCause[] }
+  /** The same plan is to be taken up again, without its failures. */
+  | { type: 'retry' }
   /** The revision under review may be adopted, or is dropped. */
-  | { type: 'reviewed'; approved: boolean }
+  | { type: 'reviewed'; approved: boolean; redo?: boolean }
   | { type: 'finish'; state: 'succeeded' | 'failed' | 'cancelled' };

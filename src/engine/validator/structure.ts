@@ -100,10 +100,12 @@ function checkBranches(task: Task, lookup: PlanLookup): Diagnostic[] {
   });
 }
 
+const ITEM_FIELDS = ['maxItems', 'tolerateFailures', 'itemKey'] as const;
+
 function checkForEach(task: Task): Diagnostic[] {
   const { forEach, maxItems = DEFAULTS.maxItems } = task;
   if (forEach === undefined) {
-    const key = task.maxItems === undefined ? 'tolerateFailures' : 'maxItems';
+    const key = ITEM_FIELDS.find((field) => task[field] !== undefined) ?? 'maxItems';
     return [warning('no-effect', `"${key}" has no effect without "forEach".`, { hint: 'Remove it.', path: [key] })];
   }
   if (definitionOf(task).branches) {
@@ -126,7 +128,8 @@ export function checkPlanInputs({ inputs = {} }: Plan): Diagnostic[] {
 export function checkTaskFields(task: Task, lookup: PlanLookup): Diagnostic[] {
   let diagnostics = definitionOf(task).branches ? checkBranches(task, lookup) : [];
   if (task.uses) diagnostics = diagnostics.concat(checkUses(task, lookup.plan));
-  if ((task.forEach ?? task.maxItems ?? task.tolerateFailures) !== undefined) diagnostics.push(...checkForEach(task));
+  if ((task.forEach ?? task.maxItems ?? task.tolerateFailures ?? task.itemKey) !== undefined)
+    diagnostics.push(...checkForEach(task));
   if (task.taskId === REVIEW_ID) {
     const message = `The id "${REVIEW_ID}" is reserved for the plan review.`;
     diagnostics.push(error('reserved-id', message, { hint: 'Choose another id.', path: ['taskId'] }));

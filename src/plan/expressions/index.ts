@@ -54,6 +54,10 @@ export function evaluateCondition(when: string | boolean, scope: Scope): boolean
   });
 }
 
+export function evaluateKey(itemKey: string, scope: Scope): Json {
+  return evaluate(braced(itemKey), scope);
+}
+
 export function evaluateList(forEach: string | Json[], scope: Scope): Json[] {
   const value = evaluate(braced(forEach), scope);
   if (Array.isArray(value)) return value;

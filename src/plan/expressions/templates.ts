@@ -48,13 +48,14 @@ export function mapInputs(step: Step, rewrite: Rewrite, path: Path = []): JsonOb
 
 /** Rewrites every template of a task. Paths start at the task. */
 export function mapTask<T extends Task>(task: T, rewrite: Rewrite): T {
-  const { inputs, when, forEach, outputs, compensate } = task;
+  const { inputs, when, forEach, itemKey, outputs, compensate } = task;
   let result = task;
   const update = (key: keyof Task, value: unknown): void => {
     if (value !== task[key]) result = { ...result, [key]: value };
   };
   if (when !== undefined) update('when', mapTemplates(braced(when), rewrite, ['when']));
   if (forEach !== undefined) update('forEach', mapTemplates(braced(forEach), rewrite, ['forEach']));
+  if (itemKey !== undefined) update('itemKey', mapTemplates(braced(itemKey), rewrite, ['itemKey']));
   if (inputs) update('inputs', mapInputs(task, rewrite));
   if (outputs) update('outputs', mapTemplates(outputs, rewrite, ['outputs']));
   if (compensate?.inputs)

@@ -1,0 +1,198 @@
+// An approval covers the writes that stood behind its gate when it was asked for, fed by the same data.
+import { referencesOf } from '../../plan/expressions/index.js';
+import { asText, canonical, clip, type Json, own } from '../../plan/json.js';
+import type { Plan, Task } from '../../plan/schema.js';
+import { definitionOf } from '../../plan/task-types/index.js';
+import type { Stored } from '../../run/stored.js';
+import { readPlanValue } from '../../sources/plan-file.js';
+import type { Catalog } from '../catalog.js';
+import { buildGraph, neighbours, readsOf } from '../graph/index.js';
+import type { Grant } from '../scheduler/types.js';
+import { alike, byId, downstreamOf, targetOf } from './content.js';
+import { sentInputs } from './identity.js';
+import { mayWrite } from './review.js';
+
+type Version = Pick<Plan, 'tasks' | 'inputs'>;
+
+export interface Terms {
+  gate: string;
+  approvers?: string[];
+  quorum?: number;
+  /** What it showed, as its approvers left it. */
+  data?: Stored;
+  edit?: { by?: string; before?: Stored; prompt?: string };
+}
+
+/** An approval that a task's writes lack, until the gate's own approvers give it in the version `since` or later. */
+export interface Owed extends Terms {
+  since: number;
+  /** What has changed, in words. */
+  why: string;
+}
+
+export type GateState = 'unopened' | 'open' | 'approved' | 'rejected';
+
+const NEAREST_GATES = 8;
+
+export function isGranted({ gate, since, approvers, quorum = 1 }: Owed, grants: Grant[] = []): boolean {
+  const counted = ({ by }: Grant): number =>
+    approvers ? by.filter((name) => approvers.includes(name)).length : Math.max(by.length, 1);
+  return grants.some((grant) => grant.gate === gate && grant.version >= since && counted(grant) >= quorum);
+}
+
+export const isGate = (task: Task | undefined): boolean => task !== undefined && definitionOf(task).isGate === true;
+
+/** The task if it is an approval, or else the first approval in its sub-plan. */
+export function gateWithin(task: Task): Task | undefined {
+  if (isGate(task)) return task;
+  const { subPlan } = definitionOf(task).text;
+  const { value } = subPlan !== undefined && task.inputs?.[subPlan] ? readPlanValue(task.inputs[subPlan]) : {};
+  return value?.tasks.map(gateWithin).find(Boolean);
+}
+
+/** For each task that may write, the nearest approvals that it waits for. The tasks must be linked. */
+export function gatesBefore(tasks: Task[], catalog: Catalog): Map<string, string[]> {
+  const found = new Map<string, string[]>();
+  const graph = tasks.some(isGate) ? buildGraph({ tasks }).graph : undefined;
+  const passedOn: string[][] = [];
+  for (const index of graph?.order ?? []) {
+    const task = tasks[index] as Task;
+    const inherited = Array.from(graph ? neighbours(graph.predecessors, index) : [], (each) => passedOn[each] ?? []);
+    const gates = [...new Set(inherited.flat())].slice(0, NEAREST_GATES);
+    passedOn[index] = isGate(task) ? [task.taskId, ...gates] : gates;
+    if (gates.length > 0 && mayWrite(task, catalog)) found.set(task.taskId, gates);
+  }
+  return found;
+}
+
+const shown = (value: Json | undefined): string => (value === undefined ? 'nothing' : clip(asText(value), 150));
+
+/** What a task does differently by its own definition. A shorter list is within what was approved. */
+function ownDifference(was: Task, is: Task): string | undefined {
+  const [had, has] = [was.forEach, is.forEach];
+  const listed = new Set(Array.isArray(had) ? had.map(canonical) : []);
+  const isPart =
+    Array.isArray(had) &&
+    Array.isArray(has) &&
+    has.length <= had.length &&
+    has.every((item) => listed.has(canonical(item)));
+  const fields = (task: Task): Record<string, Json | undefined> => {
+    const { type, tool, agent, when, outputs, forEach } = task;
+    const inputs = Object.entries(sentInputs(task, task.inputs)).map(([name, value]) => [`inputs.${name}`, value]);
+    return { type, tool, agent, when, outputs, forEach: isPart ? had : forEach, ...Object.fromEntries(inputs) };
+  };
+  const [before, after] = [fields(was), fields(is)];
+  const names = Object.keys({ ...before, ...after }).filter((name) => !alike(before[name], after[name]));
+  return (
+    names.map((name) => `${name} was ${shown(before[name])} and is now ${shown(after[name])}`).join(', ') || undefined
+  );
+}
+
+/** For each task that would do something else than before, or with other data, why. */
+function differences(before: Version, after: Version): Map<string, string> {
+  const old = byId(before.tasks);
+  const found = new Map<string, string>();
+  const valueOf = ({ inputs }: Version, name: string): Json | undefined => own(inputs, name)?.default;
+  for (const index of buildGraph(after).graph?.order ?? []) {
+    const task = after.tasks[index] as Task;
+    const was = old.get(task.taskId);
+    const source = readsOf(task).find((id) => found.has(id));
+    const input = referencesOf(task).inputs.find(
+      (name) => canonical(valueOf(before, name)) !== canonical(valueOf(after, name)),
+    );
+    const reasons = [
+      was ? ownDifference(was, task) : `it is new, with ${shown(sentInputs(task, task.inputs))}`,
+      input && `the input ${input} was ${shown(valueOf(before, input))} and is now ${shown(valueOf(after, input))}`,
+      source && `it reads "${source}" (${clip(found.get(source) ?? '', 300)})`,
+    ].filter(Boolean);
+    if (reasons.length > 0) found.set(task.taskId, reasons.join('; '));
+  }
+  return found;
+}
+
+export interface Revised {
+  before: Version;
+  after: Version;
+  version: number;
+  catalog: Catalog;
+  /** The tasks of `before` that its reviser left out. */
+  gone: ReadonlySet<string>;
+  /** What the tasks of `before` owed. */
+  owed(root: string): Owed[];
+  /** How a gate of `before` stands. */
+  gate(task: Task): Terms & { state: GateState };
+}
+
+/** What each task of the revision owes, and the gates whose data is no longer what they showed. */
+export function approvalsOwed(revised: Revised): { owed: Map<string, Owed[]>; outdated: Set<string> } {
+  const { before, after, version, catalog, gone } = revised;
+  const [old, current] = [byId(before.tasks), byId(after.tasks)];
+  const gates = before.tasks.filter(gateWithin);
+  const debtors = before.tasks.filter(({ taskId }) => revised.owed(taskId).length > 0);
+  const owed = new Map<string, Owed[]>();
+  const outdated = new Set<string>();
+  if (gates.length + debtors.length === 0) return { owed, outdated };
+  const changes = differences(before, after);
+  const writers = after.tasks.filter((task) => mayWrite(task, catalog));
+  const owe = (id: string, debt: Owed): void => {
+    const same = (each: Owed): boolean =>
+      each.gate === debt.gate && canonical(each.approvers) === canonical(debt.approvers);
+    owed.set(id, [...(owed.get(id) ?? []).filter((each) => !same(each)), debt]);
+  };
+  /** A new write may be one of these under another name, if any of them has gone or it goes to the same place. */
+  const standsFor = (task: Task, earlier: Task[]): boolean =>
+    old.has(task.taskId) && !changes.has(task.taskId)
+      ? earlier.some(({ taskId }) => taskId === task.taskId)
+      : earlier.some(
+          (each) =>
+            each.taskId === task.taskId ||
+            (!old.has(task.taskId) && (gone.has(each.taskId) || targetOf(each) === targetOf(task))),
+        );
+
+  for (const debtor of debtors) {
+    for (const task of writers.filter((each) => standsFor(each, [debtor]))) {
+      const why = changes.get(task.taskId);
+      for (const debt of revised.owed(debtor.taskId)) owe(task.taskId, why ? { ...debt, since: version, why } : debt);
+    }
+  }
+  const unopened = after.tasks.filter(
+    (task) => gateWithin(task) && !(old.has(task.taskId) && revised.gate(task).state !== 'unopened'),
+  );
+  const askedAnyway = downstreamOf(
+    after.tasks,
+    unopened.map(({ taskId }) => taskId),
+  );
+  for (const gate of gates) {
+    const { state, ...terms } = revised.gate(gate);
+    const isNamed = terms.approvers !== undefined || (terms.quorum ?? 1) > 1;
+    if (state === 'unopened' && !isNamed) continue;
+    const successor = current.get(gate.taskId);
+    const rule = (task?: Task): string => {
+      const { approvers, quorum } = (task && gateWithin(task))?.inputs ?? {};
+      return canonical([approvers, quorum]);
+    };
+    const wasBehind = downstreamOf(before.tasks, [gate.taskId]);
+    const guarded = before.tasks.filter(
+      (task) => (wasBehind.has(task.taskId) || task === gate) && mayWrite(task, catalog),
+    );
+    const isBehind = downstreamOf(after.tasks, successor && gateWithin(successor) ? [gate.taskId] : []);
+    for (const task of writers) {
+      const { taskId } = task;
+      const behind = isBehind.has(taskId);
+      if (!behind && !standsFor(task, guarded)) continue;
+      if (!isNamed && (askedAnyway.has(taskId) || (!behind && state === 'open'))) continue;
+      // A sub-plan that is changed asks its own gates again.
+      const asked = behind || (taskId === gate.taskId && gateWithin(task) !== undefined);
+      const keepsRule = asked && rule(gate) === rule(successor);
+      const stale =
+        changes.get(taskId) ??
+        (behind && changes.has(gate.taskId) ? `"${gate.taskId}" has changed: ${changes.get(gate.taskId)}` : undefined);
+      const joined = behind && !wasBehind.has(taskId) ? 'it did not stand behind the gate' : undefined;
+      const escaped = state !== 'approved' && !keepsRule ? 'it no longer waits for these approvers' : undefined;
+      const why = keepsRule && (state === 'unopened' || !behind) ? undefined : (stale ?? joined ?? escaped);
+      if (why !== undefined) owe(taskId, { ...terms, since: version, why });
+      if (why !== undefined && behind && changes.has(gate.taskId)) outdated.add(gate.taskId);
+    }
+  }
+  return { owed, outdated };
+}

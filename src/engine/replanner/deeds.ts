@@ -1,0 +1,189 @@
+// Decides whether a step that is about to be taken was taken before, from what the run really did.
+import { pathOf, rootOf } from '../scheduler/rules.js';
+import type { ItemIdentity, Likeness } from '../../run/record.js';
+import type { Stored } from '../../run/stored.js';
+
+interface Traits {
+  taskId: string;
+  likeness: Likeness;
+  target?: string;
+  request?: string;
+  /** For an item that makes no write itself, in place of a request. */
+  kind?: string;
+}
+
+/** A write that was tried, or an item that was finished. */
+export interface Deed extends Traits {
+  version: number;
+  outcome: 'done' | 'skipped' | 'unknown' | 'failed';
+  idempotencyKey?: string;
+  output?: Stored;
+}
+
+export interface Candidate extends Traits {
+  /** The keys of all the items in its list. */
+  listed?: ReadonlySet<string>;
+  /** Hashes of the values within its item. */
+  itemMarks?: string[];
+  /** The ids of the tasks in its sub-plan. */
+  siblings?: { has(id: string): boolean };
+}
+
+/** How a task of the plan came to be as it is. The numbers are versions. */
+export interface Lineage {
+  /** Since when a task has had this id. */
+  since: number;
+  changed: number;
+  author?: 'model' | 'domain';
+  /** What was done before this version is to be done again. */
+  redoBefore?: number;
+  /** A person was shown what it may repeat, and chose to have only the rest done. */
+  reviewed?: true;
+}
+
+export interface Ancestry {
+  lineage(root: string): Lineage | undefined;
+  /** The task that has taken over from this one: itself if it stands, and `null` if none is known to have. */
+  heir(root: string): string | null;
+}
+
+/** A review can settle `likely` for a whole task. `unsure` is put to a person write by write. */
+export type Grade = 'same' | 'likely' | 'unsure';
+
+const GRADES: Grade[] = ['same', 'likely', 'unsure'];
+const OUTCOMES: Deed['outcome'][] = ['done', 'skipped', 'unknown', 'failed'];
+
+/** A value that thousands of deeds share, such as a constant body, tells none of them apart. */
+const COMPARED = 100;
+
+const nameOf = (id: string): string => pathOf(id).split('/').at(-1) ?? id;
+const isNested = ({ taskId }: Traits): boolean => taskId.includes('/');
+
+function shelvesOf({ taskId, likeness: { item, payload, marks = [] }, request }: Traits): (string | undefined)[] {
+  if (item) return [`${item.within}/${item.key}`, item.key, item.mark, request, payload && `item ${payload}`];
+  return [`task ${nameOf(taskId)}`, request, payload, ...marks];
+}
+
+export class Deeds {
+  readonly #shelves = new Map<string, Deed[]>();
+
+  constructor(deeds: Iterable<Deed>) {
+    for (const deed of deeds) {
+      for (const name of shelvesOf(deed)) {
+        if (name !== undefined && !this.#shelves.get(name)?.push(deed)) this.#shelves.set(name, [deed]);
+      }
+    }
+  }
+
+  /** Those that have anything in common with it. */
+  near(candidate: Candidate): Deed[] {
+    const { item, payload } = candidate.likeness;
+    const across = item ? payload : payload && `item ${payload}`;
+    const names = [...shelvesOf(candidate), across, ...(candidate.itemMarks ?? [])];
+    const shelves = names.map((name) => (name === undefined ? [] : (this.#shelves.get(name) ?? [])));
+    return [...new Set(shelves.flatMap((shelf) => shelf.slice(-COMPARED)))];
+  }
+}
+
+/** `replaced` is an item that has left the list, and that has nothing in common with this one. */
+function compareItems(
+  candidate: Candidate,
+  now: ItemIdentity,
+  then: ItemIdentity,
+): 'same' | 'alike' | 'replaced' | 'other' {
+  if (now.within !== undefined && then.within !== undefined && now.within !== then.within) return 'replaced';
+  if (now.key === then.key) return 'same';
+  if (candidate.listed?.has(then.key)) return 'other';
+  // One of the two versions names as its `itemKey` what the other had within its items.
+  if (now.key === then.mark || now.mark === then.key) return 'same';
+  return candidate.itemMarks?.includes(then.mark ?? then.key) ? 'alike' : 'replaced';
+}
+
+export interface Comparison {
+  items: ReturnType<typeof compareItems> | 'none';
+  request: boolean;
+  payload: boolean;
+  target: boolean;
+  /** One has no item, and they have a value in common. */
+  marks: boolean;
+}
+
+export function compare(candidate: Candidate, deed: Deed): Comparison {
+  const [now, then] = [candidate.likeness, deed.likeness];
+  const marksOf = ({ item, marks = [] }: Likeness): string[] => (item ? [item.mark ?? item.key] : marks);
+  const items = now.item && then.item ? compareItems(candidate, now.item, then.item) : 'none';
+  return {
+    items,
+    request: deed.request !== undefined && deed.request === candidate.request,
+    payload: then.payload !== undefined && then.payload === now.payload,
+    target: deed.target !== undefined && deed.target === candidate.target,
+    marks: items === 'none' && marksOf(now).some((mark) => marksOf(then).includes(mark)),
+  };
+}
+
+/** The deed is of the candidate's own task, or of one that its task has taken over from. */
+function gradeAsHeir(candidate: Candidate, deed: Deed, alike: Comparison): Grade | undefined {
+  const sameName = nameOf(deed.taskId) === nameOf(candidate.taskId);
+  if (!sameName && candidate.siblings?.has(nameOf(deed.taskId))) return alike.request ? 'unsure' : undefined;
+  if (alike.items === 'alike') return 'likely';
+  if (alike.request) return 'same';
+  if (alike.items === 'same') {
+    if (sameName || alike.payload || (alike.target && !isNested(candidate))) return 'same';
+    return isNested(deed) && isNested(candidate) ? 'unsure' : 'likely';
+  }
+  const bothSingle = !deed.likeness.item && !candidate.likeness.item;
+  // An agent names its calls by their order, so within a task a name alone proves nothing.
+  if (sameName && bothSingle) return alike.payload || !(isNested(deed) || isNested(candidate)) ? 'same' : 'unsure';
+  return gradeAsStranger(alike);
+}
+
+function gradeAsStranger({ items, request, payload, marks }: Comparison): Grade | undefined {
+  if (request && items !== 'alike') return 'same';
+  if (items !== 'none' || payload) return 'likely';
+  return marks ? 'unsure' : undefined;
+}
+
+function grade(candidate: Candidate, deed: Deed, ancestry: Ancestry, lineage: Lineage): Grade | undefined {
+  if (deed.kind !== candidate.kind || deed.version < (lineage.redoBefore ?? 0)) return undefined;
+  const alike = compare(candidate, deed);
+  if (alike.items === 'other') return undefined;
+  if (deed.version >= lineage.changed) {
+    return deed.taskId === candidate.taskId && alike.items !== 'replaced' ? 'same' : undefined;
+  }
+  const [root, origin] = [rootOf(candidate.taskId), rootOf(deed.taskId)];
+  const heir = ancestry.heir(origin);
+  if (deed.kind !== undefined) {
+    const inPlace = isNested(deed) || isNested(candidate) ? nameOf(deed.taskId) === nameOf(candidate.taskId) : true;
+    return heir === root && alike.items === 'same' && inPlace ? 'same' : undefined;
+  }
+  const stands = heir === origin && (ancestry.lineage(origin)?.changed ?? 0) <= deed.version;
+  if (alike.items === 'replaced') return alike.request && !stands ? 'unsure' : undefined;
+  if (heir === root) return gradeAsHeir(candidate, deed, alike);
+  // A domain's methods may well take an action twice.
+  if (lineage.author === 'domain') return undefined;
+  const sameWork = alike.request || (alike.items === 'same' && alike.target);
+  // Two tasks that were in one version were meant as two, unless work has since moved from one to the other.
+  if (lineage.since <= deed.version) return sameWork && !stands ? 'likely' : undefined;
+  if (heir === null) return gradeAsStranger(alike);
+  // A person who keeps a task and adds another means both. A model cannot take a finished task out.
+  const isDoubtful = lineage.author === 'model' ? sameWork || alike.payload : alike.request;
+  return isDoubtful ? 'likely' : undefined;
+}
+
+export interface Precedent {
+  deed: Deed;
+  grade: Grade;
+}
+
+/** The earlier deed that matters most to a step. One that failed matters only if it is this very step's. */
+export function findPrecedent(candidate: Candidate, deeds: Deeds, ancestry: Ancestry): Precedent | undefined {
+  const lineage = ancestry.lineage(rootOf(candidate.taskId));
+  if (!lineage) return undefined;
+  const precedents = deeds.near(candidate).flatMap((deed): Precedent[] => {
+    const found = grade(candidate, deed, ancestry, lineage);
+    return found === undefined || (deed.outcome === 'failed' && found !== 'same') ? [] : [{ deed, grade: found }];
+  });
+  const rank = ({ deed, grade: found }: Precedent): number =>
+    Number(deed.outcome === 'failed') * 100 + GRADES.indexOf(found) * 10 + OUTCOMES.indexOf(deed.outcome);
+  return precedents.toSorted((a, b) => rank(a) - rank(b))[0];
+}

@@ -1,0 +1,54 @@
+// How gates open, and where an open one is found.
+import { REVIEW_ID } from '../../plan/statuses.js';
+import { hold } from './lifecycle.js';
+import { note } from './record.js';
+import type { Gate, Node, Scheduler } from './state.js';
+import type { GateRequest } from './types.js';
+
+export function issueToken(s: Scheduler, id: string): string {
+  s.openings.set(id, (s.openings.get(id) ?? 0) + 1);
+  s.index.commands.push({ type: 'gate-opened', id });
+  s.serial++;
+  return `${s.salt}-${s.serial}`;
+}
+
+export function newGate(s: Scheduler, id: string, request: GateRequest): Gate {
+  const token = issueToken(s, id);
+  const { prompt, data, approvers, quorum, subject, version = s.version } = request;
+  note(s, { type: 'gate-opened', taskId: id, gate: token, comment: prompt, data, approvers, quorum, subject, version });
+  return { request, token, votes: [], comments: [] };
+}
+
+/** The writes that wait for this gate's approval to be given again. */
+export function awaitingRenewal(s: Scheduler, id: string): Node[] {
+  return [...s.index.held].filter(({ wait }) => wait?.renews === id);
+}
+
+/** A renewal is asked for under the id of its gate, for as long as a write waits for it and the gate itself is shut. */
+export function openRenewals(s: Scheduler): [string, Gate][] {
+  return (s.renewals ?? []).filter(([id]) => !s.nodes.get(id)?.wait?.gate && awaitingRenewal(s, id).length > 0);
+}
+
+function awaitRenewal(s: Scheduler, node: Node, id: string, request: GateRequest): void {
+  const current = s.renewals?.find(([gateId]) => gateId === id)?.[1];
+  const isOpen = current?.request.version === request.version && awaitingRenewal(s, id).length > 0;
+  hold(s, node, { reason: request.reason, renews: id });
+  if (!isOpen) s.renewals = [...(s.renewals ?? []).filter(([gateId]) => gateId !== id), [id, newGate(s, id, request)]];
+}
+
+export function openGate(s: Scheduler, node: Node, request: GateRequest): void {
+  if (request.renews !== undefined) return awaitRenewal(s, node, request.renews, request);
+  const until = request.expiresIn === undefined ? undefined : s.now + Math.ceil(request.expiresIn * 1000);
+  hold(s, node, { reason: request.reason, until, gate: newGate(s, node.spec.id, request) });
+}
+
+export function findGate(s: Scheduler, id: string): Gate | undefined {
+  if (id === REVIEW_ID) return s.review;
+  return s.nodes.get(id)?.wait?.gate ?? openRenewals(s).find(([gateId]) => gateId === id)?.[1];
+}
+
+export function findTokenHolder(s: Scheduler, token: string): string | undefined {
+  if (s.review?.token === token) return REVIEW_ID;
+  const renewal = openRenewals(s).find(([, gate]) => gate.token === token);
+  return renewal?.[0] ?? [...s.index.held].find((node) => node.wait?.gate?.token === token)?.spec.id;
+}

@@ -1,0 +1,140 @@
+// How a revision is asked for, begun, given up, and put into effect.
+import { REVIEW_ID } from '../../plan/statuses.js';
+import type { TaskError } from '../../run/status.js';
+import { hasChange } from './changes.js';
+import { feedItems, stop } from './lifecycle.js';
+import { reindex } from './nodes.js';
+import { newGate } from './openings.js';
+import { note } from './record.js';
+import { ACCEPTED, refused, rootOf, type Ruling } from './rules.js';
+import { type Node, RUN, type Scheduler } from './state.js';
+import type { Carried, Event, Origin, ReplanCause } from './types.js';
+
+/** A revision does again, or drops, every task that had failed when it took stock. Only a later failure stands. */
+function standingError(s: Scheduler): Scheduler['error'] {
+  if (!s.error) return undefined;
+  const node = [...s.nodes.values()].find(({ parent, status }) => parent === RUN && status === 'failed');
+  return node && { code: 'failed', ...node.errors?.at(-1), message: node.reason ?? '', taskId: node.spec.id };
+}
+
+/** Gives an open task back the children that are to be tried again. */
+function takeBack(node: Node | undefined, { items, failures }: NonNullable<Carried['again']>[number]): void {
+  const group = node?.group;
+  if (!node || !group) return;
+  group.failures = Math.max(0, group.failures - failures);
+  if (group.failures <= group.tolerate && !group.halted) group.error = undefined;
+  if (node.stage === 'expanded')
+    group.items?.ranges.unshift(...items.map((index): [number, number] => [index, index + 1]));
+}
+
+function stopIfDeferred(s: Scheduler): void {
+  if (s.stopDeferred && s.error && !s.ending) stop(s, 'stop');
+  s.stopDeferred = undefined;
+}
+
+export function begin(
+  s: Scheduler,
+  { policy, carried, version, causes = [] }: Extract<Event, { type: 'begin' }>,
+): void {
+  for (const name of Object.keys(s.policy?.resources ?? {})) s.capacities.delete(name);
+  for (const [name, capacity] of Object.entries(policy.resources)) s.capacities.set(name, capacity);
+  s.policy = policy;
+  if (hasChange(s, 'record')) s.version = version;
+  if (s.revising) s.unreviewed = undefined;
+  s.revising = undefined;
+  s.unmet = undefined;
+  s.causes.push(...causes);
+  s.remaining = carried?.remaining ?? 0;
+  s.more = true;
+  const kept = new Map(carried?.kept);
+  const relocate = (id: string, holder: { origin: Origin }): boolean => {
+    const place = kept.get(rootOf(id));
+    if (!place) return false;
+    const pinned = place.pinned?.concat(holder.origin.pinned ?? []) ?? holder.origin.pinned;
+    // The tasks of a sub-plan are defined in a blob of their own, which a revision does not touch.
+    holder.origin = id.includes('/') ? { ...holder.origin, page: place.page } : { ...place, pinned };
+    return true;
+  };
+  for (const [id, node] of s.nodes) {
+    if (!relocate(id, node)) s.nodes.delete(id);
+    else if (node.parent === RUN) Object.assign(node, { dependants: [], spec: { ...node.spec, awaited: true } });
+  }
+  s.undo = s.undo.filter((undo) => relocate(undo.undoes, undo));
+  if (carried) {
+    s.retired = carried.counts;
+    if (hasChange(s, 'record')) s.retiredProgress = carried.progress;
+    if (!s.ending) s.error = carried.error ?? standingError(s);
+    s.recent = carried.tasks.map((task, at) => ({ ...task, seq: at - carried.tasks.length }));
+    for (const again of carried.again ?? []) takeBack(s.nodes.get(again.id), again);
+  }
+  reindex(s);
+  for (const { id } of carried?.again ?? []) feedItems(s, s.nodes.get(id));
+  stopIfDeferred(s);
+}
+
+export function objectionToReplan(s: Scheduler): Ruling | undefined {
+  if (s.ending || s.finished) return refused('The run is ending.');
+  if (!s.policy) return { verdict: 'not-open', message: 'The run has no plan yet.' };
+  if (s.replans >= s.policy.maxReplans) return refused(`The limit of ${s.policy.maxReplans} replans is reached.`);
+  return undefined;
+}
+
+export function requestReplan(s: Scheduler, { cause, by, answerId }: Extract<Event, { type: 'replan' }>): Ruling {
+  const objection = objectionToReplan(s);
+  if (objection) return objection;
+  s.causes.push(cause);
+  note(s, { type: 'replan-requested', by, answerId, comment: cause.reason });
+  return ACCEPTED;
+}
+
+/** Trying failed tasks again is a revision that keeps the plan, and is not counted as one. */
+export function requestRetry(s: Scheduler, { by, answerId }: Extract<Event, { type: 'retry' }>): Ruling {
+  if (s.ending || s.finished) return { verdict: 'not-open', message: 'The run is ending.' };
+  if (!s.policy || s.revising || s.review || s.causes.length > 0) {
+    return refused('The plan is being written or reviewed. Try again once it runs.');
+  }
+  if (s.retired.failed + s.index.counts.failed === 0) return refused('Nothing has failed.');
+  s.revising = [{ trigger: 'external-event', reason: 'The failed tasks are tried again.' }];
+  s.interrupted = undefined;
+  s.index.commands.push({ type: 'retry' });
+  note(s, { type: 'retried', by, answerId });
+  return ACCEPTED;
+}
+
+export function beginRevision(s: Scheduler): void {
+  // News that comes while a revision waits for review replaces that revision.
+  if (s.causes.length === 0 || (s.revising && !s.review)) return;
+  // During a pause, only a person's request spends money on planning.
+  if (s.paused && s.causes.every(({ taskId }) => taskId !== undefined)) return;
+  s.interrupted = s.review && { request: s.review.request, revising: s.revising };
+  s.revising = [...(s.revising ?? []), ...s.causes];
+  s.causes = [];
+  s.review = undefined;
+  s.replans++;
+  s.index.commands.push({ type: 'replan', causes: s.revising });
+}
+
+const isNewPolicy = ({ trigger, taskId }: ReplanCause): boolean => trigger === 'policy-change' && taskId === undefined;
+
+/**
+ * The revision under way is given up. A review that it interrupted opens again. Otherwise the run goes on, unless a
+ * failure or a new policy called for the revision, or nobody has approved the plan that is left.
+ */
+export function keepPlan(s: Scheduler, error: TaskError, unwritten = false): void {
+  const { revising = [], interrupted } = s;
+  const earlier = unwritten ? interrupted : undefined;
+  const news = revising.slice(earlier?.revising?.length);
+  const failure = news.find((cause) => cause.taskId !== undefined || isNewPolicy(cause));
+  s.revising = undefined;
+  s.interrupted = undefined;
+  if (revising.some(isNewPolicy) && (failure || !earlier)) s.unmet = revising.filter(isNewPolicy);
+  if (s.ending) return;
+  if (earlier && !failure) {
+    s.revising = earlier.revising;
+    s.review = newGate(s, REVIEW_ID, earlier.request);
+  } else if (failure || s.unreviewed) {
+    const { reason = '', taskId = REVIEW_ID } = failure ?? news.at(-1) ?? {};
+    s.error ??= { ...error, message: `${reason.replace(/\.?$/, '.')} No revision took over: ${error.message}`, taskId };
+    stop(s, 'stop');
+  } else stopIfDeferred(s);
+}
