@@ -6,6 +6,7 @@ import { type Checked, hasErrors } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { mapValues } from '../../plan/json.js';
 import type { Constraints } from '../../plan/schema.js';
+import { decodeBytes } from '../../sources/document/decode.js';
 import { readDocument, readValue } from '../../sources/document/index.js';
 import { readBytes } from '../files.js';
 import { homeOf } from '../home.js';
@@ -84,9 +85,8 @@ async function read<T>(file: string, schema: z.ZodType<T>): Promise<T> {
   const content = await readBytes(file).catch(({ message, hint }: PlanwrightError) => {
     throw new PlanwrightError('bad-config', message, { hint });
   });
-  const onlyComments = content
-    .toString()
-    .split('\n')
+  const onlyComments = decodeBytes(content)
+    ?.text.split('\n')
     .every((line) => /^\s*(#|$)/.test(line));
   return accepted(readDocument(onlyComments ? '{}' : content, schema, file));
 }

@@ -1,6 +1,7 @@
 // Tells whether a background worker was started with other settings than a command has now.
 import { existsSync, readFileSync } from 'node:fs';
 import { sha256 } from '../../plan/hash.js';
+import { decodeBytes } from '../../sources/document/decode.js';
 
 export interface Fingerprint {
   files: string;
@@ -13,7 +14,7 @@ const WORKER_VARIABLES =
 
 /** Covers the files, the variables that they mention, and those that a worker reads by itself. */
 export function fingerprintOf(files: string[], env: NodeJS.ProcessEnv): Fingerprint {
-  const texts = files.map((file) => (existsSync(file) ? readFileSync(file, 'utf8') : ''));
+  const texts = files.map((file) => (existsSync(file) ? (decodeBytes(readFileSync(file))?.text ?? '') : ''));
   const mentioned = new Set(texts.join('\n').match(/\w{2,}/g));
   const variables: Record<string, string> = {};
   for (const [name, value] of Object.entries(env)) {

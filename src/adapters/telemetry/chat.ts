@@ -4,6 +4,11 @@ import type { Span } from './tracing.js';
 
 const PROVIDER_NAMES: Record<string, string> = { anthropic: 'anthropic', openai: 'openai', google: 'gcp.gemini' };
 
+function finishReasonOf({ truncated, toolCalls }: ModelReply): string {
+  if (truncated) return 'length';
+  return toolCalls.length > 0 ? 'tool_call' : 'stop';
+}
+
 /** Calls the model inside a span that follows OpenTelemetry's GenAI conventions. Prompts and replies are left out. */
 export async function chatSpan(parent: Span | undefined, model: Model, request: ModelRequest): Promise<ModelReply> {
   const [prefix = '', ...rest] = model.info.id.split('/');
@@ -22,9 +27,7 @@ export async function chatSpan(parent: Span | undefined, model: Model, request: 
     span?.end({
       'gen_ai.usage.input_tokens': reply.usage.inputTokens,
       'gen_ai.usage.output_tokens': reply.usage.outputTokens,
-      'gen_ai.response.finish_reasons': [
-        reply.truncated ? 'length' : reply.toolCalls.length > 0 ? 'tool_call' : 'stop',
-      ],
+      'gen_ai.response.finish_reasons': [finishReasonOf(reply)],
       'planwright.cost_usd': reply.costUsd,
     });
     return reply;
