@@ -1,7 +1,7 @@
 // How careful people answer what a run asks.
 import type { Approval, Diary } from './diary.js';
 import type { Dice } from './dice.js';
-import { ANYONE, type Row } from './jobs.js';
+import { OPERATOR, type Row } from './jobs.js';
 
 const LOWERED = 5;
 
@@ -16,7 +16,7 @@ export async function answerGate(
   { taskId, reason, gate, data, approvers, message },
   { chance }: Dice,
 ) {
-  const [by, isReview] = [approvers?.[0] ?? ANYONE, reason === 'review'];
+  const [by, isReview] = [approvers?.[0] ?? OPERATOR, reason === 'review'];
   const shown = data && !isReview ? rowsIn(await run.load(data)) : [];
   const opinionOn = ({ customer }: Row) => diary.job.customers.get(customer).opinion;
   if (shown.some((row) => opinionOn(row) === 'reject')) {

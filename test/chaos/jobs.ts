@@ -36,7 +36,7 @@ export interface Customer {
 export type Job = ReturnType<typeof randomJob>;
 
 export const ROUTES = ['v1', 'v2', 'tool'] as const;
-export const ANYONE = 'anyone';
+export const OPERATOR = 'operator';
 
 function newRow({ below, chance, pick }: Dice, customers: Map<string, Customer>, { approver, editable }): Row {
   const customer = `c${customers.size}`;
@@ -50,7 +50,7 @@ export function randomJob(dice: Dice, id: string) {
   const customers = new Map<string, Customer>();
   const policy = chance(0.15);
   const batches = ['x', 'y', 'z'].slice(below(3)).map((name): Batch => {
-    const approver = policy ? ANYONE : pick([undefined, 'finance', 'legal']);
+    const approver = policy ? OPERATOR : pick([undefined, 'finance', 'legal']);
     const editable = !policy && approver !== undefined && chance(0.5);
     return {
       name,

@@ -55,14 +55,14 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
     return verdict;
   }
 
-  /** A retry that is refused throws. */
+  /** A refusal and a lost reply both throw, and neither is a verdict. */
   async function retry(options = {}) {
-    const refusal = await run.retry(options).then(
+    const thrown = await run.retry(options).then(
       () => undefined,
-      (thrown) => thrown,
+      (error) => error,
     );
-    diary.tell(`retry ${Object.keys(options).join()}: ${refusal?.message ?? 'accepted'}`);
-    if (!refusal) diary.count('retries');
+    diary.tell(`retry ${Object.keys(options).join()}: ${thrown?.message ?? 'accepted'}`);
+    if (!thrown) diary.count('retries');
   }
 
   const MOVES = {
@@ -71,7 +71,7 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
       proposal.verdict = await send(`replan ${number}`, run.replan({ reason: `Change ${number}`, plan }));
     },
     byModel: () => send('replan', run.replan({ reason: 'The accounts have changed' })),
-    retryFailed: () => setting.hasItemKeys && retry({ failed: true }),
+    retryFailed: () => setting.hasRecord && retry({ failed: true }),
     async nonsense() {
       const [name, before] = [dice.pick(Object.keys(NONSENSE)), await look()];
       const sending = NONSENSE[name](run, before, planOf(job, diary.batches, setting, diary.published.at(-1)));
@@ -101,13 +101,13 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
   /** Gives true when there is no more to do. */
   async function afterEnd({ state, error, counts }, tries: number) {
     diary.tell(`${state} ${error ? `${error.taskId} ${error.code}: ${error.message}` : ''}`);
-    if (state === 'succeeded' && (counts.failed === 0 || !setting.hasItemKeys)) return true;
+    if (state === 'succeeded' && (counts.failed === 0 || !setting.hasRecord)) return true;
     if (error?.code === 'rejected' && diary.tally.rejections && (dice.chance(0.5) || tries > MOST_RETRIES)) return true;
     if (tries > MOST_RETRIES) return diary.complaints.push(`dead end: it is ${state}: ${error?.message}`) > 0;
     if (state === 'succeeded') await retry({ failed: true });
     else
       await retry(
-        setting.hasItemKeys && diary.published.length > 0 && dice.chance(0.5) ? { plan: propose('hand').plan } : {},
+        setting.hasRecord && diary.published.length > 0 && dice.chance(0.5) ? { plan: propose('hand').plan } : {},
       );
     return false;
   }

@@ -1,10 +1,10 @@
 // Writes a job's batches as a plan.
-import type { Batch, Job } from './jobs.js';
+import { type Batch, type Job, OPERATOR } from './jobs.js';
 
-/** Where the bank is, and whether the build knows `itemKey`, `redo` and retries that mend. */
 export interface Setting {
   bank: string;
-  hasItemKeys: boolean;
+  /** False for 0.1.0, which has no `itemKey`, named reviewers or retries that mend. */
+  hasRecord: boolean;
 }
 
 function payment(job: Job, { route, long }: Batch, { bank }: Setting, row: object) {
@@ -21,7 +21,7 @@ function payments(job: Job, batch: Batch, setting: Setting, forEach: unknown): a
   if (batch.unrolled)
     return batch.rows.map((row) => ({ taskId: `${taskId}-${row.customer}`, ...payment(job, batch, setting, row) }));
   const call = payment(job, batch, setting, { customer: '${{ item.customer }}', amount: '${{ item.amount }}' });
-  const key = batch.keyed && setting.hasItemKeys && { itemKey: '${{ item.customer }}' };
+  const key = batch.keyed && setting.hasRecord && { itemKey: '${{ item.customer }}' };
   return [{ taskId, ...call, forEach, ...key, ...(job.tolerant && { tolerateFailures: 100 }) }];
 }
 
@@ -78,7 +78,11 @@ export function planOf(job: Job, batches: Batch[], setting: Setting, number: num
 export function requestOf(job: Job, setting: Setting) {
   return {
     ...(job.fromGoal ? { goal: goalOf(job) } : { plan: planOf(job, job.batches, setting, 0) }),
-    constraints: { budgetUsd: job.budgetUsd, ...(job.policy && { requireApproval: ['http', 'pay'] }) },
+    constraints: {
+      budgetUsd: job.budgetUsd,
+      ...(job.policy && { requireApproval: ['http', 'pay'] }),
+      ...(setting.hasRecord && { reviewers: [OPERATOR], approvers: [OPERATOR] }),
+    },
     acceptPlan: job.acceptPlan,
   };
 }

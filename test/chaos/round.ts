@@ -43,7 +43,7 @@ async function kill(cluster, temporal, { pick }: Dice, number: number) {
   return [victim === cluster.server ? 'server kills' : 'worker kills', ...(store ? ['store outages'] : [])];
 }
 
-async function knowsItemKeys(client) {
+async function keepsRecord(client) {
   const task = { taskId: 'each', type: 'tool', tool: 'echo', forEach: [1], itemKey: '${{ item }}' };
   const run = await client.start({ plan: { tasks: [task] }, planOnly: true });
   return (await run.wait()).state === 'succeeded';
@@ -82,7 +82,7 @@ export async function chaosRound({
   const { connect } = await import(join(build, 'client.js'));
   const client = await connect({ workspace: dir, env: cluster.env });
   try {
-    const setting = { bank: bank.url, hasItemKeys: await knowsItemKeys(client) };
+    const setting = { bank: bank.url, hasRecord: await keepsRecord(client) };
     for (let at = 0; at < runs; at++) {
       const own = dice(only ?? at);
       const job = randomJob(own, `chaos-${at}`);
