@@ -3,6 +3,7 @@ import { type Command, InvalidArgumentError, Option } from 'commander';
 import { usageError } from '../src/operations/operation.js';
 import { messageOf } from '../src/plan/diagnostics.js';
 import type { Json } from '../src/plan/json.js';
+import { readJson } from '../src/plan/json-text.js';
 import { parseDuration, parseUsd } from '../src/plan/units.js';
 
 export { usageError };
@@ -75,10 +76,14 @@ export function asCount(text: string): number {
   return /^[1-9]\d*$/.test(text) ? Number(text) : refuse('Give a whole number above zero.');
 }
 
+export function asPosition(text: string): number {
+  return /^\d+$/.test(text) ? Number(text) : refuse('Give a whole number.');
+}
+
 /** Boxed, because commander turns a parsed `null` into an empty string. */
 export function asJson(text: string): { value: Json } {
   try {
-    return { value: JSON.parse(text) };
+    return { value: readJson(text) };
   } catch (thrown) {
     return refuse(`It is not JSON (${messageOf(thrown)}). Text needs quotes of its own: '"like this"'.`);
   }

@@ -5,7 +5,7 @@ import type { Diagnostic } from '../src/plan/diagnostics.js';
 import type { RunRequest } from '../src/run/messages.js';
 import { ENDED_STATES, needsPerson, type RunStatus } from '../src/run/status.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
-import { renderStatus } from '../src/views/status.js';
+import { nextSteps, renderStatus } from '../src/views/status.js';
 import { paragraphs, shellWord } from '../src/views/style.js';
 import { oneLine } from '../src/views/text.js';
 import { checkFollowOptions, type CommonOptions, EXIT, type FollowOptions } from './command.js';
@@ -82,8 +82,8 @@ export function conclude(status: RunStatus, options: Following): RunStatus {
   const located = { ...status, diagnostics: options.locate?.(status.diagnostics) ?? status.diagnostics };
   process.exitCode = exitCodeOf(status);
   if (options.json || process.exitCode !== EXIT.interrupted) printStatus(located, options);
-  if (options.json && process.exitCode === EXIT.waiting) say(renderStatus(status, { maxTasks: 0 }));
-  if (status.state === 'paused') say(`Continue it: planwright resume ${shellWord(status.id)}`);
+  if (options.json && process.exitCode === EXIT.waiting)
+    say(paragraphs([renderStatus(status, { maxTasks: 0 })], hintLines(status)));
   return located;
 }
 
@@ -93,20 +93,20 @@ export function exitCodeOf(status: RunStatus): number {
 }
 
 export function printStatus(status: RunStatus, options: CommonOptions): void {
-  const { id, state, error, counts } = status;
+  const { state, error } = status;
   // A forecast is no news once the run has succeeded.
   const diagnostics = status.diagnostics.filter(({ code }) => state !== 'succeeded' || !code.startsWith('may-exceed-'));
-  const retryable = state === 'failed' && counts.failed > 0;
   // An invalid plan's error is the first of its diagnostics.
   const repeated = diagnostics.some(({ severity, code }) => severity === 'error' && code === error?.code);
   print(options, status, (_, view) =>
     paragraphs(
       diagnostics.length > 0 ? [renderDiagnostics(diagnostics, { ...view, sources })] : [],
       [renderStatus(repeated ? { ...status, error: undefined } : status, view)],
-      status.waiting.some(({ reason }) => reason === 'review')
-        ? [`To read the plan: planwright show ${shellWord(id)} plan`]
-        : [],
-      retryable ? [`To continue, keeping what has finished: planwright retry ${shellWord(id)}`] : [],
+      hintLines(status),
     ),
   );
+}
+
+function hintLines(status: RunStatus): string[] {
+  return nextSteps(status).map(({ purpose, command }) => `${purpose}: ${command}`);
 }

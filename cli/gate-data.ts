@@ -2,19 +2,22 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
+import type { Run } from '../client.js';
 import { createHome } from '../src/adapters/home.js';
 import type { Input } from '../src/operations/index.js';
 import { type Context, findRun, usageError } from '../src/operations/operation.js';
 import type { Receipt } from '../src/operations/steer.js';
 import { PlanwrightError, valueOf } from '../src/plan/failure.js';
 import { canonical, type Json } from '../src/plan/json.js';
+import { writeJson } from '../src/plan/json-text.js';
 import { json } from '../src/plan/schema.js';
 import type { Waiting } from '../src/run/status.js';
+import { load } from '../src/run/stored.js';
 import { readDocument } from '../src/sources/document/index.js';
-import { shellWord } from '../src/views/style.js';
+import { commandLine } from '../src/views/style.js';
 import { readQuotable } from './connect.js';
 import { warn } from './errors.js';
-import { jsonText, say } from './output.js';
+import { say } from './output.js';
 
 type Answer = Input<'approve'>;
 
@@ -38,13 +41,14 @@ export async function editAndSend(
   const editor = process.env['VISUAL'] || process.env['EDITOR'];
   if (!editor) throw usageError('Neither VISUAL nor EDITOR names an editor.', 'Set one, or give --data @FILE.');
   const run = await findRun(context, answer.run);
-  const { taskId: task, gate, data: stored } = gateToEdit(answer, (await run.status()).waiting);
-  const shown = await run.load(stored);
-  const { home } = await context.services();
+  const { taskId: task, gate, data: stored } = await gateToEdit(run, answer);
+  const { home, store } = await context.services();
+  // The client gives a long integer as text, and so would send it back in quotes. It also reaches a worker's store.
+  const shown = await load(store, stored).catch(() => run.load(stored));
   await createHome(home);
   const folder = await mkdtemp(join(home, 'edit-'));
   const file = join(folder, 'data.json');
-  await writeFile(file, `${jsonText(shown)}\n`);
+  await writeFile(file, `${writeJson(shown, 2)}\n`);
   let keep = true;
   try {
     await openEditor(editor, file);
@@ -61,19 +65,20 @@ export async function editAndSend(
     return receipt;
   } finally {
     const by = answer.by === undefined ? [] : ['--by', answer.by];
-    const again = ['planwright', 'approve', run.id, task, '--gate', gate, ...by, '--data', `@${file}`];
-    if (keep) say(`Your edit is kept in ${file}. To send it:\n  ${again.map(shellWord).join(' ')}\n`);
+    const again = commandLine('approve', run.id, task, '--gate', gate, ...by, '--data', `@${file}`);
+    if (keep) say(`Your edit is kept in ${file}. To send it:\n  ${again}\n`);
     else await rm(folder, { recursive: true, force: true });
   }
 }
 
-function gateToEdit(
-  { run, task, gate }: Answer,
-  waiting: Waiting[],
-): Required<Pick<Waiting, 'taskId' | 'gate' | 'data'>> {
-  const hint = `\`planwright status ${shellWord(run)}\` shows the open gates.`;
+async function gateToEdit(
+  run: Run,
+  { task, gate }: Answer,
+): Promise<Required<Pick<Waiting, 'taskId' | 'gate' | 'data'>>> {
+  const hint = `\`${commandLine('inbox', run.id)}\` lists the open gates.`;
   if ((task ?? gate) === undefined) throw usageError('--edit needs the task whose gate it is.', hint);
-  const open = waiting.find((one) => (task === undefined ? one.gate === gate : one.taskId === task));
+  const { items } = await run.questions({ taskId: task });
+  const open = items.find((one) => task !== undefined || one.gate === gate);
   if (open?.reason === 'approval' && open.gate && open.data) return { ...open, gate: open.gate, data: open.data };
   throw new PlanwrightError('not-open', `${task ?? gate} is not an open approval with data to edit.`, { hint });
 }

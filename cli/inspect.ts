@@ -1,13 +1,15 @@
 import { type Command, Option } from 'commander';
 import type { RunSummary, TaskDetails } from '../client.js';
 import { findRun } from '../src/operations/operation.js';
+import { withData } from '../src/operations/record.js';
 import type { Json } from '../src/plan/json.js';
 import { renderTaskLine } from '../src/views/status.js';
 import { fit, paragraphs, quoted, section, table, type ViewOptions, widthOf } from '../src/views/style.js';
 import { oneLine, plural, seconds, usd } from '../src/views/text.js';
+import { renderWaiting } from '../src/views/waiting.js';
 import { conclude, follow, printStatus } from './follow.js';
 import { type Invocation, operationCommand } from './operation.js';
-import { jsonText, print } from './output.js';
+import { jsonText, print, viewOf } from './output.js';
 
 export function registerInspect(program: Command): void {
   operationCommand<'status', { watch?: boolean; wait?: boolean }>(
@@ -63,11 +65,18 @@ export function registerInspect(program: Command): void {
 }
 
 async function show({ args, options, context, perform }: Invocation<'show', object>): Promise<void> {
-  const { result: shown } = await perform({ run: args.at(-2), task: args.at(-1) });
-  if ('taskId' in shown) return print(options, shown, (_, view) => renderTask(shown, view));
-  const [services, { renderPlan }] = await Promise.all([context.services(), import('../src/views/plan.js')]);
-  const catalog = await services.catalog();
-  print(options, shown, (_, view) => renderPlan(shown, catalog, { ...view, maxTasks: 5000 }));
+  const [id, taskId] = [args.at(-2), args.at(-1)];
+  const { result: shown } = await perform({ run: id, task: taskId });
+  if (options.json) return print(options, shown, () => '');
+  const run = await findRun(context, id);
+  const [question] = (await run.questions({ taskId })).items;
+  const view = viewOf(process.stdout);
+  const asked = question
+    ? [renderWaiting(run.id, await withData(run, question), { ...view, maxDataLines: Infinity })]
+    : [];
+  if ('taskId' in shown) return print(options, shown, () => paragraphs([renderTask(shown, view)], asked));
+  const [catalog, { renderPlan }] = await Promise.all([run.catalog(), import('../src/views/plan.js')]);
+  print(options, shown, () => paragraphs([renderPlan(shown, catalog, { ...view, maxTasks: 5000 })], asked));
 }
 
 function renderRuns(runs: RunSummary[], view: ViewOptions): string {
@@ -82,7 +91,7 @@ function renderRuns(runs: RunSummary[], view: ViewOptions): string {
 }
 
 function renderTask(task: TaskDetails, view: ViewOptions): string {
-  const { attempts, costUsd, startedAt, endedAt, inputs, output, data, errors = [] } = task;
+  const { attempts, costUsd, startedAt, endedAt, inputs, output, errors = [] } = task;
   const facts = [
     plural(attempts, 'attempt'),
     startedAt !== undefined && `started ${new Date(startedAt).toISOString()}`,
@@ -96,8 +105,8 @@ function renderTask(task: TaskDetails, view: ViewOptions): string {
   );
   return paragraphs(
     [renderTaskLine(task, view), `${facts.filter(Boolean).join(', ')}.`],
-    section('Inputs', value(inputs)),
-    section('To be approved', value(data)),
+    // Those of an open gate hold its first prompt and data, which an edit may have replaced.
+    section('Inputs', value(task.data === undefined ? inputs : undefined)),
     section('Output', value(output)),
     section('Errors', problems),
   );

@@ -5,11 +5,12 @@ import { z } from 'zod';
 import type { Run } from '../client.js';
 import { readBytes } from '../src/adapters/files.js';
 import { VERSION } from '../src/adapters/version.js';
-import { type OperationName, OPERATIONS, perform } from '../src/operations/index.js';
+import { type Input, type OperationName, OPERATIONS, perform } from '../src/operations/index.js';
 import { type Context, findRun, type Operation } from '../src/operations/operation.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { valueAt } from '../src/plan/json.js';
-import { answerCommands } from '../src/views/status.js';
+import { nextSteps } from '../src/views/status.js';
+import { answerCommands } from '../src/views/waiting.js';
 import type { CommonOptions } from './command.js';
 import { withContext, withServices } from './connect.js';
 import { explain } from './errors.js';
@@ -19,9 +20,16 @@ To write a plan, read \`schema\` and \`catalog\`, then call \`validate\` until i
 \`run\` returns when the run ends, needs a person, or has taken a while; \`status\` goes on from there.
 When a run waits, show the user the question and the commands in \`answerWith\`. The answer is theirs to give.`;
 
-/** The tools that give a run's status, and how long each waits by default. Clients commonly give up after a minute. */
-const WAIT_SECONDS: Partial<Record<OperationName, number>> = { run: 40, retry: 40, status: 0 };
-const waitSeconds = z.number().min(0).max(3600).describe('How long to wait for it to end or to need a person.');
+/** The tools that follow a run, and for how long by default. Clients commonly give up after a minute. */
+const WAIT_SECONDS: Partial<Record<OperationName, number>> = { run: 40, retry: 40, status: 0, watch: 10 };
+const EVENTS_PER_CALL = 500;
+const waitSeconds = z.number().min(0).max(3600).describe('How long to stay with the run, at most.');
+
+interface Patience {
+  seconds: number;
+  /** The assistant has given up on the call. */
+  signal: AbortSignal;
+}
 
 export async function serveMcp(options: CommonOptions): Promise<void> {
   const { answerGates } = await withServices(options, async ({ config }) => config.mcp);
@@ -69,21 +77,43 @@ function refuseWithheld(args: unknown, paths: string[]): void {
 }
 
 async function callTool(name: OperationName, args: unknown, context: Context, signal: AbortSignal): Promise<unknown> {
-  const { waitSeconds: seconds, ...input } = args as { waitSeconds?: number };
+  const { waitSeconds: seconds = 0, ...input } = args as { waitSeconds?: number };
+  if (name === 'watch') return collectEvents(input, context, { seconds, signal });
+  if (name === 'audit') return (await perform(name, { limit: EVENTS_PER_CALL, ...input }, context)).json;
   const { json } = await perform(name, input, context);
-  if (seconds !== undefined) return report(await findRun(context, (json as { id: string }).id), seconds, signal);
+  if (name in WAIT_SECONDS) return report(await findRun(context, (json as { id: string }).id), { seconds, signal });
   return name === 'list' ? { runs: json } : json;
 }
 
-async function report(run: Run, seconds: number, signal: AbortSignal): Promise<object> {
-  const deadline = Date.now() + seconds * 1000;
-  const status = await run
-    .wait({ signal: AbortSignal.any([signal, AbortSignal.timeout(Math.ceil(seconds * 1000))]) })
-    .catch((thrown: unknown) => {
-      if (signal.aborted || Date.now() < deadline - 100) throw thrown;
-      return run.status();
-    });
-  return { ...status, url: run.url, answerWith: status.waiting.flatMap((one) => answerCommands(status.id, one)) };
+/** Gives nothing if the time runs out first. */
+async function within<T>(
+  { seconds, signal }: Patience,
+  work: (stop: AbortSignal) => Promise<T>,
+): Promise<T | undefined> {
+  const timeout = AbortSignal.timeout(Math.ceil(seconds * 1000));
+  try {
+    return await work(AbortSignal.any([signal, timeout]));
+  } catch (thrown) {
+    if (signal.aborted || !timeout.aborted) throw thrown;
+    return undefined;
+  }
+}
+
+async function report(run: Run, patience: Patience): Promise<object> {
+  const status = (await within(patience, (signal) => run.wait({ signal }))) ?? (await run.status());
+  const answerWith = status.waiting.flatMap((one) => answerCommands(status.id, one));
+  return { ...status, url: run.url, answerWith, next: nextSteps(status) };
+}
+
+/** A tool has one result, so the stream comes a page at a time: what there is already, or else the next event. */
+async function collectEvents(input: Input<'watch'>, context: Context, patience: Patience): Promise<object> {
+  const { run, events: stream } = (await perform('watch', input, context)).result;
+  await within(patience, async (signal) => {
+    for await (const _ of stream(signal)) return;
+  });
+  const { state } = await run.status();
+  const { events, total } = (await perform('audit', { ...input, run: run.id, limit: EVENTS_PER_CALL }, context)).result;
+  return { id: run.id, state, events, after: events.at(-1)?.seq ?? input.after ?? 0, total };
 }
 
 function resultOf(value: unknown): CallToolResult {

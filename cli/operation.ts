@@ -3,7 +3,7 @@ import { type Command, Option } from 'commander';
 import type { z } from 'zod';
 import { type Input, type OperationName, OPERATIONS, perform, type Performed } from '../src/operations/index.js';
 import { type Context, usageError } from '../src/operations/operation.js';
-import { asCount, asId, asJson, asUsd, collect, command, type CommonOptions } from './command.js';
+import { asCount, asId, asJson, asPosition, asUsd, collect, command, type CommonOptions } from './command.js';
 import { withContext } from './connect.js';
 
 interface Spelling<Name extends OperationName> {
@@ -33,6 +33,8 @@ const COMMON_FLAGS: Record<string, string | null> = {
   inputs: null,
   inputFiles: null,
   budgetUsd: '--budget <usd>',
+  acceptPlan: '--yes',
+  by: '--by <name>',
 };
 
 const PLACEHOLDERS: Record<string, string> = { boolean: '', number: ' <count>', string: ' <text>' };
@@ -43,6 +45,8 @@ const PARSERS: Record<string, Parser> = {
   '<usd>': asUsd,
   '<count>': asCount,
   '<number>': asCount,
+  '<n>': asPosition,
+  '<seq>': asPosition,
   '<id>': asId,
   '<json>': asJson,
 };

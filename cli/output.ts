@@ -21,8 +21,8 @@ export function print(
 }
 
 /** JSON escapes only the first block of control codes; the others could still act on a terminal. */
-export function jsonText(value: unknown): string {
-  return JSON.stringify(value ?? null, null, 2).replace(
+export function jsonText(value: unknown, indent = 2): string {
+  return JSON.stringify(value ?? null, null, indent).replace(
     /[\u007f-\u009f\u202a-\u202e\u2066-\u2069]/g,
     (code) => `\\u${code.charCodeAt(0).toString(16).padStart(4, '0')}`,
   );

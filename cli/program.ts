@@ -5,6 +5,7 @@ import { registerCompare } from './compare.js';
 import { registerInspect } from './inspect.js';
 import { registerInterview } from './interview.js';
 import { registerPhase } from './phase.js';
+import { registerRecord } from './record.js';
 import { registerRoute } from './route.js';
 import { registerRun } from './run.js';
 import { registerServer } from './server.js';
@@ -30,6 +31,7 @@ export function createProgram(): Command {
     .addHelpText('after', EPILOGUE);
   registerRun(program.commandsGroup('Plan and run:'));
   registerInspect(program.commandsGroup('Look at runs:'));
+  registerRecord(program);
   registerSteer(program.commandsGroup('Answer and steer:'));
   registerCheck(program.commandsGroup('Check a plan, with no server and no model:'));
   registerCompare(program);

@@ -4,8 +4,9 @@ import { totalOf } from '../src/plan/statuses.js';
 import type { RunStatus, Waiting } from '../src/run/status.js';
 import { renderDiff } from '../src/views/diff.js';
 import { renderPlan } from '../src/views/plan.js';
-import { renderStatus, renderTaskLine, renderWaiting } from '../src/views/status.js';
-import { oneLine, thousands } from '../src/views/text.js';
+import { describeProgress, renderStatus, renderTaskLine } from '../src/views/status.js';
+import { oneLine } from '../src/views/text.js';
+import { renderWaiting } from '../src/views/waiting.js';
 import { say, screen, viewOf } from './output.js';
 
 export interface Progress {
@@ -66,7 +67,8 @@ function logged(showGates: boolean): (status: RunStatus) => void {
   };
   let countedAt = 0;
   let stage: NodeJS.Timeout | undefined;
-  return ({ id, activity, tasks, counts, waiting }) => {
+  return (status) => {
+    const { id, activity, tasks, counts, waiting } = status;
     // Most stages are over too soon to be worth a line.
     clearTimeout(stage);
     if (activity) stage = setTimeout(() => once('activity', `${oneLine(activity)}...`), SLOW_STAGE_MS).unref();
@@ -77,10 +79,7 @@ function logged(showGates: boolean): (status: RunStatus) => void {
     }
     if (large && Date.now() - countedAt > COUNTS_EVERY_MS) {
       countedAt = Date.now();
-      const parts = Object.entries(counts).flatMap(([status, count]) =>
-        count > 0 ? `${thousands(count)} ${status}` : [],
-      );
-      once('counts', parts.join(', '));
+      once('counts', describeProgress(status));
     }
     const worthSaying = (one: Waiting): boolean => showGates || one.reason === 'retry-at';
     for (const one of waiting.filter(worthSaying)) once(`wait ${one.taskId}`, renderWaiting(id, one));

@@ -1,9 +1,10 @@
 // Asks the person at the terminal whatever a run waits for.
 import * as prompts from '@clack/prompts';
 import type { Run } from '../client.js';
+import { withData } from '../src/operations/record.js';
 import { parseUsd } from '../src/plan/units.js';
 import type { AnswerReceipt, RunStatus, Waiting } from '../src/run/status.js';
-import { describeReceipt, renderWaiting } from '../src/views/status.js';
+import { canRedo, describeReceipt, renderWaiting, suggestedBudget } from '../src/views/waiting.js';
 import { oneLine, usd } from '../src/views/text.js';
 import { userName } from './connect.js';
 import { say, viewOf } from './output.js';
@@ -36,8 +37,8 @@ export class Questions {
   }
 
   private async ask(waiting: Waiting, key: string): Promise<boolean> {
-    const data = waiting.data && { value: await this.run.load(waiting.data) };
-    say(`\n${renderWaiting(this.run.id, { ...waiting, data }, { ...viewOf(process.stderr), maxDataLines: 5000 })}`);
+    const question = await withData(this.run, waiting);
+    say(`\n${renderWaiting(this.run.id, question, { ...viewOf(process.stderr), maxDataLines: 5000 })}`);
     const over = new AbortController();
     void this.untilClosed(key, over.signal).then(() => over.abort());
     try {
@@ -103,13 +104,14 @@ async function answerTo(
       : userName();
   }
 
-  const { taskId, gate, reason, options = [], budgetUsd = 0 } = waiting;
+  const { taskId, gate, reason, options = [], likelyUsd } = waiting;
   if (reason === 'budget') {
     const validate = (text = ''): string | undefined =>
       text && parseUsd(text) === undefined ? 'Give US dollars, such as 10.' : undefined;
-    const message = `New budget (${usd(budgetUsd)} lets it start; leave empty to decide later)`;
+    const effect = likelyUsd === undefined ? 'lets it start' : 'is likely to finish the run';
+    const message = `New budget (${usd(suggestedBudget(waiting))} ${effect}; leave empty to decide later)`;
     const amount = parseUsd(given(await prompts.text({ message, validate, ...common })));
-    return amount === undefined ? undefined : () => run.budget(amount);
+    return amount === undefined ? undefined : () => run.budget(amount, { by: userName() });
   }
   if (reason === 'unknown-outcome' || reason === 'manual-retry') {
     const action = await choose('What now?', [
@@ -128,12 +130,15 @@ async function answerTo(
     const by = await who();
     return () => run.approve(taskId, { gate, by, data });
   }
-  const verb = await choose(reason === 'review' ? 'Run this plan?' : 'Your answer?', [
-    ['approve', 'Approve'],
+  const answers: ['approve' | 'reject' | 'redo', string][] = [
+    ['approve', canRedo(waiting) ? 'Approve: do only what is left' : 'Approve'],
     ['reject', 'Reject'],
-  ]);
+  ];
+  if (canRedo(waiting)) answers.push(['redo', 'Approve, and do again what is done']);
+  const verb = await choose(reason === 'review' ? 'Run this plan?' : 'Your answer?', answers);
   if (!verb) return undefined;
   const by = await who();
-  const comment = verb === 'reject' ? given(await prompts.text({ message: 'Why?', ...common })) : undefined;
-  return () => run[verb](taskId, { gate, by, comment: comment || undefined });
+  if (verb !== 'reject') return () => run.approve(taskId, { gate, by, redo: verb === 'redo' || undefined });
+  const comment = given(await prompts.text({ message: 'Why?', ...common }));
+  return () => run.reject(taskId, { gate, by, comment: comment || undefined });
 }

@@ -43,7 +43,7 @@ export function registerRun(program: Command): void {
         'run refund.plan.yaml --id refunds --input since=2026-03-01',
         'run "Summarise the README" --budget 0.50',
       ],
-      flags: { ...REQUEST_FLAGS, id: '--id <id>', acceptPlan: '--yes', planOnly: null },
+      flags: { ...REQUEST_FLAGS, id: '--id <id>', planOnly: null },
       options: stayOptions(),
     },
     async ({ args, input, options, context, perform: start }) => {
@@ -56,7 +56,12 @@ export function registerRun(program: Command): void {
   operationCommand<'retry', FollowOptions>(
     program,
     'retry',
-    { usage: '<run> [task]', examples: ['retry refunds'], options: stayOptions() },
+    {
+      usage: '<run> [task]',
+      examples: ['retry refunds', 'retry refunds --plan mended.plan.yaml', 'retry refunds --failed'],
+      flags: { file: '--plan <file>' },
+      options: stayOptions(),
+    },
     async ({ options, context, perform: retry }) =>
       stayWith((await retry()).result.run, await context.client(), options),
   );

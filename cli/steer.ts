@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import type { Receipt } from '../src/operations/steer.js';
 import type { Json } from '../src/plan/json.js';
-import { describeReceipt } from '../src/views/status.js';
+import { describeReceipt } from '../src/views/waiting.js';
 import { shellWord } from '../src/views/style.js';
 import { asJson, type CommonOptions, EXIT, usageError } from './command.js';
 import { type Invocation, operationCommand } from './operation.js';
@@ -14,7 +14,7 @@ type Action = keyof typeof ACTIONS;
 type Answering = Invocation<'approve' | 'reject', { data?: GivenData; edit?: boolean }>;
 
 export function registerSteer(program: Command): void {
-  const flags = { by: '--by <name>', gate: '--gate <token>', data: null };
+  const flags = { gate: '--gate <token>', data: null };
   const data = (): Option =>
     new Option('--data <json>', "an edited payload or a decision's choice, or @file").argParser(asData);
   operationCommand(
@@ -22,7 +22,11 @@ export function registerSteer(program: Command): void {
     'approve',
     {
       usage: '<run> [task]',
-      examples: ['approve refunds review --by finance', 'approve refunds review --data @approved.json'],
+      examples: [
+        'approve refunds review --by finance',
+        'approve refunds review --data @approved.json',
+        'approve refunds plan --redo',
+      ],
       flags,
       options: [data(), new Option('--edit', 'edit the payload in $VISUAL or $EDITOR first').conflicts('data')],
     },
@@ -46,7 +50,7 @@ export function registerSteer(program: Command): void {
     {
       usage: '<run> <task>',
       examples: ['resolve refunds charge --done'],
-      flags: { action: null, by: flags.by },
+      flags: { action: null },
       options: Object.entries(ACTIONS).map(([name, help]) => new Option(`--${name}`, help)),
     },
     resolve,

@@ -7,25 +7,31 @@ import { json } from 'node:stream/consumers';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 
-/** `beforeReply` runs once a refund is made and before the caller hears of it: the worst moment for a crash. */
-export async function startPayments({ key, port = 0, beforeReply }) {
+/**
+ * `beforeReply` runs once a refund is made and before the caller hears of it: the worst moment for a crash.
+ * After `movesAfter` refunds, new ones must go to /v2/refunds, which knows none of the old keys.
+ */
+export async function startPayments({ key, port = 0, beforeReply, movesAfter = Infinity }) {
   const refunds = new Map();
 
   async function handle(request) {
-    if (request.url !== '/refunds') return [404, { error: 'Try /refunds.' }];
+    if (!['/refunds', '/v2/refunds'].includes(request.url)) return [404, { error: 'Try /refunds.' }];
     if (request.method === 'GET') return [200, [...refunds.values()]];
     if (request.headers.authorization !== `Bearer ${key}`) return [401, { error: 'The key is wrong.' }];
     const idempotencyKey = request.headers['idempotency-key'];
     const body = await json(request).catch(() => undefined);
     if (!idempotencyKey || !body?.charge) return [400, { error: 'Send an Idempotency-Key and a charge.' }];
-    const refund = refunds.get(idempotencyKey) ?? {
+    const scopedKey = `${request.url} ${idempotencyKey}`;
+    if (request.url === '/refunds' && refunds.size >= movesAfter && !refunds.has(scopedKey))
+      return [410, { error: 'This endpoint has moved to /v2/refunds.' }];
+    const refund = refunds.get(scopedKey) ?? {
       id: `re_${refunds.size + 1}`,
       charge: body.charge,
       amount: body.amount,
       requests: 0,
     };
     refund.requests++;
-    refunds.set(idempotencyKey, refund);
+    refunds.set(scopedKey, refund);
     await beforeReply(refund);
     return [201, refund];
   }
@@ -52,6 +58,7 @@ if (realpathSync(process.argv[1]) === fileURLToPath(import.meta.url)) {
   const { url } = await startPayments({
     key,
     port: Number(process.env.PORT ?? 8742),
+    movesAfter: 4,
     beforeReply({ id, charge, requests }) {
       console.log(requests === 1 ? `${id} refunds ${charge}` : `${id} was asked for again, and not repeated`);
       return sleep(2000);

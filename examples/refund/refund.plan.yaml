@@ -26,6 +26,8 @@ tasks:
     type: http
     # The list as it was approved, edits included.
     forEach: ${{ tasks.review.output.data }}
+    # A charge is the same charge under any later plan, whatever else about it changes.
+    itemKey: ${{ item.id }}
     maxItems: 100
     inputs:
       method: POST

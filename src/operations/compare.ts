@@ -4,11 +4,12 @@ import type { Run } from '../../client.js';
 import { valueOf } from '../plan/failure.js';
 import type { Plan } from '../plan/schema.js';
 import type { TaskRecord } from '../run/status.js';
-import type { GraphView } from '../views/graph/index.js';
+import type { GraphFormat, GraphView } from '../views/graph/index.js';
 import { latestRun, planSource, type PlanWithInputs, planWithInputs } from './fields.js';
 import { type Context, findRun, operation } from './operation.js';
 
-export const GRAPH_FORMATS = ['mermaid', 'dot', 'svg', 'html'] as const;
+/** Listed here too, since the renderers are slow to load. */
+export const GRAPH_FORMATS = ['mermaid', 'dot', 'svg', 'html'] as const satisfies GraphFormat[];
 
 const side = planSource.extend({
   run: z.string().optional().describe('A run, in place of a file or a plan.'),

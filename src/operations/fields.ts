@@ -4,6 +4,7 @@ import { jsonObject } from '../plan/schema.js';
 
 export const run = z.string().describe("The run's id.");
 export const latestRun = z.string().optional().describe("The run's id. Default: the latest run.");
+export const by = z.string().optional().describe('Who does it (default: you).');
 export const count = z.number().int().positive();
 export const dollars = z.number().nonnegative();
 
@@ -11,6 +12,11 @@ export const planSource = z.strictObject({
   file: z.string().optional().describe('The path of a plan file.'),
   plan: z.union([z.string(), jsonObject]).optional().describe('A plan, as YAML text or as an object.'),
 });
+
+export const revisedPlan = {
+  file: planSource.shape.file.describe('The file of a revised plan of your own.'),
+  plan: planSource.shape.plan.describe('A revised plan of your own, as YAML text or as an object.'),
+};
 
 export const planWithInputs = planSource.extend({
   inputs: jsonObject.optional().describe("Values for the plan's inputs."),

@@ -4,6 +4,7 @@ import { catalog, estimate, schema, simulate, validate } from './check.js';
 import { diff, graph } from './compare.js';
 import { list, result, show, status } from './inspect.js';
 import { type Context, type Operation, usageError } from './operation.js';
+import { audit, inbox, watch } from './record.js';
 import { interviewAnswer, interviewStart, phaseCheck, route } from './sources.js';
 import { plan, retry, run } from './start.js';
 import { approve, budget, cancel, pause, reject, replan, resolve, resume } from './steer.js';
@@ -23,6 +24,9 @@ export const OPERATIONS = {
   list,
   result,
   show,
+  inbox,
+  audit,
+  watch,
   approve,
   reject,
   resolve,

@@ -5,11 +5,13 @@ import type { RunRequest } from '../run/messages.js';
 import * as fields from './fields.js';
 import { type Context, findRun, operation } from './operation.js';
 import type { Prepared } from './request.js';
+import { readRevision } from './steer.js';
 
 export interface Started extends Pick<Prepared, 'locate'> {
   run: Run;
 }
 
+const acceptPlan = z.boolean().optional().describe("Accept the plan review; never a task's gate, nor a repeat.");
 const nameRun = ({ run: { id, attached } }: Started): object => ({ id, attached });
 
 export const plan = operation({
@@ -28,13 +30,16 @@ export const run = operation({
   input: fields.goalOrPlan.extend({
     id: z.string().optional().describe('The same request under the same id attaches to its run, so a repeat is safe.'),
     planOnly: z.boolean().optional().describe('Publish the plan and run nothing.'),
-    acceptPlan: z.boolean().optional().describe("Accept the plan review; never a task's gate."),
+    acceptPlan,
   }),
   // `confirm` is a person's word that they have made a phase's manual checks.
   personOnly: ['acceptPlan', 'options.confirm'],
-  async handle({ id, planOnly, acceptPlan, ...input }, context): Promise<Started> {
+  async handle(input, context): Promise<Started> {
     const { request, locate } = await (await import('./request.js')).prepareRequest(input, context);
-    return { run: await startRun({ ...request, planOnly, acceptPlan }, id, context), locate };
+    return {
+      run: await startRun({ ...request, planOnly: input.planOnly, acceptPlan: input.acceptPlan }, input.id, context),
+      locate,
+    };
   },
   toJson: nameRun,
 });
@@ -45,11 +50,17 @@ export const retry = operation({
   input: z.strictObject({
     run: fields.run,
     task: z.string().optional().describe('Only this task and what depends on it.'),
+    ...fields.revisedPlan,
+    failed: z.boolean().optional().describe('Try the tolerated failures again, in a run that is open or has ended.'),
     budgetUsd: fields.dollars.optional().describe('A new budget, with what is already spent.'),
+    acceptPlan,
+    by: fields.by,
   }),
-  personOnly: ['budgetUsd'],
-  async handle({ run: id, task: taskId, budgetUsd }, context): Promise<Started> {
-    return { run: await (await findRun(context, id)).retry({ taskId, budgetUsd }) };
+  personOnly: ['file', 'plan', 'budgetUsd', 'acceptPlan', 'by'],
+  async handle({ run: id, task: taskId, file, plan: written, by, ...more }, context): Promise<Started> {
+    const mended = await readRevision({ file, plan: written }, context);
+    const failedRun = await findRun(context, id);
+    return { run: await failedRun.retry({ ...more, taskId, plan: mended, by: by ?? context.caller }) };
   },
   toJson: nameRun,
 });

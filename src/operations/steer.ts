@@ -4,17 +4,15 @@ import type { Run } from '../../client.js';
 import { valueOf } from '../plan/failure.js';
 import { json, jsonObject, type Plan } from '../plan/schema.js';
 import type { AnswerReceipt } from '../run/status.js';
-import { dollars, type PlanSource, planSource, run } from './fields.js';
-import { type Context, findRun, type Operation, operation } from './operation.js';
+import { by, dollars, type PlanSource, revisedPlan, run } from './fields.js';
+import { type Context, findRun, operation } from './operation.js';
 
 export type Receipt = AnswerReceipt & { id: string };
 
-const by = z.string().optional().describe('Who answers (default: you).');
+const message = z.strictObject({ run, by });
 
-const gateAnswer = z.strictObject({
-  run,
+const gateAnswer = message.extend({
   task: z.string().optional().describe('The gate. It may be left out when `gate` is given.'),
-  by,
   comment: z.string().optional().describe('Why.'),
   data: json.optional().describe("An edited payload, or a decision's choice."),
   gate: z.string().optional().describe('The token of the opening of the gate that you looked at.'),
@@ -23,10 +21,11 @@ const gateAnswer = z.strictObject({
 export const approve = operation({
   description: 'Approve a gate; the plan review is the gate "plan".',
   role: 'approver',
-  input: gateAnswer,
+  input: gateAnswer.extend({
+    redo: z.boolean().optional().describe('On the review of a revision: do again what it lists as done.'),
+  }),
   personOnly: true,
-  handle: ({ run: id, task, ...answer }, context) =>
-    send(context, id, (to) => to.approve(task, { ...answer, by: answer.by ?? context.caller })),
+  handle: (input, context) => send(input, context, (to, { task, ...answer }) => to.approve(task, answer)),
 });
 
 export const reject = operation({
@@ -34,70 +33,77 @@ export const reject = operation({
   role: 'approver',
   input: gateAnswer,
   personOnly: true,
-  handle: ({ run: id, task, ...answer }, context) =>
-    send(context, id, (to) => to.reject(task, { ...answer, by: answer.by ?? context.caller })),
+  handle: (input, context) => send(input, context, (to, { task, ...answer }) => to.reject(task, answer)),
 });
 
 export const resolve = operation({
   description: 'Settle a manual retry, or a write whose outcome is unknown.',
   role: 'operator',
-  input: z.strictObject({
-    run,
+  input: message.extend({
     task: z.string(),
     action: z.enum(['retry', 'done', 'skip']).describe('Run it again, say that it took effect, or go on without it.'),
     output: json.optional().describe('If it is done, the output that it would have given.'),
-    by,
   }),
   personOnly: true,
-  handle: ({ run: id, task, action, ...more }, context) =>
-    send(context, id, (to) => to.resolve(task, action, { ...more, by: more.by ?? context.caller })),
+  handle: (input, context) => send(input, context, (to, { task, action, ...more }) => to.resolve(task, action, more)),
 });
 
 export const budget = operation({
   description: "Change a run's budget.",
   role: 'operator',
-  input: z.strictObject({ run, budgetUsd: dollars.describe('The new budget, with what is already spent.') }),
+  input: message.extend({ budgetUsd: dollars.describe('The new budget, with what is already spent.') }),
   personOnly: true,
-  handle: ({ run: id, budgetUsd }, context) => send(context, id, (to) => to.budget(budgetUsd)),
+  handle: (input, context) => send(input, context, (to, { budgetUsd, ...more }) => to.budget(budgetUsd, more)),
 });
 
 export const replan = operation({
   description: "Revise a run's plan, keeping its finished work.",
   role: 'operator',
-  input: z.strictObject({
-    run,
+  input: message.extend({
     reason: z.string().describe('What has changed.'),
     goal: z.string().optional().describe('A new goal.'),
     constraints: jsonObject.optional().describe('A change of policy, which can only tighten.'),
-    file: planSource.shape.file.describe('The file of a revised plan of your own.'),
-    plan: planSource.shape.plan.describe('A revised plan of your own, as YAML text or as an object.'),
+    ...revisedPlan,
   }),
   // A new plan could go round a gate.
   personOnly: true,
-  async handle({ run: id, file, plan: written, ...message }, context) {
+  async handle({ file, plan: written, ...input }, context) {
     const plan = await readRevision({ file, plan: written }, context);
-    return send(context, id, (to) => to.replan({ ...message, plan }));
+    return send(input, context, (to, more) => to.replan({ ...more, plan }));
   },
 });
 
-export const pause = control('pause', 'Start no more tasks; those that are running finish.');
-export const resume = control('resume', 'Continue a paused run.');
-export const cancel = control('cancel', 'Stop a run and its tasks.');
+export const pause = operation({
+  description: 'Start no more tasks; those that are running finish.',
+  role: 'operator',
+  input: message,
+  // An assistant that may not answer for a person may not sign for one either.
+  personOnly: ['by'],
+  handle: (input, context) => send(input, context, (to, more) => to.pause(more)),
+});
 
-function control(
-  verb: 'pause' | 'resume' | 'cancel',
-  description: string,
-): Operation<z.ZodObject<{ run: typeof run }, z.core.$strict>, Receipt> {
-  return operation({
-    description,
-    role: 'operator',
-    input: z.strictObject({ run }),
-    handle: ({ run: id }, context) => send(context, id, (to) => to[verb]()),
-  });
-}
+export const resume = operation({
+  description: 'Continue a paused run.',
+  role: 'operator',
+  input: message,
+  personOnly: ['by'],
+  handle: (input, context) => send(input, context, (to, more) => to.resume(more)),
+});
 
-async function send(context: Context, id: string, message: (to: Run) => Promise<AnswerReceipt>): Promise<Receipt> {
-  return { id, ...(await message(await findRun(context, id))) };
+export const cancel = operation({
+  description: 'Stop a run and its tasks.',
+  role: 'operator',
+  input: z.strictObject({ run }),
+  handle: (input, context) => send(input, context, (to) => to.cancel()),
+});
+
+/** Finds the run, and puts the caller's name to the message unless it has one. */
+async function send<Input extends { run: string; by?: string }>(
+  { run: id, ...fields }: Input,
+  context: Context,
+  deliver: (to: Run, fields: Omit<Input, 'run'>) => Promise<AnswerReceipt>,
+): Promise<Receipt> {
+  return { id, ...(await deliver(await findRun(context, id), { ...fields, by: fields.by ?? context.caller })) };
 }
 
 export async function readRevision(source: PlanSource, context: Context): Promise<Plan | undefined> {

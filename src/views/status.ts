@@ -1,33 +1,22 @@
-import type { Json } from '../plan/json.js';
 import { type TaskStatus, totalOf } from '../plan/statuses.js';
+import { ENDED_STATES, type RunState, type RunStatus, type TaskSummary } from '../run/status.js';
 import {
-  type AnswerReceipt,
-  ENDED_STATES,
-  type RunState,
-  type RunStatus,
-  type TaskSummary,
-  type Waiting,
-} from '../run/status.js';
-import type { Stored } from '../run/stored.js';
-import {
+  commandLine,
   fit,
   painter,
   paragraphs,
-  quoted,
   section,
-  shellWord,
   table,
   type Tone,
   type ViewOptions,
   widthOf,
 } from './style.js';
 import { andMore, oneLine, plural, seconds, thousands, usd } from './text.js';
+import { renderWaiting, type WaitingOptions } from './waiting.js';
 
-export interface StatusOptions extends ViewOptions {
+export interface StatusOptions extends WaitingOptions {
   /** Default 30. Those that need attention are kept first. */
   maxTasks?: number;
-  /** Of the data at a gate. Default 60. */
-  maxDataLines?: number;
 }
 
 /** In the order in which they deserve a line. */
@@ -54,15 +43,6 @@ const STATE_TONES: Record<RunState, Tone> = {
   cancelled: 'red',
 };
 
-export const WAITS: Record<Waiting['reason'], string> = {
-  review: 'waits for review',
-  approval: 'waits for approval',
-  decision: 'waits for a decision',
-  'unknown-outcome': 'has an unknown outcome',
-  'manual-retry': 'failed, and waits to be retried',
-  budget: 'does not fit in the budget',
-  'retry-at': 'will be tried again',
-};
 const MOST_WAITS = 10;
 
 function taskRow({ taskId, status, attempts, reason }: TaskSummary, options: ViewOptions): string[] {
@@ -81,73 +61,6 @@ export function renderTaskLine(task: TaskSummary, options: ViewOptions = {}): st
   return table([taskRow(task, { width: 400, ...options })], '').join('');
 }
 
-export function describeReceipt({ verdict, taskId, message }: AnswerReceipt): string {
-  const words = verdict.replace('-', ' ').replace(/^\w/, (letter) => letter.toUpperCase());
-  return oneLine(`${words}${taskId ? ` (${taskId})` : ''}${message ? `: ${message}` : '.'}`);
-}
-
-/** The commands with which a person ends the wait. */
-export function answerCommands(runId: string, waiting: Waiting): string[] {
-  const { taskId, reason, gate, options, approvers, quorum = 1, votes = [], budgetUsd = 0 } = waiting;
-  const command = (verb: string, ...rest: string[]): string =>
-    ['planwright', verb, runId, ...rest].map(shellWord).join(' ');
-  const voter = approvers?.find((name) => !votes.includes(name)) ?? (quorum > 1 ? 'NAME' : undefined);
-  const target = [
-    taskId,
-    ...(gate === undefined ? [] : ['--gate', gate]),
-    ...(voter === undefined ? [] : ['--by', voter]),
-  ];
-  switch (reason) {
-    case 'review':
-    case 'approval':
-      return [command('approve', ...target), command('reject', ...target)];
-    case 'decision':
-      return (options ?? []).map((option) => command('approve', ...target, '--data', JSON.stringify(option)));
-    case 'unknown-outcome':
-    case 'manual-retry':
-      return ['--retry', '--done', '--skip'].map((action) => command('resolve', taskId, action));
-    case 'budget':
-      return [command('budget', '--set', (Math.ceil(budgetUsd * 100) / 100).toFixed(2))];
-    case 'retry-at':
-      return [];
-  }
-}
-
-/** A list of short items takes a line for each, so that an approver can read a hundred rows. */
-function dataText(value: Json): string {
-  if (typeof value === 'string') return value;
-  const rows = Array.isArray(value) ? value.map((row) => JSON.stringify(row)) : [];
-  return rows.length > 0 && rows.every((row) => row.length <= 200)
-    ? rows.join('\n')
-    : JSON.stringify(value, undefined, 2);
-}
-
-function valueLines(stored: Stored, showAll: string, maxLines = 60): string[] {
-  if (!('value' in stored)) return [`  Its data has ${plural(stored.bytes, 'byte')}: ${showAll}`];
-  if (stored.value === null) return [];
-  const text = dataText(stored.value);
-  const lines = quoted(text, '  ', maxLines);
-  return lines.length > maxLines ? [...lines, `  To see it all: ${showAll}`] : lines;
-}
-
-/** The question, the data that it is about, and how to answer. */
-export function renderWaiting(runId: string, waiting: Waiting, options: StatusOptions = {}): string {
-  const paint = painter(options);
-  const { taskId, reason, message, data, approvers = [], quorum = 1, votes = [], until } = waiting;
-  const terms = [
-    approvers.length > 0 && `Approvers: ${approvers.join(', ')}.`,
-    quorum > 1 && `Approved by ${votes.length} of ${quorum}${votes.length > 0 ? `: ${votes.join(', ')}` : ''}.`,
-    until && `${reason === 'retry-at' ? 'Next attempt' : 'Expires'} at ${until}.`,
-  ].filter(Boolean);
-  const subject = reason === 'review' ? 'The plan' : oneLine(taskId);
-  return [
-    paint.yellow(`${paint.bold(subject)} ${WAITS[reason]}`) + (message ? `: ${fit(message, 2000)}` : '.'),
-    ...(data ? valueLines(data, `planwright show ${shellWord(runId)} ${shellWord(taskId)}`, options.maxDataLines) : []),
-    ...(terms.length > 0 ? [`  ${oneLine(terms.join(' '))}`] : []),
-    ...answerCommands(runId, waiting).map((command) => `  ${paint.cyan(command)}`),
-  ].join('\n');
-}
-
 function taskLines({ tasks }: RunStatus, total: number, options: StatusOptions): string[] {
   const { maxTasks = 30 } = options;
   // A few items that succeeded, out of very many, tell nothing.
@@ -159,20 +72,28 @@ function taskLines({ tasks }: RunStatus, total: number, options: StatusOptions):
   return shown.size > 0 ? [...lines, ...andMore(total - shown.size)] : lines;
 }
 
-function totals(status: RunStatus, total: number): string[] {
-  const { counts, spentUsd, budgetUsd, estimated, seconds: took } = status;
-  const byStatus = BY_URGENCY.filter((name) => counts[name] > 0).map((name) => `${thousands(counts[name])} ${name}`);
+/** Such as `2 running, 198 pending`, with items counted as items where the run can. */
+export function describeProgress({ counts, progress = counts }: RunStatus): string {
+  const present = BY_URGENCY.filter((name) => progress[name] > 0);
+  return present.map((name) => `${thousands(progress[name])} ${name}`).join(', ');
+}
+
+function totals(status: RunStatus): string[] {
+  const { counts, progress = counts, tasks, spentUsd, budgetUsd, estimated, seconds: took } = status;
+  const total = totalOf(progress);
+  const hasItems = status.progress && tasks.some(({ taskId }) => /^[^/]*\[/.test(taskId));
+  const counted = hasItems ? plural(total, 'task or item', 'tasks and items') : plural(total, 'task');
   const time = took === undefined ? '' : ` in ${seconds(took)}`;
   const compared = estimated && ENDED_STATES.has(status.state);
   const estimate = compared ? ` The estimate was ${usd(estimated.costUsd)} and ${seconds(estimated.seconds)}.` : '';
   return [
-    ...(total > 0 ? [`${plural(total, 'task')}: ${byStatus.join(', ')}.`] : []),
+    ...(total > 0 ? [`${counted}: ${describeProgress(status)}.`] : []),
     `Spent ${usd(spentUsd)} of ${usd(budgetUsd)}${time}.${estimate}`,
   ];
 }
 
 function outputLines({ id, outputs, outputsRef }: RunStatus, options: ViewOptions): string[] {
-  if (outputsRef) return [`  ${plural(outputsRef.bytes, 'byte')}: planwright result ${shellWord(id)}`];
+  if (outputsRef) return [`  ${plural(outputsRef.bytes, 'byte')}: ${commandLine('result', id)}`];
   const rows = Object.entries(outputs).map(([name, value]) => [
     fit(name, 40),
     fit(JSON.stringify(value), widthOf(options) - 24),
@@ -198,6 +119,7 @@ export function renderStatus(status: RunStatus, options: StatusOptions = {}): st
   const revision = version > 1 ? plans.find((plan) => plan.version === version)?.reason : undefined;
   // Every task that waits for money is freed by the same command.
   const waits = waiting.filter((one, at) => one.reason !== 'budget' || waiting[at - 1]?.reason !== 'budget');
+  const unshown = Math.max(waits.length, status.waitingTotal ?? 0) - Math.min(waits.length, MOST_WAITS);
   return paragraphs(
     [
       `${paint.bold(`Run ${oneLine(id)}`)}: ${paint[STATE_TONES[state]](state)}${activity ? ` (${fit(activity, 200)})` : ''}`,
@@ -206,9 +128,26 @@ export function renderStatus(status: RunStatus, options: StatusOptions = {}): st
     ],
     taskLines(status, total, options),
     ...waits.slice(0, MOST_WAITS).map((one) => [renderWaiting(id, one, options)]),
-    waits.length > MOST_WAITS ? [`… and ${thousands(waits.length - MOST_WAITS)} more wait. --json lists them.`] : [],
+    unshown > 0 ? [`… and ${thousands(unshown)} more wait. To list the questions: ${commandLine('inbox', id)}`] : [],
     section(paint.bold('Outputs'), outputLines(status, options)),
     errorLines(status, options),
-    totals(status, total),
+    totals(status),
   );
+}
+
+/** The ways on from where a run stands, besides the answers to its questions. */
+export function nextSteps(status: RunStatus): { purpose: string; command: string }[] {
+  const { id, state, counts, progress = counts, waiting, error } = status;
+  const steps: { purpose: string; command: string }[] = [];
+  const offer = (purpose: string, verb: string, ...rest: string[]): void =>
+    void steps.push({ purpose, command: commandLine(verb, id, ...rest) });
+  if (waiting.some(({ reason }) => reason === 'review')) offer('To read the plan', 'show', 'plan');
+  if (state === 'paused') offer('To go on', 'resume');
+  if (state === 'failed' && counts.failed > 0) {
+    const isRejected = error?.code === 'rejected';
+    offer(isRejected ? 'To ask again, with the rejection shown' : 'To continue, keeping what has finished', 'retry');
+    offer('To continue with a mended plan', 'retry', '--plan', 'FILE');
+  }
+  if (state === 'succeeded' && progress.failed > 0) offer('To try the failed items again', 'retry', '--failed');
+  return steps;
 }

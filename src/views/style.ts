@@ -70,3 +70,8 @@ export function shellWord(text: string): string {
         .replaceAll('\n', ' ')
         .replaceAll("'", String.raw`'\''`)}'`;
 }
+
+/** A command of ours that may be pasted into a shell. */
+export function commandLine(...words: string[]): string {
+  return ['planwright', ...words].map(shellWord).join(' ');
+}

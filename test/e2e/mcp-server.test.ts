@@ -113,10 +113,26 @@ test("options reach the strategy, and no field lets it give a person's answer", 
     ['run', { ...request, acceptPlan: true }, 'acceptPlan'],
     ['run', { ...request, options: { confirm: 'me' } }, 'options.confirm'],
     ['retry', { run: 'assisted', budgetUsd: 100 }, 'budgetUsd'],
+    ['retry', { run: 'assisted', file: 'gated.yaml' }, 'file'],
+    ['resume', { run: 'assisted', by: 'finance' }, 'by'],
   ] as const) {
     expect(await careful.refusal(tool, args)).toContain(field);
   }
   expect(await trusted.call('run', { ...request, acceptPlan: true })).toMatchObject({ state: 'succeeded' });
+});
+
+test('it reads the inbox and the record, and watches from a cursor', async () => {
+  const run = 'assisted-record';
+  await careful.call('run', { file: 'gated.yaml', id: run });
+  expect(await careful.call('inbox', { run })).toMatchObject({ items: [{ runId: run, taskId: 'review' }], total: 1 });
+  const { events, after } = await careful.call('watch', { run });
+  expect(events.map(({ type }) => type)).toEqual(['planned', 'gate-opened']);
+  expect(await careful.call('watch', { run, after, waitSeconds: 0 })).toMatchObject({ events: [], after });
+  const next = careful.call('watch', { run, after, waitSeconds: 90 });
+  await trusted.call('approve', { run, task: 'review' });
+  const approval = { seq: after + 1, type: 'approved', actor: { name: 'assistant', verified: false } };
+  expect((await next).events[0]).toMatchObject(approval);
+  expect((await careful.call('audit', { run, after, limit: 1 })).events).toMatchObject([approval]);
 });
 
 test('it checks phases, routes a query and holds an interview', async () => {

@@ -7,8 +7,10 @@ import { renderDiff } from '../../src/views/diff.js';
 import { renderEstimate } from '../../src/views/estimate.js';
 import { GRAPH_FORMATS, renderGraph } from '../../src/views/graph/index.js';
 import { renderPlan } from '../../src/views/plan.js';
-import { answerCommands, renderStatus, renderWaiting } from '../../src/views/status.js';
+import { renderAudit } from '../../src/views/record.js';
+import { nextSteps, renderStatus } from '../../src/views/status.js';
 import { plain } from '../../src/views/text.js';
+import { answerCommands, renderWaiting } from '../../src/views/waiting.js';
 import { catalogWith } from '../support/catalog.js';
 import { echo, llm, planOf } from '../support/estimating.js';
 import { HOSTILE, record, smallRun, statusOf, viewOf, widePlan } from '../support/pictures.js';
@@ -27,6 +29,33 @@ function everyTerminalView(text: string, options = {}) {
     renderEstimate(plan, estimated, options),
     renderStatus(
       { ...status, id: text, outputs: { [text]: text }, error: { code: 'x', message: text, hint: text } },
+      options,
+    ),
+    renderWaiting(
+      text,
+      {
+        taskId: text,
+        reason: 'approval',
+        data: { value: [text] },
+        edit: { before: { value: { [text]: text } }, prompt: text },
+        earlier: [{ type: 'rejected', by: text, comment: text, time: 'noon' }],
+        work: [{ taskId: text, done: 1, unsure: 0, again: 1 }],
+      },
+      options,
+    ),
+    renderAudit(
+      [
+        {
+          seq: 1,
+          time: 'noon',
+          type: 'write',
+          taskId: text,
+          item: text,
+          target: text,
+          actor: { name: text, verified: false },
+          comment: text,
+        },
+      ],
       options,
     ),
     renderDiff(earlier[0], { ...plan, goal: `${text}!` }, options),
@@ -140,6 +169,47 @@ describe('in the terminal', () => {
     expect(renderWaiting('r', waiting)).toMatch(
       /│ {"id":1}\n {2}│ {"id":2}\n.*1 of 2: legal\.\n {2}planwright approve r pay --by finance\n/,
     );
+  });
+
+  it('shows an edit as one, with earlier answers, and the first prompt only as a question about the old data', () => {
+    const text = renderWaiting('r', {
+      taskId: 'pay',
+      reason: 'approval',
+      message: 'ann edited the data.',
+      data: { value: ['a', 'a'] },
+      edit: { by: 'ann', before: { value: ['a', 'b', 'c'] }, prompt: 'Refund 3 charges?' },
+      earlier: [{ type: 'rejected', by: 'legal', comment: 'fraud\ndo not pay', time: 'noon' }],
+    });
+    expect(text).toContain('The edit:\n  - "b"\n  - "c"\n  + "a"\n');
+    expect(text.split('\n').filter((line) => line.includes('3 charges'))).toEqual([
+      expect.stringContaining('old data'),
+    ]);
+    expect(text).toContain('Earlier: rejected by legal at noon: "fraud do not pay"');
+  });
+
+  it('says what a revision would leave and repeat, and offers --redo only if something could be repeated', () => {
+    const review = { taskId: 'plan', reason: 'review' as const };
+    const work = [{ taskId: 'refund', done: 3, left: 2, unsure: 0, again: 3 }];
+    expect(renderWaiting('r', { ...review, work })).toMatch(
+      /DONE +LEFT +AGAIN.*\n {2}refund +3 +2 +3\n[^]*plan --redo/,
+    );
+    expect(renderWaiting('r', review)).not.toContain('--redo');
+  });
+
+  it('suggests the likely total as the budget, and counts items as items', () => {
+    const waiting = { taskId: 'each[9]', reason: 'budget' as const, budgetUsd: 6.01, likelyUsd: 9.9 };
+    const status = statusOf([record('each', 0, 1), record('each[0]', 0, 1)], { waiting: [waiting] });
+    const progress = { ...status.counts, succeeded: 9, pending: 200 };
+    expect(renderStatus({ ...status, progress })).toMatch(
+      /--set 9\.90\n\n209 tasks and items: 9 succeeded, 200 pending/,
+    );
+  });
+
+  it('names the ways on from a run that has failed, wholly or in part', () => {
+    const status = statusOf([record('a', 0, 1, { status: 'failed' })], { id: 'r' });
+    const commands = (state) => nextSteps({ ...status, state }).map(({ command }) => command);
+    expect(commands('failed')).toEqual(['planwright retry r', 'planwright retry r --plan FILE']);
+    expect(commands('succeeded')).toEqual(['planwright retry r --failed']);
   });
 
   it('shows a diff field by field, with the change in cost', () => {

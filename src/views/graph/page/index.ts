@@ -1,7 +1,7 @@
 // One page that needs nothing else: no font, script or style is fetched, and its own policy forbids it.
 import { createHash } from 'node:crypto';
 import { DEFAULTS } from '../../../plan/defaults.js';
-import { WAITS } from '../../status.js';
+import { WAITS } from '../../waiting.js';
 import { fit } from '../../style.js';
 import { plural, seconds, thousands, usd } from '../../text.js';
 import { type Picture, tally } from '../fold.js';
