@@ -1,9 +1,11 @@
 // The operations as tools for a coding assistant.
+import { Transform } from 'node:stream';
 import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
-import { serveStdio } from '@modelcontextprotocol/server/stdio';
+import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
 import type { Run } from '../client.js';
 import { readBytes } from '../src/adapters/files.js';
+import { lineMarker, unmarked } from '../src/adapters/mcp/long-marks.js';
 import { VERSION } from '../src/adapters/version.js';
 import { type Input, type OperationName, OPERATIONS, perform } from '../src/operations/index.js';
 import { type Context, findRun, type Operation } from '../src/operations/operation.js';
@@ -33,11 +35,17 @@ interface Patience {
 
 export async function serveMcp(options: CommonOptions): Promise<void> {
   const { answerGates } = await withServices(options, async ({ config }) => config.mcp);
-  serveStdio(() => {
-    const server = new McpServer({ name: 'planwright', version: VERSION }, { instructions: INSTRUCTIONS });
-    for (const name of Object.keys(OPERATIONS) as OperationName[]) addTool(server, name, { ...options, answerGates });
-    return server;
-  });
+  const mark = lineMarker();
+  const marking = new Transform({ transform: (chunk: Buffer, _, done) => done(null, mark(chunk)) });
+  const transport = new StdioServerTransport(process.stdin.pipe(marking));
+  serveStdio(
+    () => {
+      const server = new McpServer({ name: 'planwright', version: VERSION }, { instructions: INSTRUCTIONS });
+      for (const name of Object.keys(OPERATIONS) as OperationName[]) addTool(server, name, { ...options, answerGates });
+      return server;
+    },
+    { transport },
+  );
 }
 
 /** Every result is one JSON object, and every failure has the diagnostics that `--json` prints. */
@@ -57,7 +65,7 @@ function addTool(server: McpServer, name: OperationName, options: CommonOptions 
         refuseWithheld(args, withheld);
         const lend = (context: Context): Context => ({ ...context, readFile: readBytes, caller: 'assistant' });
         return resultOf(
-          await withContext(options, (context) => callTool(name, args, lend(context), call.mcpReq.signal)),
+          await withContext(options, (context) => callTool(name, unmarked(args), lend(context), call.mcpReq.signal)),
         );
       } catch (thrown) {
         const { code, message, hint, diagnostics } = explain(thrown);

@@ -6,7 +6,7 @@ import { DEFAULTS } from '../../src/plan/defaults.js';
 import { PlanwrightError, valueOf } from '../../src/plan/failure.js';
 import { clip, isObject, type JsonObject } from '../../src/plan/json.js';
 import { constraintsSchema, type Plan } from '../../src/plan/schema.js';
-import { readPlan } from '../../src/run/archive.js';
+import { readPlan, withInputsRead } from '../../src/run/archive.js';
 import type { Activities, AnalyzeInput, Handle, Opening, Settings } from '../../src/run/protocol.js';
 import { keep, load, type Stored } from '../../src/run/stored.js';
 import { readValue } from '../../src/sources/document/index.js';
@@ -45,7 +45,7 @@ async function openRequest({ store }: Runtime, given: unknown): Promise<JsonObje
   // A retry may refer to a request that was itself a reference.
   while (isObject(request) && isObject(request['request']))
     request = await load(store, request['request'] as unknown as Stored);
-  if (isObject(request) && (request['goal'] ?? request['plan']) !== undefined) return request;
+  if (isObject(request) && (request['goal'] ?? request['plan']) !== undefined) return withInputsRead(request);
   throw new PlanwrightError('bad-request', 'The input has neither a goal nor a plan.', {
     hint: 'Start the workflow with {"goal": "..."} or {"plan": {"tasks": [...]}}.',
   });

@@ -1,6 +1,7 @@
 // From a goal or a plan, and the files that they name, to what a run is started with.
 import type { Diagnostic } from '../plan/diagnostics.js';
 import { valueOf } from '../plan/failure.js';
+import { writeJson } from '../plan/json-text.js';
 import { type JsonObject, own, put } from '../plan/json.js';
 import type { Plan } from '../plan/schema.js';
 import type { RunRequest } from '../run/messages.js';
@@ -19,7 +20,7 @@ export interface Prepared {
 export async function readPlanSource({ file, plan }: PlanSource, context: Context): Promise<Document<Plan>> {
   if (file !== undefined && plan === undefined) return readPlanFile(await context.readFile(file), file);
   if (file === undefined && plan !== undefined)
-    return readPlanFile(typeof plan === 'string' ? plan : JSON.stringify(plan, null, 1));
+    return readPlanFile(typeof plan === 'string' ? plan : writeJson(plan, 1));
   throw usageError('One plan is needed.', 'Give either `file` or `plan`.');
 }
 

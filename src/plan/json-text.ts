@@ -13,7 +13,7 @@ const PACKED_LONG = /"\\u00(2d|3\d)(\d+)"/g;
 
 type Members = Record<string, unknown>;
 
-function checkDepth(value: unknown, depth: number): void {
+export function checkDepth(value: unknown, depth = 0): void {
   if (typeof value !== 'object' || value === null) return;
   if (depth >= JSON_DEPTH) {
     throw new PlanwrightError('too-deep', `The JSON is nested deeper than the limit of ${JSON_DEPTH} levels.`, {
@@ -34,20 +34,46 @@ function joined(rounded: unknown, quoted: unknown): unknown {
   return rounded;
 }
 
-function withLongsQuoted(text: string): string {
+/** Replaces each long integer that stands in JSON text as a number. */
+export function replaceLongs(text: string, spell: (digits: string) => string): string {
+  if (!LONG_NUMBER.test(text)) return text;
   let inString = false;
   return text.replace(TOKEN, (token) => {
     if (token === '"') inString = !inString;
-    return !inString && spellsLong(token) ? `"${token}"` : token;
+    return !inString && spellsLong(token) ? spell(token) : token;
   });
 }
 
 /** `JSON.parse`, but exact for any integer. It throws a `SyntaxError` as that does, or `too-deep`. */
 export function readJson(text: string): Json {
   const value: unknown = JSON.parse(text);
-  if (text.length > 2 * JSON_DEPTH) checkDepth(value, 0);
-  const quoted = LONG_NUMBER.test(text) ? withLongsQuoted(text) : text;
+  if (text.length > 2 * JSON_DEPTH) checkDepth(value);
+  const quoted = replaceLongs(text, (digits) => `"${digits}"`);
   return (quoted.length === text.length ? value : joined(value, JSON.parse(quoted))) as Json;
+}
+
+/** Any value of a program's as JSON would carry it, with each `bigint` as an integer. */
+export function jsonOf(value: unknown): Json {
+  let hasLongs = false;
+  function copy(spell: (long: bigint) => unknown): unknown {
+    const text = JSON.stringify(value, (_, member: unknown) => {
+      if (typeof member !== 'bigint') return member;
+      if (Number.isSafeInteger(Number(member))) return Number(member);
+      hasLongs = true;
+      return spell(member);
+    });
+    return JSON.parse(text ?? 'null');
+  }
+  const quoted = copy(String);
+  checkDepth(quoted);
+  return (
+    hasLongs
+      ? joined(
+          copy(() => 0),
+          quoted,
+        )
+      : quoted
+  ) as Json;
 }
 
 function written(value: unknown, spell: (digits: string) => string, indent?: number): string {

@@ -1,3 +1,4 @@
+import { startOf } from './characters.js';
 import { packJson, readJson, unpackJson, writeJson } from './json-text.js';
 import { isLong } from './long-integer.js';
 
@@ -13,9 +14,8 @@ export function own<T>(record: Readonly<Record<string, T>> | undefined, key: str
   return record !== undefined && Object.hasOwn(record, key) ? record[key] : undefined;
 }
 
-/** It never leaves half of a surrogate pair, which is not UTF-8 and which Temporal therefore refuses. */
 export function clip(text: string, length: number): string {
-  return text.length <= length ? text : `${text.slice(0, length - 1).replace(/\p{Surrogate}$/u, '')}…`;
+  return text.length <= length ? text : `${startOf(text, length - 1)}…`;
 }
 
 /** Sets a user-chosen name, so that `__proto__` is a key like any other. */

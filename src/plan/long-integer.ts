@@ -23,7 +23,7 @@ export function isLong(value: unknown): value is LongInteger {
 }
 
 /** Whether this is text that spells an integer too long for a double. */
-export function spellsLong(value: unknown): value is string {
+export function spellsLong(value: unknown): value is `${bigint}` {
   return typeof value === 'string' && DIGITS.test(value) && !Number.isSafeInteger(Number(value));
 }
 

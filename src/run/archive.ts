@@ -1,6 +1,8 @@
 // Reading and writing plans, requests and results of any size.
 import { PlanwrightError } from '../plan/failure.js';
-import { clip, isObject } from '../plan/json.js';
+import { writeJson } from '../plan/json-text.js';
+import { clip, isObject, type JsonObject, parsedOrText } from '../plan/json.js';
+import { holdsLong } from '../plan/long-integer.js';
 import type { Plan } from '../plan/schema.js';
 import { type Manifest, segmentAt } from './manifest.js';
 import type { RunRequest, StoredRequest } from './messages.js';
@@ -63,7 +65,9 @@ export async function readPlan(store: Reader, blob: string): Promise<Plan> {
 export async function storeRequest(store: Store, request: RunRequest): Promise<RunRequest | StoredRequest> {
   const { plan, goal = plan?.goal } = request;
   const packed = plan && Array.isArray(plan.tasks) ? await pack(store, plan) : plan;
-  if (packed === plan && fits(request, INLINE_REQUEST_BYTES)) return request;
+  // A payload would turn a long integer into text, so inputs that hold one travel as JSON text.
+  const inline = holdsLong(request.inputs) ? ({ ...request, inputs: writeJson(request.inputs) } as object) : request;
+  if (packed === plan && fits(inline, INLINE_REQUEST_BYTES)) return inline;
   const { planOnly, acceptPlan } = request;
   return {
     request: await store.put({ ...request, plan: packed }),
@@ -71,6 +75,11 @@ export async function storeRequest(store: Store, request: RunRequest): Promise<R
     planOnly,
     acceptPlan,
   };
+}
+
+/** A request as it arrived, with its `inputs` as a map even if they were sent as JSON text. */
+export function withInputsRead(request: JsonObject): JsonObject {
+  return request['inputs'] === undefined ? request : { ...request, inputs: parsedOrText(request['inputs']) };
 }
 
 export async function* readRecords(store: Reader, results: string): AsyncGenerator<TaskRecord> {

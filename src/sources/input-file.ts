@@ -6,7 +6,7 @@ import { readJson } from '../plan/json-text.js';
 import type { Json } from '../plan/json.js';
 import { json } from '../plan/schema.js';
 import { decodeFile, guessedEncoding } from './document/decode.js';
-import { readDocument, readValue } from './document/index.js';
+import { readData, readValue } from './document/index.js';
 
 const DOCUMENT_NAME = /\.(jsonc?|ya?ml)$/i;
 const TABLE_NAME = /\.(csv|tsv|tab)$/i;
@@ -30,7 +30,7 @@ function readJsonLines(text: string): Checked<Json> {
 
 /** Excel saves tab-separated text as `.txt`, and a pipe has no name at all. */
 function readUnnamedList(text: string, file: string): Checked<Json> {
-  const document = readDocument(text, json, file);
+  const document = readData(text, file);
   if (Array.isArray(document.value) || /^\s*([[{]|- )/.test(text) || !text.trim().includes('\n')) return document;
   const rows = readCsv(text);
   if (Object.keys(rows[0] ?? {}).length > 1) return { value: rows, diagnostics: [] };
@@ -41,13 +41,13 @@ function readUnnamedList(text: string, file: string): Checked<Json> {
 
 function readList(text: string, file: string): Checked<Json> {
   if (JSON_LINES_NAME.test(file) || TWO_JSON_LINES.test(text)) return readJsonLines(text);
-  if (DOCUMENT_NAME.test(file) || text.trim() === '') return readDocument(text, json, file);
+  if (DOCUMENT_NAME.test(file) || text.trim() === '') return readData(text, file);
   return TABLE_NAME.test(file) ? { value: readCsv(text), diagnostics: [] } : readUnnamedList(text, file);
 }
 
 function readText(text: string, file: string, type?: string): Checked<Json> {
   if (type === 'array') return readList(text, file);
-  if (type === 'object' || (type !== 'string' && DOCUMENT_NAME.test(file))) return readDocument(text, json, file);
+  if (type === 'object' || (type !== 'string' && DOCUMENT_NAME.test(file))) return readData(text, file);
   return { value: text, diagnostics: [] };
 }
 

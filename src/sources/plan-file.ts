@@ -1,10 +1,11 @@
-import { type Checked, type Diagnostic, error, hasErrors } from '../plan/diagnostics.js';
-import { describe, type Json, type JsonObject, own, put } from '../plan/json.js';
+import { type Checked, type Diagnostic, error, hasErrors, warning } from '../plan/diagnostics.js';
+import { asText, describe, isObject, type Json, type JsonObject, own, put } from '../plan/json.js';
+import { integerOf, spellsLong } from '../plan/long-integer.js';
 import { kindOf } from '../plan/reading/guide.js';
 import { booleanIn, numberIn, Spelled } from '../plan/reading/scalars.js';
-import { json, type Plan, planSchema } from '../plan/schema.js';
+import { type Plan, planSchema } from '../plan/schema.js';
 import { suggest } from '../plan/suggest.js';
-import { type Document, readDocument, readValue } from './document/index.js';
+import { type Document, readData, readDocument, readValue } from './document/index.js';
 
 type Input = NonNullable<Plan['inputs']>[string];
 type HasInputs = Pick<Plan, 'inputs'>;
@@ -33,17 +34,27 @@ export function typeOf({ type, default: fallback }: Input): string {
   return type ?? (fallback === undefined || fallback === null ? 'any' : kindOf(fallback));
 }
 
-function converted(value: Json, type: string): Json {
-  if (type === 'string') return typeof value === 'number' || typeof value === 'boolean' ? String(value) : value;
-  if (typeof value !== 'string' || type === 'any') return value;
-  if (type === 'boolean') return booleanIn(value) ?? value;
-  if (type === 'number') {
-    const number = numberIn(value);
-    return number === undefined || new Spelled(value.replace(/^0+/, ''), number).lossy ? value : number;
-  }
-  const read = readDocument(value, json).value ?? value;
+function numberFrom(text: string): Json {
+  const digits = text.trim();
+  if (spellsLong(digits)) return integerOf(digits);
+  const number = numberIn(text);
+  return number === undefined || new Spelled(text.replace(/^0+/, ''), number).lossy ? text : number;
+}
+
+function converted(value: Json, { type: declared }: Input, type: string): Required<Checked<Json>> {
+  const plainly = (result: Json): Required<Checked<Json>> => ({ value: result, diagnostics: [] });
+  if (type === 'string') return plainly(['number', 'boolean'].includes(kindOf(value)) ? asText(value) : value);
+  if (typeof value !== 'string' || type === 'any') return plainly(value);
+  if (type === 'boolean') return plainly(booleanIn(value) ?? value);
+  if (type === 'number' && declared) return plainly(numberFrom(value));
+  const read = readData(value);
+  const diagnostics = read.diagnostics.filter(({ code }) => code === 'ambiguous-number');
+  // A default such as 3.9 may be a version.
+  if (type === 'number') return { value: numberFrom(value), diagnostics: read.value === value ? [] : diagnostics };
+  const data = read.value ?? value;
   // One plain word stands for a list of one. With a comma or a bracket, what was meant is not clear.
-  return type === 'array' && typeof read !== 'object' && /^[^,[\n]+$/.test(value) ? [read] : read;
+  const isWord = type === 'array' && !isObject(data) && !Array.isArray(data) && /^[^,[\n]+$/.test(value);
+  return { value: isWord ? [data] : data, diagnostics };
 }
 
 /** Writes the given values into the plan as its inputs' defaults. Text is converted to the input's type. */
@@ -58,9 +69,11 @@ export function bindInputs<T extends HasInputs>(plan: T, given: JsonObject = {})
       continue;
     }
     const type = typeof raw === 'string' ? typeOf(input) : (input.type ?? 'any');
-    const value = converted(raw, type);
+    const { value, diagnostics: doubts } = converted(raw, input, type);
     if (type === 'any' || kindOf(value) === type) {
       put(inputs, name, { ...input, default: value });
+      for (const { code, message, hint } of doubts)
+        diagnostics.push(warning(code, `In the input "${name}", ${message}`, { hint, path: ['inputs', name] }));
       continue;
     }
     const message = `The input "${name}" must be of type ${type}, but was given ${describe(raw)}.`;
@@ -83,7 +96,9 @@ export function missingInputs({ inputs = {} }: HasInputs): Diagnostic[] {
 }
 
 export function inputValues({ inputs = {} }: HasInputs): JsonObject {
-  return Object.fromEntries(
-    Object.entries(inputs).flatMap(([name, { default: value }]) => (value === undefined ? [] : [[name, value]])),
-  );
+  const values: JsonObject = {};
+  for (const [name, { type, default: value }] of Object.entries(inputs)) {
+    if (value !== undefined) put(values, name, type === 'number' && spellsLong(value) ? integerOf(value) : value);
+  }
+  return values;
 }

@@ -1,5 +1,10 @@
+import { stat, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { execa } from 'execa';
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
 import { HANDLERS } from '../../activities/tasks/index.js';
+import { integerOf } from '../../src/plan/long-integer.js';
+import { checkBoundaries } from '../support/boundaries.js';
 import { createHarness } from '../support/harness.js';
 import { openProject, PATIENTLY } from '../support/project.js';
 import { startPostgres } from '../support/servers.js';
@@ -80,7 +85,7 @@ it('gives values that JSON holds exactly, whatever the time zone', async () => {
   );
   expect(rows).toEqual([
     {
-      big: '9007199254740993',
+      big: integerOf('9007199254740993'),
       price: 12.5,
       round: 100,
       fine: '0.12345678901234567890',
@@ -97,6 +102,66 @@ it('gives values that JSON holds exactly, whatever the time zone', async () => {
   ]);
   expect(await read('select * from t where false')).toEqual({ rows: [], rowCount: 0 });
 });
+
+it('binds a list as JSON where JSON is wanted, and as an array elsewhere', async () => {
+  const { read, write } = await database();
+  const id = integerOf('7615917337495251231');
+  const values = [[], [1, 2, 3], [[id], { id }], [[1], { id }], [id, null]];
+  const { rows } = await read('select ?::jsonb a, ?::json b, ?::jsonb c, ?::jsonb[] d, ?::int8[] e', values);
+  expect(Object.values(rows[0])).toStrictEqual(values);
+  await server.query('create domain document as jsonb; alter table t add doc document');
+  expect((await write('update t set doc = ? returning doc', [['a']])).rows).toEqual([{ doc: ['a'] }]);
+  await expect(read('select missing(?)', [[1]])).rejects.toMatchObject({ code: 'sql-error', effect: 'none' });
+});
+
+it('gives an array of an enum or a domain as a list', async () => {
+  await server.query(`create type mood as enum ('calm', 'a, "b"', '{x}'); create domain big as int8`);
+  const { read } = await database();
+  const query = `select ?::mood[] moods, '{}'::mood[] none, '{x}'::mood one, '{a}' as text, '{9007199254740993}'::big[] ids`;
+  expect((await read(query, [['calm', 'a, "b"', null]])).rows).toStrictEqual([
+    { moods: ['calm', 'a, "b"', null], none: [], one: '{x}', text: '{a}', ids: [integerOf('9007199254740993')] },
+  ]);
+});
+
+it('names JSON that is nested too deeply', async () => {
+  const { read } = await database();
+  await expect(read("select (repeat('[', 2000) || repeat(']', 2000))::jsonb")).rejects.toMatchObject({ code: 'too-deep' });
+});
+
+it('takes sslmode as psql does', async () => {
+  const own = await startPostgres(PASSWORD);
+  onTestFinished(own.stop);
+  async function outcome(settings) {
+    const { read } = await database(`${own.url}?${settings}`);
+    return read('select ssl from pg_stat_ssl where pid = pg_backend_pid()').then(
+      ({ rows }) => (rows[0].ssl ? 'encrypted' : 'plain'),
+      ({ code, retryable }) => (code === 'sql-unreachable' && !retryable ? 'refused' : code),
+    );
+  }
+  const MODES = ['disable', 'allow', 'prefer', 'require', 'verify-ca', 'verify-full'];
+  const byMode = async () => (await Promise.all(MODES.map((mode) => outcome(`sslmode=${mode}`)))).join(' ');
+  expect(await byMode()).toBe('plain plain plain refused refused refused');
+
+  const [{ data_directory: folder }] = await own.query('show data_directory');
+  const [key, certificate] = [join(folder, 'server.key'), join(folder, 'server.crt')];
+  const { uid, gid } = await stat(folder);
+  const request = 'req -x509 -newkey rsa:2048 -nodes -subj /CN=elsewhere'.split(' ');
+  await execa('openssl', [...request, '-keyout', key, '-out', certificate], { uid, gid, cwd: folder });
+  await own.query('alter system set ssl = on');
+  await own.query('select pg_reload_conf()');
+  await expect.poll(byMode, PATIENTLY).toBe('plain plain encrypted encrypted refused refused');
+  expect(await outcome(`sslmode=verify-ca&sslrootcert=${certificate}`)).toBe('encrypted');
+  expect(await outcome(`sslmode=verify-full&sslrootcert=${certificate}`)).toBe('refused');
+  expect(await outcome('sslrootcert=system')).toBe('refused');
+
+  await writeFile(join(folder, 'pg_hba.conf'), 'hostssl all all 127.0.0.1/32 scram-sha-256');
+  await own.query('select pg_reload_conf()');
+  await expect.poll(byMode, PATIENTLY).toBe('refused encrypted encrypted encrypted refused refused');
+  expect(await outcome('')).toBe('encrypted');
+});
+
+it('gives back awkward values unchanged, from and to every other boundary', () =>
+  checkBoundaries(['postgres'], server.url));
 
 it.each([
   ['with gone as (delete from t returning *) select * from gone', 'read-only-connection'],

@@ -1,6 +1,8 @@
 import { fileURLToPath } from 'node:url';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { tool } from '../../activities/tasks/tool.js';
+import { integerOf } from '../../src/plan/long-integer.js';
+import { mirrorReply } from '../fixtures/mcp/mirror.mjs';
 import { startHttpServer } from '../support/http-server.js';
 import { isRunning, openProject, PATIENTLY } from '../support/project.js';
 
@@ -122,5 +124,33 @@ describe('over HTTP', () => {
     ],
   ])('takes %j as %j', async (answer, expected) => {
     await expect((await remote(() => answer)).call('r.x')).rejects.toMatchObject(expected);
+  });
+});
+
+describe.each([
+  ['application/json', (json) => json.replace('"id":7', '"id":\n7')],
+  ['text/event-stream', (json) => `id: 1234567890123456789\r\ndata: ${json.replace('"id":7', '"id":\r\ndata: 7')}\r\n\r\n`],
+])('over HTTP, with replies of type %s', (type, framed) => {
+  async function mirroring() {
+    const server = await startHttpServer(({ method, body }) => {
+      const reply = method === 'POST' ? mirrorReply(body) : undefined;
+      if (reply === undefined) return { status: method === 'POST' ? 202 : 405, body: '' };
+      return { headers: { 'content-type': type }, body: framed(reply) };
+    });
+    onTestFinished(server.close);
+    const { run } = await openProject({ config: { mcpServers: { m: { url: server.url } } } });
+    return { server, call: (inputs) => run(tool, inputs, { task: { tool: 'm.mirror' } }) };
+  }
+
+  it('sends and receives a long integer as a number', async () => {
+    const { server, call } = await mirroring();
+    const inputs = { id: integerOf('7615917337495251231'), text: 'é 7615917337495251231' };
+    expect(await call(inputs)).toStrictEqual(inputs);
+    expect(server.requests.at(-1).body).toContain('"id":7615917337495251231,');
+  });
+
+  it('names a result that is nested too deeply', async () => {
+    const { call } = await mirroring();
+    await expect(call({ deep: true })).rejects.toMatchObject({ message: expect.stringContaining('nested deeper'), effect: 'unknown' });
   });
 });

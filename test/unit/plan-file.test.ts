@@ -6,6 +6,8 @@ import { parse } from 'yaml';
 import { readBytes, writeAtomically } from '../../src/adapters/files.js';
 import { diffPlans } from '../../src/plan/diff.js';
 import { error } from '../../src/plan/diagnostics.js';
+import { writeJson } from '../../src/plan/json-text.js';
+import { integerOf } from '../../src/plan/long-integer.js';
 import { parseDuration, parseUsd } from '../../src/plan/units.js';
 import { readInputFile } from '../../src/sources/input-file.js';
 import { bindInputs, inputValues, missingInputs, readPlanFile, readPlanValue } from '../../src/sources/plan-file.js';
@@ -101,7 +103,38 @@ describe('a plan file as people save it', () => {
       'type: tool, inputs: { Depends_On: 1.50, zip: 01234, id: 12345678901234567890 }',
     );
     expect(value?.tasks[0].inputs).toEqual({ Depends_On: 1.5, zip: '01234', id: '12345678901234567890' });
-    expect(diagnostics.map(({ code }) => code)).toEqual(['ambiguous-number', 'ambiguous-number']);
+    expect(diagnostics.map(({ code }) => code)).toEqual(Array(3).fill('ambiguous-number'));
+  });
+
+  it.each(['3.10', '1.0', '+15555550100', '0x1F', '1234e56', '-007', '0.123456789012345678901'])(
+    'warns that %s would not be the same as a number',
+    (written) => {
+      expect(task(`type: tool, forEach: [${written}]`).diagnostics).toMatchObject([
+        { severity: 'warning', code: 'ambiguous-number', message: expect.stringContaining(written) },
+      ]);
+    },
+  );
+
+  it('says nothing of numbers that are plainly numbers', () => {
+    expect(task('type: tool, forEach: [3.9, -10, .5, 1e6, 2.5e-3, 0.0000001]').diagnostics).toEqual([]);
+  });
+
+  it('keeps every digit of an input, however it is given', () => {
+    const id = '7615917337495251231';
+    const declared = `{ a: { type: number, default: ${id} }, b: { type: number }, c: { type: array }, d: { type: object }, e: { type: string } }`;
+    const plan = readPlanValue(readPlanFile(`inputs: ${declared}\ntasks: []`).value).value;
+    const bound = bindInputs(plan, { b: id, c: id, d: `{"id": ${id}}`, e: integerOf(id) });
+    expect(bound.diagnostics).toEqual([]);
+    expect(writeJson(inputValues(bound.value))).toBe(`{"a":${id},"b":${id},"c":[${id}],"d":{"id":${id}},"e":"${id}"}`);
+  });
+
+  it('warns of an input that may be a version', () => {
+    const inputs = { python: { default: 3.9 }, all: { type: 'array' }, price: { type: 'number' } };
+    const { diagnostics } = bindInputs({ inputs }, { python: '3.10', all: '[3.9, 3.10]', price: '3.10' });
+    expect(diagnostics.map(({ message }) => message)).toEqual([
+      'In the input "python", 3.10 is read as the number 3.1.',
+      'In the input "all", 3.10 is read as the number 3.1.',
+    ]);
   });
 
   it('reads a sub-plan as leniently as the plan', () => {
@@ -281,7 +314,6 @@ inputs:
   it.each([
     [{ verison: '1' }, 'unknown-input', 'Did you mean "version"?'],
     [{ count: '1,5' }, 'invalid-input', 'separator'],
-    [{ count: '12345678901234567890' }, 'invalid-input', 'separator'],
     [{ list: 'a,b' }, 'invalid-input', 'JSON'],
     [{ dry: 'flase' }, 'invalid-input', 'true or false'],
   ])('refuses %j', (given, code, hint) => {

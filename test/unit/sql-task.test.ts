@@ -26,6 +26,37 @@ async function database() {
 }
 
 describe('SQLite', () => {
+  it('gives back the very values that it was given', async () => {
+    const { read } = await database();
+    for (const value of [integerOf('9223372036854775807'), integerOf('-9007199254740993'), 0.1, 'a\u2028b\0😀', '007']) {
+      expect((await read('select ? as v', [value])).rows).toStrictEqual([{ v: value }]);
+    }
+    const [long, longer] = [integerOf('7615917337495251231'), integerOf('9223372036854775808')];
+    expect((await read('select typeof(?) a, ? b, ? c, 9e999 d', [long, longer, [long]])).rows).toEqual([
+      { a: 'integer', b: '9223372036854775808', c: '[7615917337495251231]', d: 'Infinity' },
+    ]);
+  });
+
+  it('vacuums in place, and not into another file', async () => {
+    const { read, write, application, path } = await database();
+    application.exec('insert into t values (2, zeroblob(100000)); delete from t where id = 2');
+    const freePages = async () => (await read('pragma freelist_count')).rows[0].freelist_count;
+    expect(await freePages()).toBeGreaterThan(0);
+    await expect(read('vacuum')).rejects.toMatchObject({ code: 'read-only-connection' });
+    await write('/* tidy */ VACUUM;');
+    expect(await freePages()).toBe(0);
+    await expect(write('vacuum into ?', [path('copy.db')])).rejects.toThrow('VACUUM INTO are refused');
+    expect(existsSync(path('copy.db'))).toBe(false);
+  });
+
+  it('refuses a named mark, to which it would bind NULL', async () => {
+    const { read } = await database();
+    for (const mark of [':name', '@name', '$name', ':1', ':été']) {
+      await expect(read(`select * from t where note is ${mark}`)).rejects.toThrow(`named mark ${mark},`);
+    }
+    expect((await read(`select ':a' as "@b", 1 as c$d -- :e`)).rows).toEqual([{ '@b': ':a', c$d: 1 }]);
+  });
+
   it('binds values, and shares a live database with its application', async () => {
     const { read, write, application } = await database();
     const note = "'); drop table t; --";

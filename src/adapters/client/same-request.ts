@@ -3,7 +3,7 @@ import { fromPayloadsAtIndex } from '@temporalio/common';
 import { PlanwrightError } from '../../plan/failure.js';
 import { planHash } from '../../plan/hash.js';
 import { canonical, isObject, type Json, type JsonObject, own, valueAt } from '../../plan/json.js';
-import { type Packed, unpack } from '../../run/archive.js';
+import { type Packed, unpack, withInputsRead } from '../../run/archive.js';
 import type { RunRequest } from '../../run/messages.js';
 import { load, type Reader, type Stored } from '../../run/stored.js';
 import { bindInputs, inputValues, readPlanValue } from '../../sources/plan-file.js';
@@ -75,7 +75,7 @@ async function originalRequest({ temporal, store }: Session, workflowId: string)
     request = await load(store, request['request'] as unknown as Stored);
   if (!isObject(request)) return undefined;
   const plan = isObject(request['plan']) ? await unpack(store, request['plan'] as unknown as Packed) : undefined;
-  return { ...request, plan };
+  return { ...withInputsRead(request), plan };
 }
 
 /** A retry and a roll-over each carry a reference to the first request. */

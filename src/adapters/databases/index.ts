@@ -47,7 +47,7 @@ async function openDriver(name: string, config: Config, env: Env): Promise<Drive
   const { writable = false, maxConnections = 10 } = settings;
   const url = expandVariables(settings.url, env, `The connection "${name}"`);
   if (/^postgres(ql)?:\/\//i.test(url)) {
-    return limited((await import('./postgres.js')).postgres(name, url, writable), maxConnections);
+    return limited((await import('./postgres.js')).postgres(name, url, writable, env['PGSSLMODE']), maxConnections);
   }
   if (/^sqlite:./i.test(url)) {
     const file = resolve(dirname(config.file), url.replace(/^sqlite:(\/\/)?/i, ''));

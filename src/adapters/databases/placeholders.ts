@@ -4,7 +4,7 @@ const SKIPPED = /--|\/\*|(?<![\w$])[eE]'|['"]|(?<![\w$])\$(?:[A-Za-z_]\w*)?\$/.s
 const MARKS = {
   // `?|` and `?&` are jsonb operators, and `?||` is a mark before a concatenation.
   postgres: new RegExp(`${SKIPPED}|(?<![\\w$])\\$\\d+|(?<!@)\\?(?!&|\\|(?!\\|))`, 'g'),
-  sqlite: /--|\/\*|['"`[]|(?<![\w$])\$\d+|\?\d*/g,
+  sqlite: /--|\/\*|['"`[]|(?<![\w$])\$\d+(?!\w)|\?\d*|(?:[:@#]|(?<![\w$])\$)[\w\u0080-\uffff]+/g,
 };
 
 type Dialect = keyof typeof MARKS;
@@ -34,9 +34,14 @@ function endOf(opening: string, text: string, from: number, dialect: Dialect): n
 function* marksIn(text: string, dialect: Dialect): Iterable<{ mark: string; at: number }> {
   const tokens = new RegExp(MARKS[dialect]);
   for (let token = tokens.exec(text); token; token = tokens.exec(text)) {
-    if (/^(\?|\$\d)/.test(token[0])) yield { mark: token[0], at: token.index };
+    if (/^[?:@#]|^\$[^$]+$/.test(token[0])) yield { mark: token[0], at: token.index };
     else tokens.lastIndex = endOf(token[0], text, tokens.lastIndex, dialect);
   }
+}
+
+/** A mark such as `:name`, to which nothing can be bound. */
+export function namedMark(text: string, dialect: Dialect): string | undefined {
+  return [...marksIn(text, dialect)].find(({ mark }) => !/^(\?\d*|\$\d+)$/.test(mark))?.mark;
 }
 
 /** The text with the dialect's own marks, and how many values they take. */

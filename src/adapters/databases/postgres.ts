@@ -6,6 +6,8 @@ import { LIMITS, tooLarge } from '../../plan/limits.js';
 import { QUERY_CODES } from '../../plan/task-types/database.js';
 import { codeOf, isUntrusted, reasonOf } from '../system-error.js';
 import { ADVICE, type Driver, inDialect, type Query, repeatedName, type Rows } from './driver.js';
+import { lacksTls, mayAdmitOtherwise, urlsToTry } from './postgres-tls.js';
+import { boundValues, parseOtherArrays, types } from './postgres-values.js';
 
 const CONNECT_TIMEOUT_MS = 15_000;
 const CANCEL_PATIENCE_MS = 5000;
@@ -13,44 +15,6 @@ const CANCEL_PATIENCE_MS = 5000;
 const PASSING = /^(08(?!P01)|40|53|55P03|57P0[1235])/;
 /** VACUUM and CREATE INDEX CONCURRENTLY; a procedure that commits. */
 const NEEDS_NO_TRANSACTION = ['25001', '2D000'];
-
-/** A number where a double holds it exactly as written, else the text. */
-function exact(text: string): number | string {
-  const number = Number(text);
-  const plain = text.includes('.') ? text.replace(/\.?0*$/, '') : text;
-  return String(number) === plain && Math.abs(number) <= Number.MAX_SAFE_INTEGER ? number : text;
-}
-
-const asText = (text: string): string => text;
-const finite = (text: string): number | string => (Number.isFinite(Number(text)) ? Number(text) : text);
-
-function instant(text: string): string {
-  const iso = text.replace(' ', 'T').replace(/([+-]\d\d)$/, '$1:00');
-  const fraction = /\.\d+/.exec(text)?.[0] ?? '';
-  return Number.isNaN(Date.parse(iso)) ? text : new Date(iso).toISOString().replace(/\.\d+/, fraction);
-}
-
-// By default pg gives bigints as strings, and reads dates in the worker's time zone.
-const PARSERS: [oid: number, arrayOid: number, parse: (text: string) => unknown][] = [
-  [17, 1001, (text) => Buffer.from(text.slice(2), 'hex').toString('base64')],
-  [20, 1016, exact],
-  [700, 1021, finite],
-  [701, 1022, finite],
-  [1082, 1182, asText],
-  [1114, 1115, (text) => text.replace(' ', 'T')],
-  [1184, 1185, instant],
-  [1186, 1187, asText],
-  [1700, 1231, exact],
-];
-const TEXT_ARRAY = 1009;
-const types = new pg.TypeOverrides();
-for (const [oid, arrayOid, parse] of PARSERS) {
-  const parseAll = (value: unknown): unknown =>
-    Array.isArray(value) ? value.map(parseAll) : typeof value === 'string' ? parse(value) : value;
-  const parseList = types.getTypeParser(TEXT_ARRAY) as unknown as (text: string) => unknown;
-  types.setTypeParser(oid, parse);
-  types.setTypeParser(arrayOid, (text: string) => parseAll(parseList(text)));
-}
 
 function clientFor(url: string): pg.Client {
   const client = new pg.Client({
@@ -64,10 +28,10 @@ function clientFor(url: string): pg.Client {
   return client.on('error', () => undefined);
 }
 
-function rowsOf(client: pg.Client, { text, params }: Query): Promise<Rows> {
+function resultOf(client: pg.Client, text: string, values: unknown[]): Promise<Rows & { fields: pg.FieldDef[] }> {
   return new Promise((resolve, reject) => {
     // Only the extended protocol refuses a second statement, which could end a read-only transaction.
-    const query = new pg.Query({ text, values: params, queryMode: 'extended' } as pg.QueryConfig);
+    const query = new pg.Query({ text, values, queryMode: 'extended' } as pg.QueryConfig);
     const rows: JsonObject[] = [];
     let bytes = 0;
     query.on('row', (row: JsonObject) => {
@@ -78,7 +42,7 @@ function rowsOf(client: pg.Client, { text, params }: Query): Promise<Rows> {
     });
     query.on('error', reject).on('end', ({ fields, rowCount }) => {
       const repeated = repeatedName(fields.map((field) => field.name));
-      if (repeated === undefined) resolve({ rows, rowCount: rowCount ?? rows.length });
+      if (repeated === undefined) resolve({ rows, rowCount: rowCount ?? rows.length, fields });
       else
         reject(
           new PlanwrightError(QUERY_CODES.failed, `Two columns are named "${repeated}".`, { hint: ADVICE.sameName }),
@@ -86,6 +50,12 @@ function rowsOf(client: pg.Client, { text, params }: Query): Promise<Rows> {
     });
     client.query(query);
   });
+}
+
+async function rowsOf(client: pg.Client, query: Query): Promise<Rows> {
+  const { rows, rowCount, fields } = await resultOf(client, query.text, await boundValues(client, query));
+  await parseOtherArrays(client, fields, rows);
+  return { rows, rowCount };
 }
 
 async function cancel(url: string, pid: unknown): Promise<void> {
@@ -104,7 +74,8 @@ function failure(name: string, thrown: unknown, stage: Stage, writable: boolean)
   const refused = thrown instanceof pg.DatabaseError && !PASSING.test(code);
   // Until COMMIT is sent, whatever happens ends in a rollback.
   const rolledBack = stage === 'committing' ? refused || code.startsWith('40') : stage !== 'no-transaction';
-  const effect = rolledBack ? 'none' : refused ? 'partial' : 'unknown';
+  const effectIfKept = refused ? 'partial' : 'unknown';
+  const effect = rolledBack ? 'none' : effectIfKept;
   if (thrown instanceof PlanwrightError)
     return new PlanwrightError(thrown.code, thrown.message, { hint: thrown.hint, effect });
   const message = `The connection "${name}" failed: ${reasonOf(thrown)}`;
@@ -132,10 +103,13 @@ function failure(name: string, thrown: unknown, stage: Stage, writable: boolean)
   });
 }
 
-export function postgres(name: string, url: string, writable: boolean): Driver {
+export function postgres(name: string, address: string, writable: boolean, sslMode?: string): Driver {
+  const [preferredUrl = address, fallbackUrl] = urlsToTry(address, sslMode);
+
   async function query(given: Query, signal: AbortSignal): Promise<Rows> {
     const statement = inDialect(given, 'postgres');
     let stage: Stage = 'connecting';
+    let url = preferredUrl;
     let client: pg.Client | undefined;
     let pid: unknown;
     let giveUp: NodeJS.Timeout | undefined;
@@ -147,7 +121,17 @@ export function postgres(name: string, url: string, writable: boolean): Driver {
     signal.addEventListener('abort', abort);
     try {
       client = clientFor(url);
-      await client.connect();
+      try {
+        await client.connect();
+      } catch (refusal) {
+        if (fallbackUrl === undefined || !mayAdmitOtherwise(refusal) || signal.aborted) throw refusal;
+        await client.end();
+        url = fallbackUrl;
+        client = clientFor(url);
+        await client.connect().catch((thrown: unknown) => {
+          throw lacksTls(thrown) ? refusal : thrown;
+        });
+      }
       stage = 'in-transaction';
       const begun = (await client.query(
         `begin${writable ? '' : ' read only'}; select pg_backend_pid() as pid`,

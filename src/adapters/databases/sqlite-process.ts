@@ -2,10 +2,10 @@
 // query would stop heartbeats and could not be cancelled.
 import { createInterface } from 'node:readline';
 import { DatabaseSync, type DatabaseSyncInstance } from '@photostructure/sqlite';
-import { packJson, unpackJson, writeJson } from '../../plan/json-text.js';
+import { unpackJson, writeJson } from '../../plan/json-text.js';
 import type { Json, JsonObject } from '../../plan/json.js';
 import { integerOf, isLong } from '../../plan/long-integer.js';
-import type { Query, Rows } from './driver.js';
+import { lineOf, type Query, repeatedName, type Rows } from './driver.js';
 
 export interface SqliteRequest extends Query {
   file: string;
@@ -35,6 +35,7 @@ function toSqlite(value: Json): string | number | bigint | null {
 
 function fromSqlite(value: unknown): Json {
   if (typeof value === 'bigint') return integerOf(value);
+  if (value === Infinity || value === -Infinity) return String(value);
   return value instanceof Uint8Array ? Buffer.from(value).toString('base64') : (value as Json);
 }
 
@@ -49,14 +50,15 @@ function execute(database: DatabaseSyncInstance, { text, params, maxBytes }: Sql
   const values = params.map(toSqlite);
   const names = statement.columns().map((column) => column.name);
   if (names.length === 0) return { rows: [], rowCount: Number(statement.run(...values).changes) };
-  const repeated = names.find((name, index) => names.indexOf(name) !== index);
+  const repeated = repeatedName(names);
   if (repeated !== undefined) return { fault: 'same-name', message: `Two columns are named "${repeated}".` };
   statement.setReadBigInts(true);
   const rows: JsonObject[] = [];
   let bytes = 0;
   for (const found of statement.iterate(...values) as Iterable<Record<string, unknown>>) {
     const row = Object.fromEntries(names.map((name) => [name, fromSqlite(found[name])]));
-    if ((bytes += JSON.stringify(row).length) > maxBytes) return { fault: 'too-large', message: 'The result' };
+    bytes += JSON.stringify(row).length;
+    if (bytes > maxBytes) return { fault: 'too-large', message: 'The result' };
     rows.push(row);
   }
   return { rows, rowCount: rows.length };
@@ -64,15 +66,16 @@ function execute(database: DatabaseSyncInstance, { text, params, maxBytes }: Sql
 
 function answer(request: SqliteRequest): Rows | SqliteFault {
   let database: DatabaseSyncInstance | undefined;
+  const code = request.text.replace(COMMENT, ' ').trim();
   try {
-    // With no room to attach, neither ATTACH nor VACUUM INTO can reach another file.
+    // With no room to attach, neither ATTACH nor VACUUM INTO can reach another file. VACUUM attaches a temporary one.
     database = new DatabaseSync(request.file, {
       readOnly: !request.writable,
       timeout: BUSY_TIMEOUT_MS,
-      limits: { attach: 0 },
+      limits: { attach: /^vacuum(\s+main)?[\s;]*$/i.test(code) ? 1 : 0 },
     });
     // Closing the database rolls back whatever was not committed.
-    const inTransaction = request.writable && !/^\s*pragma\b/i.test(request.text.replace(COMMENT, ''));
+    const inTransaction = request.writable && !/^(pragma|vacuum)\b/i.test(code);
     if (inTransaction) database.exec('begin');
     const result = execute(database, request);
     if (database.isTransaction && 'rows' in result) database.exec('commit');
@@ -86,5 +89,5 @@ function answer(request: SqliteRequest): Rows | SqliteFault {
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  process.stdout.write(`${packJson(answer(unpackJson(line) as unknown as SqliteRequest))}\n`);
+  process.stdout.write(lineOf(answer(unpackJson(line) as unknown as SqliteRequest)));
 }

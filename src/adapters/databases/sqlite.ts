@@ -1,12 +1,13 @@
 import { createInterface } from 'node:readline';
 import { fileURLToPath } from 'node:url';
+import { tailOf } from '../../plan/characters.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import { packJson, unpackJson } from '../../plan/json-text.js';
+import { unpackJson } from '../../plan/json-text.js';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
 import { QUERY_CODES } from '../../plan/task-types/database.js';
 import { nodeCommand } from '../node-command.js';
 import { type ProcessGroup, startGroup } from '../process-group.js';
-import { ADVICE, type Driver, inDialect, type Query, type Rows } from './driver.js';
+import { ADVICE, type Driver, inDialect, lineOf, type Query, type Rows } from './driver.js';
 import type { SqliteFault, SqliteRequest } from './sqlite-process.js';
 
 const CODES = { busy: 5, locked: 6, readOnly: 8, io: 10, full: 13, cannotOpen: 14 };
@@ -25,7 +26,9 @@ async function startSubprocess(): Promise<Subprocess> {
     replies: createInterface({ input: group.child.stdout })[Symbol.asyncIterator](),
     log: '',
   };
-  group.child.stderr.on('data', (chunk: Buffer) => (subprocess.log = (subprocess.log + String(chunk)).slice(-1000)));
+  group.child.stderr.setEncoding('utf8').on('data', (text: string) => {
+    subprocess.log = tailOf(subprocess.log + text, 1000);
+  });
   return subprocess;
 }
 
@@ -51,6 +54,15 @@ function failure(
       hint: 'Check that the file exists. Its path is taken from the folder of the configuration file.',
     });
   }
+  if (message.startsWith('too many attached databases')) {
+    return new PlanwrightError(
+      QUERY_CODES.failed,
+      'ATTACH and VACUUM INTO are refused, since they reach another file.',
+      {
+        hint: 'Give that file a connection of its own, or copy the database in a script.',
+      },
+    );
+  }
   const retryable = [CODES.busy, CODES.locked, CODES.io, CODES.full].includes(code);
   return new PlanwrightError(QUERY_CODES.failed, `The query failed: ${message}.`, {
     retryable,
@@ -71,7 +83,7 @@ export function sqlite(name: string, file: string, writable: boolean): Driver {
       throw new PlanwrightError(QUERY_CODES.interrupted, 'The query was stopped before it began.', { retryable: true });
     const abort = (): void => void group.end();
     signal.addEventListener('abort', abort);
-    group.child.stdin.write(`${packJson(request)}\n`);
+    group.child.stdin.write(lineOf(request));
     const reply = await replies.next().finally(() => signal.removeEventListener('abort', abort));
     if (reply.done || signal.aborted) {
       await group.end();

@@ -59,7 +59,8 @@ export function mcpServer(name: string, settings: McpServerConfig, host: McpHost
       if (!tools) failed = { cause, at: Date.now() };
       onChange();
     });
-    return (current = opening);
+    current = opening;
+    return opening;
   }
 
   const call = async (...request: Parameters<Session['call']>): ReturnType<Session['call']> =>

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import {
   type CallToolResult,
   Client,
+  type ClientOptions,
   type Tool as McpTool,
   ProtocolError,
   ProtocolErrorCode,
@@ -10,6 +11,8 @@ import {
   StreamableHTTPClientTransport,
 } from '@modelcontextprotocol/client';
 import type { ToolInfo } from '../../engine/catalog.js';
+import { checkJsonSchema, schemaFault } from '../../engine/validator/json-schema.js';
+import { tailOf } from '../../plan/characters.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { clip, type Json, type JsonObject } from '../../plan/json.js';
 import type { McpServerConfig } from '../config/schema.js';
@@ -19,6 +22,7 @@ import { reasonOf } from '../system-error.js';
 import type { CallContext } from '../tools/define.js';
 import { VERSION } from '../version.js';
 import { outputOf, shownToModel, toolInfo, wholeOutputOf } from './convert.js';
+import { marked, markedResponse, unmarked, unmarkedText } from './long-marks.js';
 import type { McpHost } from './server.js';
 import { type StdioTransport, stdioTransport } from './stdio.js';
 
@@ -43,15 +47,39 @@ const REFUSED_UNRUN: number[] = [ProtocolErrorCode.InvalidParams, ProtocolErrorC
 
 type Wire = StdioTransport | StreamableHTTPClientTransport;
 
+/** The SDK's own would take a long integer for text, and puts no bound on a pattern. */
+const jsonSchemaValidator: NonNullable<ClientOptions['jsonSchemaValidator']> = {
+  getValidator<T>(given: object) {
+    const schema = unmarked(given, JSON.parse) as JsonObject;
+    const fault = schemaFault(schema);
+    if (fault !== undefined) throw new Error(fault);
+    return (data: unknown) => {
+      const faults = checkJsonSchema(schema, unmarked(data));
+      if (faults.length > 0) return { valid: false, data: undefined, errorMessage: faults.join('; ') };
+      return { valid: true, data: data as T, errorMessage: undefined };
+    };
+  },
+};
+
+function exactResult(result: CallToolResult): CallToolResult {
+  try {
+    return unmarked(result);
+  } catch (thrown) {
+    if (!(thrown instanceof PlanwrightError)) throw thrown;
+    throw new PlanwrightError('too-deep', thrown.message, { hint: thrown.hint, effect: 'unknown' });
+  }
+}
+
 async function httpTransport({ name, settings, host }: SessionOptions): Promise<Wire> {
   const { fetchOnce, statusFailure } = await import('../http/wire.js');
   const setting = `The MCP server "${name}"`;
   const transport = new StreamableHTTPClientTransport(new URL(expandVariables(settings.url ?? '', host.env, setting)), {
     requestInit: { headers: expandValues(settings.headers, host.env, setting) },
     async fetch(url, init = {}) {
-      const response = await fetchOnce(new URL(url), init, host.env);
+      const body = typeof init.body === 'string' ? unmarkedText(init.body) : init.body;
+      const response = await fetchOnce(new URL(url), { ...init, body }, host.env);
       // The SDK's error would leave out Retry-After.
-      if (init.method !== 'POST' || ![429, 503].includes(response.status)) return response;
+      if (init.method !== 'POST' || ![429, 503].includes(response.status)) return markedResponse(response);
       await response.body?.cancel();
       throw statusFailure(setting, response, '');
     },
@@ -87,7 +115,7 @@ function transportOf(options: SessionOptions): Promise<Wire> | Wire {
 }
 
 function explain(thrown: unknown, transport: Wire, { redact }: McpHost): string {
-  const log = 'log' in transport ? redact(transport.log()).trim().slice(-1000) : '';
+  const log = 'log' in transport ? tailOf(redact(transport.log()).trim(), 1000) : '';
   const status = thrown instanceof SdkHttpError ? `HTTP ${thrown.status}: ` : '';
   return `${status}${clip(redact(reasonOf(thrown)), 1000)}${log && `\nIt logged: ${log}`}`;
 }
@@ -137,7 +165,7 @@ async function connect(
   const transport = await transportOf(options);
   const client = new Client(
     { name: 'planwright', version: VERSION },
-    { versionNegotiation: { mode }, listMaxPages: 1000 },
+    { versionNegotiation: { mode }, listMaxPages: 1000, jsonSchemaValidator },
   );
   const limits = { timeout: (options.settings.startTimeout ?? 60) * 1000, signal: options.signal };
   try {
@@ -160,7 +188,8 @@ async function connect(
 export async function openSession(options: SessionOptions): Promise<Session> {
   const { name, settings, host, onTools, onClose } = options;
   const { client, transport, tools } = await connect(options, 'legacy');
-  const announce = (listed: McpTool[]): void => onTools(listed.map((tool) => toolInfo(name, tool, settings)));
+  const announce = (listed: McpTool[]): void =>
+    onTools(listed.map((tool) => toolInfo(name, unmarked(tool, JSON.parse), settings)));
   announce(tools);
   // oxlint-disable-next-line unicorn/prefer-add-event-listener -- the SDK's only hook
   client.onclose = onClose;
@@ -177,12 +206,12 @@ export async function openSession(options: SessionOptions): Promise<Session> {
   ): Promise<CallToolResult> {
     const params = {
       name: tool.slice(name.length + 1),
-      arguments: input,
+      arguments: marked(input),
       _meta: { 'planwright/idempotencyKey': idempotencyKey },
     };
     calls++;
     try {
-      return await client.callTool(params, { signal, timeout: NO_TIMEOUT_MS });
+      return exactResult(await client.callTool(params, { signal, timeout: NO_TIMEOUT_MS }));
     } catch (thrown) {
       stale ||= thrown instanceof SdkHttpError && thrown.status < 500;
       throw callFailure(tool, thrown, transport, host);

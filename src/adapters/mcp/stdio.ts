@@ -2,8 +2,10 @@
 // runs it as a process group.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
+import { tailOf } from '../../plan/characters.js';
 import { LIMITS } from '../../plan/limits.js';
 import { type Launch, type ProcessGroup, startGroup } from '../process-group.js';
+import { lineMarker, unmarkedText } from './long-marks.js';
 
 const KEPT_STDERR = 64 * 1024;
 const GOODBYE_MS = 500;
@@ -15,12 +17,13 @@ export interface StdioTransport extends Transport {
 
 export function stdioTransport(launch: Launch): StdioTransport {
   const buffer = new ReadBuffer({ maxBufferSize: LIMITS.outputBytes });
+  const mark = lineMarker();
   let starting: Promise<ProcessGroup> | undefined;
   let log = '';
 
   function receive(chunk: Buffer): void {
     try {
-      buffer.append(chunk);
+      buffer.append(mark(chunk));
     } catch {
       log += `\nA reply was over the limit of ${LIMITS.outputBytes / 2 ** 20} MiB.`;
       return void transport.close();
@@ -39,13 +42,16 @@ export function stdioTransport(launch: Launch): StdioTransport {
   const transport: StdioTransport = {
     log: () => log,
     async start() {
-      const { child, ended } = await (starting = startGroup(launch));
+      starting = startGroup(launch);
+      const { child, ended } = await starting;
       child.stdout.on('data', receive);
-      child.stderr.setEncoding('utf8').on('data', (text: string) => (log = (log + text).slice(-KEPT_STDERR)));
+      child.stderr.setEncoding('utf8').on('data', (text: string) => {
+        log = tailOf(log + text, KEPT_STDERR);
+      });
       void ended.then(() => transport.onclose?.());
     },
     async send(message) {
-      (await starting)?.child.stdin.write(serializeMessage(message));
+      (await starting)?.child.stdin.write(unmarkedText(serializeMessage(message)));
     },
     // The order that the protocol asks for: close its input, wait, SIGTERM, SIGKILL.
     async close() {

@@ -41,12 +41,20 @@ function missing(blob: string, location: string): PlanwrightError {
 export function openStore(config: StoreConfig, env: Env): BlobStore {
   const { location, cacheMb } = config.store;
   let keys: Keyring | undefined;
-  const keyring = (): Keyring => (keys ??= openKeyring(config, env));
   let opened: Promise<Backend> | undefined;
-  const backend = (): Promise<Backend> => (opened ??= backendOf(config, env));
   // In order of last use. A read under way is in it too, so that a hundred tasks that need one page fetch it once.
   const cache = new Map<string, { value: Promise<unknown>; bytes: number }>();
   let cachedBytes = 0;
+
+  function keyring(): Keyring {
+    keys ??= openKeyring(config, env);
+    return keys;
+  }
+
+  function backend(): Promise<Backend> {
+    opened ??= backendOf(config, env);
+    return opened;
+  }
 
   function forget(blob: string): void {
     cachedBytes -= cache.get(blob)?.bytes ?? 0;

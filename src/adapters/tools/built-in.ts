@@ -1,13 +1,14 @@
 import { stat } from 'node:fs/promises';
 import { z } from 'zod';
 import { PlanwrightError } from '../../plan/failure.js';
+import { writeJson } from '../../plan/json-text.js';
 import { LIMITS } from '../../plan/limits.js';
 import { json } from '../../plan/schema.js';
 import { decodeText } from '../../sources/document/index.js';
 import { requireBase64 } from '../base64.js';
 import { readBytes, writeAtomically } from '../files.js';
 import { type Place, resolveInside } from '../workspace.js';
-import { type CallableTool, callable, defineTool } from './define.js';
+import { callable, type CallableTool, defineTool, exactCallable } from './define.js';
 import { searchFiles } from './search.js';
 
 const path = z.string().min(1).describe('A path in the workspace.');
@@ -58,7 +59,7 @@ export function builtInTools(place: Place): CallableTool[] {
     idempotent: true,
     local: true,
     async run({ content, ...input }) {
-      const text = typeof content === 'string' ? content : `${JSON.stringify(content, null, 2)}\n`;
+      const text = typeof content === 'string' ? content : `${writeJson(content, 2)}\n`;
       const bytes = input.encoding === 'base64' ? requireBase64(text, 'The content') : Buffer.from(text);
       await writeAtomically(await regularFile(place, input.path, 'write'), bytes);
       return { path: input.path, bytes: bytes.length };
@@ -88,5 +89,5 @@ export function builtInTools(place: Place): CallableTool[] {
     local: true,
     run: (input, { signal }) => searchFiles(place, input, signal),
   });
-  return [echo, callable(readFile), callable(writeFile), callable(search)];
+  return [echo, callable(readFile), exactCallable(writeFile), callable(search)];
 }

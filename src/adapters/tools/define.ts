@@ -2,9 +2,11 @@ import { z } from 'zod';
 import type { Placement, ToolInfo } from '../../engine/catalog.js';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
+import { jsonOf } from '../../plan/json-text.js';
 import { isObject, type Json, type JsonObject } from '../../plan/json.js';
 import { parseDuration } from '../../plan/units.js';
 import { codeOf } from '../system-error.js';
+import { parseArguments } from './arguments.js';
 
 const CUT_OFF = /ECONNRESET|EPIPE|TIMEDOUT|UND_ERR_SOCKET|Timeout|Abort|ConnectionError/i;
 
@@ -129,7 +131,7 @@ async function resultOf(tool: Tool, returned: unknown): Promise<Json> {
     const checked = await tool.output?.safeParseAsync(returned);
     if (checked?.error) throw new Error(issuesOf(checked.error));
     // The next task must see the same value whether or not it has been through the store.
-    return JSON.parse(JSON.stringify(checked ? checked.data : returned) ?? 'null') as Json;
+    return jsonOf(checked ? checked.data : returned);
   } catch (thrown) {
     throw new PlanwrightError(
       'bad-tool-result',
@@ -143,10 +145,19 @@ async function resultOf(tool: Tool, returned: unknown): Promise<Json> {
 }
 
 export function callable(tool: Tool): CallableTool {
+  return callableWith(tool, (input) => parseArguments(tool.input, input));
+}
+
+/** For a built-in tool that knows a `LongInteger` when it sees one. */
+export function exactCallable(tool: Tool): CallableTool {
+  return callableWith(tool, (input) => tool.input.safeParseAsync(input));
+}
+
+function callableWith(tool: Tool, parse: (input: JsonObject) => Promise<z.ZodSafeParseResult<unknown>>): CallableTool {
   return {
     info: describe(defineTool(tool)),
     async call(input, context) {
-      const parsed = await tool.input.safeParseAsync(input);
+      const parsed = await parse(input);
       if (!parsed.success) {
         throw new PlanwrightError(
           'bad-arguments',

@@ -33,7 +33,7 @@ function check(step: Step, given: JsonObject, catalog: Catalog, isTemplate: bool
     const value = fitLongs(toolSchema, given);
     return { value, diagnostics: schemaDiagnostics(toolSchema, value, ['inputs'], isTemplate) };
   }
-  const inputs = (isTemplate ? given : conform(given, guideOf(schema), true).value) as JsonObject;
+  const inputs = (isTemplate ? given : conform(given, guideOf(schema), 'computed').value) as JsonObject;
   const result = schema.safeParse(inputs);
   const issues = flatten(result.error?.issues ?? []).filter(({ path, code }) => {
     const mayWait = isTemplate && path[0] !== verbatimInput(step);

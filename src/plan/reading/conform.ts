@@ -1,9 +1,9 @@
 // Brings what people write to the form that a schema asks for. What does not fit is left for the schema to refuse.
 import { type Checked, type Diagnostic, error, type Path, warning } from '../diagnostics.js';
 import { PlanwrightError } from '../failure.js';
-import { isObject, own, put } from '../json.js';
+import { clip, isObject, own, put } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { isLong, type LongInteger } from '../long-integer.js';
+import { integerOf, isLong, type LongInteger, spellsLong } from '../long-integer.js';
 import { inputSchema, planSchema, stepSchema } from '../schema.js';
 import { fold } from '../suggest.js';
 import { DEFINITIONS } from '../task-types/index.js';
@@ -13,15 +13,20 @@ import { booleanIn, numberIn, Spelled } from './scalars.js';
 
 type Members = Record<string, unknown>;
 
+/** A `document`, such as a plan, stays plain JSON. An `input` to one may hold long integers. */
+export type Purpose = 'document' | 'input' | 'computed';
+
 const STEP_INPUTS = guideOf(stepSchema.shape.inputs);
 const WORKFLOW_INPUTS = guideOf(workflow.inputs);
 const PLAN_INPUT = guideOf(inputSchema);
 const INPUTS_BY_TYPE: Record<string, Guide> = Object.fromEntries(
   DEFINITIONS.map(({ name, inputs }) => [name, guideOf(inputs)]),
 );
+/** A long integer stays the text of its digits here, and `inputValues` makes it a number. */
+const NUMBER_DEFAULT: Guide = { kind: 'number' };
 const DEFAULT_BY_TYPE: Record<string, Guide> = {
   string: { kind: 'string' },
-  number: { kind: 'number' },
+  number: NUMBER_DEFAULT,
   boolean: { kind: 'boolean' },
 };
 
@@ -42,8 +47,12 @@ class Conformer {
   readonly diagnostics: Diagnostic[] = [];
   readonly #path: Path = [];
 
-  /** `data` is what a run computed: free-form parts of it need no walk, and its text holds no expressions. */
-  constructor(readonly data: boolean) {}
+  /** What a run computed needs no walk through its free-form parts, and its text holds no expressions. */
+  readonly data: boolean;
+
+  constructor(readonly purpose: Purpose) {
+    this.data = purpose === 'computed';
+  }
 
   value(value: unknown, guide: Guide): unknown {
     if (value instanceof Spelled) return this.#spelled(value, guide);
@@ -81,20 +90,39 @@ class Conformer {
       const printable = typeof value === 'number' || typeof value === 'boolean';
       return printable && (guide.kind === 'string' || guide.kind === 'enum') ? String(value) : value;
     }
+    if (guide === NUMBER_DEFAULT && spellsLong(value)) return value;
     if (guide.kind === 'number') return numberIn(value) ?? value;
     if (guide.kind === 'boolean') return booleanIn(value) ?? value;
     if (guide.kind !== 'enum' || guide.values.includes(value)) return value;
     return guide.values.find((choice) => fold(choice) === fold(value)) ?? value;
   }
 
-  #spelled({ text, value, lossy }: Spelled, guide: Guide): unknown {
-    if (guide.kind === 'any') {
-      if (!lossy) return value;
-      const hint = 'Put it in quotes, or write it as a plain number.';
-      this.#report(warning('ambiguous-number', `${text} is kept as text, since a number would lose digits.`, { hint }));
+  /** Where nothing says which type is meant. */
+  #untyped({ text, value, lossy, doubtful }: Spelled): unknown {
+    if (this.purpose === 'input' && spellsLong(text)) return integerOf(text);
+    const shown = clip(text, 60);
+    if (lossy) {
+      const asNumber = spellsLong(text)
+        ? `write "\${{ ${shown} }}" to send it as a number`
+        : 'write it as a plain number';
+      const hint = `Put it in quotes, or ${asNumber}.`;
+      this.#report(
+        warning('ambiguous-number', `${shown} is kept as text, since a number would lose digits.`, { hint }),
+      );
       return text;
     }
-    if (guide.kind === 'array') return this.#single(new Spelled(text, value), guide.of);
+    if (doubtful) {
+      const hint = `If it is text, put it in quotes. If not, write ${value}.`;
+      this.#report(warning('ambiguous-number', `${shown} is read as the number ${value}.`, { hint }));
+    }
+    return value;
+  }
+
+  #spelled(spelled: Spelled, guide: Guide): unknown {
+    const { text, value } = spelled;
+    if (guide.kind === 'any') return this.#untyped(spelled);
+    if (guide === NUMBER_DEFAULT && spellsLong(text)) return text;
+    if (guide.kind === 'array') return this.#single(spelled, guide.of);
     if (guide.kind === 'number' && numberIn(text) === undefined) return text;
     const takesText = accepts(guide, 'string');
     const takesAnyScalar = takesText && accepts(guide, 'number') && !(guide.kind === 'union' && guide.transformed);
@@ -130,7 +158,9 @@ class Conformer {
     let result = list;
     for (let index = 0; index < list.length; index++) {
       const element = this.#at(index, list[index], of);
-      if (element !== list[index]) (result = result === list ? list.slice() : result)[index] = element;
+      if (element === list[index]) continue;
+      if (result === list) result = list.slice();
+      result[index] = element;
     }
     return result;
   }
@@ -140,7 +170,9 @@ class Conformer {
     for (const key of Object.keys(members)) {
       // `name:` with nothing after it declares the name.
       const member = members[key] === null && of.kind === 'object' ? {} : this.#at(key, members[key], of);
-      if (member !== members[key]) put((result = result === members ? { ...members } : result), key, member);
+      if (member === members[key]) continue;
+      if (result === members) result = { ...members };
+      put(result, key, member);
     }
     return result;
   }
@@ -169,8 +201,8 @@ class Conformer {
 }
 
 /** Never changes `value`: what needs no change is shared with the result. */
-export function conform(value: unknown, guide: Guide, data = false): Checked<unknown> {
-  const conformer = new Conformer(data);
+export function conform(value: unknown, guide: Guide, purpose: Purpose = 'document'): Checked<unknown> {
+  const conformer = new Conformer(purpose);
   try {
     return { value: conformer.value(value, guide), diagnostics: conformer.diagnostics };
   } catch (thrown) {

@@ -2,7 +2,7 @@ import type { z } from 'zod';
 import { type Checked, type Diagnostic, hasErrors, info } from '../diagnostics.js';
 import { isObject } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { conform } from './conform.js';
+import { conform, type Purpose } from './conform.js';
 import { guideOf } from './guide.js';
 import { explain, type Issue } from './issues.js';
 
@@ -29,8 +29,8 @@ function earlyIssues(value: unknown, schema: z.ZodType): Issue[] | undefined {
 }
 
 /** Checks a value against a schema, taking keys, names, numbers and lists as people write them. */
-export function readValue<T>(given: unknown, schema: z.ZodType<T>): Checked<T> {
-  const { value, diagnostics } = conform(given, guideOf(schema));
+export function readValue<T>(given: unknown, schema: z.ZodType<T>, purpose?: Purpose): Checked<T> {
+  const { value, diagnostics } = conform(given, guideOf(schema), purpose);
   if (value === undefined && hasErrors(diagnostics)) return { diagnostics };
   const early = earlyIssues(value, schema);
   const result = early ? undefined : schema.safeParse(value);

@@ -1,3 +1,5 @@
+const PLAINLY_A_NUMBER = /^-?(?:0?\.0*[1-9]\d{0,14}(?<!0)|\d+\.|\d\d?(?:\.\d+)?e[-+]?\d+)$/i;
+
 /** An unquoted scalar whose value would print differently: `01`, `1.10`, `True`. The schema decides which is meant. */
 export class Spelled {
   constructor(
@@ -8,8 +10,13 @@ export class Spelled {
   /** As a number it would lose digits, or zeros that were put there on purpose. */
   get lossy(): boolean {
     if (typeof this.value === 'boolean') return false;
-    const tooLong = /^[-+]?\d+$/.test(this.text) && !Number.isSafeInteger(this.value);
+    const tooLong = /^(?:[-+]?\d+|0[xo]\w+)$/.test(this.text) && !Number.isSafeInteger(this.value);
     return tooLong || /^0\d+$/.test(this.text) || !Number.isFinite(this.value);
+  }
+
+  /** It may be a version, a phone number or a hash, which would not be the same as a number. */
+  get doubtful(): boolean {
+    return typeof this.value === 'number' && !PLAINLY_A_NUMBER.test(this.text);
   }
 }
 

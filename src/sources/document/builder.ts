@@ -110,7 +110,8 @@ export class Builder {
       throw new SyntaxProblem('syntax', `There is no anchor for the alias *${clip(name, 60)}.`, offset, hint);
     }
     this.#values += anchor.size;
-    if ((this.#aliasValues += anchor.size) > LIMITS.aliasValues) {
+    this.#aliasValues += anchor.size;
+    if (this.#aliasValues > LIMITS.aliasValues) {
       throw overLimit('Aliases add more values than', LIMITS.aliasValues, offset, 'Use forEach to repeat a task.');
     }
     if (typeof anchor.value === 'object') this.aliased.add(anchor.value);

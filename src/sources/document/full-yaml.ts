@@ -1,6 +1,7 @@
 // All of YAML, by the `yaml` package.
 import { createRequire } from 'node:module';
 import type * as Yaml from 'yaml';
+import { startOf } from '../../plan/characters.js';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
 import { readPlain } from '../../plan/reading/scalars.js';
 import { type Builder, type Members, overLimit, type Place, SyntaxProblem, tooDeep } from './builder.js';
@@ -26,9 +27,10 @@ const HINTS: Partial<Record<Yaml.ErrorCode, string>> = {
 
 let loaded: typeof Yaml | undefined;
 
-/** Most files never need it, and loading it takes longer than checking a small plan does. */
+/** A command that reads no YAML does not wait for it to load. */
 function library(): typeof Yaml {
-  return (loaded ??= createRequire(import.meta.url)('yaml') as typeof Yaml);
+  loaded ??= createRequire(import.meta.url)('yaml') as typeof Yaml;
+  return loaded;
 }
 
 function problemOf({ code, message, pos: [at] }: Yaml.YAMLError, { text, offset }: Fragment): SyntaxProblem {
@@ -37,7 +39,7 @@ function problemOf({ code, message, pos: [at] }: Yaml.YAMLError, { text, offset 
   const hint = /[:,[]\s*[^"'\s]*\$\{\{/.test(line.replace(/"[^"]*"|'[^']*'/g, '""'))
     ? 'Put a ${{ }} expression in quotes when it stands between { } or [ ], or holds ": ".'
     : HINTS[code];
-  return new SyntaxProblem('syntax', `${message.slice(0, 200).replace(/\.$/, '')}.`, offset + at, hint);
+  return new SyntaxProblem('syntax', `${startOf(message, 200).replace(/\.$/, '')}.`, offset + at, hint);
 }
 
 function checkSize({ text, offset }: Fragment): void {
@@ -104,10 +106,13 @@ export function parseFullYaml(fragment: Fragment, builder: Builder, root?: Place
     if (isScalar(node)) {
       if (place) place.value = at(node);
       const text = builder.weigh(node.source);
-      value = (tag ? tag[1] : node.type === 'PLAIN') ? readPlain(text) : text;
+      const isUntyped = tag ? tag[1] !== undefined : node.type === 'PLAIN';
+      value = isUntyped ? readPlain(text) : text;
     } else if (isSeq(node)) {
+      const startOfItem = (item: Yaml.ParsedNode): number =>
+        node.flow ? at(item) : fragment.offset + fragment.text.lastIndexOf('-', item.range[0] - 1);
       value = node.items.map((item, index) =>
-        isPair(item) ? mapOf([item as never], depth + 1) : convert(item, depth + 1, place?.enter(index, at(item))),
+        isPair(item) ? mapOf([item as never], depth + 1) : convert(item, depth + 1, place?.enter(index, startOfItem(item))),
       );
     } else value = mapOf(node.items, depth, place);
     if (node.anchor) builder.anchor(node.anchor, value, counted);

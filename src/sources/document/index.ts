@@ -1,10 +1,12 @@
 import type { z } from 'zod';
 import { type Checked, type Diagnostic, error } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import { isObject } from '../../plan/json.js';
+import { isObject, type Json } from '../../plan/json.js';
 import { LIMITS, tooLarge } from '../../plan/limits.js';
+import type { Purpose } from '../../plan/reading/conform.js';
 import { guideOf } from '../../plan/reading/guide.js';
 import { readValue } from '../../plan/reading/index.js';
+import { json } from '../../plan/schema.js';
 import { nearest } from '../../plan/suggest.js';
 import { Builder, Place, SyntaxProblem } from './builder.js';
 import { type Decoded, decodeFile, guessedEncoding } from './decode.js';
@@ -29,8 +31,10 @@ function positions(text: string): (offset: number) => Position {
   let lineStart = 0;
   let lineEnd = text.indexOf('\n');
   return (offset) => {
-    for (; lineEnd >= 0 && lineEnd < offset; line++)
-      [lineStart, lineEnd] = [lineEnd + 1, text.indexOf('\n', lineEnd + 1)];
+    for (; lineEnd >= 0 && lineEnd < offset; line++) {
+      lineStart = lineEnd + 1;
+      lineEnd = text.indexOf('\n', lineStart);
+    }
     return { line, column: offset - lineStart + 1 };
   };
 }
@@ -78,7 +82,12 @@ function withoutHolders({ value, aliased }: Parsed, schema: z.ZodType): unknown 
 }
 
 /** Reads YAML, JSON or JSON with comments, however it was saved, and checks it against a schema. */
-export function readDocument<T>(content: string | Uint8Array, schema: z.ZodType<T>, file?: string): Document<T> {
+export function readDocument<T>(
+  content: string | Uint8Array,
+  schema: z.ZodType<T>,
+  file?: string,
+  purpose?: Purpose,
+): Document<T> {
   const inFile = (diagnostics: Diagnostic[]): Diagnostic[] =>
     file === undefined
       ? diagnostics
@@ -98,7 +107,7 @@ export function readDocument<T>(content: string | Uint8Array, schema: z.ZodType<
     return refuse([error(parsed.code, parsed.message, { hint: parsed.hint, ...positions(text)(parsed.offset) })]);
   }
   const empty = parsed.value === null && guideOf(schema).kind !== 'any';
-  const checked = readValue(empty ? {} : withoutHolders(parsed, schema), schema);
+  const checked = readValue(empty ? {} : withoutHolders(parsed, schema), schema, purpose);
   if ((!empty || checked.value === undefined) && text.trim() === '')
     return refuse([error('empty-file', 'The file is empty.', { hint: 'Was it saved?' })]);
   if (decoded.codePage) checked.diagnostics.push(guessedEncoding(positions(text)(text.search(/[^\t-~]/))));
@@ -106,4 +115,11 @@ export function readDocument<T>(content: string | Uint8Array, schema: z.ZodType<
   parsed.value = undefined;
   const locate = (diagnostics: Diagnostic[]): Diagnostic[] => inFile(locateIn(parsed, text, diagnostics));
   return { ...checked, diagnostics: locate(checked.diagnostics), locate };
+}
+
+/** Reads the value of a plan's input. In JSON, which a program wrote, `10.50` is a number beyond doubt. */
+export function readData(text: string, file?: string): Checked<Json> {
+  const { value, diagnostics } = readDocument(text, json, file, 'input');
+  const isJson = /^\s*(?:\[\s*)*\{\s*"/.test(text) || /\.jsonc?$/i.test(file ?? '');
+  return { value, diagnostics: diagnostics.filter(({ code }) => !isJson || code !== 'ambiguous-number') };
 }

@@ -1,5 +1,6 @@
 // JSON, with comments and trailing commas. `JSON.parse` would drop a repeated key in silence, turn an id such as 1.10
 // into 1.1, and say nothing of where a value stands.
+import { startOf } from '../../plan/characters.js';
 import { readNumber } from '../../plan/reading/scalars.js';
 import { type Builder, type Members, type Place, SyntaxProblem } from './builder.js';
 
@@ -21,7 +22,7 @@ class JsonParser {
   }
 
   #expected(what: string, hint?: string): never {
-    const found = this.text.slice(this.#position, this.#position + 12).split('\n')[0];
+    const found = startOf(this.text.slice(this.#position, this.#position + 13), 12).split('\n')[0];
     const message = `Expected ${what}, but ${found ? `found ${JSON.stringify(found)}` : 'the file ends'}.`;
     throw new SyntaxProblem('syntax', message, this.#position, found ? hint : 'Is the file cut short?');
   }
@@ -57,7 +58,10 @@ class JsonParser {
           String.raw`Add the quote. Write a line break as \n.`,
         );
       }
-      if (code === BACKSLASH) [escaped, end] = [true, end + 1];
+      if (code === BACKSLASH) {
+        escaped = true;
+        end++;
+      }
     }
     this.#position = end + 1;
     if (!escaped) return text.slice(start + 1, end);

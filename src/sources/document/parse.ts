@@ -17,6 +17,8 @@ export interface Parsed {
 }
 
 const fullYaml: Parser = (text, builder, place) => parseFullYaml({ text, offset: 0, depth: 0 }, builder, place);
+/** Up to here the `yaml` package is quick and small enough, and reads the file alone. */
+const SMALL_YAML = 128 * 1024;
 const ODD_INDENT = /^ *[\t\u00a0][ \t\u00a0]*/gm;
 const ODD_SEPARATOR = /(?<=[\w"']:|^[ \t\u00a0]{0,99}-)\u00a0/gm;
 const FENCE = /^\s*(`{3,}|~{3,})[\w ]*\n/;
@@ -37,6 +39,7 @@ function isMistake(result: Parsed | SyntaxProblem): result is SyntaxProblem {
 }
 
 function yaml(text: string): Parsed | SyntaxProblem {
+  if (text.length <= SMALL_YAML) return attempt(fullYaml, text);
   const quick = attempt(parseQuickYaml, text);
   // The full parser has the last word on a mistake, since it sees more than one entry.
   return isMistake(quick) && text.length <= LIMITS.fullYamlBytes / 8 ? attempt(fullYaml, text) : quick;

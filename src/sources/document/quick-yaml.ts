@@ -1,4 +1,4 @@
-// The everyday forms of YAML, read in one pass and with no tree, which a file of a million tasks could not afford.
+// The everyday forms of YAML in a large file, read in one pass and with no tree, which a file of a million tasks could not afford.
 // An entry in any other form is cut out by its indentation and given to the full parser. A property test holds the two
 // parsers to the same results.
 import { readPlain } from '../../plan/reading/scalars.js';
@@ -76,8 +76,11 @@ class QuickYaml {
   }
 
   #take(pattern: RegExp): string | undefined {
-    const start = (pattern.lastIndex = this.#position);
-    return pattern.test(this.text) ? this.text.slice(start, (this.#position = pattern.lastIndex)) : undefined;
+    const start = this.#position;
+    pattern.lastIndex = start;
+    if (!pattern.test(this.text)) return undefined;
+    this.#position = pattern.lastIndex;
+    return this.text.slice(start, this.#position);
   }
 
   /** The text of a scalar on one line. */
@@ -105,7 +108,10 @@ class QuickYaml {
     const start = this.#position;
     const key = this.#scalar(plain);
     const fits = this.#position - start < LONGEST_KEY && (key !== '<<' || this.text[start] === '<');
-    if (key === undefined || !fits || !this.#at(':')) return void (this.#position = start);
+    if (key === undefined || !fits || !this.#at(':')) {
+      this.#position = start;
+      return undefined;
+    }
     this.#position++;
     return key;
   }

@@ -1,0 +1,59 @@
+import { createInterface } from 'node:readline';
+import { expect, it, onTestFinished } from 'vitest';
+import { z } from 'zod';
+import { defineTool } from '../../index.js';
+import { checkBoundaries, WITHOUT_SERVICES } from '../support/boundaries.js';
+import { createHarness } from '../support/harness.js';
+
+const ID = '7615917337495251231';
+
+it('gives back awkward values unchanged through every pair of boundaries', () => checkBoundaries(WITHOUT_SERVICES));
+
+it('gives programs a long integer as text, and files as a number', async () => {
+  const kinds = defineTool({
+    name: 'kinds',
+    description: 'Says what it was given.',
+    input: z.object({ text: z.string(), any: z.unknown(), big: z.bigint() }),
+    run: ({ text, any, big }) => ({ kinds: [typeof text, typeof any], next: big + 1n }),
+  });
+  const plan = `
+inputs: { data: {} }
+tasks:
+  - id: kinds
+    type: tool
+    tool: kinds
+    inputs: { text: '\${{ inputs.data.id }}', any: '\${{ inputs.data.id }}', big: '\${{ inputs.data.id }}' }
+  - { id: save, type: tool, tool: write_file, inputs: { path: out.json, content: '\${{ [tasks.kinds.output.next] }}' } }
+outputs: { result: '\${{ tasks.kinds.output }}' }
+`;
+  const harness = await createHarness({ tools: [kinds], files: { 'a.yaml': plan, 'data.json': `{"id": ${ID}}` } });
+  onTestFinished(harness.close);
+  const expected = { kinds: ['string', 'string'], next: '7615917337495251232' };
+  const { stdout } = await harness.cli(['run', 'a.yaml', '--id', `long-${harness.taskQueue}`, '--input', 'data=@data.json', '--json']);
+  const status = JSON.parse(stdout);
+  expect(status).toMatchObject({ state: 'succeeded', outputs: { result: expected } });
+  expect((await harness.client.run(status.id).task('kinds')).output).toStrictEqual(expected);
+  expect(await harness.read('out.json')).toBe('[\n  7615917337495251232\n]\n');
+});
+
+it('takes a long integer from an assistant', async () => {
+  const harness = await createHarness();
+  onTestFinished(harness.close);
+  const child = harness.spawnCli(['mcp'], { stdin: 'pipe' });
+  onTestFinished(() => void child.kill());
+  const replies = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
+  async function request(method, params) {
+    child.stdin.write(`{"jsonrpc":"2.0","id":"${method}","method":"${method}","params":${params}}\n`);
+    return JSON.parse((await replies.next()).value).result;
+  }
+  await request('initialize', '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}');
+  const plan = JSON.stringify({
+    inputs: { id: {} },
+    tasks: [{ taskId: 'a', type: 'tool', tool: 'echo' }],
+    outputs: { json: '${{ toJson(inputs.id) }}', id: '${{ inputs.id }}' },
+  });
+  const result = await request('tools/call', `{"name":"run","arguments":{"plan":${plan},"inputs":{"id":${ID}},"waitSeconds":100}}`);
+  expect(result.structuredContent).toMatchObject({ outputs: { json: ID, id: ID } });
+  child.stdin.end();
+  await expect.poll(() => child.exitCode, { timeout: 60_000 }).toBe(0);
+});
