@@ -1,8 +1,10 @@
+import { spawn } from 'node:child_process';
 import { createInterface } from 'node:readline';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { defineTool } from '../../index.js';
 import { checkBoundaries, WITHOUT_SERVICES } from '../support/boundaries.js';
+import { cliPath } from '../support/cli.js';
 import { createHarness } from '../support/harness.js';
 
 const ID = '7615917337495251231';
@@ -29,8 +31,15 @@ outputs: { result: '\${{ tasks.kinds.output }}' }
   const harness = await createHarness({ tools: [kinds], files: { 'a.yaml': plan, 'data.json': `{"id": ${ID}}` } });
   onTestFinished(harness.close);
   const expected = { kinds: ['string', 'string'], next: '7615917337495251232' };
-  const { stdout } = await harness.cli(['run', 'a.yaml', '--id', `long-${harness.taskQueue}`, '--input', 'data=@data.json', '--json']);
-  const status = JSON.parse(stdout);
+  const { json: status } = await harness.cli([
+    'run',
+    'a.yaml',
+    '--id',
+    `long-${harness.taskQueue}`,
+    '--input',
+    'data=@data.json',
+    '--json',
+  ]);
   expect(status).toMatchObject({ state: 'succeeded', outputs: { result: expected } });
   expect((await harness.client.run(status.id).task('kinds')).output).toStrictEqual(expected);
   expect(await harness.read('out.json')).toBe('[\n  7615917337495251232\n]\n');
@@ -39,20 +48,26 @@ outputs: { result: '\${{ tasks.kinds.output }}' }
 it('takes a long integer from an assistant', async () => {
   const harness = await createHarness();
   onTestFinished(harness.close);
-  const child = harness.spawnCli(['mcp'], { stdin: 'pipe' });
+  const child = spawn(process.execPath, [cliPath(), 'mcp'], { cwd: harness.dir, env: harness.env });
   onTestFinished(() => void child.kill());
   const replies = createInterface({ input: child.stdout })[Symbol.asyncIterator]();
   async function request(method, params) {
     child.stdin.write(`{"jsonrpc":"2.0","id":"${method}","method":"${method}","params":${params}}\n`);
     return JSON.parse((await replies.next()).value).result;
   }
-  await request('initialize', '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}');
+  await request(
+    'initialize',
+    '{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"a","version":"1"}}',
+  );
   const plan = JSON.stringify({
     inputs: { id: {} },
     tasks: [{ taskId: 'a', type: 'tool', tool: 'echo' }],
     outputs: { json: '${{ toJson(inputs.id) }}', id: '${{ inputs.id }}' },
   });
-  const result = await request('tools/call', `{"name":"run","arguments":{"plan":${plan},"inputs":{"id":${ID}},"waitSeconds":100}}`);
+  const result = await request(
+    'tools/call',
+    `{"name":"run","arguments":{"plan":${plan},"inputs":{"id":${ID}},"waitSeconds":100}}`,
+  );
   expect(result.structuredContent).toMatchObject({ outputs: { json: ID, id: ID } });
   child.stdin.end();
   await expect.poll(() => child.exitCode, { timeout: 60_000 }).toBe(0);

@@ -125,7 +125,9 @@ it('gives an array of an enum or a domain as a list', async () => {
 
 it('names JSON that is nested too deeply', async () => {
   const { read } = await database();
-  await expect(read("select (repeat('[', 2000) || repeat(']', 2000))::jsonb")).rejects.toMatchObject({ code: 'too-deep' });
+  await expect(read("select (repeat('[', 2000) || repeat(']', 2000))::jsonb")).rejects.toMatchObject({
+    code: 'too-deep',
+  });
 });
 
 it('takes sslmode as psql does', async () => {

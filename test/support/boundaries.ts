@@ -29,11 +29,21 @@ const { awkward } = fc.letrec((self) => ({
     fc.array(fc.tuple(fc.constantFrom(...KEYS), self('awkward')), { maxLength: 3 }).map(Object.fromEntries),
   ),
 }));
-const EVERY_KIND = [...TEXTS, ...INTEGERS.map(integerOf), ...DOUBLES, [], {}, Object.fromEntries(KEYS.map((key) => [key, 1]))];
+const EVERY_KIND = [
+  ...TEXTS,
+  ...INTEGERS.map(integerOf),
+  ...DOUBLES,
+  [],
+  {},
+  Object.fromEntries(KEYS.map((key) => [key, 1])),
+];
 
 const braced = (expression) => `\${{ ${expression} }}`;
 const echo = (inputs) => ({ type: 'tool', tool: 'echo', inputs });
-const query = (connection, text, value) => ({ type: 'sql', inputs: { connection, query: text, params: [braced(value)] } });
+const query = (connection, text, value) => ({
+  type: 'sql',
+  inputs: { connection, query: text, params: [braced(value)] },
+});
 
 /** For each boundary: the task that sends a list through it, and how to find the list in that task's output. */
 const BOUNDARIES = {
@@ -52,7 +62,10 @@ const BOUNDARIES = {
     'output.v',
   ],
   expression: (value) => [echo({ v: braced(`fromJson(toJson(${value})).map(x, x)`) }), 'output.v'],
-  script: (value) => [{ type: 'script', inputs: { command: ['cat'], stdin: braced(value) } }, 'fromJson(output.stdout)'],
+  script: (value) => [
+    { type: 'script', inputs: { command: ['cat'], stdin: braced(value) } },
+    'fromJson(output.stdout)',
+  ],
   http: (value) => [
     { type: 'http', inputs: { method: 'POST', url: braced('inputs.mirror'), body: braced(value) } },
     'output.body',
@@ -61,7 +74,10 @@ const BOUNDARIES = {
   postgres: (value) => [query('postgres', 'select ?::jsonb as v', value), 'output.rows[0].v'],
   mcp: (value) => [{ type: 'tool', tool: 'm.mirror', inputs: { v: braced(value) } }, 'output.v'],
   model: (value) => [
-    { type: 'llm', inputs: { prompt: braced(`{'v': ${value}}`), schema: { type: 'object', properties: { v: { type: 'array' } } } } },
+    {
+      type: 'llm',
+      inputs: { prompt: braced(`{'v': ${value}}`), schema: { type: 'object', properties: { v: { type: 'array' } } } },
+    },
     'output.value.v',
   ],
   store: (value) => [echo({ v: braced(value), tooLongForHistory: 'x'.repeat(4096) }), 'output.v'],
@@ -89,7 +105,10 @@ function planFor(subjects: Boundary[]) {
 }
 
 export async function checkBoundaries(subjects: Boundary[], postgres?: string) {
-  const mirror = await startHttpServer(({ bytes }) => ({ headers: { 'content-type': 'application/json' }, body: bytes }));
+  const mirror = await startHttpServer(({ bytes }) => ({
+    headers: { 'content-type': 'application/json' },
+    body: bytes,
+  }));
   onTestFinished(mirror.close);
   const model = await startModelServer(({ body }) => body.messages.at(-1).content);
   onTestFinished(model.close);

@@ -129,7 +129,10 @@ describe('over HTTP', () => {
 
 describe.each([
   ['application/json', (json) => json.replace('"id":7', '"id":\n7')],
-  ['text/event-stream', (json) => `id: 1234567890123456789\r\ndata: ${json.replace('"id":7', '"id":\r\ndata: 7')}\r\n\r\n`],
+  [
+    'text/event-stream',
+    (json) => `id: 1234567890123456789\r\ndata: ${json.replace('"id":7', '"id":\r\ndata: 7')}\r\n\r\n`,
+  ],
 ])('over HTTP, with replies of type %s', (type, framed) => {
   async function mirroring() {
     const server = await startHttpServer(({ method, body }) => {
@@ -151,6 +154,9 @@ describe.each([
 
   it('names a result that is nested too deeply', async () => {
     const { call } = await mirroring();
-    await expect(call({ deep: true })).rejects.toMatchObject({ message: expect.stringContaining('nested deeper'), effect: 'unknown' });
+    await expect(call({ deep: true })).rejects.toMatchObject({
+      message: expect.stringContaining('nested deeper'),
+      effect: 'unknown',
+    });
   });
 });

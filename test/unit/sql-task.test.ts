@@ -28,7 +28,13 @@ async function database() {
 describe('SQLite', () => {
   it('gives back the very values that it was given', async () => {
     const { read } = await database();
-    for (const value of [integerOf('9223372036854775807'), integerOf('-9007199254740993'), 0.1, 'a\u2028b\0😀', '007']) {
+    for (const value of [
+      integerOf('9223372036854775807'),
+      integerOf('-9007199254740993'),
+      0.1,
+      'a\u2028b\0😀',
+      '007',
+    ]) {
       expect((await read('select ? as v', [value])).rows).toStrictEqual([{ v: value }]);
     }
     const [long, longer] = [integerOf('7615917337495251231'), integerOf('9223372036854775808')];

@@ -112,7 +112,9 @@ export function parseFullYaml(fragment: Fragment, builder: Builder, root?: Place
       const startOfItem = (item: Yaml.ParsedNode): number =>
         node.flow ? at(item) : fragment.offset + fragment.text.lastIndexOf('-', item.range[0] - 1);
       value = node.items.map((item, index) =>
-        isPair(item) ? mapOf([item as never], depth + 1) : convert(item, depth + 1, place?.enter(index, startOfItem(item))),
+        isPair(item)
+          ? mapOf([item as never], depth + 1)
+          : convert(item, depth + 1, place?.enter(index, startOfItem(item))),
       );
     } else value = mapOf(node.items, depth, place);
     if (node.anchor) builder.anchor(node.anchor, value, counted);
