@@ -1,25 +1,25 @@
 // The typed client: start runs, answer them, steer them and inspect them.
 import { randomBytes } from 'node:crypto';
-import { Interview, latestInterview, startInterview } from './src/adapters/client/interview.js';
-import { type Inbox, type InboxOptions, readInbox } from './src/adapters/client/inbox.js';
-import { type ListOptions, listRuns, type RunSummary } from './src/adapters/client/list.js';
-import { failureOf, Run } from './src/adapters/client/run.js';
-import { type ConnectOptions, Session } from './src/adapters/client/session.js';
-import { startExecution } from './src/adapters/client/start.js';
+import { Interview, latestInterview, startInterview } from './src/interview/io/client.js';
+import { type Inbox, type InboxOptions, readInbox } from './src/client/inbox.js';
+import { type ListOptions, listRuns, type RunSummary } from './src/client/list.js';
+import { failureOf, Run } from './src/client/run.js';
+import { type ConnectOptions, Session } from './src/client/session.js';
+import { startExecution } from './src/client/start.js';
 import { PlanwrightError } from './src/plan/failure.js';
 import type { Plan } from './src/plan/schema.js';
 import { readPlan, storeRequest } from './src/run/archive.js';
-import type { RunRequest } from './src/run/messages.js';
-import type { InterviewRequest, InterviewStatus } from './src/sources/interview/messages.js';
+import type { RunRequest } from './src/contract/messages.js';
+import type { InterviewRequest, InterviewStatus } from './src/interview/messages.js';
 
-export type { TaskDetails, WaitOptions } from './src/adapters/client/run.js';
+export type { TaskDetails, WaitOptions } from './src/client/run.js';
 export type { Diagnostic } from './src/plan/diagnostics.js';
 export type { Json, JsonObject } from './src/plan/json.js';
 export type { PlanFile, Task } from './src/plan/schema.js';
-export type { RetryOptions } from './src/adapters/client/retry.js';
-export type { GateAnswer, ReplanMessage, Resolution } from './src/run/messages.js';
-export type { RunEvent } from './src/run/record.js';
-export type { AnswerReceipt, RunStatus, TaskRecord, Waiting } from './src/run/status.js';
+export type { RetryOptions } from './src/client/retry.js';
+export type { GateAnswer, ReplanMessage, Resolution } from './src/contract/messages.js';
+export type { RunEvent } from './src/contract/record.js';
+export type { AnswerReceipt, RunStatus, TaskRecord, Waiting } from './src/contract/status.js';
 export { PlanwrightError };
 export type {
   Plan,
@@ -64,7 +64,7 @@ class Planwright {
       planOnly: request.planOnly,
     });
     if (!started) {
-      const { checkSameRequest } = await import('./src/adapters/client/same-request.js');
+      const { checkSameRequest } = await import('./src/client/same-request.js');
       await checkSameRequest(session, id, request, ifDifferent);
     }
     return new Run(session, id, !started);

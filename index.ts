@@ -4,7 +4,7 @@ export * from './worker.js';
 
 // Extending a worker. `z` is the zod that tool schemas are read with.
 export { z } from 'zod';
-export { defineTool, type Tool, type ToolContext } from './src/adapters/tools/define.js';
+export { defineTool, type Tool, type ToolContext } from './src/adapters/define-tool.js';
 export type { Draft, Goal, Planner, PlanningContext, PlanState } from './src/engine/planner/planner.js';
 
 // The pure engine, which needs no server.
@@ -16,8 +16,8 @@ export { readDomainFile } from './src/sources/domain/index.js';
 export { readPlanFile } from './src/sources/plan-file.js';
 export { renderGraph } from './src/views/graph/index.js';
 
-export { route, type RouteOptions } from './src/adapters/routing.js';
-export { planOfRouting } from './src/sources/routing/plan.js';
+export { route, type RouteOptions } from './src/routing/route.js';
+export { planOfRouting } from './src/routing/plan.js';
 
 export type { ConfigFile } from './src/adapters/config/index.js';
 export type { Catalog } from './src/engine/catalog.js';

@@ -7,17 +7,17 @@ import {
   type WorkerOptions as TemporalOptions,
 } from '@temporalio/worker';
 import { createActivities } from './activities/index.js';
-import { phaseTools } from './activities/phases/index.js';
+import { phaseTools } from './src/phases/worker/index.js';
 import type { ConfigFile } from './src/adapters/config/index.js';
 import { payloadCodecs } from './src/adapters/encryption.js';
 import { openServices, type Services } from './src/adapters/services.js';
 import { watchOpenGates } from './src/adapters/telemetry/open-gates.js';
 import { installRuntime } from './src/adapters/telemetry/runtime.js';
 import { openTracing } from './src/adapters/telemetry/tracing.js';
-import type { Tool } from './src/adapters/tools/define.js';
+import type { Tool } from './src/adapters/define-tool.js';
 import { connectWorker } from './src/adapters/worker-connection.js';
 import type { Planner } from './src/engine/planner/planner.js';
-import { TASK_QUEUE } from './src/run/messages.js';
+import { TASK_QUEUE } from './src/contract/messages.js';
 import type { RunSinks } from './src/run/protocol.js';
 
 export interface EngineOptions {

@@ -1,13 +1,13 @@
 import { setMaxListeners } from 'node:events';
 import type { Services } from '../src/adapters/services.js';
 import type { Tracing } from '../src/adapters/telemetry/tracing.js';
-import { builtInPlanners } from '../src/engine/planner/index.js';
+import { builtInPlanners } from '../src/engine/strategies/index.js';
 import type { Planner } from '../src/engine/planner/planner.js';
 import type { Activities } from '../src/run/protocol.js';
 import { type InterviewActivities, interviewActivities } from './interview.js';
 import { notify } from './notify.js';
 import { observedStage, observedTask } from './observed.js';
-import { phasePlanners } from './phases/index.js';
+import { phasePlanners } from '../src/phases/worker/index.js';
 import { adopt, checkpoint, finish, getText, putJson, putValue, requestCancel } from './results.js';
 import { activityOf, patient, type Runtime } from './runtime.js';
 import { analyze } from './stages/analyze.js';

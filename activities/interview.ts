@@ -1,6 +1,6 @@
-import { type Account, performWork } from '../src/adapters/interview-work.js';
-import { openRepository } from '../src/adapters/repository.js';
-import type { Interview, WorkResult } from '../src/sources/interview/state.js';
+import { type Account, performWork } from '../src/interview/io/work.js';
+import { openRepository } from '../src/interview/io/repository.js';
+import type { Interview, WorkResult } from '../src/interview/state.js';
 import { type Activity, activityOf, errorOf, faultOf, type Runtime } from './runtime.js';
 
 interface WorkInput {

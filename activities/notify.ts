@@ -7,7 +7,7 @@ const TIMEOUT_MS = 10_000;
 
 /** Tells every webhook that a gate has opened. Delivery is at least once; the gate's token tells a repeat. */
 export async function notify({ services }: Activity, input: Parameters<Activities['notify']>[0]): Promise<void> {
-  const { outboundFetch } = await import('../src/adapters/http/outbound.js');
+  const { outboundFetch } = await import('../src/adapters/outbound.js');
   const { runId, goal, waiting } = input;
   const body = JSON.stringify({ event: 'gate-opened', runId, goal, ...waiting });
   const deliveries = services.config.webhooks.map(async ({ url, headers }) => {

@@ -12,9 +12,9 @@ import type { Fault } from '../src/engine/scheduler/rules.js';
 import { errorsIn, messageOf } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { clip } from '../src/plan/json.js';
-import { failureMessage, type Metered, type Purse } from '../src/run/protocol.js';
-import type { TaskError } from '../src/run/status.js';
-import { keep, load, type Store, type Stored } from '../src/run/stored.js';
+import { failureMessage, type Metered, type Allowance } from '../src/run/protocol.js';
+import type { TaskError } from '../src/contract/status.js';
+import { keep, load, type Store, type Stored } from '../src/contract/stored.js';
 
 export interface Runtime {
   services: Services;
@@ -115,13 +115,17 @@ export function activityOf<Input, Output>(
 export async function openMeter(
   { services, store, span }: Activity,
   signal: AbortSignal,
-  purse: Purse,
+  allowance: Allowance,
 ): Promise<Meter> {
   const models: Models = (name) => {
     const model = services.models(signal)(name);
     return { info: model.info, generate: (request) => chatSpan(span, model, services.redact(request)) };
   };
-  return meter(models, purse.allowanceUsd, purse.replies && (await load(store, purse.replies as Stored<Replies>)));
+  return meter(
+    models,
+    allowance.allowanceUsd,
+    allowance.replies && (await load(store, allowance.replies as Stored<Replies>)),
+  );
 }
 
 export async function keepReplies(
@@ -134,10 +138,10 @@ export async function keepReplies(
 /** Runs work that may call models, and reports what it spent however it ends. */
 export async function metered<T>(
   activity: Activity,
-  purse: Purse,
+  allowance: Allowance,
   work: (models: Models) => Promise<T>,
 ): Promise<Metered<T>> {
-  const account = await openMeter(activity, activity.signal, purse);
+  const account = await openMeter(activity, activity.signal, allowance);
   const [result] = await Promise.allSettled([work(account.models)]);
   await account.close();
   const { spentUsd: costUsd, neededUsd } = account;

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { thousands } from '../src/views/text.js';
+import { thousands } from '../src/text/format.js';
 
 export interface BenchContext {
   /** The folder that holds psplib/, wfinstances/ and hddl/. */

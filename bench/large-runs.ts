@@ -1,7 +1,7 @@
 import type { Run } from '../client.js';
 import { canonical, type JsonObject } from '../src/plan/json.js';
 import type { Task } from '../src/plan/schema.js';
-import { thousands } from '../src/views/text.js';
+import { thousands } from '../src/text/format.js';
 import { type BenchContext, ensure, figure, type Row, scaled, timed, under } from './harness.js';
 import { echoTask, randomEdges, unbatchedTasks } from './plans.js';
 import { inProject, until } from './project.js';

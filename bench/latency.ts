@@ -1,7 +1,7 @@
 // Planning, and how closely a run follows its critical path.
 import { seededRandom } from '../src/engine/random.js';
 import type { Task } from '../src/plan/schema.js';
-import type { RunRequest } from '../src/run/messages.js';
+import type { RunRequest } from '../src/contract/messages.js';
 import {
   atLeast,
   type BenchContext,

@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import type { PhaseReport } from '../src/sources/phases/check/index.js';
+import type { PhaseReport } from '../src/phases/check/index.js';
 import { type BenchContext, corpusFolder, ensure, median, type Row, timed, under } from './harness.js';
 import { BUILD, inProject } from './project.js';
 

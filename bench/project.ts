@@ -7,8 +7,8 @@ import { execa, type ResultPromise } from 'execa';
 import { connect, type Planwright } from '../client.js';
 import { compile, ROOT } from '../scripts/compile.js';
 import type { ConfigFile } from '../src/adapters/config/index.js';
-import type { RunRequest } from '../src/run/messages.js';
-import type { RunStatus } from '../src/run/status.js';
+import type { RunRequest } from '../src/contract/messages.js';
+import type { RunStatus } from '../src/contract/status.js';
 import { type BenchContext, ensure, timed } from './harness.js';
 
 export const BUILD = join(ROOT, '.build/bench');

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { fileURLToPath } from 'node:url';
 import { defaultPayloadConverter } from '@temporalio/common';
-import type { RunStatus } from '../src/run/status.js';
+import type { RunStatus } from '../src/contract/status.js';
 import type { BareWork } from './bare/workflow.js';
 import { atLeast, type BenchContext, ensure, figure, median, type Row, scaled, timed } from './harness.js';
 import { unbatchedTasks } from './plans.js';

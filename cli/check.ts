@@ -3,7 +3,7 @@ import { errorsIn, hasErrors } from '../src/plan/diagnostics.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { renderStatus } from '../src/views/status.js';
 import { paragraphs } from '../src/views/style.js';
-import { oneLine, plural } from '../src/views/text.js';
+import { oneLine, plural } from '../src/text/format.js';
 import { EXIT } from './command.js';
 import { sources, warn } from './errors.js';
 import { exitCodeOf } from './follow.js';

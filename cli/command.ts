@@ -1,6 +1,6 @@
 // What the commands have in common: options, exit codes and the parsing of values.
 import { type Command, InvalidArgumentError, Option } from 'commander';
-import { usageError } from '../src/operations/operation.js';
+import { usageError } from '../operations/operation.js';
 import { messageOf } from '../src/plan/diagnostics.js';
 import type { Json } from '../src/plan/json.js';
 import { readJson } from '../src/plan/json-text.js';

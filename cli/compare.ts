@@ -2,9 +2,9 @@
 import { extname } from 'node:path';
 import { type Command, Option } from 'commander';
 import { writeAtomically } from '../src/adapters/files.js';
-import { GRAPH_FORMATS } from '../src/operations/compare.js';
-import type { Input } from '../src/operations/index.js';
-import { namesFile } from '../src/operations/paths.js';
+import { GRAPH_FORMATS } from '../operations/compare.js';
+import type { Input } from '../operations/index.js';
+import { namesFile } from '../operations/paths.js';
 import { usageError } from './command.js';
 import { type Invocation, operationCommand } from './operation.js';
 import { print } from './output.js';

@@ -3,7 +3,7 @@ import { resolve } from 'node:path';
 import type { Planwright } from '../client.js';
 import { readBytes } from '../src/adapters/files.js';
 import type { Services } from '../src/adapters/services.js';
-import type { Context } from '../src/operations/operation.js';
+import type { Context } from '../operations/operation.js';
 import type { CommonOptions } from './command.js';
 import { sources } from './errors.js';
 import { say } from './output.js';

@@ -1,12 +1,12 @@
 // An interview as a conversation in the terminal.
 import * as prompts from '@clack/prompts';
 import type { Interview } from '../client.js';
-import type { TurnOptions } from '../src/adapters/client/interview.js';
-import type { InterviewStatus, Question } from '../src/sources/interview/messages.js';
-import { choiceLetter } from '../src/sources/interview/replies.js';
-import { phaseHeading, renderMessage } from '../src/views/interview.js';
+import type { TurnOptions } from '../src/interview/io/client.js';
+import type { InterviewStatus, Question } from '../src/interview/messages.js';
+import { choiceLetter } from '../src/interview/replies.js';
+import { phaseHeading, renderMessage } from '../src/interview/view.js';
 import { painter } from '../src/views/style.js';
-import { oneLine, plain } from '../src/views/text.js';
+import { oneLine, plain } from '../src/text/format.js';
 import { viewOf } from './output.js';
 
 class Left extends Error {}

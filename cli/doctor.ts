@@ -1,5 +1,5 @@
 // Looks, and starts nothing but the configured MCP servers. Only `--call` spends anything.
-import type { Session } from '../src/adapters/client/session.js';
+import type { Session } from '../src/client/session.js';
 import { connectionSettings } from '../src/adapters/connection.js';
 import { findTemporal, HOW_TO_GET_TEMPORAL, onPath } from '../src/adapters/embedded/binary.js';
 import { findEmbedded } from '../src/adapters/embedded/index.js';
@@ -12,7 +12,7 @@ import { meter } from '../src/engine/meter.js';
 import { cutOff, type Model } from '../src/engine/model.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
 import { table } from '../src/views/style.js';
-import { oneLine, plural, seconds, usd } from '../src/views/text.js';
+import { oneLine, plural, seconds, usd } from '../src/text/format.js';
 import { type CommonOptions, EXIT } from './command.js';
 import { withClient, withServices } from './connect.js';
 import { explain } from './errors.js';

@@ -1,13 +1,13 @@
 // Starting a run, staying with it, and turning how it stands into output and an exit code.
 import type { Planwright, Run } from '../client.js';
-import { startRun } from '../src/operations/start.js';
+import { startRun } from '../operations/start.js';
 import type { Diagnostic } from '../src/plan/diagnostics.js';
-import type { RunRequest } from '../src/run/messages.js';
-import { ENDED_STATES, needsPerson, type RunStatus } from '../src/run/status.js';
+import type { RunRequest } from '../src/contract/messages.js';
+import { ENDED_STATES, needsPerson, type RunStatus } from '../src/contract/status.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { nextSteps, renderStatus } from '../src/views/status.js';
 import { paragraphs, shellWord } from '../src/views/style.js';
-import { oneLine } from '../src/views/text.js';
+import { oneLine } from '../src/text/format.js';
 import { checkFollowOptions, type CommonOptions, EXIT, type FollowOptions } from './command.js';
 import { withContext } from './connect.js';
 import { sources } from './errors.js';

@@ -6,7 +6,7 @@ import { EXAMPLE_MODEL } from '../src/adapters/models/defaults.js';
 import { shellWord } from '../src/views/style.js';
 import type { CommonOptions } from './command.js';
 import { jsonText, print } from './output.js';
-import { jsonSchemaOf, type SchemaKind } from '../src/operations/json-schemas.js';
+import { jsonSchemaOf, type SchemaKind } from '../operations/json-schemas.js';
 
 const PLAN = `goal: Say hello
 inputs:

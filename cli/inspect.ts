@@ -1,11 +1,11 @@
 import { type Command, Option } from 'commander';
 import type { RunSummary, TaskDetails } from '../client.js';
-import { findRun } from '../src/operations/operation.js';
-import { withData } from '../src/operations/record.js';
+import { findRun } from '../operations/operation.js';
+import { withData } from '../operations/record.js';
 import type { Json } from '../src/plan/json.js';
 import { renderTaskLine } from '../src/views/status.js';
 import { fit, paragraphs, quoted, section, table, type ViewOptions, widthOf } from '../src/views/style.js';
-import { oneLine, plural, seconds, usd } from '../src/views/text.js';
+import { oneLine, plural, seconds, usd } from '../src/text/format.js';
 import { renderWaiting } from '../src/views/waiting.js';
 import { conclude, follow, printStatus } from './follow.js';
 import { type Invocation, operationCommand } from './operation.js';

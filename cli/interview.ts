@@ -1,10 +1,10 @@
 import { relative } from 'node:path';
 import type { Command } from 'commander';
 import type { Interview, Planwright } from '../client.js';
-import type { AnsweredTurn } from '../src/adapters/client/interview.js';
-import type { InterviewStatus } from '../src/sources/interview/messages.js';
+import type { AnsweredTurn } from '../src/interview/io/client.js';
+import type { InterviewStatus } from '../src/interview/messages.js';
 import { shellWord } from '../src/views/style.js';
-import { oneLine, plain, usd } from '../src/views/text.js';
+import { oneLine, plain, usd } from '../src/text/format.js';
 import { asCount, budgetOption, command, type CommonOptions, EXIT, usageError } from './command.js';
 import { withClient } from './connect.js';
 import { interactive, print, say } from './output.js';
@@ -119,7 +119,7 @@ async function conclude(held: Interview, status: InterviewStatus, options: Optio
 }
 
 async function oneTurn(held: Interview, options: Options): Promise<void> {
-  const { renderTurn } = await import('../src/views/interview.js');
+  const { renderTurn } = await import('../src/interview/view.js');
   const { answer, turn } = options;
   const status: InterviewStatus & Partial<AnsweredTurn> = await (answer === undefined
     ? held.turn()

@@ -1,8 +1,8 @@
 // Makes a command of an operation: its description and its options come from the table.
 import { type Command, Option } from 'commander';
 import type { z } from 'zod';
-import { type Input, type OperationName, OPERATIONS, perform, type Performed } from '../src/operations/index.js';
-import { type Context, usageError } from '../src/operations/operation.js';
+import { type Input, type OperationName, OPERATIONS, perform, type Performed } from '../operations/index.js';
+import { type Context, usageError } from '../operations/operation.js';
 import { asCount, asId, asJson, asPosition, asUsd, collect, command, type CommonOptions } from './command.js';
 import { withContext } from './connect.js';
 

@@ -26,8 +26,8 @@ function mayUseModel(target: Command): Command {
 
 async function check(dir: string, options: CommonOptions & { strict?: boolean; all?: boolean }): Promise<void> {
   const [{ checkFolder }, { renderPhaseReport }] = await Promise.all([
-    import('../src/adapters/phases/folder.js'),
-    import('../src/views/phases.js'),
+    import('../src/phases/io/folder.js'),
+    import('../src/phases/view.js'),
   ]);
   const report = checkFolder(dir, options);
   print(options, report, (_, view) => renderPhaseReport(report, { ...view, all: options.all }));

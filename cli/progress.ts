@@ -1,11 +1,11 @@
 // A run's progress on stderr: redrawn in place on a terminal, and as plain lines anywhere else.
 import type { Run } from '../client.js';
 import { totalOf } from '../src/plan/statuses.js';
-import type { RunStatus, Waiting } from '../src/run/status.js';
+import type { RunStatus, Waiting } from '../src/contract/status.js';
 import { renderDiff } from '../src/views/diff.js';
 import { renderPlan } from '../src/views/plan.js';
 import { describeProgress, renderStatus, renderTaskLine } from '../src/views/status.js';
-import { oneLine } from '../src/views/text.js';
+import { oneLine } from '../src/text/format.js';
 import { renderWaiting } from '../src/views/waiting.js';
 import { say, screen, viewOf } from './output.js';
 

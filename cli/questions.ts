@@ -1,11 +1,11 @@
 // Asks the person at the terminal whatever a run waits for.
 import * as prompts from '@clack/prompts';
 import type { Run } from '../client.js';
-import { withData } from '../src/operations/record.js';
+import { withData } from '../operations/record.js';
 import { parseUsd } from '../src/plan/units.js';
-import type { AnswerReceipt, RunStatus, Waiting } from '../src/run/status.js';
+import type { AnswerReceipt, RunStatus, Waiting } from '../src/contract/status.js';
 import { canRedo, describeReceipt, renderWaiting, suggestedBudget } from '../src/views/waiting.js';
-import { oneLine, usd } from '../src/views/text.js';
+import { oneLine, usd } from '../src/text/format.js';
 import { userName } from './connect.js';
 import { say, viewOf } from './output.js';
 

@@ -1,10 +1,10 @@
 // `audit`, `watch` and `inbox`.
 import { type Command, Option } from 'commander';
-import type { Result } from '../src/operations/index.js';
-import type { RunEvent } from '../src/run/record.js';
+import type { Result } from '../operations/index.js';
+import type { RunEvent } from '../src/contract/record.js';
 import { AUDIT_COLUMNS, auditRow, renderAudit, renderEvent } from '../src/views/record.js';
 import { commandLine, fit, paragraphs, table, type ViewOptions, widthOf } from '../src/views/style.js';
-import { oneLine, plural, thousands } from '../src/views/text.js';
+import { oneLine, plural, thousands } from '../src/text/format.js';
 import { EXIT } from './command.js';
 import { exitCodeOf } from './follow.js';
 import { type Invocation, operationCommand } from './operation.js';

@@ -1,10 +1,10 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import type { RouteOptions, RouteResult } from '../src/adapters/routing.js';
+import type { RouteOptions, RouteResult } from '../src/routing/route.js';
 import { hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
-import { renderRouting } from '../src/views/routing.js';
-import { oneLine, usd } from '../src/views/text.js';
+import { renderRouting } from '../src/routing/view.js';
+import { oneLine, usd } from '../src/text/format.js';
 import { budgetOption, collect, command, EXIT, type FollowOptions, followOptions, usageError } from './command.js';
 import { withServices } from './connect.js';
 import { print, savePlan, say, viewOf } from './output.js';
@@ -69,7 +69,7 @@ async function readSelection(file: string): Promise<unknown> {
 }
 
 async function routed(query: string, options: Options): Promise<RouteResult & { spentUsd?: number }> {
-  const { route } = await import('../src/adapters/routing.js');
+  const { route } = await import('../src/routing/route.js');
   const { model: name, hint: hints, ...rest } = options;
   const request = { ...rest, query, hints, selected: options.selected && (await readSelection(options.selected)) };
   if (name === undefined) return route(request);
@@ -107,7 +107,7 @@ async function routeQuery(query: string, options: Options): Promise<void> {
   if (refused) process.exitCode = EXIT.failed;
   if (refused || (!options.run && options.out === undefined)) return;
 
-  const { planOfRouting } = await import('../src/sources/routing/plan.js');
+  const { planOfRouting } = await import('../src/routing/plan.js');
   const plan = planOfRouting(routing, { confirmed: options.yes });
   if (options.budget !== undefined) plan.constraints = { budgetUsd: options.budget - spentUsd };
   if (options.out !== undefined) {

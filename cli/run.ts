@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
-import { type Input, perform } from '../src/operations/index.js';
-import { namesFile } from '../src/operations/paths.js';
+import { type Input, perform } from '../operations/index.js';
+import { namesFile } from '../operations/paths.js';
 import { hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { shellWord } from '../src/views/style.js';

@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import { plural } from '../src/views/text.js';
+import { plural } from '../src/text/format.js';
 import { asCount, asSeconds, command, type CommonOptions, usageError } from './command.js';
 import { configFileOf, withClient, withServices } from './connect.js';
 import { print, say } from './output.js';
@@ -74,7 +74,7 @@ async function stop(options: CommonOptions): Promise<void> {
 async function cleanUp(
   options: CommonOptions & { closedBefore?: number; minAge?: number; dryRun?: boolean },
 ): Promise<void> {
-  const { collectGarbage } = await import('../src/adapters/client/gc.js');
+  const { collectGarbage } = await import('../src/client/gc.js');
   const result = await withClient(options, (client) => collectGarbage(client.session, options));
   const { runs, blobs, bytes, kept } = result;
   print(options, result, () => {

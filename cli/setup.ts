@@ -2,7 +2,7 @@ import { Argument, type Command } from 'commander';
 import { writeAtomically } from '../src/adapters/files.js';
 import { command, type CommonOptions } from './command.js';
 import { jsonText, print } from './output.js';
-import type { SchemaKind } from '../src/operations/json-schemas.js';
+import type { SchemaKind } from '../operations/json-schemas.js';
 
 export function registerSetup(program: Command): void {
   command(program, 'init [folder]', 'Write a starter plan, domain and configuration', 'init').action(
@@ -14,7 +14,7 @@ export function registerSetup(program: Command): void {
     .addArgument(new Argument('[kind]', 'the kind of file').choices(['plan', 'domain', 'config']).default('plan'))
     .option('--out <file>', 'write to a file')
     .action(async (kind: SchemaKind, options: CommonOptions & { out?: string }) => {
-      const schema = (await import('../src/operations/json-schemas.js')).jsonSchemaOf(kind);
+      const schema = (await import('../operations/json-schemas.js')).jsonSchemaOf(kind);
       if (options.out === undefined) return print({ json: true }, schema, () => '');
       await writeAtomically(options.out, `${jsonText(schema)}\n`);
       print(options, { out: options.out }, () => `Wrote ${options.out}.`);

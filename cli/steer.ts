@@ -1,5 +1,5 @@
 import { type Command, Option } from 'commander';
-import type { Receipt } from '../src/operations/steer.js';
+import type { Receipt } from '../operations/steer.js';
 import type { Json } from '../src/plan/json.js';
 import { describeReceipt } from '../src/views/waiting.js';
 import { shellWord } from '../src/views/style.js';

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { RETIRE_SIGNAL, WORKER_READY } from '../src/adapters/embedded/index.js';
 import { tryPort } from '../src/adapters/embedded/server.js';
 import { serveHealth } from '../src/adapters/health.js';
-import { proxyGlobalFetch } from '../src/adapters/http/outbound.js';
+import { proxyGlobalFetch } from '../src/adapters/outbound.js';
 import { installRuntime } from '../src/adapters/telemetry/runtime.js';
 import { connectWorker } from '../src/adapters/worker-connection.js';
 import { createWorker } from '../worker.js';

@@ -4,7 +4,7 @@ import { analyzeGoal } from '../src/engine/analyzer/index.js';
 import type { Catalog } from '../src/engine/catalog.js';
 import type { Model } from '../src/engine/model.js';
 import { checkPlan } from '../src/engine/pipeline.js';
-import { builtInPlanners } from '../src/engine/planner/index.js';
+import { builtInPlanners } from '../src/engine/strategies/index.js';
 import type { PlanningContext } from '../src/engine/planner/planner.js';
 import { errorsIn, hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';

@@ -2,9 +2,9 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PlanwrightError } from '../src/plan/failure.js';
-import { classifyWith, trainClassifier, trainingExamples } from '../src/sources/routing/classifier.js';
-import { intentDomainSchema } from '../src/sources/routing/domain.js';
-import { identifyIntents } from '../src/sources/routing/identify.js';
+import { classifyWith, trainClassifier, trainingExamples } from '../src/routing/classifier.js';
+import { intentDomainSchema } from '../src/routing/domain.js';
+import { identifyIntents } from '../src/routing/identify.js';
 
 const OUT_OF_SCOPE = 'oos';
 const TARGETS = { accuracy: 0.91, recall: 0.5, milliseconds: 5 };

@@ -10,7 +10,7 @@ import {
 } from '@temporalio/workflow';
 import { isObject } from '../src/plan/json.js';
 import type { Activities } from '../src/run/protocol.js';
-import type { TaskError } from '../src/run/status.js';
+import type { TaskError } from '../src/contract/status.js';
 import type { Run } from './run.js';
 
 type Name = keyof Activities;

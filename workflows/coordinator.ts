@@ -18,7 +18,7 @@ import { adoptProposal, retryFailed, revise } from './planning.js';
 import { Results } from './results.js';
 import { prepareRollOver, rollOver } from './roll-over.js';
 import type { Run } from './run.js';
-import { Steps } from './steps.js';
+import { Steps } from './running-steps.js';
 
 const CHECK_DETACHED_MS = 5 * 60_000;
 const LONGEST_ALARM_MS = 365 * 86_400_000;
@@ -35,7 +35,7 @@ export class Coordinator {
   readonly #steps: Steps;
   readonly #metrics: Metrics;
   #alarm: { at: number; scope: CancellationScope } | undefined;
-  #rang = false;
+  #alarmDue = false;
   #reading = false;
   #checkDetachedAt: number | undefined;
 
@@ -49,11 +49,11 @@ export class Coordinator {
   }
 
   /** Returns when the scheduler has finished, unless the run continues as new first. */
-  async tend(): Promise<void> {
+  async coordinate(): Promise<void> {
     const { run, results } = this;
     const { scheduler } = run;
     const atStart = { ...workflowInfo() };
-    while (!scheduler.finished || run.chores > 0) {
+    while (!scheduler.finished || run.backgroundJobs > 0) {
       run.changed = false;
       run.takeUpChanges();
       this.#takeNews();
@@ -66,7 +66,7 @@ export class Coordinator {
       this.#setAlarm(
         Math.min(nextWake(scheduler) ?? Infinity, recheckAt ?? Infinity, this.#checkDetachedAt ?? Infinity),
       );
-      await condition(() => run.changed || this.#rang || this.#hasMail() || this.#mustCancel());
+      await condition(() => run.changed || this.#alarmDue || this.#hasMail() || this.#mustCancel());
     }
     this.#metrics.update();
     this.#setAlarm(Infinity);
@@ -100,14 +100,18 @@ export class Coordinator {
     if (this.#mustCancel()) run.apply({ type: 'cancel' });
     if (this.#hasMail()) {
       this.#reading = true;
-      run.chore(() => emptyInbox(run, this.#steps, this.results).finally(() => (this.#reading = false)));
+      run.inBackground(() =>
+        emptyInbox(run, this.#steps, this.results).finally(() => {
+          this.#reading = false;
+        }),
+      );
     }
-    if (!this.#rang) return;
-    this.#rang = false;
+    if (!this.#alarmDue) return;
+    this.#alarmDue = false;
     run.apply({ type: 'tick' });
     if (Date.now() < (this.#checkDetachedAt ?? Infinity)) return;
     this.#checkDetachedAt = run.facts.detached.length > 0 ? Date.now() + CHECK_DETACHED_MS : undefined;
-    run.chore(() => this.#steps.checkDetached());
+    run.inBackground(() => this.#steps.checkDetached());
   }
 
   /** One timer serves every wait. An alarm that turns out to be early is left to ring, which is cheaper than moving it. */
@@ -116,10 +120,11 @@ export class Coordinator {
     this.#alarm?.scope.cancel();
     this.#alarm = undefined;
     if (at === Infinity) return;
-    const alarm = (this.#alarm = { at, scope: new CancellationScope() });
+    const alarm = { at, scope: new CancellationScope() };
+    this.#alarm = alarm;
     const ring = (): void => {
       if (this.#alarm === alarm) this.#alarm = undefined;
-      this.#rang = true;
+      this.#alarmDue = true;
     };
     const ms = Math.min(Math.max(1, at - Date.now()), LONGEST_ALARM_MS);
     alarm.scope.run(() => sleep(ms, { summary: 'The next retry, expiry or time limit' })).then(ring, () => {});
@@ -133,12 +138,12 @@ export class Coordinator {
       case 'abort':
         return this.#steps.abort(command.ticket);
       case 'replan':
-        return run.chore(() => revise(run, results, command.causes));
+        return run.inBackground(() => revise(run, results, command.causes));
       case 'retry':
-        return run.chore(() => retryFailed(run, results));
+        return run.inBackground(() => retryFailed(run, results));
       case 'reviewed':
         if (command.approved && run.facts.proposal)
-          run.chore(() => adoptProposal(run, results, { redo: command.redo }));
+          run.inBackground(() => adoptProposal(run, results, { redo: command.redo }));
         else run.facts.proposal = undefined;
         return;
       case 'gate-opened':
@@ -153,6 +158,6 @@ export class Coordinator {
     const waiting = facts.settings?.webhooks && waitingOn(scheduler, id);
     if (!waiting) return;
     const input = { runId: workflowInfo().workflowId, goal: facts.goal, waiting };
-    this.run.chore(() => notify(input).catch(() => log.warn('A webhook was not delivered', { taskId: id })));
+    this.run.inBackground(() => notify(input).catch(() => log.warn('A webhook was not delivered', { taskId: id })));
   }
 }

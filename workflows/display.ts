@@ -3,9 +3,9 @@ import { defineSearchAttributeKey } from '@temporalio/common';
 import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
 import { countQuestions, countsOf, hasChange, stateOf, waitingIn } from '../src/engine/scheduler/index.js';
 import { clip } from '../src/plan/json.js';
-import type { RunMemo, RunState, Waiting } from '../src/run/status.js';
-import { escapeMarkdown, inlineCode } from '../src/views/markdown.js';
-import { thousands, usd } from '../src/views/text.js';
+import type { RunMemo, RunState, Waiting } from '../src/contract/status.js';
+import { escapeMarkdown, inlineCode } from '../src/text/escape-markdown.js';
+import { thousands, usd } from '../src/text/format.js';
 import type { Run } from './run.js';
 
 const STATE = defineSearchAttributeKey('PlanwrightState', 'KEYWORD');

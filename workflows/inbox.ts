@@ -3,14 +3,14 @@ import { defineSignal, defineUpdate, setDefaultSignalHandler, setHandler } from 
 import { type Event, hasChange, objectionToReplan } from '../src/engine/scheduler/index.js';
 import { clip, isObject, type Json, type JsonObject } from '../src/plan/json.js';
 import { LIMITS } from '../src/plan/limits.js';
-import type { ReplanMessage, Signals } from '../src/run/messages.js';
-import type { AnswerReceipt } from '../src/run/status.js';
-import { fits, type Stored } from '../src/run/stored.js';
+import type { ReplanMessage, Signals } from '../src/contract/messages.js';
+import type { AnswerReceipt } from '../src/contract/status.js';
+import { fits, type Stored } from '../src/contract/stored.js';
 import { call, errorIn } from './calls.js';
 import { situation } from './planning.js';
 import type { Results } from './results.js';
 import type { Message, Run } from './run.js';
-import type { Steps } from './steps.js';
+import type { Steps } from './running-steps.js';
 import { STEP_ENDED, type StepEnded } from './task.js';
 
 type Kind = 'text' | 'id' | 'number' | 'boolean' | 'object' | 'any' | string[];

@@ -13,12 +13,12 @@ import {
   workflowInfo,
 } from '@temporalio/workflow';
 import type { InterviewActivities } from '../activities/interview.js';
-import { afterAnswer } from '../src/sources/interview/answers.js';
-import { afterWork, begin, checkRequest, isPaid, nextAllowance } from '../src/sources/interview/machine.js';
-import type { InterviewRequest, InterviewStatus } from '../src/sources/interview/messages.js';
-import type { Interview, WorkResult } from '../src/sources/interview/state.js';
-import { interviewStatus } from '../src/sources/interview/turns.js';
-import { escapeMarkdown } from '../src/views/markdown.js';
+import { afterAnswer } from '../src/interview/answers.js';
+import { afterWork, begin, checkRequest, isPaid, nextAllowance } from '../src/interview/machine.js';
+import type { InterviewRequest, InterviewStatus } from '../src/interview/messages.js';
+import type { Interview, WorkResult } from '../src/interview/state.js';
+import { interviewStatus } from '../src/interview/turns.js';
+import { escapeMarkdown } from '../src/text/escape-markdown.js';
 import { DEFAULT_HEARTBEAT_SECONDS, errorIn } from './calls.js';
 
 async function perform(state: Interview): Promise<WorkResult> {

@@ -2,7 +2,7 @@
 import { metricMeter, proxySinks } from '@temporalio/workflow';
 import { countsOf } from '../src/engine/scheduler/index.js';
 import type { RunSinks } from '../src/run/protocol.js';
-import type { RunStatus } from '../src/run/status.js';
+import type { RunStatus } from '../src/contract/status.js';
 import type { Run } from './run.js';
 
 const ENDINGS = ['succeeded', 'failed', 'skipped', 'cancelled'] as const;

@@ -11,7 +11,7 @@ import type {
   Metered,
   Published,
   PublishInput,
-  Purse,
+  Allowance,
 } from '../src/run/protocol.js';
 import { call, type CallOptions, causeOf, errorIn, millisecondsIn } from './calls.js';
 import type { Run } from './run.js';
@@ -20,9 +20,9 @@ import type { Run } from './run.js';
 const ALLOWANCE_FACTOR = 4;
 const MODEL_TRIES = 5;
 
-type Subject = AnalyzeInput extends infer Each ? (Each extends Purse ? Omit<Each, keyof Purse> : never) : never;
+type Subject = AnalyzeInput extends infer Each ? (Each extends Allowance ? Omit<Each, keyof Allowance> : never) : never;
 
-export interface Outcome {
+export interface PlanningResult {
   published: Published;
   brief: Handle;
   diagnostics: Diagnostic[];
@@ -44,7 +44,7 @@ async function allowance(run: Run, leastUsd: number): Promise<number> {
 }
 
 /** Runs a stage that may call a model. It starts with nothing, and is given money when it says what a call can cost. */
-async function paid<T>(run: Run, attempt: (purse: Purse) => Promise<Metered<T>>): Promise<T> {
+async function paid<T>(run: Run, attempt: (allowance: Allowance) => Promise<Metered<T>>): Promise<T> {
   let needsUsd = 0;
   let replies: Handle | undefined;
   for (let failures = 0; ;) {
@@ -85,9 +85,9 @@ async function analyze(
   heavy: boolean,
 ): Promise<{ brief: Handle; diagnostics: Diagnostic[] }> {
   const { facts } = run;
-  return paid(run, async (purse) => {
-    const options = { ...stage(run, 'Analyzing the goal', heavy), paid: purse.allowanceUsd > 0 };
-    const { settings, opening, ...result } = await call(run, 'analyze', { ...subject, ...purse }, options);
+  return paid(run, async (allowance) => {
+    const options = { ...stage(run, 'Analyzing the goal', heavy), paid: allowance.allowanceUsd > 0 };
+    const { settings, opening, ...result } = await call(run, 'analyze', { ...subject, ...allowance }, options);
     facts.settings ??= settings;
     if (opening && !facts.request) {
       Object.assign(facts, { goal: opening.goal, request: opening.request });
@@ -98,7 +98,11 @@ async function analyze(
 }
 
 /** Gives a published plan, or throws a `PlanwrightError` with the diagnostics that stopped it. */
-export async function planOnce(run: Run, subject: Subject, revision?: PublishInput['revision']): Promise<Outcome> {
+export async function planOnce(
+  run: Run,
+  subject: Subject,
+  revision?: PublishInput['revision'],
+): Promise<PlanningResult> {
   const { planOnly, acceptPlan, plans } = run.facts;
   const isLarge =
     'request' in subject ? isObject(subject.request) && 'request' in subject.request : run.scheduler.remaining > 0;
@@ -106,9 +110,14 @@ export async function planOnce(run: Run, subject: Subject, revision?: PublishInp
   if (hasErrors(findings)) throw PlanwrightError.from(findings);
   let repair: GenerateInput['repair'];
   for (let round = 1; ; round++) {
-    const draft = await paid(run, async (purse) => {
+    const draft = await paid(run, async (allowance) => {
       const options = stage(run, repair ? `Repairing the plan (round ${repair.round})` : 'Writing the plan', isLarge);
-      return call(run, 'generate', { brief, repair, revision, ...purse }, { ...options, paid: purse.allowanceUsd > 0 });
+      return call(
+        run,
+        'generate',
+        { brief, repair, revision, ...allowance },
+        { ...options, paid: allowance.allowanceUsd > 0 },
+      );
     });
     let diagnostics = draft.diagnostics;
     if (draft.plan) {

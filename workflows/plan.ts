@@ -11,10 +11,10 @@ import {
 import { restore } from '../src/engine/scheduler/index.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
 import { clip, isObject } from '../src/plan/json.js';
-import type { RetryRequest, RunRequest, StoredRequest } from '../src/run/messages.js';
+import type { RetryRequest, RunRequest, StoredRequest } from '../src/contract/messages.js';
 import { failureMessage, type Finished } from '../src/run/protocol.js';
-import type { RunStatus } from '../src/run/status.js';
-import { fits } from '../src/run/stored.js';
+import type { RunStatus } from '../src/contract/status.js';
+import { fits } from '../src/contract/stored.js';
 import { call, errorIn, PAYLOAD_BYTES } from './calls.js';
 import { Coordinator } from './coordinator.js';
 import { listen, turnAway } from './inbox.js';
@@ -41,7 +41,7 @@ function startFresh(request: RunRequest | StoredRequest | undefined): Coordinato
   };
   const coordinator = new Coordinator(new Run(facts, newScheduler(DEFAULTS.budgetUsd)));
   const { run } = coordinator;
-  if (fits(request ?? null, PAYLOAD_BYTES)) run.chore(() => planFirst(run, request ?? null));
+  if (fits(request ?? null, PAYLOAD_BYTES)) run.inBackground(() => planFirst(run, request ?? null));
   else
     run.apply({
       type: 'fail',
@@ -53,6 +53,9 @@ function startFresh(request: RunRequest | StoredRequest | undefined): Coordinato
     });
   return coordinator;
 }
+
+const start = (input?: RunRequest | StoredRequest | RetryRequest): Coordinator =>
+  isObject(input) && 'retry' in input ? startAgain(input as unknown as RetryRequest) : startFresh(input as RunRequest);
 
 async function goOn(input: RollOver, root: CancellationScope): Promise<Coordinator> {
   const { facts, scheduler } = await savedIn(input);
@@ -100,7 +103,7 @@ async function finish({ run, results }: Coordinator): Promise<Partial<Finished>>
 async function conclude(coordinator: Coordinator): Promise<RunStatus> {
   const { run, display } = coordinator;
   const { outputs = {}, outputsRef, error: late } = await finish(coordinator);
-  await coordinator.tend();
+  await coordinator.coordinate();
   const status: RunStatus = { ...run.status(), outputs, outputsRef, activity: undefined };
   if (late && status.state === 'succeeded') Object.assign(status, { state: 'failed', error: late });
   run.apply({ type: 'note', note: { type: 'ended', state: status.state, comment: status.error?.message } });
@@ -136,16 +139,14 @@ export async function planWorkflow(input?: RunRequest | StoredRequest | RetryReq
   const root = CancellationScope.current();
   // Cancellation is an event for the scheduler, which stops things in its own order.
   return CancellationScope.nonCancellable(async () => {
-    const coordinator = rolled
-      ? await goOn(rolled, root)
-      : isObject(given) && 'retry' in given
-        ? startAgain(input as RetryRequest)
-        : startFresh(input as RunRequest);
+    const coordinator = rolled ? await goOn(rolled, root) : start(input);
     const { run } = coordinator;
     run.inbox = inbox;
-    root.cancelRequested.catch(() => (run.cancelRequested = true));
+    root.cancelRequested.catch(() => {
+      run.cancelRequested = true;
+    });
     answerQueries(run);
-    await coordinator.tend();
+    await coordinator.coordinate();
     if (run.scheduler.finished === 'cancelled' && !root.consideredCancelled) await askToCancel(run, root);
     return conclude(coordinator);
   });

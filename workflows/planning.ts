@@ -6,7 +6,7 @@ import { error as diagnostic, warning } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { clip } from '../src/plan/json.js';
 import type { AdoptInput, Handle, VetInput } from '../src/run/protocol.js';
-import type { TaskError } from '../src/run/status.js';
+import type { TaskError } from '../src/contract/status.js';
 import { call, errorIn } from './calls.js';
 import { planOnce } from './pipeline.js';
 import type { Results } from './results.js';

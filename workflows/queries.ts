@@ -1,7 +1,7 @@
 import { defineQuery, setHandler } from '@temporalio/workflow';
 import { countQuestions, listWaiting, recordOf, waitingOn } from '../src/engine/scheduler/index.js';
 import type { Queries } from '../src/run/protocol.js';
-import { headOf } from '../src/run/stored.js';
+import { headOf } from '../src/contract/stored.js';
 import type { Run } from './run.js';
 
 const ANSWER_BYTES = 1_500_000;

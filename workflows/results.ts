@@ -2,8 +2,8 @@
 import { condition } from '@temporalio/workflow';
 import { recordOf, wantsTasks } from '../src/engine/scheduler/index.js';
 import type { Ended } from '../src/run/checkpoint.js';
-import type { RecordHead } from '../src/run/record.js';
-import { fits, headOf } from '../src/run/stored.js';
+import type { RecordHead } from '../src/contract/record.js';
+import { fits, headOf } from '../src/contract/stored.js';
 import { call, errorIn } from './calls.js';
 import type { Run } from './run.js';
 
@@ -43,7 +43,7 @@ export class Results {
     const wanted = wantsTasks(scheduler) && !scheduler.draining;
     const entries = facts.current ? (scheduler.record?.tail.length ?? 0) : 0;
     if (this.#busy || this.broken || !(wanted || Math.max(scheduler.index.ended.size, entries) >= MOST_UNSAVED)) return;
-    this.run.chore(() => this.#exclusively(() => this.save()).catch(() => {}));
+    this.run.inBackground(() => this.#exclusively(() => this.save()).catch(() => {}));
   }
 
   /** Saves all that has ended so far, and leaves of the record what one call can carry. `next` precedes any other checkpoint. */

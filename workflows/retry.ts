@@ -4,7 +4,7 @@ import type { ReplanCause, Scheduler } from '../src/engine/scheduler/index.js';
 import { isObject } from '../src/plan/json.js';
 import { REVIEW_ID } from '../src/plan/statuses.js';
 import type { Ended } from '../src/run/checkpoint.js';
-import type { RetryRequest } from '../src/run/messages.js';
+import type { RetryRequest } from '../src/contract/messages.js';
 import { Coordinator } from './coordinator.js';
 import { planFirst, resume } from './planning.js';
 import { type Identity, newScheduler, Run } from './run.js';
@@ -68,8 +68,10 @@ export function startAgain(input: RetryRequest): Coordinator {
     const message = 'The run was compensated, so its finished work no longer stands.';
     run.apply({ type: 'fail', error: { code: 'compensated', message, hint: 'Start a new run.' } });
   } else if (current)
-    run.chore(() => resume(run, current, { only: taskId ?? undefined, failed }, [...unmet, ...mending]));
+    run.inBackground(() => resume(run, current, { only: taskId ?? undefined, failed }, [...unmet, ...mending]));
   else
-    run.chore(() => planFirst(run, request && ('value' in request ? request.value : { request }), plan ?? undefined));
+    run.inBackground(() =>
+      planFirst(run, request && ('value' in request ? request.value : { request }), plan ?? undefined),
+    );
   return coordinator;
 }

@@ -1,13 +1,13 @@
 // Continues a run as a new execution before its history grows large.
 import { continueAsNew, defineQuery, setHandler, type WorkflowInfo, workflowInfo } from '@temporalio/workflow';
 import { type Snapshot, snapshot, SNAPSHOT_FORMAT } from '../src/engine/scheduler/index.js';
-import type { RunStatus } from '../src/run/status.js';
-import { type BlobRef, fits } from '../src/run/stored.js';
+import type { RunStatus } from '../src/contract/status.js';
+import { type BlobRef, fits } from '../src/contract/stored.js';
 import { readText } from './blob.js';
 import { call } from './calls.js';
 import type { Results } from './results.js';
 import type { Message, Run, RunFacts } from './run.js';
-import type { Steps } from './steps.js';
+import type { Steps } from './running-steps.js';
 
 const MiB = 1024 * 1024;
 const DUE_BYTES = 12 * MiB;
@@ -63,7 +63,7 @@ export function prepareRollOver(
   if (!drain) return { ready: false };
   return oldest
     ? { ready: false, recheckAt: isSlow ? undefined : oldest.since + PATIENCE_MS }
-    : { ready: run.chores === 0 };
+    : { ready: run.backgroundJobs === 0 };
 }
 
 async function spill(run: Run, saved: Saved): Promise<{ pieces: string[] }> {
@@ -81,7 +81,7 @@ async function spill(run: Run, saved: Saved): Promise<{ pieces: string[] }> {
 /** Returns only if the roll-over has to wait. The main loop is its caller, so no signal or timer is applied meanwhile. */
 export async function rollOver(run: Run, results: Results): Promise<void> {
   await results.saveAll();
-  if (run.scheduler.finished || run.chores > 0) return;
+  if (run.scheduler.finished || run.backgroundJobs > 0) return;
   const saved: Saved = { facts: run.facts, scheduler: snapshot(run.scheduler) };
   const state = fits(saved, INLINE_BYTES) ? saved : await spill(run, saved);
   const outline = state === saved ? undefined : { ...run.status(), tasks: [], waiting: [], state: 'running' as const };
@@ -114,8 +114,9 @@ async function readSaved({ rollOver: state, outline }: RollOver): Promise<Saved>
   if (!('pieces' in state)) return state;
   let activity: string | undefined;
   setHandler(defineQuery('status'), () => ({ ...outline, activity }));
-  const note = (message: string): void =>
-    void (activity = `Reading the run's state failed and will be tried again: ${message}`);
+  const note = (message: string): void => {
+    activity = `Reading the run's state failed and will be tried again: ${message}`;
+  };
   let text = '';
   for (const blob of state.pieces) text += await readText(blob, note);
   return JSON.parse(text) as Saved;

@@ -13,8 +13,8 @@ import type { Diagnostic } from '../src/plan/diagnostics.js';
 import { totalOf } from '../src/plan/statuses.js';
 import type { Ended } from '../src/run/checkpoint.js';
 import type { Handle, Published, Settings } from '../src/run/protocol.js';
-import type { RecordHead } from '../src/run/record.js';
-import type { AnswerReceipt, PlanVersion, RunStatus, Waiting } from '../src/run/status.js';
+import type { RecordHead } from '../src/contract/record.js';
+import type { AnswerReceipt, PlanVersion, RunStatus, Waiting } from '../src/contract/status.js';
 
 /** What a retry needs of a run, besides the ledger. */
 export interface Identity {
@@ -76,7 +76,7 @@ export class Run {
   /** Something has happened that the main loop should look at. */
   changed = true;
   /** Planning, checkpoints and the like, none of which can cross a roll-over. */
-  chores = 0;
+  backgroundJobs = 0;
   /** Updates that this execution has taken. */
   updates = 0;
   /** What the run is doing that no task shows. */
@@ -113,10 +113,10 @@ export class Run {
   }
 
   /** A rejection here is a bug, and is left to fail the workflow task, which a fixed worker can then replay. */
-  chore(work: () => Promise<void>): void {
-    this.chores++;
+  inBackground(work: () => Promise<void>): void {
+    this.backgroundJobs++;
     void new CancellationScope({ cancellable: true, parent: this.scope }).run(work).finally(() => {
-      this.chores--;
+      this.backgroundJobs--;
       this.changed = true;
     });
   }

@@ -12,10 +12,10 @@ import {
 import type { Outcome } from '../src/engine/scheduler/index.js';
 import { clip, type Json } from '../src/plan/json.js';
 import type { ExternalWorkflow } from '../src/run/protocol.js';
-import type { TaskError } from '../src/run/status.js';
-import { fits } from '../src/run/stored.js';
+import type { TaskError } from '../src/contract/status.js';
+import { fits } from '../src/contract/stored.js';
 import { causeOf, millisecondsIn, PAYLOAD_BYTES } from './calls.js';
-import { type StepCall, takeStep } from './step.js';
+import { type StepCall, takeStep } from './call-step.js';
 
 export const STEP_ENDED = '__stepEnded';
 

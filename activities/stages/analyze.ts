@@ -8,10 +8,10 @@ import { clip, isObject, type JsonObject } from '../../src/plan/json.js';
 import { constraintsSchema, type Plan } from '../../src/plan/schema.js';
 import { readPlan, withInputsRead } from '../../src/run/archive.js';
 import type { Activities, AnalyzeInput, Handle, Opening, Settings } from '../../src/run/protocol.js';
-import { keep, load, type Stored } from '../../src/run/stored.js';
+import { keep, load, type Stored } from '../../src/contract/stored.js';
 import { readValue } from '../../src/sources/document/index.js';
 import { type Activity, errorOf, faultOf, metered, type Runtime } from '../runtime.js';
-import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema } from './brief.js';
+import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema } from '../brief.js';
 import { DRAFT_BYTES, keepDraft, reportable } from './drafts.js';
 import { readGivenPlan } from './given-plan.js';
 

@@ -6,7 +6,7 @@ import { LIMITS } from '../../src/plan/limits.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { pack, type Packed, unpack } from '../../src/run/archive.js';
 import type { Handle, StageInput } from '../../src/run/protocol.js';
-import { headOf, keep, load, type Stored } from '../../src/run/stored.js';
+import { headOf, keep, load, type Stored } from '../../src/contract/stored.js';
 import type { Runtime } from '../runtime.js';
 
 const DIAGNOSTIC_BYTES = 50_000;

@@ -10,14 +10,14 @@ import { evaluateList, type Scope } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { JsonObject } from '../../src/plan/json.js';
 import type { Plan, Task } from '../../src/plan/schema.js';
-import type { TaskRecord } from '../../src/run/status.js';
+import type { TaskRecord } from '../../src/contract/status.js';
 import { inputValues } from '../../src/sources/plan-file.js';
 import type { Activity } from '../runtime.js';
 import { kindOfItem } from '../steps/earlier.js';
 import { shownInputs } from '../steps/inputs.js';
 import { keysOf } from '../steps/items.js';
 import { tasksScope } from '../steps/scope.js';
-import { ITEM_MARKS } from '../steps/step.js';
+import { ITEM_MARKS } from '../steps/context.js';
 
 export interface Known {
   catalog: Catalog;

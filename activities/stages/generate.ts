@@ -7,13 +7,13 @@ import { clip, type Json, put } from '../../src/plan/json.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { readPlan, readRecords } from '../../src/run/archive.js';
 import type { Generated, GenerateInput, Metered, Revision } from '../../src/run/protocol.js';
-import { type Entry, readEntries } from '../../src/run/record.js';
-import { isFinished } from '../../src/run/status.js';
-import { keep, load, type Stored } from '../../src/run/stored.js';
+import { type Entry, readEntries } from '../../src/contract/record.js';
+import { isFinished } from '../../src/contract/status.js';
+import { keep, load, type Stored } from '../../src/contract/stored.js';
 import { readPlanValue } from '../../src/sources/plan-file.js';
-import { someOf } from '../../src/views/text.js';
+import { someOf } from '../../src/text/format.js';
 import { type Activity, metered } from '../runtime.js';
-import { type Brief, complete, goalInForce, plannerNamed } from './brief.js';
+import { type Brief, complete, goalInForce, plannerNamed } from '../brief.js';
 import { keepDraft, loadDraft, reportable } from './drafts.js';
 
 /** A model sees the start of this many outputs, which is already more than a prompt has room for. */

@@ -3,7 +3,7 @@ import { PlanwrightError } from '../../src/plan/failure.js';
 import { isObject } from '../../src/plan/json.js';
 import { LIMITS } from '../../src/plan/limits.js';
 import type { Plan, Task } from '../../src/plan/schema.js';
-import type { Reader } from '../../src/run/stored.js';
+import type { Reader } from '../../src/contract/stored.js';
 import { readPlanValue } from '../../src/sources/plan-file.js';
 
 function shifted(diagnostic: Diagnostic, by: number): Diagnostic {

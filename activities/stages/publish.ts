@@ -1,5 +1,5 @@
 import { VERSION } from '../../src/adapters/version.js';
-import { policyOf } from '../../src/engine/skeleton.js';
+import { policyOf } from '../../src/engine/skeleton/index.js';
 import { planHash } from '../../src/plan/hash.js';
 import { PLAN_FORMAT, type Plan } from '../../src/plan/schema.js';
 import { pack, readPlan } from '../../src/run/archive.js';

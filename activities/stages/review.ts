@@ -7,8 +7,8 @@ import type { Plan } from '../../src/plan/schema.js';
 import { REVIEW_ID } from '../../src/plan/statuses.js';
 import { shownAnswers } from '../../src/run/history.js';
 import type { PublishInput } from '../../src/run/protocol.js';
-import type { Work } from '../../src/run/status.js';
-import { plural, someOf, thousands, usd } from '../../src/views/text.js';
+import type { Work } from '../../src/contract/status.js';
+import { plural, someOf, thousands, usd } from '../../src/text/format.js';
 import type { Stock } from './stock.js';
 
 /** A review settles only what it lists. Anything further is asked about when it is reached. */

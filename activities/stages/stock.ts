@@ -21,9 +21,9 @@ import {
 } from '../../src/run/history.js';
 import type { Manifest } from '../../src/run/manifest.js';
 import type { StockInput } from '../../src/run/protocol.js';
-import { type Entry, readEntries, type RecordHead } from '../../src/run/record.js';
-import { isFinished, type TaskRecord, type Work } from '../../src/run/status.js';
-import type { Store } from '../../src/run/stored.js';
+import { type Entry, readEntries, type RecordHead } from '../../src/contract/record.js';
+import { isFinished, type TaskRecord, type Work } from '../../src/contract/status.js';
+import type { Store } from '../../src/contract/stored.js';
 import { inputValues } from '../../src/sources/plan-file.js';
 import type { Activity } from '../runtime.js';
 import { foresee } from './foresight.js';

@@ -6,10 +6,10 @@ import { rootOf } from '../../src/engine/scheduler/rules.js';
 import { isObject } from '../../src/plan/json.js';
 import type { Task } from '../../src/plan/schema.js';
 import type { Manifest } from '../../src/run/manifest.js';
-import type { TaskRecord } from '../../src/run/status.js';
-import { load } from '../../src/run/stored.js';
+import type { TaskRecord } from '../../src/contract/status.js';
+import { load } from '../../src/contract/stored.js';
 import type { Activity } from '../runtime.js';
-import { idempotencyKeyOf } from '../steps/step.js';
+import { idempotencyKeyOf } from '../steps/context.js';
 import { foresee, type Known } from './foresight.js';
 
 const OUTCOMES: Partial<Record<TaskRecord['status'], Deed['outcome']>> = {

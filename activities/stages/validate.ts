@@ -1,10 +1,10 @@
 import { validatePlan } from '../../src/engine/validator/index.js';
 import type { Code } from '../../src/plan/codes.js';
 import type { Checks, StageInput } from '../../src/run/protocol.js';
-import { load, type Stored } from '../../src/run/stored.js';
+import { load, type Stored } from '../../src/contract/stored.js';
 import { missingInputs } from '../../src/sources/plan-file.js';
 import type { Activity } from '../runtime.js';
-import { type Brief, plannerNamed } from './brief.js';
+import { type Brief, plannerNamed } from '../brief.js';
 import { catalogFor, fixedTasks, loadDraft, reportable } from './drafts.js';
 
 const STRUCTURAL = new Set<Code>(['cycle', 'duplicate-id', 'unknown-dependency']);

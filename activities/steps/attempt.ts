@@ -1,14 +1,14 @@
 // One call of a task's handler, within its timeout and its allowance.
 import { Context } from '@temporalio/activity';
-import { declaredCost } from '../../src/engine/estimator/cost.js';
+import { declaredCost } from '../../src/engine/cost.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { Json } from '../../src/plan/json.js';
 import { tooLarge } from '../../src/plan/limits.js';
 import type { StepResult } from '../../src/run/protocol.js';
-import type { Write } from '../../src/run/record.js';
-import { fits, keep, load, type Stored } from '../../src/run/stored.js';
-import { seconds } from '../../src/views/text.js';
+import type { Write } from '../../src/contract/record.js';
+import { fits, keep, load, type Stored } from '../../src/contract/stored.js';
+import { seconds } from '../../src/text/format.js';
 import { faultOf, keepReplies, openMeter } from '../runtime.js';
 import type { TaskContext, TaskResult } from '../tasks/handler.js';
 import { handle } from '../tasks/index.js';
@@ -16,7 +16,7 @@ import { childrenAt, storeChildren } from './children.js';
 import { realInputs, shownInputs } from './inputs.js';
 import { succeed } from './output.js';
 import { ask } from './questions.js';
-import { type Progress, saveProgress, type Step } from './step.js';
+import { type Progress, saveProgress, type StepContext } from './context.js';
 
 /** How long work that was told to stop may take to do so. */
 const STOP_GRACE_MS = 10_000;
@@ -24,7 +24,7 @@ const LONGEST_TIMER_MS = 2 ** 31 - 1;
 const ARGUMENT_BYTES = 1024 * 1024;
 
 /** What an attempt has used up, however it ends. */
-export interface Tab {
+export interface Spending {
   costUsd: number;
   inputs?: Stored;
   /** Set once the write may have left. */
@@ -43,7 +43,10 @@ function timedOut(limit: number, stopped: boolean): PlanwrightError {
   });
 }
 
-async function withinTimeout(step: Step, work: (signal: AbortSignal) => Promise<TaskResult>): Promise<TaskResult> {
+async function withinTimeout(
+  step: StepContext,
+  work: (signal: AbortSignal) => Promise<TaskResult>,
+): Promise<TaskResult> {
   const limit = step.request.timeout ?? DEFAULTS.timeoutSeconds;
   const controller = new AbortController();
   const timers = [setTimeout(() => controller.abort(timedOut(limit, true)), Math.min(limit * 1000, LONGEST_TIMER_MS))];
@@ -63,13 +66,13 @@ async function withinTimeout(step: Step, work: (signal: AbortSignal) => Promise<
   }
 }
 
-async function answerTo({ request, progress, store }: Step): Promise<TaskContext['approval']> {
+async function answerTo({ request, progress, store }: StepContext): Promise<TaskContext['approval']> {
   if (progress.asked !== 'task' || !request.approval) return undefined;
   const { by, comment, data } = request.approval;
   return { by, comment, data: data ? await load(store, data) : null };
 }
 
-async function resultOf(step: Step, result: TaskResult, passed: Progress): Promise<StepResult> {
+async function resultOf(step: StepContext, result: TaskResult, passed: Progress): Promise<StepResult> {
   if ('output' in result) return succeed(step, step.task, step.scope, result.output);
   if ('external' in result) {
     const workflow = step.services.redact(result.external);
@@ -86,13 +89,18 @@ async function resultOf(step: Step, result: TaskResult, passed: Progress): Promi
   return { kind: 'expand', expansion, memo: await saveProgress(step, { ...progress, children }) };
 }
 
-export async function attempt(step: Step, passed: Progress, tab: Tab, write?: Write): Promise<StepResult> {
+export async function attempt(
+  step: StepContext,
+  passed: Progress,
+  spending: Spending,
+  write?: Write,
+): Promise<StepResult> {
   const { request, task, progress, store, services, constraints } = step;
   const found = progress.children === undefined ? undefined : await childrenAt(step, progress.children);
   if (found && 'expansion' in found) return { kind: 'expand', ...found, memo: await saveProgress(step, passed) };
   const fixedUsd = declaredCost(task, step.catalog);
   if (fixedUsd > request.allowanceUsd + 1e-9) return { kind: 'needs', reserveUsd: fixedUsd };
-  tab.inputs = await keep<Json>(store, shownInputs(step, step.scope));
+  spending.inputs = await keep<Json>(store, shownInputs(step, step.scope));
   const context = {
     id: request.id,
     runId: request.run.id,
@@ -114,7 +122,7 @@ export async function attempt(step: Step, passed: Progress, tab: Tab, write?: Wr
     replies: progress.replies,
   });
   step.signal.throwIfAborted();
-  tab.write = write;
+  spending.write = write;
   const [ended] = await Promise.allSettled([
     withinTimeout(step, async (signal) => {
       signal.addEventListener('abort', () => calls.abort(signal.reason));
@@ -123,13 +131,13 @@ export async function attempt(step: Step, passed: Progress, tab: Tab, write?: Wr
   ]);
   await account.close();
   const happened = ended.status === 'fulfilled' || faultOf(ended.reason).effect !== 'none';
-  tab.costUsd = account.spentUsd + (happened ? fixedUsd : 0);
+  spending.costUsd = account.spentUsd + (happened ? fixedUsd : 0);
   if (account.neededUsd !== undefined) {
-    tab.write = undefined;
+    spending.write = undefined;
     const memo = await saveProgress(step, { ...passed, replies: await keepReplies(step, account) });
     return { kind: 'needs', reserveUsd: fixedUsd + account.neededUsd, memo };
   }
   if (ended.status === 'rejected') throw ended.reason;
-  if ('output' in ended.value) tab.done = true;
+  if ('output' in ended.value) spending.done = true;
   return resultOf(step, ended.value, passed);
 }

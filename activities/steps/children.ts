@@ -3,7 +3,7 @@ import { tighten } from '../../src/engine/constraints.js';
 import { buildGraph, linkPlan } from '../../src/engine/graph/index.js';
 import { gatesBefore } from '../../src/engine/replanner/approvals.js';
 import type { Expansion, NodeSpec } from '../../src/engine/scheduler/types.js';
-import { childNodes } from '../../src/engine/skeleton.js';
+import { childNodes } from '../../src/engine/skeleton/index.js';
 import { validatePlan } from '../../src/engine/validator/index.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
 import { literal } from '../../src/plan/expressions/index.js';
@@ -14,10 +14,10 @@ import type { Plan } from '../../src/plan/schema.js';
 import { withUpstream } from '../../src/run/checkpoint.js';
 import type { Page } from '../../src/run/manifest.js';
 import type { Known } from '../../src/run/protocol.js';
-import { fits, keep } from '../../src/run/stored.js';
+import { fits, keep } from '../../src/contract/stored.js';
 import type { ChildResult, Children } from '../tasks/handler.js';
 import { outputsOf } from './scope.js';
-import type { Step } from './step.js';
+import type { StepContext } from './context.js';
 
 const EXPANSION_BYTES = 1024 * 1024;
 
@@ -28,7 +28,7 @@ interface SubPlan extends Page {
   tolerate: number;
 }
 
-function checkSize({ request }: Step, { tasks }: Plan): void {
+function checkSize({ request }: StepContext, { tasks }: Plan): void {
   if (request.id.split('/').length > LIMITS.expansionDepth) {
     const hint = 'Flatten the plan, or check that a sub-goal does not lead back to itself.';
     throw new PlanwrightError('too-deep', `Sub-plans nest deeper than the limit of ${LIMITS.expansionDepth}.`, {
@@ -42,7 +42,7 @@ function checkSize({ request }: Step, { tasks }: Plan): void {
 }
 
 /** Validates and stores a sub-plan, and gives the blob that its tasks are read from. */
-export async function storeChildren(step: Step, children: Children): Promise<string> {
+export async function storeChildren(step: StepContext, children: Children): Promise<string> {
   const { store, services, request } = step;
   checkSize(step, children.plan);
   if (step.task.compensate && children.plan.tasks.some(({ taskId }) => taskId === 'compensate')) {
@@ -93,7 +93,7 @@ export async function storeChildren(step: Step, children: Children): Promise<str
 
 /** The children's results, or the expansion into those that have none yet. */
 export async function childrenAt(
-  step: Step,
+  step: StepContext,
   source: string,
 ): Promise<{ results: Record<string, ChildResult> } | { expansion: Expansion }> {
   const { nodes, prefix, resources, tolerate } = await step.store.get<SubPlan>(source);

@@ -10,10 +10,10 @@ import { clip, type JsonObject } from '../../src/plan/json.js';
 import type { Task } from '../../src/plan/schema.js';
 import { definitionOf } from '../../src/plan/task-types/index.js';
 import { shownAnswers } from '../../src/run/history.js';
-import type { Write } from '../../src/run/record.js';
+import type { Write } from '../../src/contract/record.js';
 import { shownInputs } from './inputs.js';
 import { isForEach } from './items.js';
-import type { Step } from './step.js';
+import type { StepContext } from './context.js';
 
 export interface Prospect {
   write?: Write;
@@ -28,7 +28,7 @@ export function kindOfItem(task: Task, shown: () => JsonObject): string {
   return itemKind(task, isGate || chooses ? shown() : undefined);
 }
 
-function prospectOf(step: Step): Prospect {
+function prospectOf(step: StepContext): Prospect {
   const { request, task, item, idempotencyKey, services } = step;
   if (isForEach(step)) return {};
   const shown = (): JsonObject => shownInputs(step, step.scope);
@@ -57,7 +57,7 @@ function unsure(deed: Deed, isSame: boolean): Outcome {
 }
 
 /** Describes what the step is about to do, and finds out whether an earlier version has done it. */
-export async function lookBack(step: Step): Promise<Prospect> {
+export async function lookBack(step: StepContext): Promise<Prospect> {
   const { request, history, item, store } = step;
   const prospect = prospectOf(step);
   const { write, finishedItem } = prospect;
@@ -84,7 +84,7 @@ export async function lookBack(step: Step): Promise<Prospect> {
   return isHarmless || request.resolved ? same : { ...same, instead: unsure(deed, isSame) };
 }
 
-function renewalPrompt({ history }: Step, { gate, since }: Owed): string {
+function renewalPrompt({ history }: StepContext, { gate, since }: Owed): string {
   const changes = [...history.owed].flatMap(([taskId, debts]) => {
     const debt = debts.find((each) => each.gate === gate);
     return debt ? `"${taskId}": ${debt.why}` : [];
@@ -96,7 +96,7 @@ function renewalPrompt({ history }: Step, { gate, since }: Owed): string {
 }
 
 /** Gives the gate that must be passed again before this write, if there is one. */
-export async function renewalNeeded(step: Step): Promise<Outcome | undefined> {
+export async function renewalNeeded(step: StepContext): Promise<Outcome | undefined> {
   const { request, history, store, version, services } = step;
   if (isCompensation(request.id)) return undefined;
   const debt = history.owed.get(rootOf(request.id))?.find((each) => !isGranted(each, request.grants));

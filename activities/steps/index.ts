@@ -2,25 +2,25 @@
 import { ApplicationFailure, CancelledFailure, Context } from '@temporalio/activity';
 import { type Fault, nextAttemptIn } from '../../src/engine/scheduler/rules.js';
 import type { Outcome } from '../../src/engine/scheduler/types.js';
-import { isFree } from '../../src/engine/skeleton.js';
+import { isFree } from '../../src/engine/skeleton/index.js';
 import { evaluateCondition } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { UNSETTLED } from '../../src/run/carry.js';
 import type { StepRequest, StepResult } from '../../src/run/protocol.js';
-import type { TaskError } from '../../src/run/status.js';
+import type { TaskError } from '../../src/contract/status.js';
 import { type Activity, errorOf, failureWith, faultOf } from '../runtime.js';
-import { attempt, type Tab } from './attempt.js';
+import { attempt, type Spending } from './attempt.js';
 import { runBatch } from './batch.js';
 import { lookBack, renewalNeeded } from './earlier.js';
 import { isForEach, runItems } from './items.js';
 import { succeed } from './output.js';
 import { policyGate, withPolicyGate } from './questions.js';
-import { openStep, saveProgress, type Step } from './step.js';
+import { openStep, saveProgress, type StepContext } from './context.js';
 
 /** A longer wait is the scheduler's, where it shows in the status and holds no slot. */
 const LONGEST_BACKOFF_SECONDS = 60;
 
-async function takeStep(step: Step, tab: Tab): Promise<StepResult> {
+async function takeStep(step: StepContext, spending: Spending): Promise<StepResult> {
   const { request, task, scope, earlier } = step;
   if (request.returned) return succeed(step, task, scope, request.returned.value);
   if (request.phase === 'join') return runItems(step, {});
@@ -41,10 +41,10 @@ async function takeStep(step: Step, tab: Tab): Promise<StepResult> {
   const approved = write && withPolicyGate(step, write, policy.passed);
   if (request.describe) return { kind: 'interrupted', write: approved };
   if (earlier?.status === 'unknown' && request.unsafe && !request.resolved) {
-    tab.write = approved;
+    spending.write = approved;
     throw new PlanwrightError(UNSETTLED, 'It was cut off before the run was retried.', { effect: 'unknown' });
   }
-  const result = await attempt(step, policy.passed, tab, approved);
+  const result = await attempt(step, policy.passed, spending, approved);
   return result.kind === 'succeeded' ? { ...result, finishedItem } : result;
 }
 
@@ -52,23 +52,23 @@ function failureOf(
   activity: Activity,
   request: StepRequest,
   thrown: unknown,
-  tab: Tab,
+  spending: Spending,
   tries: Pick<Outcome, 'attempts' | 'errors'>,
 ): Error {
   const context = Context.current();
   const unsafe = request.unsafe === true && request.phase === 'run';
   const cause = errorOf(thrown, activity.services);
   const error =
-    tab.done && unsafe
+    spending.done && unsafe
       ? {
           ...cause,
           code: 'unrecorded' as const,
           message: `It took effect, but its result was not recorded: ${cause.message}`,
         }
       : cause;
-  const fault: Fault = tab.done ? { retryable: faultOf(thrown).retryable, effect: 'unknown' } : faultOf(thrown);
+  const fault: Fault = spending.done ? { retryable: faultOf(thrown).retryable, effect: 'unknown' } : faultOf(thrown);
   const failures = request.attemptsBefore + context.info.attempt;
-  const wait = tab.costUsd > 0 ? undefined : nextAttemptIn(fault, request.retry, failures, unsafe);
+  const wait = spending.costUsd > 0 ? undefined : nextAttemptIn(fault, request.retry, failures, unsafe);
   // A write that may have happened goes into the record before it is tried again.
   const mustBeRecorded = request.writes && fault.effect === 'unknown';
   const repeats = wait !== undefined && wait <= LONGEST_BACKOFF_SECONDS && !mustBeRecorded;
@@ -79,9 +79,9 @@ function failureOf(
     error,
     ...fault,
     ...tries,
-    costUsd: tab.costUsd,
-    inputs: tab.inputs,
-    write: tab.write,
+    costUsd: spending.costUsd,
+    inputs: spending.inputs,
+    write: spending.write,
   };
   const nextRetryDelay = repeats ? Math.max(1, Math.ceil(wait * 1000)) : undefined;
   return failureWith(activity, error, { nonRetryable: !repeats, nextRetryDelay, details: [outcome] });
@@ -91,15 +91,21 @@ export async function runTask(activity: Activity, request: StepRequest): Promise
   const { info, cancellationSignal } = Context.current();
   const tries =
     info.attempt > 1 ? { attempts: info.attempt, errors: info.heartbeatDetails as TaskError[] | undefined } : {};
-  const tab: Tab = { costUsd: 0, done: request.returned && true };
+  const spending: Spending = { costUsd: 0, done: request.returned && true };
   try {
     const result = request.batch
       ? await runBatch(activity, request)
-      : await takeStep(await openStep(activity, request), tab);
-    return { write: tab.write, ...result, ...tries, costUsd: tab.costUsd || undefined, inputs: tab.inputs };
+      : await takeStep(await openStep(activity, request), spending);
+    return {
+      write: spending.write,
+      ...result,
+      ...tries,
+      costUsd: spending.costUsd || undefined,
+      inputs: spending.inputs,
+    };
   } catch (thrown) {
-    if (!activity.signal.aborted) throw failureOf(activity, request, thrown, tab, tries);
-    const spent = { ...tries, costUsd: tab.costUsd, inputs: tab.inputs, write: tab.write };
+    if (!activity.signal.aborted) throw failureOf(activity, request, thrown, spending, tries);
+    const spent = { ...tries, costUsd: spending.costUsd, inputs: spending.inputs, write: spending.write };
     if (cancellationSignal.aborted)
       throw new CancelledFailure('Stopped', [{ kind: 'aborted', ...spent } satisfies Outcome]);
     const details = [{ kind: 'interrupted', ...spent } satisfies Outcome];

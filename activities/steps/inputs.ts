@@ -4,9 +4,9 @@ import { evaluateInputs, referencesIn, type Scope } from '../../src/plan/express
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { JsonObject } from '../../src/plan/json.js';
 import type { TaskContext } from '../tasks/handler.js';
-import type { Step } from './step.js';
+import type { StepContext } from './context.js';
 
-type Subject = Pick<Step, 'task' | 'catalog' | 'constraints' | 'services'>;
+type Subject = Pick<StepContext, 'task' | 'catalog' | 'constraints' | 'services'>;
 
 function secretsOf({ task }: Subject, valueOf: (name: string) => string): Record<string, string> | undefined {
   const { plan: _ownScope, ...inputs } = task.inputs ?? {};

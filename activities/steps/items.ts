@@ -1,21 +1,21 @@
 // A for-each: its list becomes items, and their outputs become its own.
 import type { Outcome } from '../../src/engine/scheduler/types.js';
-import { isFree } from '../../src/engine/skeleton.js';
+import { isFree } from '../../src/engine/skeleton/index.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
 import { evaluateKey, evaluateList, referencesIn, type Scope } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { asText, canonical, clip, type Json } from '../../src/plan/json.js';
 import type { Task } from '../../src/plan/schema.js';
-import { keep, load } from '../../src/run/stored.js';
+import { keep, load } from '../../src/contract/stored.js';
 import { keepOutput } from './output.js';
 import { outputsOf } from './scope.js';
-import { type Progress, saveProgress, type Step } from './step.js';
+import { type Progress, saveProgress, type StepContext } from './context.js';
 
-export function isForEach({ task, request }: Step): boolean {
+export function isForEach({ task, request }: StepContext): boolean {
   return task.forEach !== undefined && !request.item;
 }
 
-export async function listOf({ task, scope, store, progress, services }: Step): Promise<Json[]> {
+export async function listOf({ task, scope, store, progress, services }: StepContext): Promise<Json[]> {
   if (progress.list) return load(store, progress.list);
   const evaluated = evaluateList(task.forEach ?? [], scope);
   // The expression may have decoded a secret in another task's output.
@@ -47,7 +47,7 @@ export function keysOf({ itemKey }: Task, list: Json[], scope: Scope): Json[] | 
 }
 
 /** Expands into the items that have no result yet, which after a retry are not all. With none left, it joins them. */
-export async function runItems(step: Step, changes: Progress): Promise<Outcome> {
+export async function runItems(step: StepContext, changes: Progress): Promise<Outcome> {
   const { task, request, store } = step;
   const list = await listOf(step);
   const ids = list.map((_, index) => `${request.id}[${index}]`);

@@ -3,7 +3,7 @@ import { evaluate, type Scope } from '../../src/plan/expressions/index.js';
 import { isObject, type Json } from '../../src/plan/json.js';
 import { LIMITS, tooLarge } from '../../src/plan/limits.js';
 import type { Task } from '../../src/plan/schema.js';
-import { fits, keep, type Stored } from '../../src/run/stored.js';
+import { fits, keep, type Stored } from '../../src/contract/stored.js';
 import type { Runtime } from '../runtime.js';
 
 export async function keepOutput({ store }: Runtime, value: Json): Promise<Stored> {

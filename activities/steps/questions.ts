@@ -7,12 +7,12 @@ import { sha256 } from '../../src/plan/hash.js';
 import { canonical, clip, type Json } from '../../src/plan/json.js';
 import { LIMITS, tooLarge } from '../../src/plan/limits.js';
 import { shownAnswers } from '../../src/run/history.js';
-import type { Write } from '../../src/run/record.js';
-import { fits, keep } from '../../src/run/stored.js';
+import type { Write } from '../../src/contract/record.js';
+import { fits, keep } from '../../src/contract/stored.js';
 import type { Question } from '../tasks/handler.js';
 import { shownInputs } from './inputs.js';
 import { isForEach, listOf } from './items.js';
-import { type Progress, saveProgress, type Step } from './step.js';
+import { type Progress, saveProgress, type StepContext } from './context.js';
 
 /** A status lists a hundred gates, and must fit in one Temporal payload. */
 const GATE_BYTES = 12_000;
@@ -21,7 +21,7 @@ const SMALL_BYTES = 128;
 
 /** What people said at earlier openings of the gate. An edit stands for as long as it would edit the same data. */
 async function withEarlierAnswers(
-  { request, item, history, store, version }: Step,
+  { request, item, history, store, version }: StepContext,
   gate: GateRequest,
 ): Promise<GateRequest> {
   const subject = [pathOf(request.id), item?.identity.within, item?.identity.key].filter(Boolean).join(' ');
@@ -37,7 +37,7 @@ async function withEarlierAnswers(
   };
 }
 
-export async function ask(step: Step, question: Question, progress: Progress): Promise<Outcome> {
+export async function ask(step: StepContext, question: Question, progress: Progress): Promise<Outcome> {
   const { prompt, data, ...rest } = step.services.redact(question);
   const gate: GateRequest = { ...rest, prompt: clip(prompt, 2000) };
   // The scheduler holds every open gate, and a for-each can open thousands.
@@ -54,7 +54,7 @@ export async function ask(step: Step, question: Question, progress: Progress): P
   );
 }
 
-async function whatWouldRun(step: Step): Promise<Json> {
+async function whatWouldRun(step: StepContext): Promise<Json> {
   if (!isForEach(step)) return shownInputs(step, step.scope);
   let bytes = 0;
   return (await listOf(step)).map((item, index) => {
@@ -73,7 +73,7 @@ async function whatWouldRun(step: Step): Promise<Json> {
  * Gives the gate that must come first, or the note that a person has passed it. The worker's policy is read at every
  * step, and an approval holds only for the very inputs that were shown.
  */
-export async function policyGate(step: Step): Promise<{ gate: Outcome } | { passed: Progress }> {
+export async function policyGate(step: StepContext): Promise<{ gate: Outcome } | { passed: Progress }> {
   const { task, constraints, catalog, progress, parent, request } = step;
   const coveredByList = parent?.approved !== undefined && request.undoes === undefined;
   if (coveredByList || !needsApproval(task, constraints, catalog)) return { passed: {} };
@@ -94,7 +94,7 @@ export async function policyGate(step: Step): Promise<{ gate: Outcome } | { pass
 }
 
 /** Adds the policy gate that the write has passed, its own or its list's, to the approvals that it runs under. */
-export function withPolicyGate({ request, progress, parent }: Step, write: Write, passed: Progress): Write {
+export function withPolicyGate({ request, progress, parent }: StepContext, write: Write, passed: Progress): Write {
   if ((parent?.approved ?? passed.approved ?? progress.approved) === undefined) return write;
   const taskId = parent?.approved === undefined ? request.id : (ancestorsOf(request.id).at(-1) ?? request.id);
   return { ...write, approvals: [{ taskId }, ...(write.approvals ?? [])] };

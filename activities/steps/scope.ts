@@ -5,7 +5,7 @@ import { type Json, put } from '../../src/plan/json.js';
 import { LIMITS, tooLarge } from '../../src/plan/limits.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { Known } from '../../src/run/protocol.js';
-import type { Reader } from '../../src/run/stored.js';
+import type { Reader } from '../../src/contract/stored.js';
 
 const READS_AT_ONCE = 16;
 /** What one task may read in all. */

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { askFor } from '../../src/engine/structured.js';
+import { askFor } from '../../src/engine/structured/index.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { writeJson } from '../../src/plan/json-text.js';
@@ -73,6 +73,7 @@ export const decision: TaskHandler<'decision'> = (context) => {
   const options = context.inputs.options.map((option): Option =>
     typeof option === 'string' ? { name: option } : option,
   );
-  const usual = options.some((option) => option.if !== undefined) ? 'rule' : model === undefined ? 'person' : 'model';
+  const withoutRules = model === undefined ? 'person' : 'model';
+  const usual = options.some((option) => option.if !== undefined) ? 'rule' : withoutRules;
   return { rule: byRule, model: byModel, person: byPerson }[by ?? usual](context, options);
 };

@@ -1,6 +1,6 @@
 import type { Catalog, ToolInfo } from '../../src/engine/catalog.js';
 import { cutOff, type Model, type ModelRequest } from '../../src/engine/model.js';
-import { askForJson } from '../../src/engine/structured.js';
+import { askForJson } from '../../src/engine/structured/index.js';
 import { checkJsonSchema, fitLongs } from '../../src/engine/validator/index.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
 import { PlanwrightError } from '../../src/plan/failure.js';

@@ -9,8 +9,8 @@ import { PlanwrightError, valueOf } from '../../src/plan/failure.js';
 import type { Json, JsonObject } from '../../src/plan/json.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { bindInputs, inputValues, missingInputs, readPlanValue } from '../../src/sources/plan-file.js';
-import { plural } from '../../src/views/text.js';
-import { briefOfGoal, complete, domainFor, plannerNamed } from '../stages/brief.js';
+import { plural } from '../../src/text/format.js';
+import { briefOfGoal, complete, domainFor, plannerNamed } from '../brief.js';
 import type { TaskContext, TaskHandler, TaskResult } from './handler.js';
 
 type Context = TaskContext<'workflow'>;

@@ -4,7 +4,7 @@ import type { TLSConfig } from '@temporalio/client';
 import { messageOf } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { parseDuration } from '../plan/units.js';
-import { TASK_QUEUE } from '../run/messages.js';
+import { TASK_QUEUE } from '../contract/messages.js';
 
 export interface ConnectionSettings {
   /** Absent when the project's embedded server is to be used. */

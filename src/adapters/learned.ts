@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { type Learned, learnedSchema, learnFrom, mergeLearned } from '../engine/estimator/learned.js';
 import { sha256 } from '../plan/hash.js';
 import type { Plan } from '../plan/schema.js';
-import type { TaskRecord } from '../run/status.js';
+import type { TaskRecord } from '../contract/status.js';
 import { writeAtomically } from './files.js';
 
 /** Older runs are forgotten, so estimates follow a service that has become faster or slower. */

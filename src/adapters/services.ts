@@ -10,7 +10,7 @@ import { readBytes } from './files.js';
 import { currentModels, openModels } from './models/index.js';
 import { readSecret, type Redact, redactor, secretValues } from './secrets.js';
 import { type BlobStore, openStore } from './store/index.js';
-import type { Tool } from './tools/define.js';
+import type { Tool } from './define-tool.js';
 import { openToolbox, type Toolbox, type ToolListing } from './tools/index.js';
 
 export interface ServicesOptions extends ConfigOptions {

@@ -3,7 +3,7 @@ import type { Constraints } from '../plan/schema.js';
 import { didYouMean } from '../plan/suggest.js';
 import { type AgentInfo, type Catalog, findModel } from './catalog.js';
 import { violations } from './constraints.js';
-import { usageCost } from './estimator/cost.js';
+import { usageCost } from './cost.js';
 
 /** A few turns with a few tool results: enough to compare a model's price with a command's declared cost. */
 const TYPICAL_TASK = { inputTokens: 8000, outputTokens: 1500 };

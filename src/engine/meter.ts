@@ -1,7 +1,7 @@
 import { PlanwrightError } from '../plan/failure.js';
 import { sha256 } from '../plan/hash.js';
 import { canonical } from '../plan/json.js';
-import { requestCeiling } from './estimator/cost.js';
+import { requestCeiling } from './cost.js';
 import { BilledFailure, type Model, type ModelReply, type ModelRequest, type Models } from './model.js';
 import { reasoningRoom, unforeseenRoom } from './reasoning.js';
 

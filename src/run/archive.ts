@@ -5,9 +5,9 @@ import { clip, isObject, type JsonObject, parsedOrText } from '../plan/json.js';
 import { holdsLong } from '../plan/long-integer.js';
 import type { Plan } from '../plan/schema.js';
 import { type Manifest, segmentAt } from './manifest.js';
-import type { RunRequest, StoredRequest } from './messages.js';
-import type { TaskRecord } from './status.js';
-import { fits, type Reader, type Store } from './stored.js';
+import type { RunRequest, StoredRequest } from '../contract/messages.js';
+import type { TaskRecord } from '../contract/status.js';
+import { fits, type Reader, type Store } from '../contract/stored.js';
 
 const CHUNK = { tasks: 2000, bytes: 4 * 1024 * 1024 };
 const INLINE_REQUEST_BYTES = 256 * 1024;

@@ -9,8 +9,8 @@ import type { Plan } from '../plan/schema.js';
 import { chunksOf } from './archive.js';
 import { remainingIn } from './checkpoint.js';
 import type { Manifest, Page, PageEntry, Skeleton } from './manifest.js';
-import { type Counts, emptyCounts, isFinished, type TaskRecord } from './status.js';
-import { headOf, load, type Store } from './stored.js';
+import { type Counts, emptyCounts, isFinished, type TaskRecord } from '../contract/status.js';
+import { headOf, load, type Store } from '../contract/stored.js';
 
 /** The error with which a task whose outcome was unknown before a retry is put to a person again. */
 export const UNSETTLED = 'unsettled';

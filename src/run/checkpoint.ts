@@ -2,8 +2,8 @@
 import { fold } from '../engine/scheduler/rules.js';
 import type { Admission, Event, NodeSpec, Upstream } from '../engine/scheduler/types.js';
 import { findRecords, homesOf, type Manifest, type PageEntry, type Skeleton } from './manifest.js';
-import type { TaskRecord } from './status.js';
-import type { Reader, Store } from './stored.js';
+import type { TaskRecord } from '../contract/status.js';
+import type { Reader, Store } from '../contract/stored.js';
 
 const ADMISSION = { nodes: 1000, batches: 32, bytes: 400_000 };
 

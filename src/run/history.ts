@@ -4,9 +4,9 @@ import { type Ancestry, type Deed, Deeds, type Lineage } from '../engine/replann
 import { isCompensation, rootOf } from '../engine/scheduler/rules.js';
 import { clip } from '../plan/json.js';
 import { derived, type Manifest } from './manifest.js';
-import type { Entry } from './record.js';
-import type { Waiting } from './status.js';
-import type { Reader } from './stored.js';
+import type { Entry } from '../contract/record.js';
+import type { Waiting } from '../contract/status.js';
+import type { Reader } from '../contract/stored.js';
 
 export interface StoredHistory {
   lineages: [string, Lineage][];
@@ -48,7 +48,9 @@ export const openHistory = derived((stored: StoredHistory): History => {
     renewable: new Set(stored.owed.flatMap(([, debts]) => debts.map(({ gate }) => gate))),
     deeds(store) {
       deeds ??= readDeeds(store, [...stored.writes, ...stored.others]).then((all) => new Deeds(all));
-      deeds.catch(() => (deeds = undefined));
+      deeds.catch(() => {
+        deeds = undefined;
+      });
       return deeds;
     },
     async answers(store, subject) {

@@ -2,8 +2,8 @@
 import type { NodeSpec } from '../engine/scheduler/types.js';
 import type { Json } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
-import type { TaskRecord } from './status.js';
-import type { Reader, Stored } from './stored.js';
+import type { TaskRecord } from '../contract/status.js';
+import type { Reader, Stored } from '../contract/stored.js';
 
 /** What expressions and policy need of the plan that a task belongs to. */
 export type Head = Pick<Plan, 'inputs' | 'constraints' | 'retry' | 'resources'> & {

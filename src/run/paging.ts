@@ -1,16 +1,16 @@
 // Cuts a published plan into the pages that the scheduler is fed from.
-import { cheapGroups } from '../engine/batches.js';
+import { cheapGroups } from '../engine/skeleton/batches.js';
 import type { Catalog } from '../engine/catalog.js';
 import { branchesOf, buildGraph, neighbours } from '../engine/graph/index.js';
 import { gatesBefore } from '../engine/replanner/approvals.js';
 import type { NodeSpec } from '../engine/scheduler/types.js';
-import { nodeOf, ranksOf } from '../engine/skeleton.js';
+import { nodeOf, ranksOf } from '../engine/skeleton/index.js';
 import { referencesIn } from '../plan/expressions/index.js';
 import { PlanwrightError } from '../plan/failure.js';
 import type { Plan, Task } from '../plan/schema.js';
 import { chunksOf } from './archive.js';
 import type { Homes, Manifest, Page, PageEntry, Skeleton } from './manifest.js';
-import { keep, type Store } from './stored.js';
+import { keep, type Store } from '../contract/stored.js';
 
 const PAGE_TASKS = 1000;
 const BATCH_TASKS = 5000;
@@ -60,7 +60,7 @@ export async function writePages(store: Store, plan: Plan, catalog: Catalog): Pr
   const ordinary = [...chunksOf(singles, PAGE_TASKS, taskAt)].flatMap((members) => [...byWeight(members, taskAt)]);
   parts.unshift(...ordinary.map((members) => ({ members })));
   const pageOf = new Int32Array(plan.tasks.length);
-  parts.forEach(({ members }, page) => members.forEach((member) => (pageOf[member] = page)));
+  for (const [page, { members }] of parts.entries()) for (const member of members) pageOf[member] = page;
   const homeOf = (index: number): number => pageOf[index] ?? 0;
 
   const ranks = ranksOf(plan, graph.order);

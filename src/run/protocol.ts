@@ -6,9 +6,9 @@ import type { Diagnostic } from '../plan/diagnostics.js';
 import type { Json } from '../plan/json.js';
 import type { CarryOptions } from './carry.js';
 import type { Admit, Ended } from './checkpoint.js';
-import type { RecordHead } from './record.js';
-import type { AnswerReceipt, PlanVersion, RunStatus, TaskError, TaskRecord, Waiting } from './status.js';
-import type { Stored } from './stored.js';
+import type { RecordHead } from '../contract/record.js';
+import type { AnswerReceipt, PlanVersion, RunStatus, TaskError, TaskRecord, Waiting } from '../contract/status.js';
+import type { Stored } from '../contract/stored.js';
 
 /** A value that the workflow only passes on. */
 export type Handle = Stored<unknown>;
@@ -29,7 +29,7 @@ export function failureMessage(message: string, encrypted: boolean): string {
   return encrypted ? 'The cause is in the details.' : message.replace(/\p{Surrogate}/gu, '\uFFFD');
 }
 
-export interface Purse {
+export interface Allowance {
   allowanceUsd: number;
   /** Model replies that an earlier try of this call has paid for. */
   replies?: Handle;
@@ -77,7 +77,7 @@ export interface Setbacks {
 }
 
 /** `mended` takes the place of the request's own plan. */
-export type AnalyzeInput = Purse & ({ request: unknown; mended?: Handle } | Setbacks);
+export type AnalyzeInput = Allowance & ({ request: unknown; mended?: Handle } | Setbacks);
 
 /** The message to be tried out is the last of the causes. */
 export interface VetInput {
@@ -102,7 +102,7 @@ export interface Checks {
   diagnostics: Diagnostic[];
 }
 
-export interface GenerateInput extends Purse {
+export interface GenerateInput extends Allowance {
   brief: Handle;
   repair?: Checks & { round: number; memo?: Handle };
   revision?: Revision;

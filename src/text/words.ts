@@ -1,6 +1,6 @@
 // The one way in which prose is cut into words, and in which two words are taken for the same.
 import { stemmer } from 'stemmer';
-import { setOf } from '../views/text.js';
+import { setOf } from './format.js';
 import { memoized } from './memoized.js';
 
 /** Scripts that are written without spaces show no boundaries, so each of their characters counts as a word. */

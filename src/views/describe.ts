@@ -6,7 +6,7 @@ import type { Plan, Step, Task } from '../plan/schema.js';
 import { definitionOf, TASK_TYPES } from '../plan/task-types/index.js';
 import { textInput, textsInput } from '../plan/task-types/step.js';
 import { writtenTasks } from '../plan/task-types/workflow.js';
-import { seconds } from './text.js';
+import { seconds } from '../text/format.js';
 
 export function subTasksOf(step: Step): Task[] {
   const written = definitionOf(step).text.subPlan ? (writtenTasks(step) as Task[]) : [];

@@ -1,7 +1,7 @@
 import type { Diagnostic } from '../plan/diagnostics.js';
 import { own } from '../plan/json.js';
 import { painter, type ViewOptions, widthOf } from './style.js';
-import { oneLine, plain, plural } from './text.js';
+import { oneLine, plain, plural } from '../text/format.js';
 
 export interface DiagnosticsOptions extends ViewOptions {
   /** The text of each file, by name, so that the line at fault can be shown. */

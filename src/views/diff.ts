@@ -4,7 +4,7 @@ import { asText, canonical, isObject, type Json, type JsonObject, own } from '..
 import type { Plan, Task } from '../plan/schema.js';
 import { describeStep } from './describe.js';
 import { fit, painter, paragraphs, type ViewOptions, widthOf } from './style.js';
-import { andMore, oneLine, seconds, thousands, usd } from './text.js';
+import { andMore, oneLine, seconds, thousands, usd } from '../text/format.js';
 
 export interface FieldChange {
   /** Such as `inputs.url`. */

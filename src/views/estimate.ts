@@ -2,7 +2,7 @@ import type { Estimation } from '../engine/estimator/index.js';
 import type { Plan } from '../plan/schema.js';
 import { noteLines, totalLines } from './plan.js';
 import { fit, painter, paragraphs, section, table, type ViewOptions, widthOf } from './style.js';
-import { seconds, thousands, usd } from './text.js';
+import { seconds, thousands, usd } from '../text/format.js';
 
 const MOST_TASKS = 30;
 

@@ -6,7 +6,7 @@ import type { Plan, Step, Task } from '../plan/schema.js';
 import { definitionOf } from '../plan/task-types/index.js';
 import { describeGate, describeOpenWrites, describeStep, subTasksOf } from './describe.js';
 import { fit, painter, paragraphs, quoted, section, table, type ViewOptions, widthOf } from './style.js';
-import { andMore, oneLine, plural, seconds, someOf, usd } from './text.js';
+import { andMore, oneLine, plural, seconds, someOf, usd } from '../text/format.js';
 
 export interface PlanOptions extends ViewOptions {
   /** The most lines in each list. Default 60. */

@@ -1,8 +1,8 @@
 // A run's record, for reading and for spreadsheets.
 import type { JsonObject } from '../plan/json.js';
-import type { RunEvent, WriteOutcome } from '../run/record.js';
+import type { RunEvent, WriteOutcome } from '../contract/record.js';
 import { fit, painter, type Tone, type ViewOptions } from './style.js';
-import { plural, thousands, usd } from './text.js';
+import { plural, thousands, usd } from '../text/format.js';
 import { editLines } from './waiting.js';
 
 const OUTCOMES: Record<WriteOutcome, string> = {

@@ -1,5 +1,5 @@
 import { type TaskStatus, totalOf } from '../plan/statuses.js';
-import { ENDED_STATES, type RunState, type RunStatus, type TaskSummary } from '../run/status.js';
+import { ENDED_STATES, type RunState, type RunStatus, type TaskSummary } from '../contract/status.js';
 import {
   commandLine,
   fit,
@@ -11,7 +11,7 @@ import {
   type ViewOptions,
   widthOf,
 } from './style.js';
-import { andMore, oneLine, plural, seconds, thousands, usd } from './text.js';
+import { andMore, oneLine, plural, seconds, thousands, usd } from '../text/format.js';
 import { renderWaiting, type WaitingOptions } from './waiting.js';
 
 export interface StatusOptions extends WaitingOptions {

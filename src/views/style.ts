@@ -1,5 +1,5 @@
 import { clip } from '../plan/json.js';
-import { oneLine, plain } from './text.js';
+import { oneLine, plain } from '../text/format.js';
 
 export interface ViewOptions {
   /** Default: no colour. */

@@ -1,9 +1,9 @@
 // What a run asks of a person, and the commands that answer.
 import { canonical, type Json } from '../plan/json.js';
-import type { AnswerReceipt, Waiting, Work } from '../run/status.js';
-import type { Stored } from '../run/stored.js';
+import type { AnswerReceipt, Waiting, Work } from '../contract/status.js';
+import type { Stored } from '../contract/stored.js';
 import { commandLine, fit, painter, quoted, table, type ViewOptions } from './style.js';
-import { andMore, oneLine, plural, thousands, usd } from './text.js';
+import { andMore, oneLine, plural, thousands, usd } from '../text/format.js';
 
 export interface WaitingOptions extends ViewOptions {
   /** Of the data at a gate. Default 60. */

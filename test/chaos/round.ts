@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import pLimit from 'p-limit';
-import { TASK_QUEUE } from '../../src/run/messages.js';
+import { TASK_QUEUE } from '../../src/contract/messages.js';
 import { expireHeartbeats } from '../support/heartbeats.js';
 import { violationsOf } from './check.js';
 import { startCluster } from './cluster.js';

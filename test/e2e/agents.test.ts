@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { defineTool } from '../../src/adapters/tools/define.js';
+import { defineTool } from '../../src/adapters/define-tool.js';
 import { createHarness } from '../support/harness.js';
 import { type Reply, startModelServer } from '../support/model-server.js';
 import { statuses } from '../support/plans.js';

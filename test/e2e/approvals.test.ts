@@ -34,7 +34,7 @@ async function revise(run, plan) {
 
 describe.concurrent('an approval for 10', () => {
   const AMOUNT = '${{ tasks.sum.output.amount * inputs.times }}';
-  const planOf = (prefix, { amount = 10, times = 1, gate = [check()], id = 'pay', direct = undefined } = {}) => ({
+  const planOf = (prefix, { amount = 10, times = 1, gate = [check()], id = 'pay', direct }: any = {}) => ({
     inputs: { times: { default: times } },
     tasks: [
       ...gate,

@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
-import { readContext } from '../../src/sources/phases/context.js';
+import { readContext } from '../../src/phases/context.js';
 import { createHarness, type Harness } from '../support/harness.js';
 import { BY_HAND, DRAFTS, PROJECT, REQUEST, subjectOf, usualReply } from '../support/interview.js';
 import { invoke } from '../support/invoke.js';

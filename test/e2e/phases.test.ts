@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { appendFile, cp } from 'node:fs/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { phaseRunId } from '../../src/adapters/phases/runs.js';
+import { phaseRunId } from '../../src/phases/io/runs.js';
 import { createHarness, type HarnessOptions } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
 import { startModelServer } from '../support/model-server.js';

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
 import { z } from 'zod';
-import { defineTool } from '../../src/adapters/tools/define.js';
+import { defineTool } from '../../src/adapters/define-tool.js';
 import { createHarness } from '../support/harness.js';
 import { startHttpServer } from '../support/http-server.js';
 import { startModelServer } from '../support/model-server.js';

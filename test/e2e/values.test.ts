@@ -3,13 +3,13 @@ import { createInterface } from 'node:readline';
 import { expect, it, onTestFinished } from 'vitest';
 import { z } from 'zod';
 import { defineTool } from '../../index.js';
-import { checkBoundaries, WITHOUT_SERVICES } from '../support/boundaries.js';
+import { expectUnchanged, WITHOUT_SERVICES } from '../support/boundaries.js';
 import { cliPath } from '../support/cli.js';
 import { createHarness } from '../support/harness.js';
 
 const ID = '7615917337495251231';
 
-it('gives back awkward values unchanged through every pair of boundaries', () => checkBoundaries(WITHOUT_SERVICES));
+it('gives back awkward values unchanged through every pair of boundaries', () => expectUnchanged(WITHOUT_SERVICES));
 
 it('gives programs a long integer as text, and files as a number', async () => {
   const kinds = defineTool({

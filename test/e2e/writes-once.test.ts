@@ -1,7 +1,7 @@
 // Whatever a revision does to a plan, the payment service gets each customer once.
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { z } from 'zod';
-import { defineTool } from '../../src/adapters/tools/define.js';
+import { defineTool } from '../../src/adapters/define-tool.js';
 import { createHarness } from '../support/harness.js';
 import { customers, startPayments } from '../support/payments.js';
 import { after, approval, createProbe, echo, probe, statuses } from '../support/plans.js';
@@ -26,8 +26,8 @@ afterAll(() => Promise.all([harness.close(), payments.close()]));
 
 const BODY = { customer: '${{ item }}' };
 const inTurn = (...tasks) => ({ execution: { maxParallel: 1 }, tasks });
-const each = (taskId, list, more = {}, path = undefined) => pay(taskId, BODY, { forEach: list, ...more }, path);
-const subPlan = (taskId, plan, more = {}, inputs = undefined) => ({
+const each = (taskId, list, more = {}, path?) => pay(taskId, BODY, { forEach: list, ...more }, path);
+const subPlan = (taskId, plan, more = {}, inputs?) => ({
   taskId,
   type: 'workflow',
   inputs: { plan, inputs },

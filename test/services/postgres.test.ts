@@ -4,7 +4,7 @@ import { execa } from 'execa';
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
 import { HANDLERS } from '../../activities/tasks/index.js';
 import { integerOf } from '../../src/plan/long-integer.js';
-import { checkBoundaries } from '../support/boundaries.js';
+import { expectUnchanged } from '../support/boundaries.js';
 import { createHarness } from '../support/harness.js';
 import { openProject, PATIENTLY } from '../support/project.js';
 import { startPostgres } from '../support/servers.js';
@@ -163,7 +163,7 @@ it('takes sslmode as psql does', async () => {
 });
 
 it('gives back awkward values unchanged, from and to every other boundary', () =>
-  checkBoundaries(['postgres'], server.url));
+  expectUnchanged(['postgres'], server.url));
 
 it.each([
   ['with gone as (delete from t returning *) select * from gone', 'read-only-connection'],

@@ -104,7 +104,7 @@ function planFor(subjects: Boundary[]) {
   return { inputs: { values: { type: 'array' }, mirror: {} }, retry: { maxAttempts: 1 }, tasks, outputs };
 }
 
-export async function checkBoundaries(subjects: Boundary[], postgres?: string) {
+export async function expectUnchanged(subjects: Boundary[], postgres?: string) {
   const mirror = await startHttpServer(({ bytes }) => ({
     headers: { 'content-type': 'application/json' },
     body: bytes,

@@ -5,7 +5,7 @@ import { execa } from 'execa';
 import { inject } from 'vitest';
 import { connect, type Run } from '../../client.js';
 import type { ConfigFile } from '../../src/adapters/config/index.js';
-import type { RunRequest } from '../../src/run/messages.js';
+import type { RunRequest } from '../../src/contract/messages.js';
 import type { createWorker } from '../../worker.js';
 import { cleanEnv, type CliOptions, runCli, spawnCli } from './cli.js';
 import { expireHeartbeats, HEARTBEAT_SECONDS } from './heartbeats.js';

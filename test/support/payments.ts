@@ -20,7 +20,7 @@ export async function startPayments() {
       paid
         .filter(({ customer }) => customer.slice(0, -1) === prefix)
         .map(({ customer }) => customer.at(-1))
-        .toSorted()
+        .toSorted((a, b) => a.localeCompare(b))
         .join(''),
     refuseOnce: (customer) => next(customer, () => ({ status: 422 })),
     dropOnce: (customer) => next(customer, () => 'drop'),
@@ -40,4 +40,4 @@ export async function startPayments() {
   };
 }
 
-export const customers = (prefix, letters) => Array.from(letters, (letter) => `${prefix}${letter}`);
+export const customers = (prefix: string, letters: string) => Array.from(letters, (letter) => `${prefix}${letter}`);

@@ -1,7 +1,7 @@
 // Small planning folders, and a git repository round them.
 import { execa } from 'execa';
-import { checkProject } from '../../src/sources/phases/check/index.js';
-import { readProject } from '../../src/sources/phases/project.js';
+import { checkProject } from '../../src/phases/check/index.js';
+import { readProject } from '../../src/phases/project.js';
 
 export const PHASE = 'phases/02-notes';
 

@@ -1,7 +1,7 @@
 // Plans and runs to draw.
 import { estimatePlan } from '../../src/engine/estimator/index.js';
 import type { Plan } from '../../src/plan/schema.js';
-import { emptyCounts, type RunStatus, type TaskRecord } from '../../src/run/status.js';
+import { emptyCounts, type RunStatus, type TaskRecord } from '../../src/contract/status.js';
 import type { GraphView } from '../../src/views/graph/index.js';
 import { catalogWith } from './catalog.js';
 import { echo, llm, planOf } from './estimating.js';

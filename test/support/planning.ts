@@ -3,7 +3,7 @@ import { analyzeGoal } from '../../src/engine/analyzer/index.js';
 import type { Catalog, ToolInfo } from '../../src/engine/catalog.js';
 import type { ModelRequest } from '../../src/engine/model.js';
 import { checkPlan } from '../../src/engine/pipeline.js';
-import { builtInPlanners } from '../../src/engine/planner/index.js';
+import { builtInPlanners } from '../../src/engine/strategies/index.js';
 import type { PlanningContext } from '../../src/engine/planner/planner.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
 import { catalogWith } from './catalog.js';

@@ -1,6 +1,6 @@
 // Short ways to write tasks, and a tool that tests can count, hold and make fail.
 import { z } from 'zod';
-import { defineTool } from '../../src/adapters/tools/define.js';
+import { defineTool } from '../../src/adapters/define-tool.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 
 export const echo = (taskId, inputs = {}, more = {}) => ({ taskId, type: 'tool', tool: 'echo', inputs, ...more });

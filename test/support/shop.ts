@@ -1,6 +1,6 @@
 // A worker with a few recording tools and a scripted model, shared by the tests of planning and replanning.
 import { z } from 'zod';
-import { defineTool } from '../../src/adapters/tools/define.js';
+import { defineTool } from '../../src/adapters/define-tool.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { createHarness, type HarnessOptions } from './harness.js';
 import { type Script, startModelServer } from './model-server.js';

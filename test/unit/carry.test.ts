@@ -5,7 +5,7 @@ import { carry } from '../../src/run/carry.js';
 import { editable, flush } from '../../src/run/checkpoint.js';
 import { segmentAt } from '../../src/run/manifest.js';
 import { writePages } from '../../src/run/paging.js';
-import { fits } from '../../src/run/stored.js';
+import { fits } from '../../src/contract/stored.js';
 import { catalogWith } from '../support/catalog.js';
 import { echo } from '../support/plans.js';
 

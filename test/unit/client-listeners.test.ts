@@ -1,8 +1,8 @@
 import { getEventListeners } from 'node:events';
 import { QueryNotRegisteredError } from '@temporalio/client';
 import { expect, it, onTestFinished, vi } from 'vitest';
-import { answered } from '../../src/adapters/client/answered.js';
-import { watch } from '../../src/adapters/client/watch.js';
+import { answered } from '../../src/client/answered.js';
+import { watch } from '../../src/client/watch.js';
 
 const MORE_THAN_NODE_EXPECTS = 12;
 

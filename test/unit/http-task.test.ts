@@ -1,7 +1,7 @@
 import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { http } from '../../activities/tasks/http.js';
-import { retryAfterSeconds } from '../../src/adapters/http/retry-after.js';
+import { retryAfterSeconds } from '../../src/adapters/retry-after.js';
 import { startHttpServer } from '../support/http-server.js';
 import { openProject } from '../support/project.js';
 

@@ -1,13 +1,13 @@
 import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
-import { afterAnswer } from '../../src/sources/interview/answers.js';
-import { splittingFaults } from '../../src/sources/interview/checks.js';
-import { research, scout } from '../../src/sources/interview/delegates.js';
-import { contextEntries, planMarkdown, runnablePlan, todoFiles } from '../../src/sources/interview/documents.js';
-import { afterWork, begin, checkRequest, nextAllowance } from '../../src/sources/interview/machine.js';
-import { asksForQuickPath, splitAnswers } from '../../src/sources/interview/replies.js';
-import { brokenAmong, survey } from '../../src/sources/interview/repository.js';
-import { interviewStatus } from '../../src/sources/interview/turns.js';
+import { afterAnswer } from '../../src/interview/answers.js';
+import { splittingFaults } from '../../src/interview/checks.js';
+import { research, scout } from '../../src/interview/delegates.js';
+import { contextEntries, planMarkdown, runnablePlan, todoFiles } from '../../src/interview/documents.js';
+import { afterWork, begin, checkRequest, nextAllowance } from '../../src/interview/machine.js';
+import { asksForQuickPath, splitAnswers } from '../../src/interview/replies.js';
+import { brokenAmong, survey } from '../../src/interview/repository.js';
+import { interviewStatus } from '../../src/interview/turns.js';
 import { BY_HAND, DRAFTS, PROJECT, QUERIES, REQUEST, todo } from '../support/interview.js';
 
 const withAssumption = (query) => ({ ...query, assumption: query.options[0] });

@@ -5,7 +5,7 @@ import { DEFAULT_MODELS } from '../../src/adapters/models/defaults.js';
 import { endpointsOf } from '../../src/adapters/models/endpoints.js';
 import { currentModels, describeModels } from '../../src/adapters/models/index.js';
 import { chargeFor } from '../../src/adapters/models/prices.js';
-import { highestCost, requestCeiling } from '../../src/engine/estimator/cost.js';
+import { highestCost, requestCeiling } from '../../src/engine/cost.js';
 import { chat, hello, open } from '../support/open-model.js';
 
 afterEach(() => void vi.useRealTimers());

@@ -2,8 +2,8 @@ import { describe, expect, test } from 'vitest';
 import { withLatestImages } from '../../activities/tasks/agents/results.js';
 import { reasonsByDefault } from '../../src/adapters/models/reasoning.js';
 import { attemptOf } from '../../src/engine/estimator/attempt.js';
-import { ceilingOf, requestCeiling } from '../../src/engine/estimator/cost.js';
-import { askForJson } from '../../src/engine/structured.js';
+import { ceilingOf, requestCeiling } from '../../src/engine/cost.js';
+import { askForJson } from '../../src/engine/structured/index.js';
 import { chat, FORMATS, hello, open } from '../support/open-model.js';
 
 const tools = [{ name: 'look', description: 'Looks', inputSchema: {} }];

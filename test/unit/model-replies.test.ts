@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { askForJson } from '../../src/engine/structured.js';
+import { askForJson } from '../../src/engine/structured/index.js';
 import { readJson, writeJson } from '../../src/plan/json-text.js';
 import { chat, FORMATS, hello, KEY, open } from '../support/open-model.js';
 

@@ -1,7 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { retryAfter } from '../../src/adapters/models/errors.js';
 import { describeModels, modelSecrets, openModels } from '../../src/adapters/models/index.js';
-import { askForJson } from '../../src/engine/structured.js';
+import { askForJson } from '../../src/engine/structured/index.js';
 import { hello, KEY, open } from '../support/open-model.js';
 
 const PROVIDERS = [

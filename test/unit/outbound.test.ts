@@ -7,7 +7,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { notify } from '../../activities/notify.js';
 import { http } from '../../activities/tasks/http.js';
 import { downloadTemporal } from '../../src/adapters/embedded/download.js';
-import { outboundFetch, proxyGlobalFetch } from '../../src/adapters/http/outbound.js';
+import { outboundFetch, proxyGlobalFetch } from '../../src/adapters/outbound.js';
 import { s3Backend } from '../../src/adapters/store/s3.js';
 import { openTracing } from '../../src/adapters/telemetry/tracing.js';
 import { listen, startHttpServer } from '../support/http-server.js';

@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import { checkFolder } from '../../src/adapters/phases/folder.js';
-import { renderPhaseReport } from '../../src/views/phases.js';
+import { checkFolder } from '../../src/phases/io/folder.js';
+import { renderPhaseReport } from '../../src/phases/view.js';
 import { invoke } from '../support/invoke.js';
 import { check, PHASE, planFiles, type PlanSketch, planText, ROADMAP } from '../support/phases.js';
 import { createWorkspace } from '../support/workspace.js';

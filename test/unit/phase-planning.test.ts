@@ -1,14 +1,14 @@
 import { describe, expect, it } from 'vitest';
-import { checkProject } from '../../src/sources/phases/check/index.js';
-import { completePhase } from '../../src/sources/phases/completion.js';
-import { readIssues } from '../../src/sources/phases/issues.js';
-import { planGaps } from '../../src/sources/phases/planning/gaps.js';
-import { proposedFiles } from '../../src/sources/phases/planning/proposal.js';
-import { revisePhase } from '../../src/sources/phases/planning/revise.js';
-import { planRoadmap } from '../../src/sources/phases/planning/roadmap.js';
-import { planPhase } from '../../src/sources/phases/planning/standard.js';
-import { detectDialect, selectPhase } from '../../src/sources/phases/project.js';
-import { readRoadmap } from '../../src/sources/phases/roadmap.js';
+import { checkProject } from '../../src/phases/check/index.js';
+import { completePhase } from '../../src/phases/completion.js';
+import { readIssues } from '../../src/phases/issues.js';
+import { planGaps } from '../../src/phases/planning/gaps.js';
+import { proposedFiles } from '../../src/phases/planning/proposal.js';
+import { revisePhase } from '../../src/phases/planning/revise.js';
+import { planRoadmap } from '../../src/phases/planning/roadmap.js';
+import { planPhase } from '../../src/phases/planning/standard.js';
+import { detectDialect, selectPhase } from '../../src/phases/project.js';
+import { readRoadmap } from '../../src/phases/roadmap.js';
 import { PHASE, planFiles, planText, projectOf, replyPlan, replyTask, ROADMAP } from '../support/phases.js';
 import { codes } from '../support/plans.js';
 

@@ -3,13 +3,13 @@ import { existsSync } from 'node:fs';
 import { chmod, mkdir, readFile, rm, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { phaseTools } from '../../activities/phases/index.js';
-import { checkFolder, loadProject, readText } from '../../src/adapters/phases/folder.js';
+import { phaseTools } from '../../src/phases/worker/index.js';
+import { checkFolder, loadProject, readText } from '../../src/phases/io/folder.js';
 import { openServices } from '../../src/adapters/services.js';
-import { callable } from '../../src/adapters/tools/define.js';
+import { callable } from '../../src/adapters/define-tool.js';
 import { sha256 } from '../../src/plan/hash.js';
-import { planGaps } from '../../src/sources/phases/planning/gaps.js';
-import { readVerification } from '../../src/sources/phases/verification.js';
+import { planGaps } from '../../src/phases/planning/gaps.js';
+import { readVerification } from '../../src/phases/verification.js';
 import { GIT_ENV, gitAt, initRepository, PHASE, planFiles, planText } from '../support/phases.js';
 import { createWorkspace } from '../support/workspace.js';
 

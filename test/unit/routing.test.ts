@@ -3,11 +3,11 @@ import { readdir, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { afterAll, describe, expect, it } from 'vitest';
-import { route } from '../../src/adapters/routing.js';
+import { route } from '../../src/routing/route.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
-import { planOfRouting } from '../../src/sources/routing/plan.js';
-import { readIntentDomain } from '../../src/sources/routing/read.js';
-import { readRules } from '../../src/sources/routing/rules.js';
+import { planOfRouting } from '../../src/routing/plan.js';
+import { readIntentDomain } from '../../src/routing/read.js';
+import { readRules } from '../../src/routing/rules.js';
 import { createWorkspace } from '../support/workspace.js';
 
 const FIXTURES = join(import.meta.dirname, '../fixtures/routing');

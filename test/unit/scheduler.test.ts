@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { seededRandom } from '../../src/engine/random.js';
 import { createScheduler, nextWake, report, step } from '../../src/engine/scheduler/index.js';
 import { backoffSeconds } from '../../src/engine/scheduler/rules.js';
-import { claimedPath } from '../../src/engine/skeleton.js';
+import { claimedPath } from '../../src/engine/skeleton/index.js';
 import { diceOf, playRun } from '../support/scheduler-world.js';
 
 const retry = { strategy: 'exponential', maxAttempts: 3, delay: 1, maxDelay: 3600 };

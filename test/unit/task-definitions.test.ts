@@ -21,7 +21,7 @@ test('the compiler refuses a definition that forgets its cost, denial or text ru
 }, 120_000);
 
 test('sql is named in at most five source files', () => {
-  const inFolders = ['src', 'workflows', 'activities', 'cli'].flatMap((folder) =>
+  const inFolders = ['src', 'workflows', 'activities', 'operations', 'cli'].flatMap((folder) =>
     readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((name) => join(folder, name)),
   );
   const naming = [...readdirSync(ROOT), ...inFolders].filter(

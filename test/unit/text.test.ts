@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { covers, overlap } from '../../src/sources/phases/paths.js';
+import { covers, overlap } from '../../src/phases/paths.js';
 import { globMatcher } from '../../src/text/glob.js';
 import { readSections } from '../../src/text/markdown.js';
 import { splitWords, stem } from '../../src/text/words.js';

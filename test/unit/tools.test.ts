@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { z } from 'zod';
 import { tool } from '../../activities/tasks/tool.js';
-import { defineTool } from '../../src/adapters/tools/define.js';
+import { defineTool } from '../../src/adapters/define-tool.js';
 import { globMatcher } from '../../src/text/glob.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { openProject } from '../support/project.js';

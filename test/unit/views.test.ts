@@ -9,7 +9,7 @@ import { GRAPH_FORMATS, renderGraph } from '../../src/views/graph/index.js';
 import { renderPlan } from '../../src/views/plan.js';
 import { renderAudit } from '../../src/views/record.js';
 import { nextSteps, renderStatus } from '../../src/views/status.js';
-import { plain } from '../../src/views/text.js';
+import { plain } from '../../src/text/format.js';
 import { answerCommands, renderWaiting } from '../../src/views/waiting.js';
 import { catalogWith } from '../support/catalog.js';
 import { echo, llm, planOf } from '../support/estimating.js';

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { constraintsSchema } from '../../plan/schema.js';
 import { effort } from '../../plan/chat.js';
 import { duration, usd } from '../../plan/units.js';
-import { modelsSchema } from '../models/config.js';
+import { modelsSchema } from './models.js';
 
 const names = z.array(z.string());
 const count = z.number().int().positive();

@@ -18,7 +18,7 @@ const releaseSchema = z.object({ archiveUrl: z.url(), fileToExtract: z.string() 
 
 export async function downloadTemporal(destination: string, env: NodeJS.ProcessEnv): Promise<void> {
   const url = releaseUrl(env['PLANWRIGHT_TEMPORAL_MIRROR'] || SERVICE);
-  const send = (await import('../http/outbound.js')).outboundFetch(env);
+  const send = (await import('../outbound.js')).outboundFetch(env);
   const release = parseRelease(await get(url, send), url);
   const folder = await mkdtemp(join(dirname(destination), 'download-'));
   try {

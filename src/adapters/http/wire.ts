@@ -3,8 +3,8 @@ import type { Code } from '../../plan/codes.js';
 import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import type { Env } from '../config/index.js';
 import { HOW_TO_TRUST, isUntrusted, neverConnected, reasonOf } from '../system-error.js';
-import { outboundFetch } from './outbound.js';
-import { quotaResetSeconds, retryAfterSeconds } from './retry-after.js';
+import { outboundFetch } from '../outbound.js';
+import { quotaResetSeconds, retryAfterSeconds } from '../retry-after.js';
 
 const CODES: Record<number, Code> = { 401: 'http-auth', 402: 'http-no-credit', 429: 'rate-limit' };
 

@@ -2,7 +2,7 @@
 import type { McpServerConfig } from '../config/schema.js';
 import type { Config, Env } from '../config/index.js';
 import type { Redact } from '../secrets.js';
-import type { CallableTool } from '../tools/define.js';
+import type { CallableTool } from '../define-tool.js';
 import type { Session } from './session.js';
 
 /** How long a server that is down is left alone by those who can do without it. */

@@ -19,7 +19,7 @@ import type { McpServerConfig } from '../config/schema.js';
 import { expandValues, expandVariables } from '../config/variables.js';
 import { minimalEnv } from '../process.js';
 import { reasonOf } from '../system-error.js';
-import type { CallContext } from '../tools/define.js';
+import type { CallContext } from '../define-tool.js';
 import { VERSION } from '../version.js';
 import { outputOf, shownToModel, toolInfo, wholeOutputOf } from './convert.js';
 import { marked, markedResponse, unmarked, unmarkedText } from './long-marks.js';

@@ -1,7 +1,7 @@
 // Turns the configuration and the environment into one address, format and key for each model.
 import { PlanwrightError } from '../../plan/failure.js';
 import { own } from '../../plan/json.js';
-import type { ModelsConfig, ModelSettings, Provider } from './config.js';
+import type { ModelsConfig, ModelSettings, Provider } from '../config/models.js';
 import { DEFAULT_MODELS, EXAMPLE_MODEL } from './defaults.js';
 
 export type Env = Readonly<Record<string, string | undefined>>;

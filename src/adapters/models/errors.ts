@@ -3,7 +3,7 @@ import type { Code } from '../../plan/codes.js';
 import { messageOf } from '../../plan/diagnostics.js';
 import { type FailureOptions, PlanwrightError } from '../../plan/failure.js';
 import { asText, clip, isObject, type Json, valueAt } from '../../plan/json.js';
-import { retryAfterSeconds } from '../http/retry-after.js';
+import { retryAfterSeconds } from '../retry-after.js';
 import { HOW_TO_TRUST, isUntrusted, neverConnected } from '../system-error.js';
 import { DEFAULT_MODELS } from './defaults.js';
 import type { Endpoint } from './endpoints.js';

@@ -4,7 +4,7 @@ import { BilledFailure, type ModelReply, type ModelRequest } from '../../engine/
 import { reasoningRoom } from '../../engine/reasoning.js';
 import type { PlanwrightError } from '../../plan/failure.js';
 import { asText, valueAt } from '../../plan/json.js';
-import { outboundFetch } from '../http/outbound.js';
+import { outboundFetch } from '../outbound.js';
 import { chatState } from './chat.js';
 import { firstPhrasing, type Phrasing, rememberAccepted, rephrased } from './dialect.js';
 import { endingFailure, endingOf } from './ending.js';

@@ -4,7 +4,7 @@ import { HOW_TO_CONFIGURE, type Models } from '../../engine/model.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { own } from '../../plan/json.js';
 import { nearest } from '../../plan/suggest.js';
-import type { ModelsConfig } from './config.js';
+import type { ModelsConfig } from '../config/models.js';
 import { type Endpoint, endpointsOf, type Env, USUAL_KEYS } from './endpoints.js';
 import { publishedFacts } from './prices.js';
 import { reasonsByDefault } from './reasoning.js';

@@ -1,7 +1,7 @@
 // What providers publish about their models, from the price list that ships in the package.
 import type { ModelPrice, PriceCalculation, PriceOptions, Usage as ListedUsage } from '@pydantic/genai-prices';
 import type { ModelInfo, Price, TokenRates } from '../../engine/catalog.js';
-import { usageCost } from '../../engine/estimator/cost.js';
+import { usageCost } from '../../engine/cost.js';
 import type { Endpoint } from './endpoints.js';
 import type { Billed } from './usage.js';
 

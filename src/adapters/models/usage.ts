@@ -1,5 +1,5 @@
 // Usage is read from the reply itself, not from the SDK, because a reply that the SDK refuses was billed too.
-import type { Usage } from '../../engine/estimator/cost.js';
+import type { Usage } from '../../engine/cost.js';
 import { valueAt } from '../../plan/json.js';
 import type { Format } from './endpoints.js';
 

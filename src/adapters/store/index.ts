@@ -2,7 +2,7 @@ import { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
 import { packJson, unpackJson } from '../../plan/json-text.js';
 import { clip } from '../../plan/json.js';
-import type { Store } from '../../run/stored.js';
+import type { Store } from '../../contract/stored.js';
 import type { Config, Env } from '../config/index.js';
 import { type Keyring, openKeyring } from '../encryption.js';
 import { type Backend, BLOB_NAME, type BlobEntry } from './backend.js';

@@ -61,7 +61,7 @@ export function s3Backend({ location, ...settings }: Config['store'], env: Env):
   };
 
   async function sendOnce(method: string, url: string, body?: Buffer): Promise<Buffer | PlanwrightError | undefined> {
-    const request = (await import('../http/outbound.js')).outboundFetch(env);
+    const request = (await import('../outbound.js')).outboundFetch(env);
     try {
       // With the body's hash signed, the server refuses an upload that was damaged on the way.
       const headers = { 'x-amz-content-sha256': sha256(body ?? '') };

@@ -8,8 +8,8 @@ import type { ReadableSpan, SpanExporter } from '@opentelemetry/sdk-trace-base';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import type { Env } from '../config/index.js';
-import { createFetch } from '../http/outbound.js';
-import { retryAfterSeconds } from '../http/retry-after.js';
+import { createFetch } from '../outbound.js';
+import { retryAfterSeconds } from '../retry-after.js';
 
 const TIMEOUT_MS = 10_000;
 const FIRST_PAUSE_MS = 1000;

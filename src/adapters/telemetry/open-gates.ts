@@ -1,7 +1,7 @@
 import { Client } from '@temporalio/client';
 import { type NativeConnection, Runtime, type Worker } from '@temporalio/worker';
 import { messageOf } from '../../plan/diagnostics.js';
-import type { RunMemo } from '../../run/status.js';
+import type { RunMemo } from '../../contract/status.js';
 
 const EVERY_MS = 10_000;
 

@@ -8,7 +8,7 @@ import { decodeText } from '../../sources/document/index.js';
 import { requireBase64 } from '../base64.js';
 import { readBytes, writeAtomically } from '../files.js';
 import { type Place, resolveInside } from '../workspace.js';
-import { callable, type CallableTool, defineTool, exactCallable } from './define.js';
+import { callable, type CallableTool, defineTool, exactCallable } from '../define-tool.js';
 import { searchFiles } from './search.js';
 
 const path = z.string().min(1).describe('A path in the workspace.');

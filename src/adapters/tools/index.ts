@@ -6,7 +6,7 @@ import type { Json, JsonObject } from '../../plan/json.js';
 import { didYouMean } from '../../plan/suggest.js';
 import { type McpHost, mcpServer } from '../mcp/server.js';
 import { builtInTools } from './built-in.js';
-import { type CallableTool, callable, type CallContext, type Tool } from './define.js';
+import { type CallableTool, callable, type CallContext, type Tool } from '../define-tool.js';
 import { toolsIn } from './modules.js';
 
 export interface ToolListing {

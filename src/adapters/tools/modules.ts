@@ -2,7 +2,7 @@ import { pathToFileURL } from 'node:url';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { codeOf } from '../system-error.js';
-import { isTool, type Tool } from './define.js';
+import { isTool, type Tool } from '../define-tool.js';
 
 /** Every tool that the module exports, alone or in a list. */
 export async function toolsIn(path: string): Promise<Tool[]> {

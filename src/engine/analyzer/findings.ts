@@ -8,10 +8,10 @@ import type { Catalog, ToolInfo } from '../catalog.js';
 import type { Model } from '../model.js';
 import { paragraphs, section } from '../planner/model/prompt.js';
 import { detailFor, shortLine, ROOM } from '../planner/model/signature.js';
-import { askForJson, checkAnswer } from '../structured.js';
+import { askForJson, checkAnswer } from '../structured/index.js';
 import { choiceOf, closedObject, listOf } from '../structured/strict.js';
 import { describeConstraints, rateComplexity } from './plan.js';
-import { selectTools, usableTools } from './tools.js';
+import { selectTools, usableTools } from '../planner/tool-search.js';
 
 export interface Findings {
   analysis: Analysis;

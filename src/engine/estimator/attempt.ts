@@ -21,7 +21,7 @@ import {
   RUN_TIME_BYTES,
   templateBytes,
   usageCost,
-} from './cost.js';
+} from '../cost.js';
 import { type Learned, recall } from './learned.js';
 
 export type Factor = keyof PlanEstimate['byFactor'];

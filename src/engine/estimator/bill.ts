@@ -5,7 +5,7 @@ import type { Step } from '../../plan/schema.js';
 import type { ModelInfo } from '../catalog.js';
 import { asksPerson, callsModel, isUnmetered, needsApproval } from '../traits.js';
 import type { AttemptEstimate, Factor } from './attempt.js';
-import { ceilingOf } from './cost.js';
+import { ceilingOf } from '../cost.js';
 import type { Forecast } from './forecast.js';
 import { chanceOf, EVERY_WORLD, holdsIn, WORLDS } from './worlds.js';
 

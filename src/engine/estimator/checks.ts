@@ -2,11 +2,11 @@
 import { DEFAULTS } from '../../plan/defaults.js';
 import { type Diagnostic, error, warning } from '../../plan/diagnostics.js';
 import type { Constraints, Plan } from '../../plan/schema.js';
-import { seconds, usd } from '../../views/text.js';
+import { seconds, usd } from '../../text/format.js';
 import type { Catalog } from '../catalog.js';
 import { tighten } from '../constraints.js';
 import { type Bill, rounded, total } from './bill.js';
-import { unknownPriceHint, unknownPriceMessage } from './cost.js';
+import { unknownPriceHint, unknownPriceMessage } from '../cost.js';
 import type { Forecast } from './forecast.js';
 import { EVERY_WORLD } from './worlds.js';
 

@@ -6,7 +6,7 @@ import { isObject, own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { definitionOf } from '../../plan/task-types/index.js';
 import { readPlanValue } from '../../sources/plan-file.js';
-import { cheapGroups } from '../batches.js';
+import { cheapGroups } from '../skeleton/batches.js';
 import type { Catalog } from '../catalog.js';
 import { buildGraph, type Graph, linkPlan } from '../graph/index.js';
 import { type AttemptEstimate, attemptOf, type EstimateContext } from './attempt.js';

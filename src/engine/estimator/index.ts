@@ -12,7 +12,7 @@ import type { Learned } from './learned.js';
 import { once } from './once.js';
 import { chanceOf } from './worlds.js';
 
-export { ceilingOf, usageCost } from './cost.js';
+export { ceilingOf, usageCost } from '../cost.js';
 export type { Slot } from './duration.js';
 export type { Learned } from './learned.js';
 export { simulate } from './simulate.js';

@@ -4,7 +4,7 @@ import { sha256 } from '../../plan/hash.js';
 import { canonical, own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { definitionOf } from '../../plan/task-types/index.js';
-import type { TaskRecord } from '../../run/status.js';
+import type { TaskRecord } from '../../contract/status.js';
 
 const amount = z.number().nonnegative();
 

@@ -1,5 +1,5 @@
 // Carries out the scheduler's commands on a virtual clock, as the workflow does on a real one.
-import type { TaskError } from '../../run/status.js';
+import type { TaskError } from '../../contract/status.js';
 import { MinHeap } from '../heap.js';
 import {
   type Command,
@@ -13,7 +13,7 @@ import {
   type Start,
   step,
 } from '../scheduler/index.js';
-import { childNodes, isFree, nodesOf, policyOf } from '../skeleton.js';
+import { childNodes, isFree, nodesOf, policyOf } from '../skeleton/index.js';
 import { asksPerson } from '../traits.js';
 import { type AttemptEstimate, attemptOf } from './attempt.js';
 import type { Forecast } from './forecast.js';

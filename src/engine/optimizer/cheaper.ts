@@ -2,13 +2,13 @@
 // a cheaper one is taken only where the plan left the choice open and would otherwise be over its budget.
 import { own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
-import { someOf, usd } from '../../views/text.js';
+import { someOf, usd } from '../../text/format.js';
 import type { Catalog, ModelInfo } from '../catalog.js';
 import { modelAllowed, toolAllowed } from '../constraints.js';
 import { attemptOf } from '../estimator/attempt.js';
 import { planBill, taskBill, rounded, total } from '../estimator/bill.js';
 import { limitsOf } from '../estimator/checks.js';
-import { declaredCost, maxTokensOf, modelOf, promptSize } from '../estimator/cost.js';
+import { declaredCost, maxTokensOf, modelOf, promptSize } from '../cost.js';
 import { Forecast } from '../estimator/forecast.js';
 import { chanceOf } from '../estimator/worlds.js';
 import { callsModel, isRepeatable, needsApproval, toolOf } from '../traits.js';

@@ -2,7 +2,7 @@
 import { renameInTask, renameReferences, referencesIn, taskReference } from '../../plan/expressions/index.js';
 import { canonical } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
-import { plural, someOf } from '../../views/text.js';
+import { plural, someOf } from '../../text/format.js';
 import { graphOf } from '../estimator/forecast.js';
 import { branchesOf, readsOf } from '../graph/index.js';
 import { needsApproval, toolOf } from '../traits.js';

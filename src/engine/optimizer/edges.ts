@@ -2,7 +2,7 @@
 // to `c` is implied by a path through `b` only if `b` cannot be skipped while `a` ran.
 import { own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
-import { plural, someOf } from '../../views/text.js';
+import { plural, someOf } from '../../text/format.js';
 import type { Catalog } from '../catalog.js';
 import { graphOf } from '../estimator/forecast.js';
 import { branchesOf, neighbours, readsOf } from '../graph/index.js';

@@ -2,7 +2,7 @@
 import type { Schedule } from '../../plan/published.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { definitionOf } from '../../plan/task-types/index.js';
-import { seconds } from '../../views/text.js';
+import { seconds } from '../../text/format.js';
 import type { Catalog } from '../catalog.js';
 import { MOST_SIMULATED, nominalRun, sizeOf } from '../estimator/duration.js';
 import { Forecast } from '../estimator/forecast.js';

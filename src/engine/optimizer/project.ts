@@ -2,7 +2,7 @@
 import { own } from '../../plan/json.js';
 import type { Forecast } from '../estimator/forecast.js';
 import type { Edges } from '../graph/index.js';
-import { isFree } from '../skeleton.js';
+import { isFree } from '../skeleton/index.js';
 import { asksPerson } from '../traits.js';
 
 export interface Project {

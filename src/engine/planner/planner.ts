@@ -2,7 +2,7 @@ import type { Diagnostic } from '../../plan/diagnostics.js';
 import type { Json, JsonObject } from '../../plan/json.js';
 import type { Analysis } from '../../plan/published.js';
 import type { Constraints, Plan, Task } from '../../plan/schema.js';
-import type { Trigger } from '../../run/status.js';
+import type { Trigger } from '../../contract/status.js';
 import type { Domain } from '../../sources/domain/schema.js';
 import type { Catalog } from '../catalog.js';
 import type { Models } from '../model.js';

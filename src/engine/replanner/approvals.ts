@@ -3,7 +3,7 @@ import { referencesOf } from '../../plan/expressions/index.js';
 import { asText, canonical, clip, type Json, own } from '../../plan/json.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import { definitionOf } from '../../plan/task-types/index.js';
-import type { Stored } from '../../run/stored.js';
+import type { Stored } from '../../contract/stored.js';
 import { readPlanValue } from '../../sources/plan-file.js';
 import type { Catalog } from '../catalog.js';
 import { buildGraph, neighbours, readsOf } from '../graph/index.js';

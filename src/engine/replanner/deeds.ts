@@ -1,7 +1,7 @@
 // Decides whether a step that is about to be taken was taken before, from what the run really did.
 import { pathOf, rootOf } from '../scheduler/rules.js';
-import type { ItemIdentity, Likeness } from '../../run/record.js';
-import type { Stored } from '../../run/stored.js';
+import type { ItemIdentity, Likeness } from '../../contract/record.js';
+import type { Stored } from '../../contract/stored.js';
 
 interface Traits {
   taskId: string;

@@ -1,5 +1,5 @@
 // Which task of a revision takes over from which, and how much of each is then done already.
-import type { Work } from '../../run/status.js';
+import type { Work } from '../../contract/status.js';
 import { rootOf } from '../scheduler/rules.js';
 import { type Ancestry, type Candidate, compare, type Deed, type Deeds, findPrecedent } from './deeds.js';
 

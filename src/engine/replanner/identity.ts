@@ -2,7 +2,7 @@
 import { sha256 } from '../../plan/hash.js';
 import { asText, canonical, clip, isObject, type Json, type JsonObject } from '../../plan/json.js';
 import type { Step } from '../../plan/schema.js';
-import type { ItemIdentity, Write } from '../../run/record.js';
+import type { ItemIdentity, Write } from '../../contract/record.js';
 
 const MARKS = 8;
 const LABEL_LENGTH = 100;

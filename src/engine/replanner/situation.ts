@@ -2,7 +2,7 @@
 import { clip, own } from '../../plan/json.js';
 import type { Constraints, Task } from '../../plan/schema.js';
 import { describeConstraints } from '../analyzer/plan.js';
-import { selectTools, usableTools } from '../analyzer/tools.js';
+import { selectTools, usableTools } from '../planner/tool-search.js';
 import type { Catalog } from '../catalog.js';
 import { describeTask, paragraphs, section } from '../planner/model/prompt.js';
 import { type Detail, ROOM } from '../planner/model/signature.js';

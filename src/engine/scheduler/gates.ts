@@ -1,7 +1,7 @@
 // Gates, and what people's answers do to them.
 import { canonical, isObject } from '../../plan/json.js';
 import { REVIEW_ID } from '../../plan/statuses.js';
-import type { TaskError, Verdict } from '../../run/status.js';
+import type { TaskError, Verdict } from '../../contract/status.js';
 import { hasChange } from './changes.js';
 import { end, enqueue, fail, mayReplan, stop } from './lifecycle.js';
 import { awaitingRenewal, findGate, findTokenHolder, issueToken } from './openings.js';

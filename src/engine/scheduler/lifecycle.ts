@@ -2,7 +2,7 @@
 import { type Category, categoryOf, type Code } from '../../plan/codes.js';
 import { LIMITS } from '../../plan/limits.js';
 import type { TaskStatus } from '../../plan/statuses.js';
-import type { TaskError, Trigger } from '../../run/status.js';
+import type { TaskError, Trigger } from '../../contract/status.js';
 import { hasChange } from './changes.js';
 import { addNode, move, releaseClaims } from './nodes.js';
 import { ancestorsOf, fold, verdictOf } from './rules.js';

@@ -1,6 +1,6 @@
 // Every change to a node's stage goes through here, which keeps the index true.
 import { TASK_STATUSES, type TaskStatus } from '../../plan/statuses.js';
-import type { Counts } from '../../run/status.js';
+import type { Counts } from '../../contract/status.js';
 import { foldersOf } from './holdings.js';
 import { emptyIndex, type Node, RUN, type Scheduler, type Wait } from './state.js';
 import type { NodeSpec, Origin } from './types.js';

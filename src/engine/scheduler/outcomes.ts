@@ -1,5 +1,5 @@
 // What follows each way in which a step can end.
-import type { TaskError } from '../../run/status.js';
+import type { TaskError } from '../../contract/status.js';
 import { blame, end, endIfHalted, enqueue, expand, fail, hold, isAborting } from './lifecycle.js';
 import { move, releaseClaims, setMembers } from './nodes.js';
 import { openGate } from './openings.js';

@@ -65,10 +65,9 @@ export class Queues {
   }
 
   #park(node: Node, { on, amount }: Need): Line {
-    let lines = this.#lines.get(on);
-    if (!lines) this.#lines.set(on, (lines = new Map()));
-    let line = lines.get(amount);
-    if (!line) lines.set(amount, (line = { on, amount, nodes: new MinHeap(this.#compare) }));
+    const lines = this.#lines.get(on) ?? new Map<number, Line>();
+    const line = lines.get(amount) ?? { on, amount, nodes: new MinHeap(this.#compare) };
+    this.#lines.set(on, lines.set(amount, line));
     line.nodes.push(node);
     return line;
   }

@@ -1,5 +1,5 @@
 // The newest end of the run's record, which the scheduler holds until a checkpoint has saved it.
-import type { Entry, WriteOutcome } from '../../run/record.js';
+import type { Entry, WriteOutcome } from '../../contract/record.js';
 import { hasChange } from './changes.js';
 import type { Node, Scheduler } from './state.js';
 import type { Outcome } from './types.js';

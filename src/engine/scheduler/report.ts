@@ -2,8 +2,8 @@
 import { clip } from '../../plan/json.js';
 import { LIMITS } from '../../plan/limits.js';
 import { REVIEW_ID, TASK_STATUSES, type TaskStatus } from '../../plan/statuses.js';
-import type { Counts, RunState, RunStatus, TaskRecord, TaskSummary, Waiting } from '../../run/status.js';
-import { headOf } from '../../run/stored.js';
+import type { Counts, RunState, RunStatus, TaskRecord, TaskSummary, Waiting } from '../../contract/status.js';
+import { headOf } from '../../contract/stored.js';
 import { hasChange } from './changes.js';
 import { itemsLeft } from './lifecycle.js';
 import { count, countsAsProgress } from './nodes.js';

@@ -1,6 +1,6 @@
 // How a revision is asked for, begun, given up, and put into effect.
 import { REVIEW_ID } from '../../plan/statuses.js';
-import type { TaskError } from '../../run/status.js';
+import type { TaskError } from '../../contract/status.js';
 import { hasChange } from './changes.js';
 import { feedItems, stop } from './lifecycle.js';
 import { reindex } from './nodes.js';

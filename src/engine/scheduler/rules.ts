@@ -2,7 +2,7 @@
 import type { Effect } from '../../plan/failure.js';
 import { own } from '../../plan/json.js';
 import type { TaskStatus } from '../../plan/statuses.js';
-import type { AnswerReceipt } from '../../run/status.js';
+import type { AnswerReceipt } from '../../contract/status.js';
 import type { RetryPolicy, Upstream } from './types.js';
 
 export type Ruling = Omit<AnswerReceipt, 'answerId'>;

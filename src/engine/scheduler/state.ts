@@ -6,9 +6,9 @@ import {
   type TaskError,
   type TaskSummary,
   type WaitReason,
-} from '../../run/status.js';
-import type { RecordHead, Write } from '../../run/record.js';
-import type { Stored } from '../../run/stored.js';
+} from '../../contract/status.js';
+import type { RecordHead, Write } from '../../contract/record.js';
+import type { Stored } from '../../contract/stored.js';
 import { MinHeap } from '../heap.js';
 import { type Change, CHANGES } from './changes.js';
 import { Holdings } from './holdings.js';

@@ -1,5 +1,5 @@
 import { REVIEW_ID } from '../../plan/statuses.js';
-import { emptyCounts } from '../../run/status.js';
+import { emptyCounts } from '../../contract/status.js';
 import { hasChange } from './changes.js';
 import { availableUsd, dispatch, isDispatching, ROUNDING } from './dispatch.js';
 import { applyResolution, applyVote } from './gates.js';

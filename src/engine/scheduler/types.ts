@@ -1,9 +1,9 @@
 import type { Effect } from '../../plan/failure.js';
 import type { OnFailure, Retry, TaskType } from '../../plan/schema.js';
-import type { GateAnswer, ReplanMessage, Resolution } from '../../run/messages.js';
-import type { AnswerReceipt, Counts, TaskError, TaskSummary, Trigger, Waiting } from '../../run/status.js';
-import type { Stored } from '../../run/stored.js';
-import type { ItemIdentity, Write } from '../../run/record.js';
+import type { GateAnswer, ReplanMessage, Resolution } from '../../contract/messages.js';
+import type { AnswerReceipt, Counts, TaskError, TaskSummary, Trigger, Waiting } from '../../contract/status.js';
+import type { Stored } from '../../contract/stored.js';
+import type { ItemIdentity, Write } from '../../contract/record.js';
 import type { Change } from './changes.js';
 import type { Note } from './record.js';
 

@@ -1,8 +1,8 @@
 // What a run waits for, as people see it. Nothing here changes the scheduler.
 import { canonical, isObject, type Json } from '../../plan/json.js';
 import { REVIEW_ID } from '../../plan/statuses.js';
-import type { Waiting } from '../../run/status.js';
-import type { Stored } from '../../run/stored.js';
+import type { Waiting } from '../../contract/status.js';
+import type { Stored } from '../../contract/stored.js';
 import { availableUsd, ROUNDING } from './dispatch.js';
 import { findGate, openRenewals } from './openings.js';
 import type { Gate, Scheduler, Wait } from './state.js';

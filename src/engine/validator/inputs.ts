@@ -1,6 +1,6 @@
 // What each task type asks of its inputs: before the run for what is literal, and again once they are evaluated.
 import type { Checked, Diagnostic } from '../../plan/diagnostics.js';
-import { hasExpression } from '../../plan/expressions/braces.js';
+import { hasExpression } from '../../plan/braces.js';
 import { bracedInputs, verbatimInput } from '../../plan/expressions/templates.js';
 import { writeJson } from '../../plan/json-text.js';
 import { isObject, type JsonObject, valueAt } from '../../plan/json.js';

@@ -1,7 +1,7 @@
 // Checks each expression: that it parses, and that what it names exists and may be used where it stands.
 import type { ASTNode } from '@marcbachmann/cel-js';
 import { type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
-import { braced } from '../../plan/expressions/braces.js';
+import { braced } from '../../plan/braces.js';
 import { callFault } from '../../plan/expressions/functions.js';
 import { referencesIn } from '../../plan/expressions/index.js';
 import { TYPE_NAMES } from '../../plan/expressions/interpreter.js';

@@ -1,7 +1,7 @@
 // Rules for the fields of a task, or of the plan. Paths start at whichever is checked.
 import { DEFAULTS } from '../../plan/defaults.js';
 import { type Diagnostic, error, type Path, warning } from '../../plan/diagnostics.js';
-import { hasExpression } from '../../plan/expressions/braces.js';
+import { hasExpression } from '../../plan/braces.js';
 import { clip, describe, type Json, own } from '../../plan/json.js';
 import { kindOf } from '../../plan/reading/guide.js';
 import type { Plan, Step, Task } from '../../plan/schema.js';

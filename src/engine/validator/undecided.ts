@@ -1,4 +1,4 @@
-import { hasExpression } from '../../plan/expressions/braces.js';
+import { hasExpression } from '../../plan/braces.js';
 import { soleExpression } from '../../plan/expressions/syntax.js';
 import { partsOrText } from '../../plan/expressions/templates.js';
 

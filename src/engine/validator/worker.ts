@@ -1,6 +1,6 @@
 // Whether the worker has what a step names, and allows what it does. A refusal gives the line to add.
 import { type Diagnostic, error, type Path } from '../../plan/diagnostics.js';
-import { hasExpression } from '../../plan/expressions/braces.js';
+import { hasExpression } from '../../plan/braces.js';
 import { partsOrText } from '../../plan/expressions/templates.js';
 import { own, valueAt } from '../../plan/json.js';
 import type { Plan, Step } from '../../plan/schema.js';

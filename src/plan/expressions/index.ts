@@ -2,13 +2,13 @@ import { PlanwrightError } from '../failure.js';
 import { describe, type Json, type JsonObject } from '../json.js';
 import type { Step, Task } from '../schema.js';
 import type { TaskStatus } from '../statuses.js';
-import { braced, OPEN } from './braces.js';
+import { braced, OPEN } from '../braces.js';
 import { interpret } from './interpreter.js';
 import { type Expression, member, parseTemplate, soleExpression } from './syntax.js';
 import { mapInputs, mapTask, mapTemplates, partsOrText, type Rewrite } from './templates.js';
 import { Meter, toJson, toText } from './values.js';
 
-export { hasExpression } from './braces.js';
+export { hasExpression } from '../braces.js';
 
 export interface Scope {
   inputs?: JsonObject;

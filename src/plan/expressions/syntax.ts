@@ -4,7 +4,7 @@ import type { Path } from '../diagnostics.js';
 import { PlanwrightError } from '../failure.js';
 import { clip } from '../json.js';
 import { LIMITS } from '../limits.js';
-import { OPEN } from './braces.js';
+import { OPEN } from '../braces.js';
 
 /** A variable and the constant fields that follow it: `tasks.a.output[0]`. */
 export interface Reference {

@@ -4,7 +4,7 @@ import { PlanwrightError } from '../failure.js';
 import { type Json, type JsonObject, put } from '../json.js';
 import type { Step, Task } from '../schema.js';
 import { definitionOf } from '../task-types/index.js';
-import { braced, OPEN } from './braces.js';
+import { braced, OPEN } from '../braces.js';
 import { type Part, parseTemplate } from './syntax.js';
 
 /** Gives the text's replacement. `path` is reused, so copy it to keep it. */

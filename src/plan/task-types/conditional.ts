@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { withBracedIf } from '../expressions/braces.js';
+import { withBracedIf } from '../braces.js';
 import { names } from '../fields.js';
 import { defineTaskType, fields, HARMLESS, INSTANT } from './definition.js';
 import { textsInput, words } from './step.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { effort } from '../chat.js';
-import { hasExpression, withBracedIf } from '../expressions/braces.js';
+import { hasExpression, withBracedIf } from '../braces.js';
 import { json, names } from '../fields.js';
 import { isObject, type Json, type JsonObject } from '../json.js';
 import { duration } from '../units.js';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { type Diagnostic, error, warning } from '../diagnostics.js';
-import { hasExpression } from '../expressions/braces.js';
+import { hasExpression } from '../braces.js';
 import { json, scalar } from '../fields.js';
 import { type JsonObject } from '../json.js';
 import { always, defineTaskType, fields, LIST, never, TEXT } from './definition.js';

@@ -1,6 +1,6 @@
 // Reads a step whose inputs are not checked yet, and reports on them.
 import { type Diagnostic, error, type Path } from '../diagnostics.js';
-import { hasExpression } from '../expressions/braces.js';
+import { hasExpression } from '../braces.js';
 import { asText, type Json, type JsonObject } from '../json.js';
 import { listed } from '../suggest.js';
 

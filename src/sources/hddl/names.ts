@@ -1,6 +1,6 @@
 // What a domain and a problem declare. Every name is given back as it was first spelt.
 import { didYouMean } from '../../plan/suggest.js';
-import { plural } from '../../views/text.js';
+import { plural } from '../../text/format.js';
 import { ANY_TYPE, type Atom, isVariable, type Parameter } from './problem.js';
 import { asList, asWord, fault, type Form, isWord, leadingWord, type Place, typedNames, type Word } from './syntax.js';
 

@@ -4,7 +4,7 @@ import type { Plan } from '../../plan/schema.js';
 import type { TaskStatus } from '../../plan/statuses.js';
 import { definitionOf } from '../../plan/task-types/index.js';
 import { STATUS_MARKS } from '../status.js';
-import { plural, thousands } from '../text.js';
+import { plural, thousands } from '../../text/format.js';
 import type { Shown } from './view.js';
 
 /** One task, or a group of them. */

@@ -1,4 +1,4 @@
-import { plain } from '../text.js';
+import { plain } from '../../text/format.js';
 
 /** Text that is known to be markup. Only `markup` makes it, so nothing else reaches a page unescaped. */
 class Markup {

@@ -4,7 +4,7 @@ import type { Estimation } from '../../engine/estimator/index.js';
 import { writes } from '../../engine/traits.js';
 import type { Plan, Task } from '../../plan/schema.js';
 import type { TaskStatus } from '../../plan/statuses.js';
-import type { RunStatus, TaskRecord } from '../../run/status.js';
+import type { RunStatus, TaskRecord } from '../../contract/status.js';
 import { describeGate } from '../describe.js';
 
 export interface GraphView {

@@ -1,7 +1,7 @@
 import { error } from '../../../plan/diagnostics.js';
 import { planSettings } from '../../../sources/domain/actions.js';
 import type { Action } from '../../../sources/domain/schema.js';
-import { seconds, usd } from '../../../views/text.js';
+import { seconds, usd } from '../../../text/format.js';
 import type { Catalog } from '../../catalog.js';
 import type { Draft, Goal } from '../planner.js';
 import { assemble, type Choices, optionsInUse } from './assemble.js';

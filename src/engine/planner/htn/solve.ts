@@ -1,7 +1,7 @@
 import { type Checked, error } from '../../../plan/diagnostics.js';
 import { LIMITS } from '../../../plan/limits.js';
 import { type Atom, atomText, type HtnProblem } from '../../../sources/hddl/problem.js';
-import { thousands } from '../../../views/text.js';
+import { thousands } from '../../../text/format.js';
 import { findLoops } from '../domain/search/loops.js';
 import { addGuards } from './lookahead.js';
 import { type Binding, compile, type Program, type Rule, type Term, type Test } from './program.js';

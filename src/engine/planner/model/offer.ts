@@ -3,7 +3,7 @@ import { own } from '../../../plan/json.js';
 import type { Constraints, Step } from '../../../plan/schema.js';
 import type { Offer } from '../../../plan/task-types/definition.js';
 import { definitionOf, DEFINITIONS } from '../../../plan/task-types/index.js';
-import { searchTools, usableTools } from '../../analyzer/tools.js';
+import { searchTools, usableTools } from '../tool-search.js';
 import type { Catalog, ToolInfo } from '../../catalog.js';
 import { violations } from '../../constraints.js';
 import type { Goal } from '../planner.js';

@@ -1,7 +1,7 @@
 // A tool as a model reads it: one line, a fraction of the size of its JSON Schema.
 import { writeJson } from '../../../plan/json-text.js';
 import { clip, isObject, type Json, type JsonObject } from '../../../plan/json.js';
-import { singleLine } from '../../../views/text.js';
+import { singleLine } from '../../../text/format.js';
 import type { ModelInfo, ToolInfo } from '../../catalog.js';
 
 export type Callable = Pick<ToolInfo, 'name' | 'description' | 'inputSchema' | 'outputSchema'>;

@@ -10,7 +10,7 @@ import type { ChatMessage } from '../../../plan/chat.js';
 import type { Catalog } from '../../catalog.js';
 import { linkPlan, readsOf } from '../../graph/index.js';
 import type { Model } from '../../model.js';
-import { type Answer, askForJson, checkAnswer } from '../../structured.js';
+import { type Answer, askForJson, checkAnswer } from '../../structured/index.js';
 import { writes } from '../../traits.js';
 import type { Draft, Goal, PlanningContext } from '../planner.js';
 import { plannerModel } from './choice.js';

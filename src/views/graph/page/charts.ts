@@ -1,5 +1,5 @@
 import { fit } from '../../style.js';
-import { seconds, thousands, usd } from '../../text.js';
+import { seconds, thousands, usd } from '../../../text/format.js';
 import type { Box, Picture } from '../fold.js';
 import { type Content, type Markup, markup } from '../markup.js';
 import { type Span, spanning } from '../view.js';

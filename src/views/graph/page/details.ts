@@ -1,10 +1,10 @@
 // The data behind the details panel. It is all text, which the page's script shows as text.
 import { asText, clip, isObject, type Json } from '../../../plan/json.js';
 import type { TaskStatus } from '../../../plan/statuses.js';
-import type { TaskRecord } from '../../../run/status.js';
-import type { Stored } from '../../../run/stored.js';
+import type { TaskRecord } from '../../../contract/status.js';
+import type { Stored } from '../../../contract/stored.js';
 import { describeStep } from '../../describe.js';
-import { plain, plural, seconds, usd } from '../../text.js';
+import { plain, plural, seconds, usd } from '../../../text/format.js';
 import type { Picture } from '../fold.js';
 import type { GraphView, Shown, Span } from '../view.js';
 

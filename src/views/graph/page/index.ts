@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto';
 import { DEFAULTS } from '../../../plan/defaults.js';
 import { WAITS } from '../../waiting.js';
 import { fit } from '../../style.js';
-import { plural, seconds, thousands, usd } from '../../text.js';
+import { plural, seconds, thousands, usd } from '../../../text/format.js';
 import { type Picture, tally } from '../fold.js';
 import { type Content, type Markup, markup, trusted } from '../markup.js';
 import { drawGraph } from '../svg.js';

@@ -3,7 +3,7 @@ import type { Plan, Task } from '../../../plan/schema.js';
 import { describeStep } from '../../describe.js';
 import { changedFields, changeLine, countChanges, estimateChanges } from '../../diff.js';
 import { fit } from '../../style.js';
-import { thousands } from '../../text.js';
+import { thousands } from '../../../text/format.js';
 import { type Content, type Markup, markup } from '../markup.js';
 import type { GraphView } from '../view.js';
 

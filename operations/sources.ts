@@ -1,0 +1,65 @@
+// The other ways to a plan: phases, routing and the interview.
+import { z } from 'zod';
+import { hasErrors } from '../src/plan/diagnostics.js';
+import { operation } from './operation.js';
+
+export const phaseCheck = operation({
+  description: 'Check a .planning folder, or one phase of it: dependencies, waves and conflicts over files.',
+  // It reads any folder of the machine that it runs on, and `route` any file.
+  role: 'admin',
+  readOnly: true,
+  input: z.strictObject({ dir: z.string().default('.planning'), strict: z.boolean().optional() }),
+  handle: async ({ dir, strict }) => (await import('../src/phases/io/folder.js')).checkFolder(dir, { strict }),
+});
+
+export const route = operation({
+  description: 'Map a query to intents and agents, in order. The `plan` in the result can be given to `run`.',
+  role: 'admin',
+  readOnly: true,
+  input: z.strictObject({
+    query: z.string(),
+    intents: z.string().describe('The path of the intent domain.'),
+    rules: z.string().optional().describe('The path of the sequencing rules.'),
+    agents: z.array(z.string()).optional().describe('The agents that are available.'),
+    selected: z.array(z.string()).optional().describe('Intents that were already chosen.'),
+  }),
+  async handle(input) {
+    const [router, { planOfRouting }] = await Promise.all([
+      import('../src/routing/route.js'),
+      import('../src/routing/plan.js'),
+    ]);
+    const { routing, diagnostics } = await router.route(input);
+    const runnable = !hasErrors(diagnostics) && routing.routing_plan.steps.length > 0;
+    return { ...routing, diagnostics, plan: runnable ? planOfRouting(routing) : undefined };
+  },
+});
+
+export const interviewStart = operation({
+  description:
+    'Begin a planning interview. Put each question to the user, and pass on their words with `interview_answer`.',
+  role: 'operator',
+  input: z.strictObject({
+    request: z.string().describe('What the user wants to build or change.'),
+    notes: z.string().optional().describe('What you already know of the repository.'),
+    id: z.string().optional(),
+  }),
+  async handle({ id, ...request }, context) {
+    const client = await context.client();
+    return (await client.startInterview(request, { id })).turn();
+  },
+});
+
+export const interviewAnswer = operation({
+  description:
+    "Answer an interview's open question and get the next. With no answer, it gives the open question again.",
+  role: 'operator',
+  input: z.strictObject({
+    id: z.string(),
+    answer: z.string().optional(),
+    turn: z.number().int().optional().describe('The turn being answered, so that a repeat is not taken for the next.'),
+  }),
+  async handle({ id, answer, turn }, context) {
+    const interview = (await context.client()).interview(id);
+    return answer === undefined ? interview.turn() : interview.answer(answer, { turn });
+  },
+});

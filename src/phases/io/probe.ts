@@ -1,0 +1,98 @@
+// The files and the shell through which a project, or a worktree of it, is checked.
+import { readFile, stat } from 'node:fs/promises';
+import { join } from 'node:path';
+import { runInNewContext } from 'node:vm';
+import { PlanwrightError } from '../../plan/failure.js';
+import type { Constraints } from '../../plan/schema.js';
+import { decodeBytes } from '../../sources/document/decode.js';
+import type { Probe } from '../artifacts.js';
+import { plain } from '../../text/format.js';
+import { Git } from '../../adapters/git.js';
+import { minimalEnv, runProcess } from '../../adapters/process.js';
+import type { Services } from '../../adapters/services.js';
+
+const SHOWN_OUTPUT = 1200;
+const MAX_READ_BYTES = 8 * 1024 * 1024;
+const PATTERN_MS = 2000;
+const FAILED = 'planwright: failed command ';
+/** Plans are written for bash; where there is none, most of them work in sh. */
+const SHELL = 'if command -v bash >/dev/null; then exec bash -c "$1"; else exec sh -c "$1"; fi';
+
+/** Git runs hooks and filters, so it counts as a script as much as a verify command does. */
+export function requireScripts({ config }: Services, constraints?: Constraints): void {
+  const isBarred = [config.constraints, constraints].some((it) => it?.security?.includes('no-scripts'));
+  if (config.allow.scripts && !isBarred) return;
+  throw new PlanwrightError(
+    'scripts-not-allowed',
+    'Running or verifying a phase runs commands, and this worker may not run scripts.',
+    {
+      hint: isBarred
+        ? 'Remove the constraint "no-scripts".'
+        : 'Add "allow: { scripts: true }" to planwright.config.yaml.',
+    },
+  );
+}
+
+export function openGit(services: Services, cwd: string): Git {
+  return new Git(cwd, services.env, services.config.allow.env);
+}
+
+/** One shell runs them all, so that a `cd` or a variable carries over. The first that does not exit 0 ends it. */
+export async function runCommands(
+  services: Services,
+  cwd: string,
+  commands: string[],
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  requireScripts(services);
+  if (commands.length === 0) return undefined;
+  const script = commands
+    .map((command, index) => `{ ${command}\n} || { code=$?; echo "${FAILED}${index}" >&2; exit $code; }`)
+    .join('\n');
+  const env = { ...minimalEnv(services.env, services.config.allow.env), CI: 'true' };
+  const { exitCode, stdout, stderr } = await runProcess({
+    command: ['sh', '-c', SHELL, 'sh', script],
+    cwd,
+    env,
+    signal,
+  });
+  if (exitCode === 0) return undefined;
+  const marker = new RegExp(String.raw`${FAILED}(\d+)\n?$`);
+  const command = commands[Number(marker.exec(stderr)?.[1])] ?? commands.join('; ');
+  const said = plain(services.redact(`${stdout}\n${stderr.replace(marker, '')}`)).trim();
+  const shown =
+    said.length > SHOWN_OUTPUT ? `${said.slice(0, SHOWN_OUTPUT / 2)}\n…\n${said.slice(-SHOWN_OUTPUT / 2)}` : said;
+  return `\`${command}\` exited with code ${exitCode}${shown ? `: ${shown}` : '.'}`;
+}
+
+export async function openProbe(services: Services, cwd: string, signal: AbortSignal): Promise<Probe> {
+  const git = openGit(services, cwd);
+  const statIfThere = (path: string): Promise<Awaited<ReturnType<typeof stat>> | undefined> =>
+    stat(join(cwd, path)).catch(() => undefined);
+  const deleted = new Set((await git.attempt(['ls-files', '-z', '--deleted'])).stdout.split('\0'));
+  return {
+    files: (await git.files()).filter((file) => !deleted.has(file)),
+    exists: async (path) => (await statIfThere(path)) !== undefined,
+    async read(path) {
+      const found = await statIfThere(path);
+      if (!found?.isFile() || found.size > MAX_READ_BYTES) return undefined;
+      return decodeBytes(await readFile(join(cwd, path)))?.text;
+    },
+    matches(pattern, text) {
+      try {
+        // A pattern comes from a plan, and may backtrack for ever.
+        return (
+          runInNewContext('new RegExp(pattern, "m").test(text)', { pattern, text }, { timeout: PATTERN_MS }) === true
+        );
+      } catch {
+        return false;
+      }
+    },
+    async filesMentioning(words) {
+      const where = (await git.succeeds('rev-parse', '--git-dir')) ? '--untracked' : '--no-index';
+      const { stdout } = await git.attempt(['grep', where, '-zlIwF', ...words.flatMap((word) => ['-e', word])]);
+      return stdout.split('\0').filter(Boolean);
+    },
+    run: (commands) => runCommands(services, cwd, commands, signal),
+  };
+}

@@ -1,0 +1,99 @@
+// Cuts a query into clauses and words, in a form that evens out spelling, inflection and person.
+import { FUNCTION_WORDS, stem, WORD } from '../text/words.js';
+
+export interface Word {
+  /** Lower case, with contractions undone and `we` read as `I`. */
+  form: string;
+  stem: string;
+  /** Its place in the text. */
+  start: number;
+  end: number;
+}
+
+export interface Clause {
+  text: string;
+  words: Word[];
+  /** The user put it after the clause before, with a word such as "then". */
+  afterwards: boolean;
+}
+
+/** The thesaurus and the patterns are written in the first person singular. */
+const SAME: Record<string, string> = {
+  we: 'i',
+  us: 'me',
+  our: 'my',
+  an: 'a',
+  am: 'is',
+  are: 'is',
+  versus: 'vs',
+  im: 'i is',
+  whats: 'what is',
+  "can't": 'can not',
+  cannot: 'can not',
+  "won't": 'will not',
+  "let's": 'let me',
+  tradeoffs: 'trade offs',
+  tradeoff: 'trade off',
+};
+const ENDINGS: Record<string, string> = {
+  "n't": 'not',
+  "'m": 'is',
+  "'re": 'is',
+  "'s": 'is',
+  "'ve": 'have',
+  "'d": 'would',
+  "'ll": 'will',
+};
+
+const WORD_OR_CONTRACTION = new RegExp(String.raw`(?:${WORD})(?:['’]\p{L}{1,2}\b)?`, 'gu');
+
+function expandForms(raw: string): string[] {
+  const lower = raw.toLowerCase().replaceAll('’', "'");
+  if (Object.hasOwn(SAME, lower)) return SAME[lower]!.split(' ');
+  const [, head, ending] = /^(.+?)(n't|'(?:m|re|s|ve|d|ll))$/.exec(lower) ?? [];
+  return head && ending ? [...expandForms(head), ENDINGS[ending]!] : [lower];
+}
+
+export function readWords(text: string): Word[] {
+  return [...text.matchAll(WORD_OR_CONTRACTION)].flatMap(({ 0: raw, index: start }) =>
+    expandForms(raw).map((form) => ({ form, stem: stem(form), start, end: start + raw.length })),
+  );
+}
+
+/** The stems of the words that carry meaning. */
+export function keywordStems(text: string): string[] {
+  return readWords(text).flatMap((word) => (FUNCTION_WORDS.has(word.form) ? [] : word.stem));
+}
+
+export function spelled(words: Word[]): string {
+  return words.map((word) => word.form).join(' ');
+}
+
+export function toClause(text: string): Clause {
+  return { text, words: readWords(text), afterwards: false };
+}
+
+const JOINER = String.raw`(?:and|but|then|also|plus|afterwards|after that|finally)\b,?\s+`;
+const BOUNDARY = new RegExp(
+  String.raw`((?:(?<=[.?!])(?<!\b(?:vs|e\.g|i\.e)\.)\s+|[;\n]\s*|[,:]\s+|\s[-–—]\s)(?:${JOINER})*|\s(?:${JOINER})+)`,
+  'i',
+);
+
+/**
+ * A sentence always ends a clause. A comma or an "and" does only if what follows is a request of its own, so that
+ * "pros and cons of Go, Rust and Zig" stays whole.
+ */
+export function splitClauses(query: string, isRequest: (clause: Clause) => boolean): Clause[] {
+  const [first = '', ...rest] = query.trim().split(BOUNDARY);
+  const pieces = [{ text: first, afterwards: false }];
+  for (let at = 0; at < rest.length; at += 2) {
+    const [boundary, text] = [rest[at]!, rest[at + 1]!];
+    const last = pieces.at(-1)!;
+    if (/[.?!]$/.test(last.text) || /[;\n]/.test(boundary) || isRequest(toClause(text))) {
+      pieces.push({ text, afterwards: /then|after|finally/i.test(boundary) });
+    } else last.text += boundary + text;
+  }
+  return pieces
+    .map(({ text, afterwards }) => ({ ...toClause(text), afterwards }))
+    .filter(({ words }) => words.length > 0);
+}
