@@ -9,6 +9,7 @@ import {
 import { createActivities } from './activities/index.js';
 import { phaseTools } from './src/phases/worker/index.js';
 import type { ConfigFile } from './src/adapters/config/index.js';
+import { expandVariables } from './src/adapters/config/variables.js';
 import { payloadCodecs } from './src/adapters/encryption.js';
 import { openServices, type Services } from './src/adapters/services.js';
 import { watchOpenGates } from './src/adapters/telemetry/open-gates.js';
@@ -110,9 +111,20 @@ function workflowsOf(
   };
 }
 
+function deploymentOf({ config, env }: Services): TemporalOptions['workerDeploymentOptions'] {
+  if (!config.worker.deployment) return undefined;
+  const { name, buildId, pinned = true } = config.worker.deployment;
+  return {
+    useWorkerVersioning: true,
+    version: { deploymentName: name, buildId: expandVariables(buildId, env, 'worker.deployment.buildId') },
+    defaultVersioningBehavior: pinned ? 'PINNED' : 'AUTO_UPGRADE',
+  };
+}
+
 export async function createWorker(options: WorkerOptions = {}): Promise<PlanwrightWorker> {
   const services = await servicesFor({ ...options, embedded: options.embedded ?? (options.connection && false) });
   const { workspace, env, config } = services;
+  const workerDeploymentOptions = deploymentOf(services);
   installRuntime(services);
   const engine = await engineOf(services, options.planners);
   const { connection, namespace, taskQueue = TASK_QUEUE } = options;
@@ -124,6 +136,7 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Planwri
   const worker = await Worker.create({
     ...engine.options,
     ...workflowsOf(options.workflowBundle),
+    workerDeploymentOptions,
     connection: link.connection,
     namespace: namespace ?? link.namespace,
     taskQueue: link.taskQueue,

@@ -1,3 +1,4 @@
+import { createHash } from 'node:crypto';
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
@@ -13,8 +14,11 @@ const folder = new URL('../histories/', import.meta.url);
 const recordings = readdirSync(folder).filter((name) => name.endsWith('.json.gz'));
 const decode = ({ data }) => JSON.parse(Buffer.from(data, 'base64').toString());
 
-test('there is a recording to replay', () => {
-  expect(recordings).not.toEqual([]);
+test('the recording of 0.1.0 is the one that was released', () => {
+  const recording = readFileSync(new URL('0.1.0.json.gz', folder));
+  expect(createHash('sha256').update(recording).digest('hex')).toBe(
+    'b5e54fb34661929a7412ad51ea6b2517ba2d0755c10c8128afe473dc532fd83e',
+  );
 });
 
 describe.each(recordings)('what %s recorded', (name) => {

@@ -60,6 +60,7 @@ export interface Config extends Pick<ParsedConfig, 'models' | 'encryption'> {
     rollOverEvents: number;
     shutdownGrace: number;
     healthPort?: number;
+    deployment?: NonNullable<ParsedConfig['worker']>['deployment'];
   };
   telemetry: NonNullable<ParsedConfig['telemetry']>;
   webhooks: NonNullable<ParsedConfig['webhooks']>;
@@ -158,6 +159,7 @@ export async function loadConfig(options: ConfigOptions): Promise<Config> {
       rollOverEvents: worker?.rollOverEvents ?? 4000,
       shutdownGrace: worker?.shutdownGrace ?? 10,
       healthPort: worker?.healthPort,
+      deployment: worker?.deployment,
     },
     telemetry: given.telemetry ?? {},
     webhooks: given.webhooks ?? [],

@@ -140,6 +140,14 @@ export const configSchema = z.strictObject({
       rollOverEvents: count.optional().describe('The history length at which a run continues as new. Default 4000.'),
       shutdownGrace: duration.optional().describe('How long tasks may go on after SIGTERM. Default 10s.'),
       healthPort: port.optional(),
+      deployment: z
+        .strictObject({
+          name: z.string().regex(/^[^.]+$/, 'expected a name with no dot'),
+          buildId: z.string().min(1).describe('`${NAME}` is a variable of the worker.'),
+          pinned: z.boolean().optional().describe('Whether a run stays on the build that began it. Default true.'),
+        })
+        .optional()
+        .describe("Turns on Temporal's worker deployment versioning."),
     })
     .optional(),
   telemetry: z
