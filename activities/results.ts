@@ -70,6 +70,7 @@ export async function adopt(activity: Activity, input: AdoptInput): ReturnType<A
       ? [await historyForRetry(activity, before, input.record), input]
       : await revised(activity, before, next, input);
   const { manifest, carried } = await carry(store, before, next, options);
+  if (next !== before && input.undoable?.length) carried.former = (await store.put(before)).blob;
   return { results: (await store.put({ ...manifest, history: (await store.put(history)).blob })).blob, carried };
 }
 

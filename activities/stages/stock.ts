@@ -1,16 +1,15 @@
 // Takes stock of what a run has really done, for the review of a revision and for the steps that follow it.
-import { approvalsOwed, type GateState, gateWithin, isGate, type Terms } from '../../src/engine/replanner/approvals.js';
-import { readsOf } from '../../src/engine/graph/index.js';
+import { type Entry, readEntries, type RecordHead } from '../../src/contract/record.js';
+import { isFinished, type TaskRecord, type Work } from '../../src/contract/status.js';
+import type { Store } from '../../src/contract/stored.js';
 import { byId, sameCall } from '../../src/engine/replanner/content.js';
 import { type Deed, Deeds, type Lineage } from '../../src/engine/replanner/deeds.js';
 import { chooseHeirs, type Claimant, isSettled, workOf } from '../../src/engine/replanner/heirs.js';
 import { mayWrite } from '../../src/engine/replanner/review.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
-import { evaluate } from '../../src/plan/expressions/index.js';
-import { PlanwrightError } from '../../src/plan/failure.js';
 import type { Task } from '../../src/plan/schema.js';
 import { chunksOf } from '../../src/run/archive.js';
-import { recordsIn, unchangedBy, type Version, versionIn } from '../../src/run/carry.js';
+import { recordsIn, versionIn } from '../../src/run/carry.js';
 import {
   answersIn,
   openHistory,
@@ -21,12 +20,9 @@ import {
 } from '../../src/run/history.js';
 import type { Manifest } from '../../src/run/manifest.js';
 import type { StockInput } from '../../src/run/protocol.js';
-import { type Entry, readEntries, type RecordHead } from '../../src/contract/record.js';
-import { isFinished, type TaskRecord, type Work } from '../../src/contract/status.js';
-import type { Store } from '../../src/contract/stored.js';
-import { inputValues } from '../../src/sources/plan-file.js';
 import type { Activity } from '../runtime.js';
 import { foresee } from './foresight.js';
+import { type Revision, type Standing, standingAfter } from './standing.js';
 import { unrecordedDeeds } from './unrecorded.js';
 
 export interface Stock {
@@ -64,50 +60,6 @@ export async function historyForRetry(
   return withRecord(store, await storedHistory(store, manifest), await readEntries(store, record));
 }
 
-function writtenTerms(task: Task, plan: Version): Pick<Terms, 'approvers' | 'quorum'> {
-  const { approvers, quorum } = gateWithin(task)?.inputs ?? {};
-  try {
-    return evaluate(
-      { ...(approvers && { approvers }), ...(quorum && { quorum }) },
-      { inputs: inputValues(plan) },
-    ) as Partial<Terms>;
-  } catch (thrown) {
-    // They come from a task's result, and are known once the gate has opened.
-    if (!(thrown instanceof PlanwrightError)) throw thrown;
-    return {};
-  }
-}
-
-/** Makes a function that says how a gate stands, by the record or, in a run that began without one, by its result. */
-function gateReader(entries: Entry[], records: Map<string, TaskRecord>, started: Set<string>, plan: Version) {
-  const byRoot = new Map<string, Entry[]>();
-  for (const entry of entries.filter(({ gate }) => gate !== undefined)) {
-    const root = rootOf(entry.taskId ?? '');
-    if (!byRoot.get(root)?.push(entry)) byRoot.set(root, [entry]);
-  }
-  return (task: Task): Terms & { state: GateState } => {
-    const { taskId } = task;
-    const all = byRoot.get(taskId) ?? [];
-    const own = all.filter((entry) => entry.taskId === taskId);
-    const opened = all.findLast(({ type }) => type === 'gate-opened');
-    const edited = own.findLast(({ type }) => type === 'edited');
-    const data = own.findLast(({ type }) => type === 'gate-opened' || type === 'edited')?.data;
-    const isEdited = edited && JSON.stringify(edited.data) === JSON.stringify(data);
-    const prompt = own.find(({ type }) => type === 'gate-opened')?.comment;
-    const edit = isEdited ? { by: edited.actor?.name, before: edited.before, prompt } : undefined;
-    const { status, errors = [] } = records.get(taskId) ?? {};
-    const stateOf = (): GateState => {
-      if (status === 'succeeded' || all.some((entry) => entry.type === 'approved' && entry.taskId !== taskId))
-        return 'approved';
-      if (own.some(({ type }) => type === 'rejected') || errors.some(({ code }) => code === 'rejected'))
-        return 'rejected';
-      return opened || started.has(taskId) ? 'open' : 'unopened';
-    };
-    const { approvers, quorum } = opened ?? writtenTerms(task, plan);
-    return { gate: taskId, state: stateOf(), approvers, quorum, data, edit };
-  };
-}
-
 function finishedItems(records: TaskRecord[], version: number): Deed[] {
   return records.flatMap(({ taskId, finishedItem, output }): Deed[] => {
     if (!finishedItem) return [];
@@ -129,126 +81,132 @@ function countDone(deeds: Deed[], groupOf: (root: string) => string): Map<string
   return new Map(Array.from(pieces, ([group, keys]) => [group, keys.size]));
 }
 
+/** What the record does not hold: the finished items of tasks that start again, and the writes of an older run. */
+async function otherDeeds(
+  activity: Activity,
+  revision: Revision,
+  { gone, stands }: Standing,
+  manifest: Manifest,
+  all: TaskRecord[],
+): Promise<Deed[]> {
+  const { input, before, old, catalog, entries, records } = revision;
+  const { unknownIds = [], runKey = '' } = input;
+  const version = manifest.version ?? input.version ?? 0;
+  const restarting = all.filter(({ taskId }) => gone.has(rootOf(taskId)) || !stands(rootOf(taskId)));
+  const items = finishedItems(restarting, version);
+  if (manifest.version !== undefined) return items;
+  const recorded = new Set(entries.flatMap(({ likeness, taskId }) => (likeness ? [taskId] : [])));
+  const unknown = unknownIds.map((taskId): TaskRecord => ({ taskId, status: 'unknown', attempts: 1 }));
+  const unrecorded = [...all, ...unknown].filter(({ taskId, finishedItem }) => !recorded.has(taskId) && !finishedItem);
+  const earlier = { catalog, inputs: before.inputs, result: records.get.bind(records), tasks: old, manifest, runKey };
+  return [...items, ...(await unrecordedDeeds(activity, unrecorded, { ...earlier, version }))];
+}
+
+function lineageOf(task: Task, { input, old, version, catalog, prior }: Revision, { reopened }: Standing): Lineage {
+  const { author, answer } = input;
+  const was = old.get(task.taskId);
+  const { since = was ? 0 : version, redoBefore } = prior.lineage(task.taskId) ?? {};
+  const lineage: Lineage = { since, changed: version, author, redoBefore };
+  const wasShown = answer?.tasks.includes(task.taskId);
+  // A finished task that only reads, and is changed, is wanted anew.
+  const isRerun =
+    was && !mayWrite(task, catalog) && reopened.has(task.taskId) && !sameCall(was, { ...task, forEach: was.forEach });
+  if (isRerun || (wasShown && answer?.redo)) return { ...lineage, redoBefore: version };
+  return wasShown ? { ...lineage, reviewed: true } : lineage;
+}
+
+async function claimantsOf(
+  activity: Activity,
+  tasks: Task[],
+  { after, old, catalog, records }: Revision,
+  { stands }: Standing,
+): Promise<Claimant[]> {
+  const result = (id: string): TaskRecord | undefined =>
+    isFinished(records.get(id)?.status ?? 'pending') && stands(id) ? records.get(id) : undefined;
+  const claimants: Claimant[] = [];
+  for (const task of tasks) {
+    const candidates = await foresee(activity, task, { catalog, inputs: after.inputs, result });
+    claimants.push({
+      taskId: task.taskId,
+      isNew: !old.has(task.taskId),
+      mayWrite: mayWrite(task, catalog),
+      candidates,
+    });
+  }
+  return claimants;
+}
+
+/** The tasks whose deeds another may take over: those that have left the plan, and those that have changed. */
+function inNeedOfHeirs(
+  deeds: Deed[],
+  { current, prior }: Revision,
+  { gone, stands }: Standing,
+): Record<'gone' | 'changed', string[]> {
+  const doers = [...new Set(deeds.map(({ taskId }) => rootOf(taskId)))];
+  return {
+    gone: doers.filter((id) => {
+      const heir = prior.heir(id);
+      return heir === null ? !current.has(id) || gone.has(id) : gone.has(heir);
+    }),
+    changed: doers.filter((id) => prior.heir(id) === id && !gone.has(id) && !stands(id)),
+  };
+}
+
 export async function takeStock(
   activity: Activity,
-  manifests: [Manifest, Manifest],
+  [manifest, next]: [Manifest, Manifest],
   input: StockInput,
 ): Promise<Stock> {
   const { store, services } = activity;
-  const { active = [], started = [], unknownIds = [], redo = [], dropped = [], author, answer, runKey = '' } = input;
-  const [before, after] = [await versionIn(store, manifests[0]), await versionIn(store, manifests[1])];
+  const [before, after] = [await versionIn(store, manifest), await versionIn(store, next)];
   const [old, current] = [byId(before.tasks), byId(after.tasks)];
-  const [oldVersion = input.version ?? 0, version = oldVersion + 1] = manifests.map((manifest) => manifest.version);
-  const stored = await storedHistory(store, manifests[0]);
-  const prior = openHistory(stored);
+  const stored = await storedHistory(store, manifest);
   const entries = await readEntries(store, input.record);
-  const all = await recordsIn(store, manifests[0]);
-  const records = new Map(all.filter(({ taskId }) => old.has(taskId)).map((record) => [record.taskId, record]));
+  const all = await recordsIn(store, manifest);
   const catalog = await services.catalog({ tasks: [...before.tasks, ...after.tasks] });
-  const begun = new Set([...active, ...started]);
-  const isDone = (id: string): boolean => isFinished(records.get(id)?.status ?? 'pending');
-
-  const gone = new Set([...dropped, ...[...old.keys()].filter((id) => !current.has(id))]);
-  const gate = gateReader(entries, records, begun, before);
-  const debts = approvalsOwed({ before, after, version, catalog, gone, gate, owed: (id) => prior.owed.get(id) ?? [] });
-  const callsTheSame = (id: string): boolean =>
-    current.has(id) && sameCall(old.get(id) as Task, current.get(id) as Task);
-  // A task may have finished while the revision that changes it waited for review.
-  const finishedSince = (input.waitedFor ?? []).filter((id) => current.has(id) && isDone(id) && !callsTheSame(id));
-  const reopened = new Set([...redo, ...finishedSince, ...[...debts.outdated].filter(isDone)]);
-  const isUnchanged = unchangedBy(before, after, [...reopened]);
-  const owedNow = new Set([...debts.owed.values()].flat().flatMap((debt) => (debt.since === version ? debt.gate : [])));
-  const isOutrun = (id: string): boolean =>
-    owedNow.has(id) && isGate(current.get(id)) && current.get(id)?.forEach === undefined;
-  const expanded = new Set(input.expanded);
-  const isAsDefined = unchangedBy(before, after, []);
-  // What only reads finishes with the results that it began with, unless one of those was its list.
-  const readsOn = (task: Task): boolean =>
-    expanded.has(task.taskId) &&
-    isAsDefined(task.taskId) &&
-    !mayWrite(task, catalog) &&
-    !isGate(task) &&
-    !readsOf({ ...task, inputs: undefined, outputs: undefined }).some((id) => reopened.has(id));
-  const goesOn = new Set([...(answer ? active : []), ...after.tasks.filter(readsOn).map(({ taskId }) => taskId)]);
-  const stands = (id: string): boolean =>
-    goesOn.has(id) || (isDone(id) && current.has(id) && !reopened.has(id)) || (isUnchanged(id) && !isOutrun(id));
-
-  const recorded = new Set(entries.flatMap(({ likeness, taskId }) => (likeness ? [taskId] : [])));
-  const unknown = unknownIds.map((taskId): TaskRecord => ({ taskId, status: 'unknown', attempts: 1 }));
-  const unrecorded =
-    manifests[0].version === undefined
-      ? [...all, ...unknown].filter(({ taskId, finishedItem }) => !recorded.has(taskId) && !finishedItem)
-      : [];
-  const earlier = {
+  const records = new Map(all.filter(({ taskId }) => old.has(taskId)).map((record) => [record.taskId, record]));
+  const version = next.version ?? (manifest.version ?? input.version ?? 0) + 1;
+  const revision = {
+    input,
+    before,
+    after,
+    old,
+    current,
+    version,
     catalog,
-    inputs: before.inputs,
-    result: records.get.bind(records),
-    tasks: old,
-    manifest: manifests[0],
-    runKey,
-  };
-  const harvest = [
-    ...finishedItems(
-      all.filter(({ taskId }) => gone.has(rootOf(taskId)) || !stands(rootOf(taskId))),
-      oldVersion,
-    ),
-    ...(await unrecordedDeeds(activity, unrecorded, { ...earlier, version: oldVersion })),
-  ];
-  const deedList = [...writesIn(entries), ...(await readDeeds(store, stored.others)), ...harvest];
-  const deeds = new Deeds(deedList);
-
-  const revised =
-    deedList.length === 0
-      ? []
-      : after.tasks.filter((task) => !stands(task.taskId) && (task.forEach !== undefined || mayWrite(task, catalog)));
-  const lineages = new Map(stored.lineages.filter(([id]) => current.has(id)));
-  const known = {
-    catalog,
-    inputs: after.inputs,
-    result: (id: string) => (isDone(id) && stands(id) ? records.get(id) : undefined),
-  };
-  const claimants: Claimant[] = [];
-  for (const task of revised) {
-    const { taskId } = task;
-    const [was, isWriter] = [old.get(taskId), mayWrite(task, catalog)];
-    const { since = was ? 0 : version, redoBefore } = prior.lineage(taskId) ?? {};
-    const lineage: Lineage = { since, changed: version, author, redoBefore };
-    // A finished task that only reads, and is changed, is wanted anew.
-    const isRerun = was && !isWriter && reopened.has(taskId) && !sameCall(was, { ...task, forEach: was.forEach });
-    if (isRerun || (answer?.redo && answer.tasks.includes(taskId))) lineage.redoBefore = version;
-    else if (answer?.tasks.includes(taskId)) lineage.reviewed = true;
-    lineages.set(taskId, lineage);
-    claimants.push({ taskId, isNew: !was, mayWrite: isWriter, candidates: await foresee(activity, task, known) });
-  }
-
-  const doers = [...new Set(deedList.map(({ taskId }) => rootOf(taskId)))];
-  const heirless = doers.filter((id) => {
-    const heir = prior.heir(id);
-    return heir === null ? !current.has(id) || gone.has(id) : gone.has(heir);
-  });
-  const changed = doers.filter((id) => prior.heir(id) === id && !gone.has(id) && !stands(id));
-  const inherited = stored.heirs.filter(([id, heir]) => heir !== null && !(current.has(id) && !old.has(id)));
-  const heirs = new Map([...inherited, ...chooseHeirs({ gone: heirless, changed }, claimants, deeds)]);
-  const others = [...stored.others, ...(await shelve(store, harvest))];
-  const history = await withRecord(
-    store,
-    { ...stored, lineages: [...lineages], heirs: [...heirs], owed: [...debts.owed], others },
     entries,
-  );
+    records,
+    prior: openHistory(stored),
+  };
+  const standing = standingAfter(revision);
+
+  const fresh = await otherDeeds(activity, revision, standing, manifest, all);
+  const deedList = [...writesIn(entries), ...(await readDeeds(store, stored.others)), ...fresh];
+  const deeds = new Deeds(deedList);
+  const mayRepeat = (task: Task): boolean =>
+    !standing.stands(task.taskId) && (task.forEach !== undefined || mayWrite(task, catalog));
+  const revised = deedList.length === 0 ? [] : after.tasks.filter(mayRepeat);
+  const claimants = await claimantsOf(activity, revised, revision, standing);
+
+  const lineages = new Map(stored.lineages.filter(([id]) => current.has(id)));
+  for (const task of revised) lineages.set(task.taskId, lineageOf(task, revision, standing));
+  const inherited = stored.heirs.filter(([id, heir]) => heir !== null && !(current.has(id) && !old.has(id)));
+  const heirs = new Map([...inherited, ...chooseHeirs(inNeedOfHeirs(deedList, revision, standing), claimants, deeds)]);
+  const others = [...stored.others, ...(await shelve(store, fresh))];
+  const changes = { lineages: [...lineages], heirs: [...heirs], owed: [...standing.owed], others };
+  const history = await withRecord(store, { ...stored, ...changes }, entries);
+
   const ancestry = openHistory(history);
   const done = countDone(deedList, (root) => ancestry.heir(root) ?? root);
-  const restarted = [...begun].filter((id) => !stands(id));
-  // A single step that is running has its inputs, and only a change to the task itself concerns it.
-  const isAffected = (id: string): boolean => expanded.has(id) || !callsTheSame(id);
   return {
     history,
     work: claimants
       .map((claimant) => workOf(claimant, done.get(claimant.taskId) ?? 0, deeds, ancestry))
       .filter(({ again }) => again > 0),
     abandoned: [...done].filter(([id]) => old.has(id) && !current.has(id)),
-    reopened: [...reopened],
-    goingOn: [...begun].filter(stands),
-    waitFor: restarted.filter(isAffected),
+    reopened: [...standing.reopened],
+    goingOn: standing.goingOn,
+    waitFor: standing.waitFor,
     answers: answersIn(entries),
   };
 }

@@ -4,6 +4,7 @@ import { tighten } from '../../src/engine/constraints.js';
 import { readsOf } from '../../src/engine/graph/index.js';
 import { identifyItems, marksIn } from '../../src/engine/replanner/identity.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
+import type { Origin } from '../../src/engine/scheduler/types.js';
 import type { Scope } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { sha256 } from '../../src/plan/hash.js';
@@ -123,10 +124,11 @@ export async function openStep(activity: Activity, request: StepRequest): Promis
   const known = new Map(request.known.map((each) => [each.taskId, each]));
   for (const blob of origin.pinned ?? [])
     for (const [each, record] of await segmentAt(store, blob)) known.set(each, record);
-  async function find(ids: string[]): Promise<Map<string, Known>> {
+  async function find(ids: string[], from?: Origin['former']): Promise<Map<string, Known>> {
     const stored = ids.filter((each) => !known.has(each));
-    const homes = stored.map((each): [string, number] => [each, homesOf(page).get(each) ?? origin.page]);
-    const found: Map<string, Known> = await findRecords(store, manifest, homes);
+    const homes = stored.map((each): [string, number] => [each, homesOf(page).get(each) ?? (from ?? origin).page]);
+    const results = from ? await store.get<Manifest>(from.results) : manifest;
+    const found: Map<string, Known> = await findRecords(store, results, homes);
     for (const each of ids) if (known.has(each)) found.set(each, known.get(each) as Known);
     return found;
   }
@@ -136,7 +138,7 @@ export async function openStep(activity: Activity, request: StepRequest): Promis
   const progressIn = async (memo?: Stored): Promise<Progress> => (memo ? load(store, memo as Stored<Progress>) : {});
   const prefix = page.prefix ?? '';
   const reads = readsOf(undoes === undefined ? task : { ...task, taskId: '' }).map((each) => prefix + each);
-  const records = await find(undoes === undefined ? reads : [...reads, undoes]);
+  const records = await find(undoes === undefined ? reads : [...reads, undoes], origin.former);
   const undone = undoes === undefined ? undefined : records.get(undoes);
   // For an item, `tasks.ID` is the item's own result, since the whole list may never have been finished.
   if (undone) records.set(prefix + task.taskId, { ...undone, taskId: prefix + task.taskId });

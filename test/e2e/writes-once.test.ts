@@ -207,6 +207,20 @@ describe.concurrent('an open run', () => {
     expect([(await run.wait()).state, payments.paidTo('cut')]).toEqual(['succeeded', 'abcd']);
   });
 
+  test('undoes each write once, also one that a revision has dropped from the list', async () => {
+    const { taskId: _, ...compensate } = pay('', { customer: 'undone${{ item.substring(4) }}' }, {}, '/undo');
+    const plan = (letters) => inTurn(each('refund', customers('undo', letters), { compensate }));
+    const held = payments.holdOnce('undoc');
+    const run = await harness.start({ plan: plan('abcd'), acceptPlan: true });
+    await held.arrived;
+    await run.replan({ reason: 'Not a', plan: plan('cbde') });
+    await until(async () => (await run.status()).activity?.includes('refund[2]'));
+    payments.refuseOnce('undoe');
+    held.release();
+    expect([(await run.wait()).state, payments.paidTo('undo')]).toEqual(['failed', 'abcd']);
+    expect(payments.of('undone').map(({ customer }) => customer.at(-1))).toEqual(['d', 'c', 'b', 'a']);
+  });
+
   test('keeps the finished items of a for-each that only reads', async () => {
     probes.fail('read:2');
     const plan = (list) => inTurn(probe('each', 'read:${{ item }}', { forEach: list }));

@@ -7,6 +7,7 @@ import { hasChange } from './changes.js';
 import { addNode, move, releaseClaims } from './nodes.js';
 import { ancestorsOf, fold, verdictOf } from './rules.js';
 import { type Group, type Node, RUN, type Scheduler, type Wait } from './state.js';
+import { noteUndo } from './undo.js';
 import type { Expansion, NodeSpec, Origin } from './types.js';
 
 /** Items of one for-each that exist at once, beyond those that can run and those that wait at gates. */
@@ -74,10 +75,7 @@ export function end(s: Scheduler, node: Node, status: TaskStatus, reason?: strin
   const parent = s.nodes.get(node.parent);
   const isFailedItem = node.item !== undefined && status === 'failed' && hasChange(s, 'record');
   if (parent && (node.hasFailedItems || isFailedItem)) parent.hasFailedItems = true;
-  const { undo, id, reads = [] } = node.spec;
-  if (status !== 'succeeded' || !undo || node.phase === 'join') return;
-  const spec = { ...undo, id: `${id}/compensate`, label: `undo ${id}`, rank: 0, reads: [id, ...reads] };
-  s.undo.push({ undoes: id, spec, origin: node.origin, item: node.item });
+  if (status === 'succeeded') noteUndo(s, node);
 }
 
 const TRIGGERS: Partial<Record<Category, Trigger>> = {

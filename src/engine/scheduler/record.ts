@@ -30,8 +30,8 @@ export function noteWrite(s: Scheduler, node: Node, outcome: Outcome): void {
   const { write } = outcome;
   if (!write) return;
   const result = writeOutcome(outcome);
-  // A person's resolution settles this very write.
-  node.write = result === 'done' || result === 'kept' ? undefined : write;
+  // A person's resolution settles this very write, and a compensation undoes it.
+  node.write = (result === 'done' || result === 'kept') && !node.spec.undo ? undefined : write;
   if (outcome.kind === 'unsure') return;
   const details =
     outcome.kind === 'succeeded'

@@ -9,6 +9,7 @@ import { note } from './record.js';
 import { ACCEPTED, refused, rootOf, type Ruling } from './rules.js';
 import { type Node, RUN, type Scheduler } from './state.js';
 import type { Carried, Event, Origin, ReplanCause } from './types.js';
+import { leftBehind } from './undo.js';
 
 /** A revision does again, or drops, every task that had failed when it took stock. Only a later failure stands. */
 function standingError(s: Scheduler): Scheduler['error'] {
@@ -39,6 +40,7 @@ export function begin(
   for (const name of Object.keys(s.policy?.resources ?? {})) s.capacities.delete(name);
   for (const [name, capacity] of Object.entries(policy.resources)) s.capacities.set(name, capacity);
   s.policy = policy;
+  const formerVersion = s.version;
   if (hasChange(s, 'record')) s.version = version;
   if (s.revising) s.unreviewed = undefined;
   s.revising = undefined;
@@ -59,7 +61,11 @@ export function begin(
     if (!relocate(id, node)) s.nodes.delete(id);
     else if (node.parent === RUN) Object.assign(node, { dependants: [], spec: { ...node.spec, awaited: true } });
   }
-  s.undo = s.undo.filter((undo) => relocate(undo.undoes, undo));
+  const former = hasChange(s, 'record') ? carried?.former : undefined;
+  s.undo = s.undo.flatMap((undo) => {
+    if (undo.origin.former || relocate(undo.undoes, undo)) return undo;
+    return former === undefined ? [] : leftBehind(undo, former, formerVersion);
+  });
   if (carried) {
     s.retired = carried.counts;
     if (hasChange(s, 'record')) s.retiredProgress = carried.progress;

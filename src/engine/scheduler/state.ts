@@ -119,6 +119,8 @@ export interface Undo {
   spec: NodeSpec;
   origin: Origin;
   item?: Start['item'];
+  /** Names the write or the item in every version of the plan. */
+  work?: string;
 }
 
 /** Everything that must cross a roll-over, as JSON once the maps are lists. */

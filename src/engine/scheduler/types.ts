@@ -73,6 +73,8 @@ export interface Origin {
   page: number;
   /** Blobs of the results that it began with and that revisions have since had redone, the latest revision first. */
   pinned?: string[];
+  /** For the compensation of work that a revision has left behind: where that work's version kept its results. */
+  former?: { results: string; page: number };
 }
 
 export interface GateRequest extends Pick<Waiting, 'earlier' | 'work'> {
@@ -183,6 +185,8 @@ export type Vote = Omit<GateAnswer, 'data'> & { approve: boolean; data?: Stored 
 export interface Carried {
   /** The new places of the started tasks that stay. */
   kept: [string, Origin][];
+  /** The results as the last version left them. */
+  former?: string;
   counts: Counts;
   progress?: Counts;
   /** Open tasks whose children are tried again: the indices of those that are items, and how many had failed. */
