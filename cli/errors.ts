@@ -1,7 +1,8 @@
 import { CommanderError } from 'commander';
+import { explainFailure } from '../operations/explain.js';
 import type { Code } from '../src/plan/codes.js';
-import { type Diagnostic, messageOf } from '../src/plan/diagnostics.js';
-import { PlanwrightError } from '../src/plan/failure.js';
+import type { Diagnostic } from '../src/plan/diagnostics.js';
+import type { PlanwrightError } from '../src/plan/failure.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { type CommonOptions, EXIT, usageError } from './command.js';
 import { print, say, viewOf } from './output.js';
@@ -39,29 +40,10 @@ export function warn(diagnostics: Diagnostic[]): void {
   if (diagnostics.length > 0) say(`${renderDiagnostics(diagnostics, { ...viewOf(process.stderr), sources })}\n`);
 }
 
-/** By its gRPC status, without loading Temporal's client to ask. */
-function isUnavailable(thrown: unknown): boolean {
-  return thrown instanceof Error && (('code' in thrown && thrown.code === 14) || isUnavailable(thrown.cause));
-}
-
 export function explain(thrown: unknown): PlanwrightError {
-  if (thrown instanceof PlanwrightError) return thrown;
   if (thrown instanceof CommanderError) {
     const message = thrown.code === 'commander.help' ? 'A command is needed.' : thrown.message.replace(/^error: /, '');
     return usageError(message, 'Add --help to see the commands, their options and an example.');
   }
-  if (thrown instanceof Error && thrown.name === 'NamespaceNotFoundError') {
-    return new PlanwrightError('bad-connection-setting', thrown.message, {
-      hint: 'Set TEMPORAL_NAMESPACE to one that the server has, or create it with `temporal operator namespace create`.',
-    });
-  }
-  if (isUnavailable(thrown)) {
-    return new PlanwrightError('no-server', `The Temporal server stopped answering: ${messageOf(thrown)}`, {
-      hint: 'Runs are kept. Try again when it is back; `planwright doctor` checks the connection.',
-    });
-  }
-  const cause = thrown instanceof Error && thrown.cause ? ` (${messageOf(thrown.cause)})` : '';
-  return new PlanwrightError('unexpected', messageOf(thrown) + cause, {
-    hint: '`planwright doctor` checks the set-up, and PLANWRIGHT_DEBUG=1 shows where this came from.',
-  });
+  return explainFailure(thrown);
 }

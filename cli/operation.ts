@@ -35,6 +35,8 @@ const COMMON_FLAGS: Record<string, string | null> = {
   budgetUsd: '--budget <usd>',
   acceptPlan: '--yes',
   by: '--by <name>',
+  answerId: null,
+  trigger: null,
 };
 
 const PLACEHOLDERS: Record<string, string> = { boolean: '', number: ' <count>', string: ' <text>' };

@@ -11,6 +11,7 @@ import { registerRun } from './run.js';
 import { registerServer } from './server.js';
 import { registerSetup } from './setup.js';
 import { registerSteer } from './steer.js';
+import { registerTeam } from './team.js';
 
 const EPILOGUE = `
 Example:
@@ -40,5 +41,6 @@ export function createProgram(): Command {
   registerInterview(program);
   registerSetup(program.commandsGroup('Set up and operate:'));
   registerServer(program);
+  registerTeam(program);
   return program.helpCommand(true);
 }

@@ -69,7 +69,7 @@ export function registerRun(program: Command): void {
 
 function goalOrFile(words: string[], { domain, problem, strategy }: Input<'plan'>): { goal?: string; file?: string } {
   const target = words.join(' ');
-  if (problem !== undefined || /\.[hp]ddl$/i.test(domain ?? '')) return { goal: target };
+  if (problem !== undefined || (typeof domain === 'string' && /\.[hp]ddl$/i.test(domain))) return { goal: target };
   if (!target.trim())
     throw usageError(
       'A goal or a plan file is needed.',

@@ -27,7 +27,7 @@ export const planWithInputs = planSource.extend({
 export const goalOrPlan = planWithInputs.extend({
   goal: z.string().optional().describe('What is wanted, in words. It needs a domain or a configured model.'),
   domain: z
-    .string()
+    .union([z.string(), jsonObject])
     .optional()
     .describe('Plan with no model, from a domain file, an HDDL domain or a configured domain.'),
   problem: z.string().optional().describe('The path of the HDDL problem.'),

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { catalog, estimate, schema, simulate, validate } from './check.js';
 import { diff, graph } from './compare.js';
 import { list, result, show, status } from './inspect.js';
-import { type Context, type Operation, usageError } from './operation.js';
+import { call, type Context } from './operation.js';
 import { audit, inbox, watch } from './record.js';
 import { interviewAnswer, interviewStart, phaseCheck, route } from './sources.js';
 import { plan, retry, run } from './start.js';
@@ -51,18 +51,10 @@ export interface Performed<Name extends OperationName> {
   json: unknown;
 }
 
-/** Checks the input against the operation's schema, and calls its handler. */
-export async function perform<Name extends OperationName>(
+export function perform<Name extends OperationName>(
   name: Name,
   input: Input<Name>,
   context: Context,
 ): Promise<Performed<Name>> {
-  const definition: Operation = OPERATIONS[name];
-  const parsed = definition.input.safeParse(input);
-  if (!parsed.success) {
-    const problems = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '));
-    throw usageError(`${problems.join('; ')}.`, `See the fields that ${name} takes.`);
-  }
-  const value = await definition.handle(parsed.data, context);
-  return { result: value as Result<Name>, json: definition.toJson ? definition.toJson(value) : value };
+  return call(OPERATIONS[name], input, context) as Promise<Performed<Name>>;
 }

@@ -1,10 +1,8 @@
 import type { z } from 'zod';
 import type { Planwright, Run } from '../client.js';
 import type { Services } from '../src/adapters/services.js';
+import type { Principal, Role } from '../src/contract/identity.js';
 import { PlanwrightError } from '../src/plan/failure.js';
-
-/** Each includes those before it. */
-export type Role = 'viewer' | 'approver' | 'operator' | 'admin';
 
 /** What a front end lends to an operation. Nothing is opened until it is asked for. */
 export interface Context {
@@ -19,6 +17,8 @@ export interface Context {
   onNotice?(news: string): void;
   /** Who answers, when the input does not say. */
   caller?: string;
+  /** Given for a caller on another machine, who may name no path on this one. */
+  principal?: Principal;
 }
 
 export interface Operation<Schema extends z.ZodObject = z.ZodObject, Result = unknown> {
@@ -56,4 +56,19 @@ export async function findRun(context: Context, id?: string): Promise<Run> {
   }
   const client = await context.client();
   return id === undefined ? client.latest() : client.run(id);
+}
+
+/** Checks the input against the operation's schema, and calls its handler. */
+export async function call(
+  definition: Operation,
+  input: unknown,
+  context: Context,
+): Promise<{ result: unknown; json: unknown }> {
+  const parsed = definition.input.safeParse(input);
+  if (!parsed.success) {
+    const problems = parsed.error.issues.map(({ path, message }) => [...path, message].join(': '));
+    throw usageError(`${problems.join('; ')}.`, 'See the fields that it takes.');
+  }
+  const result = await definition.handle(parsed.data, context);
+  return { result, json: definition.toJson ? definition.toJson(result) : result };
 }

@@ -7,5 +7,9 @@ export function namesFile(argument: string): boolean {
   } catch {
     // Any text may be a goal, such as one that is too long for a file name.
   }
+  return looksLikeFile(argument);
+}
+
+export function looksLikeFile(argument: string): boolean {
   return /^\S+\.(ya?ml|jsonc?)$|^\.{0,2}\/\S+$/i.test(argument);
 }

@@ -9,7 +9,7 @@ import { decodeText, type Document } from '../src/sources/document/index.js';
 import { readPlanFile, typeOf } from '../src/sources/plan-file.js';
 import type { GoalOrPlan, PlanSource, PlanWithInputs } from './fields.js';
 import { type Context, usageError } from './operation.js';
-import { namesFile } from './paths.js';
+import { looksLikeFile, namesFile } from './paths.js';
 
 export interface Prepared {
   request: RunRequest;
@@ -53,7 +53,8 @@ export async function prepareRequest(input: GoalOrPlan, context: Context): Promi
 
 async function readSubject(input: GoalOrPlan, context: Context): Promise<Prepared> {
   const { goal, domain, problem, file, plan } = input;
-  if (problem !== undefined || /\.[hp]ddl$/i.test(domain ?? '')) return { request: await readHddl(input, context) };
+  const named = typeof domain === 'string' ? domain : undefined;
+  if (problem !== undefined || /\.[hp]ddl$/i.test(named ?? '')) return { request: await readHddl(input, context) };
   if ((goal === undefined) === ((file ?? plan) === undefined))
     throw usageError('One goal or plan is needed.', 'Give one of `goal`, `file` and `plan`.');
   if (goal === undefined) {
@@ -61,13 +62,14 @@ async function readSubject(input: GoalOrPlan, context: Context): Promise<Prepare
     const locate = (found: Diagnostic[]): Diagnostic[] => [...document.diagnostics, ...document.locate(found)];
     return { request: { plan: valueOf(document) }, locate };
   }
-  if (domain === undefined || !namesFile(domain)) return { request: { goal, domain } };
+  const isFile = named !== undefined && (context.principal ? looksLikeFile(named) : namesFile(named));
+  if (!isFile) return { request: { goal, domain: domain as RunRequest['domain'] } };
   const { readDomainFile } = await import('../src/sources/domain/index.js');
-  return { request: { goal, domain: valueOf(readDomainFile(await context.readFile(domain), domain)) } };
+  return { request: { goal, domain: valueOf(readDomainFile(await context.readFile(named), named)) } };
 }
 
 async function readHddl({ goal, domain, problem, options }: GoalOrPlan, context: Context): Promise<RunRequest> {
-  if (domain === undefined || problem === undefined)
+  if (typeof domain !== 'string' || problem === undefined)
     throw usageError('HDDL needs both a domain and a problem.', 'Give --domain D.hddl --problem P.hddl.');
   const reader = await import('../src/sources/hddl/index.js');
   const readText = async (file: string): Promise<string> => decodeText(await context.readFile(file));

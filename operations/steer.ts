@@ -9,7 +9,11 @@ import { type Context, findRun, operation } from './operation.js';
 
 export type Receipt = AnswerReceipt & { id: string };
 
-const message = z.strictObject({ run, by });
+const message = z.strictObject({
+  run,
+  by,
+  answerId: z.string().optional().describe('Your own name for this message, so that a repeat is not applied twice.'),
+});
 
 const gateAnswer = message.extend({
   task: z.string().optional().describe('The gate. It may be left out when `gate` is given.'),
@@ -61,6 +65,7 @@ export const replan = operation({
   role: 'operator',
   input: message.extend({
     reason: z.string().describe('What has changed.'),
+    trigger: z.enum(['external-event', 'policy-change']).optional().describe('What kind of change it is.'),
     goal: z.string().optional().describe('A new goal.'),
     constraints: jsonObject.optional().describe('A change of policy, which can only tighten.'),
     ...revisedPlan,

@@ -68,7 +68,11 @@ export function secretValues(config: Config, env: Env): string[] {
     ...config.allow.env,
     ...Object.values(config.agents).flatMap((agent) => agent.env ?? []),
   ];
-  const keys = config.encryption ? [config.encryption.keyEnv, ...(config.encryption.oldKeyEnvs ?? [])] : [];
+  const keys = [
+    ...[config.encryption, config.signing].flatMap((ring) => (ring ? [ring.keyEnv, ...(ring.oldKeyEnvs ?? [])] : [])),
+    ...Object.values(config.server?.tokens ?? {}).map((token) => token.env),
+    config.server?.oidc?.clientSecretEnv ?? [],
+  ].flat();
   const guessed = [
     ...modelSecrets(config, env),
     ...valuesOf([

@@ -25,6 +25,7 @@ export { type ConfigFile, configSchema, type Env };
 
 const FILE_NAMES = ['planwright.config.yaml', 'planwright.config.yml', 'planwright.config.json'] as const;
 const KEY_VARIABLE = 'PLANWRIGHT_ENCRYPTION_KEY';
+const SIGNING_VARIABLE = 'PLANWRIGHT_SIGNING_KEY';
 
 export interface ConfigOptions {
   workspace: string;
@@ -37,7 +38,7 @@ export interface ConfigOptions {
 }
 
 /** With defaults filled in, times in seconds and paths absolute. */
-export interface Config extends Pick<ParsedConfig, 'models' | 'encryption'> {
+export interface Config extends Pick<ParsedConfig, 'models' | 'encryption' | 'signing' | 'server' | 'identity'> {
   /** The configuration file, whether or not it exists. */
   file: string;
   /** Everything that a worker reads when it starts. */
@@ -54,6 +55,8 @@ export interface Config extends Pick<ParsedConfig, 'models' | 'encryption'> {
   constraints: Constraints;
   rates: Rates;
   store: { location: string; endpoint?: string; region?: string; cacheMb: number };
+  /** Whether the Temporal server is the project's own. */
+  embedded?: boolean;
   worker: {
     heartbeatTimeout: number;
     maxActivities: number;
@@ -153,6 +156,10 @@ export async function loadConfig(options: ConfigOptions): Promise<Config> {
     },
     store: storeOf(given.store, folder, home, options),
     encryption: given.encryption ?? (env[KEY_VARIABLE] ? { keyEnv: KEY_VARIABLE } : undefined),
+    embedded,
+    server: given.server,
+    identity: given.identity,
+    signing: given.signing ?? (env[SIGNING_VARIABLE] ? { keyEnv: SIGNING_VARIABLE } : undefined),
     worker: {
       heartbeatTimeout: worker?.heartbeatTimeout ?? 10,
       maxActivities: worker?.maxActivities ?? 100,

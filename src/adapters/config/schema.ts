@@ -3,12 +3,13 @@ import { constraintsSchema } from '../../plan/schema.js';
 import { effort } from '../../plan/chat.js';
 import { duration, usd } from '../../plan/units.js';
 import { modelsSchema } from './models.js';
+import { teamSettings } from './team.js';
+import { variable } from './variables.js';
 
 const names = z.array(z.string());
 const count = z.number().int().positive();
 const port = z.number().int().min(0).max(65_535);
 const texts = z.record(z.string(), z.string());
-const variable = z.string().regex(/^[A-Za-z_]\w*$/, 'expected the name of an environment variable, not its value');
 const host = z
   .string()
   .regex(
@@ -130,6 +131,7 @@ export const configSchema = z.strictObject({
       oldKeyEnvs: z.array(variable).optional().describe('Earlier keys, which only decrypt.'),
     })
     .optional(),
+  ...teamSettings,
   worker: z
     .strictObject({
       heartbeatTimeout: duration

@@ -1,4 +1,5 @@
 // `${NAME}` and `${NAME:-fallback}`, as in .mcp.json. They are filled in at the last moment, so a `Config` holds no key.
+import { z } from 'zod';
 import { PlanwrightError } from '../../plan/failure.js';
 import { mapValues, own } from '../../plan/json.js';
 
@@ -27,3 +28,7 @@ export function expandValues(
 ): Record<string, string> {
   return mapValues(texts, (text) => expandVariables(text, env, setting));
 }
+
+export const variable = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'expected the name of an environment variable, not its value');
