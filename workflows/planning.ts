@@ -114,7 +114,9 @@ export async function revise(run: Run, results: Results, causes: ReplanCause[]):
     await results.saveAll();
     const { subject, revision } = situation(run, causes);
     const reason = clip(
-      causes.map((cause) => (cause.taskId ? `${cause.taskId}: ${cause.reason}` : cause.reason)).join('; '),
+      causes
+        .map((cause) => (cause.taskId && !cause.plan ? `${cause.taskId}: ${cause.reason}` : cause.reason))
+        .join('; '),
       1000,
     );
     const unreviewed = scheduler.unreviewed !== undefined;

@@ -1,18 +1,19 @@
 // What a step learns from the run's history just before it acts: whether it was done already, and whether it may be.
-import { isGranted, type Owed } from '../../src/engine/replanner/approvals.js';
+import { isGranted } from '../../src/engine/replanner/approvals.js';
 import { type Candidate, type Deed, findPrecedent } from '../../src/engine/replanner/deeds.js';
 import { isSettled } from '../../src/engine/replanner/heirs.js';
 import { describeWrite, itemKind } from '../../src/engine/replanner/identity.js';
 import { isCompensation, rootOf } from '../../src/engine/scheduler/rules.js';
 import type { FinishedItem, Outcome } from '../../src/engine/scheduler/types.js';
 import { writes } from '../../src/engine/traits.js';
-import { clip, type JsonObject } from '../../src/plan/json.js';
+import type { JsonObject } from '../../src/plan/json.js';
 import type { Task } from '../../src/plan/schema.js';
 import { definitionOf } from '../../src/plan/task-types/index.js';
 import { shownAnswers } from '../../src/run/history.js';
 import type { Write } from '../../src/contract/record.js';
 import { shownInputs } from './inputs.js';
 import { isForEach } from './items.js';
+import { changesBehind } from './questions.js';
 import type { StepContext } from './context.js';
 
 export interface Prospect {
@@ -84,26 +85,15 @@ export async function lookBack(step: StepContext): Promise<Prospect> {
   return isHarmless || request.resolved ? same : { ...same, instead: unsure(deed, isSame) };
 }
 
-function renewalPrompt({ history }: StepContext, { gate, since }: Owed): string {
-  const changes = [...history.owed].flatMap(([taskId, debts]) => {
-    const debt = debts.find((each) => each.gate === gate);
-    return debt ? `"${taskId}": ${debt.why}` : [];
-  });
-  return clip(
-    `Since version ${since}, "${gate}" does not cover what would be written. ${changes.join('. ')}. Approve that?`,
-    2000,
-  );
-}
-
 /** Gives the gate that must be passed again before this write, if there is one. */
 export async function renewalNeeded(step: StepContext): Promise<Outcome | undefined> {
-  const { request, history, store, version, services } = step;
+  const { request, history, store, version } = step;
   if (isCompensation(request.id)) return undefined;
   const debt = history.owed.get(rootOf(request.id))?.find((each) => !isGranted(each, request.grants));
   if (!debt) return undefined;
   const { gate, approvers, quorum, data, edit } = debt;
   const earlier = shownAnswers(await history.answers(store, gate));
-  const prompt = services.redact(renewalPrompt(step, debt));
+  const prompt = `${changesBehind(step, gate)} Approve that?`;
   return {
     kind: 'gate',
     gate: { reason: 'approval', renews: gate, version, prompt, approvers, quorum, data, edit, earlier },

@@ -19,11 +19,19 @@ const GATE_BYTES = 12_000;
 const INLINE_GATES = 1000;
 const SMALL_BYTES = 128;
 
+/** In words, how the writes behind a gate differ from those that it was first asked about. */
+export function changesBehind({ history, services }: StepContext, gate: string): string {
+  const changes = [...history.owed].flatMap(([taskId, debts]) => {
+    const debt = debts.find((each) => each.gate === gate);
+    const isRedone = debt && (history.lineage(taskId)?.redoBefore ?? 0) >= debt.since;
+    return debt ? `"${taskId}": ${debt.why}${isRedone ? ', and what it has done is to be done again' : ''}.` : [];
+  });
+  return clip(services.redact(`The plan has changed since "${gate}" was asked. ${changes.join(' ')}`), 2000);
+}
+
 /** What people said at earlier openings of the gate. An edit stands for as long as it would edit the same data. */
-async function withEarlierAnswers(
-  { request, item, history, store, version }: StepContext,
-  gate: GateRequest,
-): Promise<GateRequest> {
+async function withEarlierAnswers(step: StepContext, gate: GateRequest): Promise<GateRequest> {
+  const { request, item, history, store, version } = step;
   const subject = [pathOf(request.id), item?.identity.within, item?.identity.key].filter(Boolean).join(' ');
   const answers = await history.answers(store, subject);
   const edited = answers.findLast(({ type }) => type === 'edited');
@@ -33,7 +41,7 @@ async function withEarlierAnswers(
     ...(stands && { data: edited.data, edit: { by: edited.actor?.name, before: edited.before } }),
     subject: subject === request.id ? undefined : subject,
     earlier: shownAnswers(answers),
-    version: gate.editable && history.renewable.has(request.id) ? version : undefined,
+    ...(gate.editable && history.renewable.has(request.id) && { version, changes: changesBehind(step, request.id) }),
   };
 }
 

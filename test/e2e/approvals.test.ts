@@ -63,6 +63,7 @@ describe.concurrent('an approval for 10', () => {
       await run.approve('check', { gate: waiting.gate, by: 'operator' });
     });
     expect([gate.taskId, amountsOf(name)]).toEqual(['check', []]);
+    expect(gate.message).toMatch(/^The plan has changed since "check" was asked\. "(pay|transfer)": /);
     expect(await run.approve('check', { gate: gate.gate, by: 'operator' })).toMatchObject({ verdict: 'not-allowed' });
     await run.approve('check', { gate: gate.gate, by: 'finance' });
     expect([(await run.wait()).state, amountsOf(name)]).toEqual(['succeeded', [9999]]);
@@ -110,7 +111,7 @@ describe.concurrent('what people said', () => {
     await answer(run, 'review', { by: 'finance', data: ['edita'] });
     const edit = { by: 'finance', before: { value: customers('edit', 'abc') }, prompt: 'Refund 3 charges?' };
     const edited = await harness.gate(run, 'review');
-    expect(edited).toMatchObject({ edit, message: expect.stringContaining('of 3 entries 1 remain') });
+    expect(edited).toMatchObject({ edit, message: expect.stringContaining('1 of 3 kept') });
     expect(edited.message).not.toContain('3 charges');
     await answer(run, 'review', { by: 'legal' });
     await until(async () => (await run.task('review')).status === 'succeeded');

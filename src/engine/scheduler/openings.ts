@@ -12,10 +12,24 @@ export function issueToken(s: Scheduler, id: string): string {
   return `${s.salt}-${s.serial}`;
 }
 
+export function questionOf({ prompt, changes }: GateRequest): string {
+  return changes === undefined ? prompt : `${changes} Approve that? The task itself asks: ${prompt}`;
+}
+
 export function newGate(s: Scheduler, id: string, request: GateRequest): Gate {
   const token = issueToken(s, id);
-  const { prompt, data, approvers, quorum, subject, version = s.version } = request;
-  note(s, { type: 'gate-opened', taskId: id, gate: token, comment: prompt, data, approvers, quorum, subject, version });
+  const { data, approvers, quorum, subject, version = s.version } = request;
+  note(s, {
+    type: 'gate-opened',
+    taskId: id,
+    gate: token,
+    comment: questionOf(request),
+    data,
+    approvers,
+    quorum,
+    subject,
+    version,
+  });
   return { request, token, votes: [], comments: [] };
 }
 

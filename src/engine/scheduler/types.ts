@@ -92,6 +92,8 @@ export interface GateRequest extends Pick<Waiting, 'earlier' | 'work'> {
   subject?: string;
   /** The version of the plan whose writes stand behind it. Given only where a write waits for a `Grant`. */
   version?: number;
+  /** What a revision has changed behind it, which `prompt` may not tell. */
+  changes?: string;
   /** It is asked in the name of this gate, whose approval does not cover the write that was about to start. */
   renews?: string;
 }

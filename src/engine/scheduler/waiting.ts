@@ -4,7 +4,7 @@ import { REVIEW_ID } from '../../plan/statuses.js';
 import type { Waiting } from '../../contract/status.js';
 import type { Stored } from '../../contract/stored.js';
 import { availableUsd, ROUNDING } from './dispatch.js';
-import { findGate, openRenewals } from './openings.js';
+import { findGate, openRenewals, questionOf } from './openings.js';
 import type { Gate, Scheduler, Wait } from './state.js';
 
 const NAMED_FIELDS = 10;
@@ -16,7 +16,7 @@ function describeEdit(before: Json | undefined, after: Json | undefined): string
   if (Array.isArray(before) && Array.isArray(after)) {
     const old = new Set(before.map(canonical));
     const unchanged = after.filter((entry) => old.has(canonical(entry))).length;
-    return `: of ${before.length} entries ${unchanged} remain, and ${after.length - unchanged} are new or changed`;
+    return `: ${unchanged} of ${before.length} kept, ${after.length - unchanged} new or changed`;
   }
   if (!isObject(before) || !isObject(after)) return '';
   const fields = Object.keys({ ...before, ...after }).filter((key) => canonical(before[key]) !== canonical(after[key]));
@@ -24,13 +24,14 @@ function describeEdit(before: Json | undefined, after: Json | undefined): string
 }
 
 function gateEntry(taskId: string, { request, token, votes }: Gate, until?: string): Waiting {
-  const { reason, prompt, data, options, approvers, quorum, earlier, work, edit, renews } = request;
+  const { reason, prompt, data, options, approvers, quorum, earlier, work, edit, renews, changes } = request;
   const shown = { data, options, approvers, quorum, votes: quorum === undefined ? undefined : [...votes] };
-  const entry = { taskId, reason, message: prompt, gate: token, ...shown, until, earlier, work };
+  const entry = { taskId, reason, message: questionOf(request), gate: token, ...shown, until, earlier, work };
   if (!edit) return entry;
   const edited = `${edit.by ?? 'Someone'} edited the data${describeEdit(valueIn(edit.before), valueIn(data))}.`;
   // The task's own prompt was written for the data as it was.
-  const message = `${edited} ${renews === undefined ? 'Approve it as it now stands?' : prompt}`;
+  const question = renews === undefined ? 'Approve it as it now stands?' : prompt;
+  const message = [edited, changes, question].filter(Boolean).join(' ');
   return { ...entry, message, edit: { prompt, ...edit } };
 }
 
