@@ -16,7 +16,10 @@ it('never reads valid UTF-8 as anything else', () => {
 
 it('gives back any text that has a byte order mark', () => {
   const property = fc.property(anyText('grapheme'), fc.constantFrom('utf8', ...WIDE), (text, encoding) => {
-    expect(decodeText(iconv.encode(`a${text}`, encoding, { addBOM: true }))).toBe(`a${text}`);
+    expect(decodeFile(iconv.encode(`a${text}`, encoding, { addBOM: true }))).toEqual({
+      text: `a${text}`,
+      hadMark: true,
+    });
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
@@ -29,17 +32,23 @@ it('gives back any plan in UTF-16 or UTF-32 that has no mark', () => {
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-it.each(['José', 'n\r\nJosé\r\n', '“5 €” – Größe', `${'a,b\n'.repeat(100_000)}é,x\n`])(
-  'reads Windows-1252, and says so (%#)',
-  (text) => {
-    expect(decodeFile(iconv.encode(text, 'win1252'))).toEqual({ text, codePage: 'windows-1252' });
-  },
-);
+it.each([
+  'José',
+  'BMI,Name\n22,José',
+  'MZ;Köln',
+  'ID3,Müller',
+  'n\r\nJosé\r\n',
+  '“5 €” – Größe',
+  `${'a,b\n'.repeat(100_000)}é,x\n`,
+])('reads Windows-1252, and says so (%#)', (text) => {
+  expect(decodeFile(iconv.encode(text, 'win1252'))).toEqual({ text, codePage: 'windows-1252' });
+});
 
 it.each([
   ['UTF-16 that is cut short', iconv.encode('tasks: []', 'utf16le', { addBOM: true }).subarray(0, -1)],
   ['UTF-8 that is cut short', Buffer.from('José and 😀').subarray(0, -1)],
   ['a byte that Windows-1252 lacks', Buffer.from('caf\x9d au lait', 'latin1')],
+  ['a bitmap', Buffer.from('424d3a000000000000003600000028000000ff', 'hex')],
   ['a picture', Buffer.from('89504e470d0a1a0aff00', 'hex')],
 ])('refuses %s rather than lose a byte', (_, bytes) => {
   expect(() => decodeText(bytes)).toThrow(expect.objectContaining({ code: 'not-text' }));

@@ -3,7 +3,7 @@ import { type Dirent, existsSync, readdirSync, readFileSync, statSync } from 'no
 import { basename, dirname, join, posix, relative, resolve } from 'node:path';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import { decodeText } from '../../sources/document/decode.js';
+import { decodeFile } from '../../sources/document/decode.js';
 import { checkProject, type PhaseReport } from '../check/index.js';
 import { JUDGEMENT_FILE } from '../judgement.js';
 import { isPlanFile, type Project, readProject } from '../project.js';
@@ -22,9 +22,8 @@ const isFolder = (path: string): boolean => statSync(path, { throwIfNoEntry: fal
 export function readText(path: string): string {
   try {
     if (statSync(path).size > MAX_FILE_BYTES) throw new Error('it is over the limit of 2 MiB for a planning file');
-    const bytes = readFileSync(path);
-    const mark = /^(?:efbbbf|fffe|feff)/.test(bytes.toString('hex', 0, 3)) ? '\uFEFF' : '';
-    return mark + decodeText(bytes);
+    const { text, hadMark } = decodeFile(readFileSync(path));
+    return hadMark ? `\uFEFF${text}` : text;
   } catch (cause) {
     throw new PlanwrightError('unreadable-file', `Cannot read ${path}: ${messageOf(cause).replace(/\.$/, '')}.`, {
       hint: 'Mend or move it.',

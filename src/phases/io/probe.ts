@@ -8,6 +8,7 @@ import { decodeBytes } from '../../sources/document/decode.js';
 import type { Probe } from '../artifacts.js';
 import { plain } from '../../text/format.js';
 import { Git } from '../../adapters/git.js';
+import { startOf, tailOf } from '../../plan/characters.js';
 import { minimalEnv, runProcess } from '../../adapters/process.js';
 import type { Services } from '../../adapters/services.js';
 
@@ -61,7 +62,7 @@ export async function runCommands(
   const command = commands[Number(marker.exec(stderr)?.[1])] ?? commands.join('; ');
   const said = plain(services.redact(`${stdout}\n${stderr.replace(marker, '')}`)).trim();
   const shown =
-    said.length > SHOWN_OUTPUT ? `${said.slice(0, SHOWN_OUTPUT / 2)}\n…\n${said.slice(-SHOWN_OUTPUT / 2)}` : said;
+    said.length > SHOWN_OUTPUT ? `${startOf(said, SHOWN_OUTPUT / 2)}\n…\n${tailOf(said, SHOWN_OUTPUT / 2)}` : said;
   return `\`${command}\` exited with code ${exitCode}${shown ? `: ${shown}` : '.'}`;
 }
 

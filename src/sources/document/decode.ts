@@ -12,13 +12,20 @@ export interface Decoded {
   text: string;
   /** The code page that the bytes were read in, if they were no Unicode. */
   codePage?: string;
+  /** They began with a byte order mark, which `text` lacks. */
+  hadMark?: true;
+}
+
+/** Without its first letter, a text that starts with "BMI" or "MZ" does not bear the signature of a binary format. */
+function withoutSignature(bytes: Uint8Array): Uint8Array {
+  return /[A-Za-z]/.test(String.fromCharCode(bytes[0] ?? 0)) ? Buffer.from(bytes).fill(' ', 0, 1) : bytes;
 }
 
 /** With `namesItsOwn`, as HTML and XML do, it may be any encoding but those in which plain ASCII means something else. */
 export function encodingOf(bytes: Uint8Array, { namesItsOwn = false } = {}): string {
   const choice = namesItsOwn ? { excludeEncodings: ['utf-7', 'hz'] } : { includeEncodings: FILE_ENCODINGS };
-  const { encoding } = chardet.detect(bytes, { ...choice, maxBytes: bytes.length + 1 });
-  // The detector has no name for text with many control characters, or that starts like a picture, as "BMI" does.
+  const { encoding } = chardet.detect(withoutSignature(bytes), { ...choice, maxBytes: bytes.length + 1 });
+  // The detector has no name for text with many control characters.
   const name = (encoding ?? 'utf-8').toLowerCase();
   // The byte order is left to iconv-lite, since the detector gets it wrong for text that is mostly punctuation.
   return name.replace(/-(sig|le|be)$/, '');
@@ -38,6 +45,7 @@ export function decodeBytes(bytes: Uint8Array, encoding = encodingOf(bytes)): De
   if (isUnicode && written.length !== bytes.length) return undefined;
   if (marked.includes('\uFFFD') && !(isUnicode && written.equals(bytes))) return undefined;
   const text = marked.replace(/^\uFEFF+/, '');
+  if (text !== marked) return { text, hadMark: true };
   return isUnicode || !/\P{ASCII}/u.test(text) ? { text } : { text, codePage: encoding };
 }
 
