@@ -1,5 +1,5 @@
 // What one clause says for each intent, by rule.
-import { memoized } from '../text/memoized.js';
+import { memoized } from '../plan/memoized.js';
 import { FUNCTION_WORDS } from '../text/words.js';
 import type { Intent, SubIntent } from './domain.js';
 import { findSpecifics } from './specifics.js';

@@ -2,7 +2,7 @@
 import picomatch from 'picomatch';
 import { RE2JS } from 're2js';
 import { PlanwrightError } from '../plan/failure.js';
-import { memoized } from './memoized.js';
+import { memoized } from '../plan/memoized.js';
 
 const MOST_ALTERNATIVES = 256;
 /** RE2 has no look-ahead. picomatch uses it only to refuse `.`, `..` and empty names, which a normal path lacks. */

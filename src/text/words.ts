@@ -1,7 +1,7 @@
 // The one way in which prose is cut into words, and in which two words are taken for the same.
 import { stemmer } from 'stemmer';
 import { setOf } from './format.js';
-import { memoized } from './memoized.js';
+import { memoized } from '../plan/memoized.js';
 
 /** Scripts that are written without spaces show no boundaries, so each of their characters counts as a word. */
 const UNSPACED = String.raw`[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]`;

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
 import { packJson, unpackJson } from '../../plan/json-text.js';
@@ -18,6 +19,11 @@ export interface BlobStore extends Store {
 }
 
 type StoreConfig = Pick<Config, 'store' | 'home' | 'encryption'>;
+
+interface Entry {
+  value: unknown;
+  bytes: number;
+}
 
 /** What a cache entry costs besides its JSON, so that many tiny blobs are bounded too. */
 const ENTRY_BYTES = 256;
@@ -42,9 +48,15 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
   const { location, cacheMb } = config.store;
   let keys: Keyring | undefined;
   let opened: Promise<Backend> | undefined;
-  // In order of last use. A read under way is in it too, so that a hundred tasks that need one page fetch it once.
-  const cache = new Map<string, { value: Promise<unknown>; bytes: number }>();
-  let cachedBytes = 0;
+  const maxSize = Math.max(1, Math.ceil(cacheMb * 2 ** 20));
+  // A read under way is shared, so that a hundred tasks that need one page fetch it once.
+  const cache = new LRUCache<string, Entry>({
+    maxSize,
+    // The blob that was read last stays, however large it is.
+    sizeCalculation: ({ bytes }) => Math.min(bytes + ENTRY_BYTES, maxSize),
+    fetchMethod: read,
+    ignoreFetchAbort: true,
+  });
 
   function keyring(): Keyring {
     keys ??= openKeyring(config, env);
@@ -56,34 +68,12 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
     return opened;
   }
 
-  function forget(blob: string): void {
-    cachedBytes -= cache.get(blob)?.bytes ?? 0;
-    cache.delete(blob);
-  }
-
-  function count(blob: string, bytes: number): void {
-    const entry = cache.get(blob);
-    if (!entry) return;
-    entry.bytes += bytes;
-    cachedBytes += bytes;
-    for (const oldest of cache.keys()) {
-      if (cachedBytes <= cacheMb * 2 ** 20) break;
-      if (oldest !== blob) forget(oldest);
-    }
-  }
-
-  async function read(blob: string): Promise<unknown> {
-    try {
-      const source = await backend();
-      const content = BLOB_NAME.test(blob) ? await source.read(blob) : undefined;
-      if (!content) throw missing(blob, location);
-      const json = decodeBlob(blob, content, keyring());
-      count(blob, json.length + ENTRY_BYTES);
-      return unpackJson(json.toString());
-    } catch (thrown) {
-      forget(blob);
-      throw thrown;
-    }
+  async function read(blob: string): Promise<Entry> {
+    const source = await backend();
+    const content = BLOB_NAME.test(blob) ? await source.read(blob) : undefined;
+    if (!content) throw missing(blob, location);
+    const json = decodeBlob(blob, content, keyring());
+    return { value: unpackJson(json.toString()), bytes: json.length };
   }
 
   return {
@@ -97,11 +87,8 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
       return { blob, bytes: json.length };
     },
 
-    get<T>(blob: string) {
-      const entry = cache.get(blob) ?? { value: read(blob), bytes: 0 };
-      cache.delete(blob);
-      cache.set(blob, entry);
-      return entry.value as Promise<T>;
+    async get<T>(blob: string) {
+      return (await cache.forceFetch(blob)).value as T;
     },
 
     async *list() {
@@ -109,7 +96,7 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
     },
 
     async delete(blob) {
-      forget(blob);
+      cache.delete(blob);
       if (BLOB_NAME.test(blob)) await (await backend()).delete(blob);
     },
   };

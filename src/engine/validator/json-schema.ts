@@ -4,6 +4,7 @@ import { hasExpression } from '../../plan/expressions/index.js';
 import { packJson, unpackJson } from '../../plan/json-text.js';
 import { asText, describe, isObject, type Json, type JsonObject, put, valueAt } from '../../plan/json.js';
 import { integerOf, isLong, spellsLong } from '../../plan/long-integer.js';
+import { memoized } from '../../plan/memoized.js';
 import { pathText } from '../../plan/reading/issues.js';
 import { suggest } from '../../plan/suggest.js';
 import { type Check, CHECK_SECONDS, compileSchema, pathOf } from './schema-compiler.js';
@@ -18,7 +19,7 @@ const MOST_FAULTS = 20;
 type Compiled = Check | Error | 'anything';
 
 const byObject = new WeakMap<JsonObject, Compiled>();
-const byText = new Map<string, Compiled>();
+const byText = memoized(compileSchema, CACHED_SCHEMAS);
 
 function takesAnyMap(schema: JsonObject): boolean {
   const open = (rule: Json): boolean => rule === true || (isObject(rule) && Object.keys(rule).length === 0);
@@ -30,12 +31,7 @@ function takesAnyMap(schema: JsonObject): boolean {
 }
 
 function compiled(schema: JsonObject): Compiled {
-  let found = byObject.get(schema);
-  if (found) return found;
-  const text = JSON.stringify(schema);
-  if (byText.size >= CACHED_SCHEMAS) byText.clear();
-  found = byText.get(text) ?? (takesAnyMap(schema) ? 'anything' : compileSchema(text));
-  byText.set(text, found);
+  const found = byObject.get(schema) ?? (takesAnyMap(schema) ? 'anything' : byText(JSON.stringify(schema)));
   byObject.set(schema, found);
   return found;
 }

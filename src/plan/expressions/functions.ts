@@ -1,9 +1,10 @@
 // CEL's operators and functions come from cel-js. Those here make them fit JSON, or add what plans need.
-import { EvaluationError, type ParseResult, TypeError as CelTypeError } from '@marcbachmann/cel-js';
+import { EvaluationError, TypeError as CelTypeError } from '@marcbachmann/cel-js';
 import { sha256 } from '../hash.js';
 import { writeJson } from '../json-text.js';
 import { canonical, describe, own } from '../json.js';
 import { integerOf, isLong, spellsLong } from '../long-integer.js';
+import { memoized } from '../memoized.js';
 import { didYouMean } from '../suggest.js';
 import { fromCsv, fromJson, toCsv } from './formats.js';
 import { applyToLongs, exact, isLongArithmetic, sorted, sum } from './numbers.js';
@@ -110,7 +111,7 @@ const EXTENSIONS: Record<string, Extension> = {
 };
 
 const OPERANDS = ['a', 'b', 'c'];
-const compiled = new Map<string, ParseResult>();
+const compiled = memoized((source) => cel.parse(source), 200);
 let standard: Set<string> | undefined;
 
 function signatureOf({ name, method, arity }: Call): string {
@@ -140,8 +141,7 @@ export function callFault(call: Call): Fault | undefined {
 }
 
 function delegate(source: string, label: string, args: unknown[], meter: Meter): unknown {
-  const program = compiled.get(source) ?? cel.parse(source);
-  compiled.set(source, program);
+  const program = compiled(source);
   meter.charge(4);
   for (const arg of args) meter.chargeSize(arg);
   // No operator or function that is left to cel-js looks inside a map, and it mistakes one with a `constructor` key.

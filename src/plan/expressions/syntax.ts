@@ -1,5 +1,6 @@
 // Splits text into literal parts and expressions, and finds what each expression refers to.
 import { type ASTNode, Environment, ParseError } from '@marcbachmann/cel-js';
+import { memoized } from '../memoized.js';
 import type { Path } from '../diagnostics.js';
 import { PlanwrightError } from '../failure.js';
 import { clip } from '../json.js';
@@ -60,7 +61,7 @@ export const cel = new Environment({
   limits: { maxDepth: LIMITS.nesting },
 });
 
-const parsed = new Map<string, Expression>();
+const parsed = memoized(parseWithCel, CACHED_EXPRESSIONS);
 
 /** `root.name`, or `root["a-b"]` when the name is no identifier. */
 export function member(root: string, name: string | number): string {
@@ -180,13 +181,7 @@ function parseExpression(text: string): Expression {
   const source = text.trim();
   const reference = plainPath(source);
   if (reference) return { source, references: [reference], calls: [] };
-  let expression = parsed.get(source);
-  if (!expression) {
-    if (parsed.size >= CACHED_EXPRESSIONS) parsed.clear();
-    expression = parseWithCel(source);
-    parsed.set(source, expression);
-  }
-  return expression;
+  return parsed(source);
 }
 
 /** The length of the expression that `text` starts with. Braces in its strings and its maps do not close it. */
