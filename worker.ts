@@ -1,10 +1,12 @@
 import { existsSync } from 'node:fs';
+import { extname } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import {
   type InjectedSinks,
   type NativeConnection,
   Worker,
   type WorkerOptions as TemporalOptions,
+  type WorkerPlugin,
 } from '@temporalio/worker';
 import { createActivities } from './activities/index.js';
 import { phaseTools } from './src/phases/worker/index.js';
@@ -57,12 +59,27 @@ export interface PlanwrightWorker {
 
 export interface Engine {
   /** To spread into `Worker.create`, beside workflows that include `planwright/workflows`. */
-  options: Pick<TemporalOptions, 'dataConverter' | 'sinks' | 'maxHeartbeatThrottleInterval'> & { activities: object };
+  options: Pick<TemporalOptions, 'dataConverter' | 'sinks' | 'maxHeartbeatThrottleInterval' | 'plugins'> & {
+    activities: object;
+  };
   /** Interrupts running tasks. */
   interrupt(): void;
   /** Ends MCP servers and database connections. Call it once the worker has stopped. */
   close(): Promise<void>;
 }
+
+const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
+
+/** A plugin, since a host's own `interceptors` would replace ours. A prebuilt bundle has its interceptors in it. */
+const interceptorPlugin: WorkerPlugin = {
+  name: 'planwright',
+  configureWorker(options) {
+    if (options.workflowBundle || !options.workflowsPath) return options;
+    const ours = beside(`workflows/interceptors${extname(import.meta.url)}`);
+    const workflowModules = [ours, ...(options.interceptors?.workflowModules ?? [])];
+    return { ...options, interceptors: { ...options.interceptors, workflowModules } };
+  },
+};
 
 function servicesFor({ workspace = process.cwd(), env = process.env, ...rest }: EngineOptions): Promise<Services> {
   const { configFile, config, tools, embedded } = rest;
@@ -81,6 +98,7 @@ async function engineOf(services: Services, planners: Planner[] = []): Promise<E
   return {
     options: {
       sinks,
+      plugins: [interceptorPlugin],
       activities: createActivities(services, planners, tracing, stopping.signal),
       dataConverter: { payloadCodecs: payloadCodecs(services.config, services.env) },
       // Cancellation reaches an activity in the reply to a heartbeat.
@@ -98,17 +116,11 @@ export async function createEngine(options: EngineOptions = {}): Promise<Engine>
   return engineOf(await servicesFor({ embedded: false, ...options }), options.planners);
 }
 
-function workflowsOf(
-  bundle: string | undefined,
-): Pick<TemporalOptions, 'workflowBundle' | 'workflowsPath' | 'interceptors'> {
-  const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
+function workflowsOf(bundle: string | undefined): Pick<TemporalOptions, 'workflowBundle' | 'workflowsPath'> {
   const codePath = bundle ?? beside('workflow-bundle.js');
   if (existsSync(codePath)) return { workflowBundle: { codePath } };
   // Run from source, where there is no build.
-  return {
-    workflowsPath: beside('workflows/index.ts'),
-    interceptors: { workflowModules: [beside('workflows/interceptors.ts')] },
-  };
+  return { workflowsPath: beside('workflows/index.ts') };
 }
 
 function deploymentOf({ config, env }: Services): TemporalOptions['workerDeploymentOptions'] {
