@@ -23,7 +23,7 @@ type Answer = Input<'approve'>;
 
 export async function readDataFile(file: string): Promise<Json> {
   const bytes = await readQuotable(file);
-  const document = readDocument(bytes, json, file);
+  const document = readDocument(bytes, json, file, 'input');
   const data = valueOf(document);
   // YAML takes nearly any text for one string, so a CSV file or a note would pass for an edit.
   if (data === null || (typeof data === 'string' && !/\.ya?ml$/i.test(file) && !bytes.includes('"')))

@@ -1,4 +1,5 @@
 // What scripts and command agents have in common.
+import { tailOf } from '../../src/plan/characters.js';
 import { minimalEnv, type ProcessResult, runProcess } from '../../src/adapters/process.js';
 import { resolveInside } from '../../src/adapters/workspace.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
@@ -37,7 +38,7 @@ export async function runCommand(
   const result = await runProcess({ command, cwd, env, stdin, signal });
   if (okExitCodes.includes(result.exitCode)) return result;
   // Redacted before it is cut, or half of a secret could slip through.
-  const said = services.redact(result.stderr.trim() || result.stdout.trim()).slice(-SHOWN_OUTPUT);
+  const said = tailOf(services.redact(result.stderr.trim() || result.stdout.trim()), SHOWN_OUTPUT);
   throw new PlanwrightError('exit-code', `${label} exited with code ${result.exitCode}${said ? `: ${said}` : '.'}`, {
     retryable: !HOPELESS.has(result.exitCode),
     effect: 'partial',

@@ -1,4 +1,5 @@
 import { execa } from 'execa';
+import { startOf } from '../plan/characters.js';
 import { PlanwrightError } from '../plan/failure.js';
 import type { Env } from './config/index.js';
 import { minimalEnv } from './process.js';
@@ -88,7 +89,7 @@ export class Git {
 
   private outputOf(args: string[], { exitCode, stdout, stderr }: GitResult): string {
     if (exitCode === 0) return stdout;
-    const said = `${stderr}\n${stdout}`.trim().slice(0, 2000);
+    const said = startOf(`${stderr}\n${stdout}`.trim(), 2000);
     // An editor or a prompt may hold the index for a moment.
     throw new PlanwrightError('git-failed', `git ${args[0]} failed in ${this.cwd}: ${said}`, {
       retryable: /\.lock'?: File exists/.test(said),

@@ -1,4 +1,5 @@
 // Phase numbers and plan ids are text: `02` equals `2`, and `2.10` follows `2.9` and is not `2.1`.
+import { startOf } from '../plan/characters.js';
 
 export const PHASE_NUMBER = String.raw`\d+[A-Za-z]?(?:\.\d+)*`;
 const PLAN_NUMBER = String.raw`\d+[A-Za-z]?(?:\.\d+)?`;
@@ -73,5 +74,5 @@ export function numbering(phase: string, taken: readonly string[]): () => string
 
 export function slugify(name: string): string {
   const words = name.toLowerCase().match(/[\p{L}\p{N}]+/gu) ?? ['phase'];
-  return words.slice(0, 6).join('-').slice(0, 60);
+  return startOf(words.slice(0, 6).join('-'), 60);
 }

@@ -49,6 +49,29 @@ export function mapLongs<T>(value: T, change: (long: LongInteger) => unknown): T
   return holdsLong(value) ? (copy(value) as T) : value;
 }
 
+/**
+ * Makes numbers again of the long integers in an edit of `original`, which its editor was shown as text. They are known
+ * by their field, whatever its place in a list, since rows may have been moved or added.
+ */
+export function withLongsOf(original: Json | undefined, edited: Json): Json {
+  function mapLeaves(value: Json, field: string, change: (leaf: Json, field: string) => Json): Json {
+    if (typeof value !== 'object' || value === null || isLong(value)) return change(value, field);
+    if (Array.isArray(value)) return value.map((item) => mapLeaves(item, field, change));
+    const members = Object.entries(value);
+    return Object.fromEntries(members.map(([key, member]) => [key, mapLeaves(member, `${field}\0${key}`, change)]));
+  }
+  if (original === undefined || !holdsLong(original)) return edited;
+  const [numeric, texts] = [new Set<string>(), new Set<string>()];
+  mapLeaves(original, '', (leaf, field) => {
+    if (isLong(leaf)) numeric.add(field);
+    else if (spellsLong(leaf)) texts.add(`${field}\0${leaf}`);
+    return leaf;
+  });
+  return mapLeaves(edited, '', (leaf, field) =>
+    spellsLong(leaf) && numeric.has(field) && !texts.has(`${field}\0${leaf}`) ? integerOf(leaf) : leaf,
+  );
+}
+
 /** The value as people's programs get it: plain JSON, with each long integer as the text of its digits. */
 export function withDigits<T>(value: T): T {
   return mapLongs(value, String);

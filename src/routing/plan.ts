@@ -1,4 +1,5 @@
 // A routing as a plan that the engine runs.
+import { startOf } from '../plan/characters.js';
 import { literal, outputTemplate } from '../plan/expressions/index.js';
 import { PlanwrightError } from '../plan/failure.js';
 import type { JsonObject } from '../plan/json.js';
@@ -24,10 +25,7 @@ export function planOfRouting(
   }
   const tasks: Task[] = [];
   const add = (name: string, task: Omit<Task, 'taskId'>): string => {
-    let taskId = name
-      .replace(/[^\p{L}\p{N}_-]+/gu, '_')
-      .replace(/^-/, '_')
-      .slice(0, 100);
+    let taskId = startOf(name.replace(/[^\p{L}\p{N}_-]+/gu, '_').replace(/^-/, '_'), 100);
     while (taskId === 'plan' || tasks.some((other) => other.taskId === taskId)) taskId += '_';
     tasks.push({ taskId, ...task });
     return taskId;

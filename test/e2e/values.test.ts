@@ -6,6 +6,9 @@ import { defineTool } from '../../index.js';
 import { expectUnchanged, WITHOUT_SERVICES } from '../support/boundaries.js';
 import { cliPath } from '../support/cli.js';
 import { createHarness } from '../support/harness.js';
+import { startHttpServer } from '../support/http-server.js';
+import { approval, echo } from '../support/plans.js';
+import { until } from '../support/until.js';
 
 const ID = '7615917337495251231';
 
@@ -71,4 +74,65 @@ it('takes a long integer from an assistant', async () => {
   expect(result.structuredContent).toMatchObject({ outputs: { json: ID, id: ID } });
   child.stdin.end();
   await expect.poll(() => child.exitCode, { timeout: 60_000 }).toBe(0);
+});
+
+it('keeps a long integer a number through edits, items, sub-plans, a replan and a retry', async () => {
+  const bodies = [];
+  let isDown = true;
+  const bank = await startHttpServer(({ body }) => {
+    bodies.push(body);
+    return isDown && body.includes('251233') ? { status: 422 } : {};
+  });
+  onTestFinished(bank.close);
+  const post = { taskId: 'post', type: 'http', inputs: { method: 'POST', url: bank.url, body: '${{ inputs.row }}' } };
+  const plan = {
+    inputs: { rows: { type: 'array' } },
+    tasks: [
+      approval('first', { data: '${{ inputs.rows }}' }),
+      approval('second', { data: '${{ tasks.first.output.data }}' }),
+      {
+        taskId: 'pay',
+        type: 'workflow',
+        forEach: 'tasks.second.output.data',
+        tolerateFailures: 1,
+        inputs: { plan: { inputs: { row: {} }, tasks: [post] }, inputs: { row: '${{ item }}' } },
+      },
+    ],
+    outputs: { given: '${{ toJson(inputs.rows) }}' },
+  };
+  const row = (id) => `{"id":${id},"code":"${ID}"}`;
+  const harness = await createHarness({
+    config: { allow: { hosts: [bank.host] } },
+    files: { 'edit.json': `[${row(ID)}, {"added": ${ID}}]` },
+  });
+  onTestFinished(harness.close);
+  const run = await harness.start({ plan, inputs: { rows: `[${row(ID)}]` } });
+  await harness.gate(run, 'first');
+  expect((await harness.cli(['approve', run.id, 'first', '--data', '@edit.json'])).exitCode).toBe(0);
+  await harness.gate(run, 'second');
+  await run.replan({ reason: 'One more', plan: { ...plan, tasks: [...plan.tasks, echo('more')] } });
+  await until(async () => (await run.status()).tasks.some(({ taskId }) => taskId === 'more'));
+  // A program is given the ids as text, and sends them back so.
+  const { data } = await run.task('second');
+  const { gate } = await harness.gate(run, 'second');
+  await run.approve('second', { gate, data: [{ id: '7615917337495251233', code: ID }, ...data] });
+  expect((await run.wait()).counts.failed).toBeGreaterThan(0);
+  isDown = false;
+  expect(await (await run.retry()).outputs()).toEqual({ given: `[${row(ID)}]` });
+  const retried = row('7615917337495251233');
+  expect(bodies.toSorted()).toEqual([`{"added":${ID}}`, row(ID), retried, retried]);
+});
+
+it("cuts a failed script's output between characters", async () => {
+  const harness = await createHarness();
+  onTestFinished(harness.close);
+  const tasks = ['', 'x'].map((end, at) => ({
+    taskId: `t${at}`,
+    type: 'script',
+    inputs: { command: [process.execPath, '-e', `console.error('😀'.repeat(3000) + '${end}'); process.exit(1)`] },
+  }));
+  for (const task of tasks) {
+    const { error } = await harness.run({ plan: { tasks: [task], retry: { maxAttempts: 1 } } });
+    expect(error.message).toMatch(/code 1: 😀/);
+  }
 });

@@ -78,7 +78,7 @@ const BOUNDARIES = {
       type: 'llm',
       inputs: { prompt: braced(`{'v': ${value}}`), schema: { type: 'object', properties: { v: { type: 'array' } } } },
     },
-    'output.value.v',
+    'output.v',
   ],
   store: (value) => [echo({ v: braced(value), tooLongForHistory: 'x'.repeat(4096) }), 'output.v'],
 };
@@ -119,7 +119,7 @@ export async function expectUnchanged(subjects: Boundary[], postgres?: string) {
       allow: { hosts: [mirror.host] },
       connections: { sqlite: 'sqlite:a.db', ...(postgres && { postgres }) },
       mcpServers: { m: { command: process.execPath, args: [program] } },
-      models: { default: { baseUrl: `${model.url}/v1`, model: 'mirror', price: { input: 0, output: 0 } } },
+      models: { default: model.entry({ price: { input: 0, output: 0 } }) },
     },
   });
   onTestFinished(harness.close);

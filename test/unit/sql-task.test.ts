@@ -28,19 +28,18 @@ async function database() {
 describe('SQLite', () => {
   it('gives back the very values that it was given', async () => {
     const { read } = await database();
-    for (const value of [
-      integerOf('9223372036854775807'),
-      integerOf('-9007199254740993'),
-      0.1,
-      'a\u2028b\0😀',
-      '007',
-    ]) {
+    for (const value of [integerOf('9223372036854775807'), integerOf('-9007199254740993'), 0.1, 'a\u2028b😀', '007']) {
       expect((await read('select ? as v', [value])).rows).toStrictEqual([{ v: value }]);
     }
     const [long, longer] = [integerOf('7615917337495251231'), integerOf('9223372036854775808')];
     expect((await read('select typeof(?) a, ? b, ? c, 9e999 d', [long, longer, [long]])).rows).toEqual([
       { a: 'integer', b: '9223372036854775808', c: '[7615917337495251231]', d: 'Infinity' },
     ]);
+  });
+
+  it('refuses text with a NUL, at which it would be cut', async () => {
+    const { read } = await database();
+    await expect(read('select ?, ? as v', [1, 'a\0b'])).rejects.toThrow(/Value 2 holds a NUL/);
   });
 
   it('vacuums in place, and not into another file', async () => {

@@ -1,4 +1,5 @@
 // Delegation and teams. Each member is a child task that names its agent, so that agent's limits and gates apply to it.
+import { startOf } from '../../../src/plan/characters.js';
 import { chooseAgent } from '../../../src/engine/delegation.js';
 import { asText, isObject, type JsonObject, own } from '../../../src/plan/json.js';
 import type { Task } from '../../../src/plan/schema.js';
@@ -26,7 +27,7 @@ async function assign(context: AgentContext): Promise<TaskResult> {
     const agent =
       part.agent ??
       chooseAgent(part.capability ?? capability ?? '*', catalog, constraints, services.config.delegation).name;
-    const name = agent.replace(/[^\p{L}\p{N}_-]|^-/gu, '_').slice(0, 100);
+    const name = startOf(agent.replace(/[^\p{L}\p{N}_-]|^-/gu, '_'), 100);
     const taken = name === MERGE_ID || members.some((member) => member.taskId === name);
     const member = { taskId: taken ? `${name}.${index + 1}` : name, agent };
     members.push(member);

@@ -48,6 +48,9 @@ function execute(database: DatabaseSyncInstance, { text, params, maxBytes }: Sql
   if (/[^\s;]/.test(rest.replace(COMMENT, '')))
     return { fault: 'several-statements', message: 'The query has more than one statement.' };
   const values = params.map(toSqlite);
+  // The driver would end the text there. PostgreSQL refuses it too.
+  const cut = values.findIndex((value) => typeof value === 'string' && value.includes('\0'));
+  if (cut >= 0) return { fault: 'sqlite', message: `Value ${cut + 1} holds a NUL character, which cannot be stored` };
   const names = statement.columns().map((column) => column.name);
   if (names.length === 0) return { rows: [], rowCount: Number(statement.run(...values).changes) };
   const repeated = repeatedName(names);

@@ -1,4 +1,5 @@
 // Constraints that a goal states in plain English. Rules read them, so that they bind before any model is paid.
+import { startOf } from '../../plan/characters.js';
 import { DEFAULTS } from '../../plan/defaults.js';
 import type { Constraints } from '../../plan/schema.js';
 import { parseDuration, parseUsd } from '../../plan/units.js';
@@ -140,7 +141,7 @@ function splitClauses(text: string, catalog: Catalog): string[] {
     .replace(/"[^"\n]{0,500}"/g, (quote) => (quote.includes(' ') ? '""' : quote))
     .replace(/[^\S\n]+/g, ' ')
     .replace(/, (?=(.{0,80}))/g, (comma, next: string) => (toolsListed(next, catalog).length > 0 ? comma : ';'));
-  const clauses = plain.split(/[;!?\n()]|\.(?= |$)/).map((clause) => clause.trim().slice(0, LONGEST_CLAUSE));
+  const clauses = plain.split(/[;!?\n()]|\.(?= |$)/).map((clause) => startOf(clause.trim(), LONGEST_CLAUSE));
   return clauses.filter(Boolean);
 }
 
