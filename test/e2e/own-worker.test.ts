@@ -18,7 +18,9 @@ it('outlives a bad signal, and rounds no integer that another language sends', a
   quietenTemporal();
   const engine = await createEngine({ workspace: harness.dir, env: harness.env });
   const connection = await NativeConnection.connect({ address });
-  onTestFinished(async () => void (await Promise.all([engine.close(), connection.close(), harness.close()])));
+  onTestFinished(async () => {
+    await Promise.all([engine.close(), connection.close(), harness.close()]);
+  });
   const worker = await Worker.create({
     ...engine.options,
     interceptors: { workflowModules: [] },

@@ -77,7 +77,7 @@ it('takes a long integer from an assistant', async () => {
 });
 
 it('keeps a long integer a number through edits, items, sub-plans, a replan and a retry', async () => {
-  const bodies = [];
+  const bodies: string[] = [];
   let isDown = true;
   const bank = await startHttpServer(({ body }) => {
     bodies.push(body);
@@ -115,10 +115,10 @@ it('keeps a long integer a number through edits, items, sub-plans, a replan and 
   // A program is given the ids as text, and sends them back so.
   const { data } = await run.task('second');
   const { gate } = await harness.gate(run, 'second');
-  await run.approve('second', { gate, data: [{ id: '7615917337495251233', code: ID }, ...data] });
+  await run.approve('second', { gate, data: [{ id: '7615917337495251233', code: ID }, data].flat() });
   expect((await run.wait()).counts.failed).toBeGreaterThan(0);
   isDown = false;
-  expect(await (await run.retry()).outputs()).toEqual({ given: `[${row(ID)}]` });
+  expect(await (await run.retry({ failed: true })).outputs()).toEqual({ given: `[${row(ID)}]` });
   const retried = row('7615917337495251233');
   expect(bodies.toSorted()).toEqual([`{"added":${ID}}`, row(ID), retried, retried]);
 });

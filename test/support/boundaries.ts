@@ -73,10 +73,14 @@ const BOUNDARIES = {
   sqlite: (value) => [query('sqlite', 'select json(?) as v', value), 'fromJson(output.rows[0].v)'],
   postgres: (value) => [query('postgres', 'select ?::jsonb as v', value), 'output.rows[0].v'],
   mcp: (value) => [{ type: 'tool', tool: 'm.mirror', inputs: { v: braced(value) } }, 'output.v'],
+  // Items of any type travel as JSON text, which is how a model that keeps to the schema writes them.
   model: (value) => [
     {
       type: 'llm',
-      inputs: { prompt: braced(`{'v': ${value}}`), schema: { type: 'object', properties: { v: { type: 'array' } } } },
+      inputs: {
+        prompt: braced(`{'v': ${value}.map(x, toJson(x))}`),
+        schema: { type: 'object', properties: { v: { type: 'array' } } },
+      },
     },
     'output.v',
   ],

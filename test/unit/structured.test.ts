@@ -63,3 +63,10 @@ test('a list at the root is wrapped, and a schema that contains itself ends', ()
   const tree = { type: 'object', properties: { children: { type: 'array', items: { $ref: '#' } } } };
   expect(strictnessFault(strictSchema(tree).schema)).toBeUndefined();
 });
+
+test('keeps the text in a list of anything, whether or not the model wrote its items as JSON text', () => {
+  const { restore } = strictSchema({ type: 'array' });
+  const meant = ['3.10', 'null', '[1]', 2, { a: 1 }];
+  expect(restore({ value: meant.map((item) => JSON.stringify(item)) })).toEqual(meant);
+  expect(restore({ value: meant })).toEqual(meant);
+});

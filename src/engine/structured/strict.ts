@@ -130,10 +130,14 @@ function strictPart(given: Json, root: JsonObject, depth: number): StrictSchema 
     return strictObject(schema, inner);
   if (type === 'array' && !schema['prefixItems'] && !Array.isArray(schema['items'])) {
     const items = inner(schema['items'] ?? {});
-    return {
-      schema: { type, items: items.schema, ...described(schema) },
-      restore: (value) => (Array.isArray(value) ? value.map((item) => items.restore(item)) : value),
+    const takesAnything = Object.keys(objectAt(schema, 'items')).every((key) => key === 'description');
+    const restore = (value: Json): Json => {
+      if (!Array.isArray(value)) return value;
+      // A list with more than text in it was not written as JSON text, so its "3.10" is text.
+      if (takesAnything && value.some((item) => typeof item !== 'string')) return value;
+      return value.map((item) => items.restore(item));
     };
+    return { schema: { type, items: items.schema, ...described(schema) }, restore };
   }
   const choices = [...listAt(schema, 'anyOf'), ...listAt(schema, 'oneOf')];
   return choices.length > 0 ? strictUnion(schema, choices.map(inner)) : asText(schema);
