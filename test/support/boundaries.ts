@@ -1,4 +1,5 @@
 // Sends seeded awkward values through pairs of boundaries, in a real run, and expects them back unchanged.
+import { deepStrictEqual } from 'node:assert';
 import { fileURLToPath } from 'node:url';
 import fc from 'fast-check';
 import { expect, onTestFinished } from 'vitest';
@@ -134,7 +135,9 @@ export async function expectUnchanged(subjects: Boundary[], postgres?: string) {
       const { state, error } = await run.wait();
       expect({ state, error }).toEqual({ state: 'succeeded' });
       const outputs = await run.outputs();
-      for (const name of Object.keys(plan.outputs)) expect(readJson(outputs[name]), name).toStrictEqual(values);
+      // Not `toStrictEqual`, which takes a key named `constructor` for the type.
+      for (const name of Object.keys(plan.outputs))
+        deepStrictEqual({ [name]: readJson(outputs[name]) }, { [name]: values });
     }),
     { seed: 14, numRuns: 2, examples: [[EVERY_KIND]], endOnFailure: true },
   );
