@@ -5,7 +5,7 @@ import { builtInPlanners } from '../src/engine/strategies/index.js';
 import type { Planner } from '../src/engine/planner/planner.js';
 import type { Activities } from '../src/run/protocol.js';
 import { type InterviewActivities, interviewActivities } from './interview.js';
-import { notify } from './notify.js';
+import { announce, deliver, notify } from './notify.js';
 import { observedStage, observedTask } from './observed.js';
 import { phasePlanners } from '../src/phases/worker/index.js';
 import { adopt, checkpoint, finish, getText, putJson, putValue, requestCancel } from './results.js';
@@ -46,6 +46,8 @@ export function createActivities(
     adopt: activityOf(runtime, adopt),
     finish: activityOf(runtime, finish),
     notify: activityOf(runtime, notify),
+    announce: activityOf(runtime, announce),
+    deliver: activityOf(runtime, deliver),
     requestCancel: activityOf(runtime, requestCancel),
     putValue: activityOf(runtime, putValue),
     putJson: activityOf(runtime, putJson),

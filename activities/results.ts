@@ -80,7 +80,7 @@ async function outputsOf(
 ): Promise<Omit<Finished, 'results' | 'record'>> {
   const { head, homes, outputs = {} } = await load(store, manifest.outputs);
   const tasks = await tasksScope(store, await findRecords(store, manifest, homes));
-  const scope = { inputs: inputValues(await load(store, head)), tasks };
+  const scope = { run: manifest.run, inputs: inputValues(await load(store, head)), tasks };
   const values = withDigits(evaluate(outputs, scope) as JsonObject);
   const stored = await keep(store, services.redact(values), INLINE_OUTPUT_BYTES);
   return 'value' in stored ? { outputs: stored.value } : { outputs: {}, outputsRef: stored };

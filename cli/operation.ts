@@ -61,7 +61,9 @@ export function operationCommand<Name extends OperationName, Options = object>(
 ): Command {
   const { description, input: schema } = OPERATIONS[name];
   const fields: Record<string, z.ZodType> = schema.shape;
-  const target = command(parent, `${name} ${usage}`.trim(), description.replace(/\.( .*)?$/, ''), ...examples);
+  // `triggers_fire` is `fire`, under `triggers`.
+  const word = name.replace(`${parent.name()}_`, '');
+  const target = command(parent, `${word} ${usage}`.trim(), description.replace(/\.( .*)?$/, ''), ...examples);
   const argumentNames = target.registeredArguments.map((argument) => argument.name());
   const spellings: Record<string, string | null | undefined> = { ...COMMON_FLAGS, ...flags };
   const fieldOptions = Object.entries(fields)
@@ -72,7 +74,7 @@ export function operationCommand<Name extends OperationName, Options = object>(
   for (const option of [...fieldOptions.map((one) => one.option), ...extra]) target.addOption(option);
 
   return target.action(() => {
-    const options = target.opts();
+    const options = target.optsWithGlobals();
     const given = [
       ...argumentNames.map((field, at) => [field, target.processedArgs[at]]),
       ...fieldOptions.map(({ field, option }) => [field, unboxed(option, options[option.attributeName()])]),

@@ -12,6 +12,7 @@ import { registerServer } from './server.js';
 import { registerSetup } from './setup.js';
 import { registerSteer } from './steer.js';
 import { registerTeam } from './team.js';
+import { registerTriggers } from './triggers.js';
 
 const EPILOGUE = `
 Example:
@@ -31,6 +32,7 @@ export function createProgram(): Command {
     })
     .addHelpText('after', EPILOGUE);
   registerRun(program.commandsGroup('Plan and run:'));
+  registerTriggers(program);
   registerInspect(program.commandsGroup('Look at runs:'));
   registerRecord(program);
   registerSteer(program.commandsGroup('Answer and steer:'));

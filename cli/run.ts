@@ -1,9 +1,11 @@
 import { existsSync } from 'node:fs';
 import { type Command, Option } from 'commander';
 import { type Input, perform } from '../operations/index.js';
+import type { Context } from '../operations/operation.js';
 import { namesFile } from '../operations/paths.js';
 import { hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
+import { nearest } from '../src/plan/suggest.js';
 import { shellWord } from '../src/views/style.js';
 import { checkFollowOptions, type FollowOptions, stayOptions, usageError } from './command.js';
 import { warn } from './errors.js';
@@ -48,7 +50,7 @@ export function registerRun(program: Command): void {
     },
     async ({ args, input, options, context, perform: start }) => {
       checkFollowOptions(options);
-      const { run, locate } = (await start(goalOrFile(args, input))).result;
+      const { run, locate } = (await start(await subjectOf(args, input, context))).result;
       await stayWith(run, await context.client(), { ...options, locate });
     },
   );
@@ -65,6 +67,19 @@ export function registerRun(program: Command): void {
     async ({ options, context, perform: retry }) =>
       stayWith((await retry()).result.run, await context.client(), options),
   );
+}
+
+/** A word that is nearly a plan's name must not go to a model as a goal, any more than a mistyped file name. */
+async function subjectOf(
+  words: string[],
+  input: Input<'plan'>,
+  context: Context,
+): Promise<Pick<Input<'plan'>, 'goal' | 'file' | 'plan'>> {
+  const word = words.join(' ');
+  const mayBeName =
+    /^[\w-]+$/.test(word) && !namesFile(word) && (input.domain ?? input.strategy ?? input.problem) === undefined;
+  const names = mayBeName ? Object.keys((await context.services()).config.plans ?? {}) : [];
+  return names.includes(word) || nearest(word, names) !== undefined ? { plan: word } : goalOrFile(words, input);
 }
 
 function goalOrFile(words: string[], { domain, problem, strategy }: Input<'plan'>): { goal?: string; file?: string } {
@@ -87,7 +102,8 @@ function goalOrFile(words: string[], { domain, problem, strategy }: Input<'plan'
 
 /** It goes by way of `run`, since planning too has progress to show and may ask for a larger budget. */
 async function publish({ args, input, options, context }: Invocation<'plan', { out?: string }>): Promise<void> {
-  const { result } = await perform('run', { ...input, ...goalOrFile(args, input), planOnly: true }, context);
+  const subject = await subjectOf(args, input, context);
+  const { result } = await perform('run', { ...input, ...subject, planOnly: true }, context);
   const { run, locate } = result;
   const status = await follow(run, options);
   const diagnostics = locate?.(status.diagnostics) ?? status.diagnostics;

@@ -10,7 +10,10 @@ export const dollars = z.number().nonnegative();
 
 export const planSource = z.strictObject({
   file: z.string().optional().describe('The path of a plan file.'),
-  plan: z.union([z.string(), jsonObject]).optional().describe('A plan, as YAML text or as an object.'),
+  plan: z
+    .union([z.string(), jsonObject])
+    .optional()
+    .describe('A plan, as YAML text or as an object, or the name of a configured one.'),
 });
 
 export const revisedPlan = {

@@ -8,6 +8,7 @@ import { audit, inbox, watch } from './record.js';
 import { interviewAnswer, interviewStart, phaseCheck, route } from './sources.js';
 import { plan, retry, run } from './start.js';
 import { approve, budget, cancel, pause, reject, replan, resolve, resume } from './steer.js';
+import { plans, triggers, triggersApply, triggersFire } from './triggers.js';
 
 export const OPERATIONS = {
   schema,
@@ -35,6 +36,10 @@ export const OPERATIONS = {
   pause,
   resume,
   cancel,
+  plans,
+  triggers,
+  triggers_apply: triggersApply,
+  triggers_fire: triggersFire,
   phase_check: phaseCheck,
   route,
   interview_start: interviewStart,

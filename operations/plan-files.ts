@@ -1,5 +1,6 @@
 // Plans as the operations read them: with the caller's inputs and budget, and with a line for every problem.
 import { readLearned } from '../src/adapters/learned.js';
+import { withNamedPlans } from '../src/adapters/named-plans.js';
 import type { Catalog } from '../src/engine/catalog.js';
 import type { Learned } from '../src/engine/estimator/index.js';
 import { type CheckOptions, checkPlan, type Priced } from '../src/engine/pipeline.js';
@@ -25,9 +26,10 @@ export async function checkSource(
   const { budgetUsd } = source;
   const document = await readPlanSource(source, context);
   const inputs = await readInputs(source, document.value?.inputs, context);
-  const bound = document.value && bindInputs(document.value, inputs);
-  const draft = bound?.value;
   const services = await context.services();
+  const whole = document.value && (await withNamedPlans(document.value, services.config));
+  const bound = whole?.value ? bindInputs(whole.value, inputs) : whole;
+  const draft = bound?.value;
   const catalog = await services.catalog({ tasks: draft?.tasks ?? [] });
   const constraints = budgetUsd === undefined ? draft?.constraints : { ...draft?.constraints, budgetUsd };
   const learned = quick ? undefined : await readLearned(services.home);

@@ -1,4 +1,6 @@
 // From a goal or a plan, and the files that they name, to what a run is started with.
+import { NAME } from '../src/adapters/config/triggers.js';
+import { readNamedPlan } from '../src/adapters/named-plans.js';
 import type { Diagnostic } from '../src/plan/diagnostics.js';
 import { valueOf } from '../src/plan/failure.js';
 import { writeJson } from '../src/plan/json-text.js';
@@ -17,7 +19,16 @@ export interface Prepared {
   locate?: (diagnostics: Diagnostic[]) => Diagnostic[];
 }
 
+/** No plan is a single word. Where a file is expected, a file of that name comes first. */
+async function planNameIn({ file, plan }: PlanSource, context: Context): Promise<string | undefined> {
+  if (file === undefined) return typeof plan === 'string' && NAME.test(plan) ? plan : undefined;
+  if (plan !== undefined || !NAME.test(file) || namesFile(file)) return undefined;
+  return own((await context.services()).config.plans, file) === undefined ? undefined : file;
+}
+
 export async function readPlanSource({ file, plan }: PlanSource, context: Context): Promise<Document<Plan>> {
+  const name = await planNameIn({ file, plan }, context);
+  if (name !== undefined) return readNamedPlan(name, (await context.services()).config);
   if (file !== undefined && plan === undefined) return readPlanFile(await context.readFile(file), file);
   if (file === undefined && plan !== undefined)
     return readPlanFile(typeof plan === 'string' ? plan : writeJson(plan, 1));

@@ -8,6 +8,7 @@ import { addRoutes, API } from './api.js';
 import { addConsole } from './console.js';
 import { Credentials } from './credentials.js';
 import { addEvents } from './events.js';
+import { addHooks } from './hooks.js';
 import { limitBody, limitsOf, perMinute } from './limits.js';
 import { checkHost } from './origin.js';
 import { refuse, reply } from './replies.js';
@@ -62,6 +63,7 @@ export function createApp(site: Site, { host, consoleFolder }: { host: string; c
     return next();
   });
   app.use(limitBody(limits.bodyMb));
+  addHooks(app, site, limits);
   addRoutes(app, site);
   addEvents(app, site, credentials, limits);
 

@@ -35,6 +35,9 @@ const CATEGORY_STATUS: Record<Category, ContentfulStatusCode> = {
 const CODE_STATUS: Partial<Record<Code, ContentfulStatusCode>> = {
   'path-not-allowed': 400,
   'not-signed-in': 401,
+  'bad-signature': 401,
+  'unknown-plan': 404,
+  'unknown-trigger': 404,
   'unknown-route': 404,
   'unknown-run': 404,
   'unknown-task': 404,

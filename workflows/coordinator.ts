@@ -1,19 +1,11 @@
 // The interpreter of the scheduler's commands, and the loop that tends a run until it has finished.
-import {
-  CancellationScope,
-  condition,
-  log,
-  proxyActivities,
-  sleep,
-  TemporalFailure,
-  workflowInfo,
-} from '@temporalio/workflow';
-import { type Command, nextWake, waitingOn } from '../src/engine/scheduler/index.js';
-import type { Activities } from '../src/run/protocol.js';
+import { CancellationScope, condition, sleep, TemporalFailure, workflowInfo } from '@temporalio/workflow';
+import { type Command, nextWake } from '../src/engine/scheduler/index.js';
 import { errorIn } from './calls.js';
 import { Display } from './display.js';
 import { emptyInbox } from './inbox.js';
 import { Metrics } from './metrics.js';
+import { Announcer } from './notices.js';
 import { adoptProposal, retryFailed, revise } from './planning.js';
 import { Results } from './results.js';
 import { prepareRollOver, rollOver } from './roll-over.js';
@@ -23,15 +15,10 @@ import { Steps } from './running-steps.js';
 const CHECK_DETACHED_MS = 5 * 60_000;
 const LONGEST_ALARM_MS = 365 * 86_400_000;
 
-const { notify } = proxyActivities<Activities>({
-  startToCloseTimeout: '30s',
-  retry: { maximumAttempts: 5 },
-  summary: 'Telling the webhooks',
-});
-
 export class Coordinator {
   readonly results: Results;
   readonly display: Display;
+  readonly announcer: Announcer;
   readonly #steps: Steps;
   readonly #metrics: Metrics;
   #alarm: { at: number; scope: CancellationScope } | undefined;
@@ -42,6 +29,7 @@ export class Coordinator {
   constructor(readonly run: Run) {
     this.results = new Results(run);
     this.display = new Display(run);
+    this.announcer = new Announcer(run);
     this.#metrics = new Metrics(run);
     this.#steps = new Steps(run, this.results);
     run.onCommand = (command) => this.#obey(command);
@@ -58,6 +46,7 @@ export class Coordinator {
       run.takeUpChanges();
       this.#takeNews();
       results.checkpointIfDue();
+      this.announcer.update();
       const { ready, recheckAt } =
         results.broken || scheduler.finished ? { ready: false } : prepareRollOver(run, this.#steps, atStart);
       this.display.update();
@@ -147,17 +136,11 @@ export class Coordinator {
         else run.facts.proposal = undefined;
         return;
       case 'gate-opened':
-        return this.#announce(command.id);
+        return this.announcer.gateOpened(command.id);
+      case 'task-waits':
+        return this.announcer.taskWaits(command.id);
       case 'finish':
         return;
     }
-  }
-
-  #announce(id: string): void {
-    const { facts, scheduler } = this.run;
-    const waiting = facts.settings?.webhooks && waitingOn(scheduler, id);
-    if (!waiting) return;
-    const input = { runId: workflowInfo().workflowId, goal: facts.goal, waiting };
-    this.run.inBackground(() => notify(input).catch(() => log.warn('A webhook was not delivered', { taskId: id })));
   }
 }

@@ -103,7 +103,7 @@ export async function planOnce(
   subject: Subject,
   revision?: PublishInput['revision'],
 ): Promise<PlanningResult> {
-  const { planOnly, acceptPlan, plans } = run.facts;
+  const { planOnly, acceptPlan, plans, createdAt, scheduledAt } = run.facts;
   const isLarge =
     'request' in subject ? isObject(subject.request) && 'request' in subject.request : run.scheduler.remaining > 0;
   const { brief, diagnostics: findings } = await analyze(run, subject, isLarge);
@@ -135,6 +135,8 @@ export async function planOnce(
         const request = {
           ...checked,
           runId: workflowInfo().workflowId,
+          createdAt,
+          scheduledAt,
           version,
           acceptPlan,
           revision,

@@ -1,3 +1,4 @@
+import { defineSearchAttributeKey } from '@temporalio/common';
 import {
   allHandlersFinished,
   ApplicationFailure,
@@ -26,13 +27,16 @@ import { retryTokenOf, startAgain } from './retry.js';
 import { type RollOver, savedIn } from './roll-over.js';
 import { type Message, newScheduler, Run } from './run.js';
 
+const SCHEDULED_AT = defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME');
+
 function startFresh(request: RunRequest | StoredRequest | undefined): Coordinator {
-  const { firstExecutionRunId: key } = workflowInfo();
+  const { firstExecutionRunId: key, typedSearchAttributes } = workflowInfo();
   const { planOnly, acceptPlan, goal } = request ?? {};
   const facts = {
     key,
     goal: typeof goal === 'string' ? clip(goal, 1000) : '',
     createdAt: Date.now(),
+    scheduledAt: typedSearchAttributes.get(SCHEDULED_AT)?.getTime(),
     planOnly: planOnly === true,
     acceptPlan: acceptPlan === true,
     plans: [],
@@ -109,6 +113,8 @@ async function conclude(coordinator: Coordinator): Promise<RunStatus> {
   run.apply({ type: 'note', note: { type: 'ended', state: status.state, comment: status.error?.message } });
   status.record = coordinator.results.unsaved().record;
   run.final = status;
+  const announcing = coordinator.announcer.ended(status);
+  if (announcing) await announcing;
   turnAway(run.inbox);
   if (!allHandlersFinished()) await condition(() => (turnAway(run.inbox), allHandlersFinished()));
   display.update(status.state);

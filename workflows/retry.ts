@@ -23,7 +23,13 @@ interface RetryToken extends Pick<
 
 /** There is none if the request was never understood, or if finished work would be forgotten, and so repeated. */
 export function retryTokenOf({ run, results }: Coordinator): RetryToken | null {
-  const { proposal: _proposal, detached: _detached, unsaved: inherited, ...identity } = run.facts;
+  const {
+    proposal: _proposal,
+    detached: _detached,
+    announced: _announced,
+    unsaved: inherited,
+    ...identity
+  } = run.facts;
   const { spentUsd, budgetUsd, replans, compensated, unreviewed, record, grants, unmet } = run.scheduler;
   // A plan that nobody approved is not taken up again: the retry plans afresh.
   if (unreviewed) identity.current = undefined;

@@ -22,6 +22,8 @@ export interface Identity {
   key: string;
   goal: string;
   createdAt: number;
+  /** When a Temporal Schedule meant it to start. */
+  scheduledAt?: number;
   planOnly?: boolean;
   acceptPlan?: boolean;
   settings?: Settings;
@@ -47,6 +49,8 @@ export interface RunFacts extends Identity {
   proposal?: { published: Published; brief: Handle; diagnostics: Diagnostic[] };
   /** Results that an earlier execution could not save. */
   unsaved?: Ended[];
+  /** What webhooks were last told: the budget that the run stopped at, and the end of a long pause. */
+  announced?: { budgetUsd?: number; until?: number };
   /** Steps that run in workflows of their own. */
   detached: { id: string; ticket: number; workflowId: string }[];
 }

@@ -1,4 +1,5 @@
 import { Context } from '@temporalio/activity';
+import { isPlain } from '../../src/adapters/config/webhooks.js';
 import { withStated } from '../../src/engine/analyzer/index.js';
 import { contradictions, tighten } from '../../src/engine/constraints.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
@@ -8,6 +9,7 @@ import { clip, isObject, type JsonObject } from '../../src/plan/json.js';
 import { constraintsSchema, type Plan } from '../../src/plan/schema.js';
 import { readPlan, withInputsRead } from '../../src/run/archive.js';
 import type { Activities, AnalyzeInput, Handle, Opening, Settings } from '../../src/run/protocol.js';
+import { topicsOf } from '../../src/contract/notices.js';
 import { keep, load, type Stored } from '../../src/contract/stored.js';
 import { readValue } from '../../src/sources/document/index.js';
 import { type Activity, errorOf, faultOf, metered, type Runtime } from '../runtime.js';
@@ -30,12 +32,14 @@ function hasSearchAttributes({ services }: Runtime): Promise<boolean> {
 
 async function settingsOf(runtime: Runtime): Promise<Settings> {
   const { worker, constraints, webhooks, encryption } = runtime.services.config;
+  const topics = webhooks.flatMap((webhook) => (isPlain(webhook) ? [] : topicsOf(webhook.events)));
   return {
     heartbeatSeconds: worker.heartbeatTimeout,
     rollOverEvents: worker.rollOverEvents,
     maxBudgetUsd: constraints?.budgetUsd,
     searchAttributes: await hasSearchAttributes(runtime),
-    webhooks: (webhooks?.length ?? 0) > 0,
+    webhooks: webhooks.some(isPlain),
+    topics: topics.length > 0 ? [...new Set(topics)] : undefined,
     encrypted: encryption !== undefined,
   };
 }

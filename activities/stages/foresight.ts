@@ -22,6 +22,7 @@ import { ITEM_MARKS } from '../steps/context.js';
 export interface Known {
   catalog: Catalog;
   inputs: Plan['inputs'];
+  run?: Scope['run'];
   /** The result that this task will still have. */
   result(taskId: string): TaskRecord | undefined;
 }
@@ -57,7 +58,8 @@ export async function foresee(activity: Activity, task: Task, known: Known): Pro
   if (task.forEach === undefined && !writes(task, catalog)) return mayWrite(task, catalog) ? undefined : [];
   const records = readsOf(task).map((id) => [id, result(id)] as const);
   if (!records.every((pair): pair is [string, TaskRecord] => pair[1] !== undefined)) return undefined;
-  const scope = { inputs: inputValues(known), tasks: await tasksScope(activity.store, new Map(records)) };
+  const tasks = await tasksScope(activity.store, new Map(records));
+  const scope = { run: known.run, inputs: inputValues(known), tasks };
   return candidatesIn(activity, task, scope, catalog).catch((thrown: unknown) => {
     // The task will report it, when it runs.
     if (!(thrown instanceof PlanwrightError)) throw thrown;

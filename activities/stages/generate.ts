@@ -1,3 +1,4 @@
+import { withNamedPlans } from '../../src/adapters/named-plans.js';
 import type { Draft, PlanningContext, PlanState } from '../../src/engine/planner/planner.js';
 import { defaultReplan, isFromDomain, reconcile } from '../../src/engine/replanner/index.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
@@ -95,6 +96,7 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
       return checked.value;
     };
     let plan = draft.plan && pass(wellFormed(activity, brief, draft.plan));
+    plan &&= pass(await withNamedPlans(plan, services.config));
     const reconciled = plan && state && reconcile(state, plan, catalog, brief.plan !== undefined);
     if (reconciled) plan = pass({ value: reconciled.plan, diagnostics: reconciled.diagnostics });
     plan &&= pass(complete(plan, draft, state && !brief.plan ? { ...brief, goal: state.goal } : brief));

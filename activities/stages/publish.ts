@@ -1,5 +1,6 @@
 import { VERSION } from '../../src/adapters/version.js';
 import { policyOf } from '../../src/engine/skeleton/index.js';
+import type { RunValues } from '../../src/plan/expressions/index.js';
 import { planHash } from '../../src/plan/hash.js';
 import { PLAN_FORMAT, type Plan } from '../../src/plan/schema.js';
 import { pack, readPlan } from '../../src/run/archive.js';
@@ -30,6 +31,10 @@ function stamp(plan: Plan, { runId, version, revision }: PublishInput, before: P
   return { ...plan, format: PLAN_FORMAT, metadata };
 }
 
+function runValues({ runId, createdAt = Date.now(), scheduledAt = createdAt }: PublishInput): RunValues {
+  return { id: runId, startedAt: new Date(createdAt).toISOString(), scheduledAt: new Date(scheduledAt).toISOString() };
+}
+
 /** Names the plan by its hash, stores it, and cuts it into the pages that the run reads. */
 export async function publish(activity: Activity, input: PublishInput): Promise<Published> {
   const { store } = activity;
@@ -46,7 +51,7 @@ export async function publish(activity: Activity, input: PublishInput): Promise<
   if (input.planOnly) return { version, estimated };
 
   const catalog = await catalogFor(activity, plan);
-  const manifest = { ...(await writePages(store, plan, catalog)), version: input.version };
+  const manifest = { ...(await writePages(store, plan, catalog)), version: input.version, run: runValues(input) };
   const first = revision ? undefined : await admit(store, manifest, true);
   const { redo = [], dropped, author } = input;
   const stock =

@@ -14,7 +14,7 @@ import {
 import { sameCall } from '../../src/engine/replanner/content.js';
 import { mayWrite } from '../../src/engine/replanner/review.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
-import { evaluate } from '../../src/plan/expressions/index.js';
+import { evaluate, type RunValues } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { Task } from '../../src/plan/schema.js';
 import { unchangedBy, type Version } from '../../src/run/carry.js';
@@ -30,6 +30,7 @@ export interface Revision {
   current: Map<string, Task>;
   /** The number of `after`. */
   version: number;
+  run?: RunValues;
   catalog: Catalog;
   entries: Entry[];
   prior: History;

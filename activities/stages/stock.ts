@@ -118,14 +118,14 @@ function lineageOf(task: Task, { input, old, version, catalog, prior }: Revision
 async function claimantsOf(
   activity: Activity,
   tasks: Task[],
-  { after, old, catalog, records }: Revision,
+  { after, old, catalog, records, run }: Revision,
   { stands }: Standing,
 ): Promise<Claimant[]> {
   const result = (id: string): TaskRecord | undefined =>
     isFinished(records.get(id)?.status ?? 'pending') && stands(id) ? records.get(id) : undefined;
   const claimants: Claimant[] = [];
   for (const task of tasks) {
-    const candidates = await foresee(activity, task, { catalog, inputs: after.inputs, result });
+    const candidates = await foresee(activity, task, { catalog, inputs: after.inputs, run, result });
     claimants.push({
       taskId: task.taskId,
       isNew: !old.has(task.taskId),
@@ -173,6 +173,7 @@ export async function takeStock(
     old,
     current,
     version,
+    run: next.run,
     catalog,
     entries,
     records,

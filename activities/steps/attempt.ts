@@ -104,6 +104,7 @@ export async function attempt(
   const context = {
     id: request.id,
     runId: request.run.id,
+    run: step.scope.run,
     acceptPlan: request.run.acceptPlan,
     task,
     inputs: realInputs(step, step.scope),

@@ -44,7 +44,8 @@ export async function runBatch(activity: Activity, request: StepRequest): Promis
     if (verdict) return { taskId, attempts: 0, ...verdict };
     try {
       const reads = readsOf(task).map((id) => [id, records.get(id) as TaskRecord] as const);
-      const scope = { inputs, tasks: reads.length > 0 ? await tasksScope(store, new Map(reads)) : undefined };
+      const tasks = reads.length > 0 ? await tasksScope(store, new Map(reads)) : undefined;
+      const scope = { run: manifest.run, inputs, tasks };
       if (when !== undefined && !evaluateCondition(when, scope))
         return { taskId, status: 'skipped', attempts: 0, reason: 'its condition is false' };
       const checked = realInputs({ task, catalog, constraints, services }, scope) as JsonObject;

@@ -142,7 +142,11 @@ export async function openStep(activity: Activity, request: StepRequest): Promis
   const undone = undoes === undefined ? undefined : records.get(undoes);
   // For an item, `tasks.ID` is the item's own result, since the whole list may never have been finished.
   if (undone) records.set(prefix + task.taskId, { ...undone, taskId: prefix + task.taskId });
-  const scope: Scope = { inputs: inputValues(head), tasks: await tasksScope(store, records, prefix) };
+  const scope: Scope = {
+    run: manifest.run,
+    inputs: inputValues(head),
+    tasks: await tasksScope(store, records, prefix),
+  };
   if (undone) scope.output = scope.tasks?.[task.taskId]?.output;
   const parent = item && (await progressIn(item.list));
   if (item && parent?.list)

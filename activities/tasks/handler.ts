@@ -1,6 +1,7 @@
 import type { Services } from '../../src/adapters/services.js';
 import type { Models } from '../../src/engine/model.js';
 import type { Planner } from '../../src/engine/planner/planner.js';
+import type { RunValues } from '../../src/plan/expressions/index.js';
 import type { Json, JsonObject } from '../../src/plan/json.js';
 import type { Constraints, Plan, Task, TaskType } from '../../src/plan/schema.js';
 import type { TaskStatus } from '../../src/plan/statuses.js';
@@ -18,6 +19,7 @@ export interface TaskContext<T extends TaskType = TaskType> {
   /** The full id, such as `deploy/build` or `refund[3]`. */
   id: string;
   runId: string;
+  run?: RunValues;
   /** Whoever started the run has accepted, in advance, the plans that models write for it. */
   acceptPlan?: boolean;
   task: Task;

@@ -1,3 +1,4 @@
+import { withNamedPlans } from '../../src/adapters/named-plans.js';
 import { matchesAny } from '../../src/engine/catalog.js';
 import { tighten } from '../../src/engine/constraints.js';
 import { checkPlan } from '../../src/engine/pipeline.js';
@@ -34,7 +35,8 @@ async function planGoal(context: Context): Promise<{ plan: Plan; writtenBy?: str
   const brief = analyzed.value;
   for (let round = 1; ; round++) {
     const draft = await plannerNamed(context, brief.strategy ?? 'graph').create(brief.goal, planning);
-    const whole = draft.plan && complete(draft.plan, draft, brief);
+    const inlined = draft.plan && (await withNamedPlans(draft.plan, context.services.config));
+    const whole = inlined?.value ? complete(inlined.value, draft, brief) : inlined;
     const checked = whole?.value ? checkPlan(whole.value, planning.catalog) : { ...whole, plan: undefined };
     const diagnostics = [...(draft.diagnostics ?? []), ...(checked.diagnostics ?? [])];
     if (checked.plan && !hasErrors(diagnostics)) return { plan: checked.plan, writtenBy: draft.writtenBy };
@@ -50,10 +52,10 @@ function expand(plan: Plan): TaskResult {
 }
 
 export const workflow: TaskHandler<'workflow'> = async (context) => {
-  const { inputs, children, approval, acceptPlan } = context;
+  const { inputs, children, approval, acceptPlan, run } = context;
   const memo = context.memo as { outputs: JsonObject; inputs: JsonObject; plan?: Json } | undefined;
   if (inputs.workflowType !== undefined) return startExternal(context, inputs.workflowType);
-  if (children && memo) return { output: evaluate(memo.outputs, { inputs: memo.inputs, tasks: children }) };
+  if (children && memo) return { output: evaluate(memo.outputs, { run, inputs: memo.inputs, tasks: children }) };
   if (approval) return expand(memo?.plan as Plan);
   if (inputs.plan) {
     const plan = valueOf(bindInputs(valueOf(readPlanValue(inputs.plan)), inputs.inputs));

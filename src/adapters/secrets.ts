@@ -71,6 +71,9 @@ export function secretValues(config: Config, env: Env): string[] {
   const keys = [
     ...[config.encryption, config.signing].flatMap((ring) => (ring ? [ring.keyEnv, ...(ring.oldKeyEnvs ?? [])] : [])),
     ...Object.values(config.server?.tokens ?? {}).map((token) => token.env),
+    ...[...config.webhooks, ...Object.values(config.triggers ?? {}).map(({ webhook }) => webhook)].map(
+      (hook) => hook?.secretEnv ?? [],
+    ),
     config.server?.oidc?.clientSecretEnv ?? [],
   ].flat();
   const guessed = [

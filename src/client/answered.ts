@@ -5,7 +5,7 @@ import { type Client, isGrpcServiceError, QueryNotRegisteredError } from '@tempo
 import { messageOf } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
 
-export const GRPC = { invalidArgument: 3, deadlineExceeded: 4, failedPrecondition: 9, unavailable: 14 };
+export const GRPC = { invalidArgument: 3, deadlineExceeded: 4, notFound: 5, failedPrecondition: 9, unavailable: 14 };
 
 export interface Patience {
   taskQueue: string;

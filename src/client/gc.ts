@@ -1,11 +1,14 @@
-// Mark and sweep over the store. The roots are the blobs that the namespace's histories name.
+// Mark and sweep over the store. The roots are the blobs that the namespace's histories and schedules name.
 import type { Payload } from '@temporalio/common';
 import { PlanwrightError } from '../plan/failure.js';
 import { reachableBlobs } from '../run/archive.js';
 import { connectionSettings, serverName } from '../adapters/connection.js';
 import { serversOf } from '../adapters/home.js';
+import { GRPC, grpcCode } from './answered.js';
 import { type Execution, isOpen } from './ended.js';
+import { scheduleIds } from './schedules.js';
 import type { Session } from './session.js';
+import { DELIVERY_MEMORY_MS, isDelivery } from './trigger-ids.js';
 
 export interface GcOptions {
   /** Seconds. Runs that ended longer ago are deleted from Temporal. Default: none are. */
@@ -22,7 +25,7 @@ export interface GcResult {
   kept: number;
 }
 
-const OURS = 'WorkflowType IN ("planWorkflow", "taskWorkflow", "interviewWorkflow")';
+const OURS = 'WorkflowType IN ("planWorkflow", "taskWorkflow", "interviewWorkflow", "noticeWorkflow")';
 const BLOB_NAME = /\b[\da-f]{64}\b/g;
 
 export async function collectGarbage(session: Session, options: GcOptions = {}): Promise<GcResult> {
@@ -31,7 +34,7 @@ export async function collectGarbage(session: Session, options: GcOptions = {}):
   const { store } = session.services;
   const startedAt = Date.now();
   const result = { runs: 0, blobs: 0, bytes: 0, kept: 0 };
-  const roots = new Set<string>();
+  const roots = new Set(await blobsOfSchedules(session));
   let youngerThan = startedAt - minAge * 1000;
   for (const [id, runIds] of await executionsById(session)) {
     // Asked afresh, since the list lags and a failed run may have been retried.
@@ -74,6 +77,8 @@ async function refuseSharedStore({ services }: Session): Promise<void> {
 }
 
 function isExpired({ taskQueue }: Session, info: Execution, before: number): boolean {
+  // Its run is the only record that a delivery has been taken, and the sender may yet repeat it.
+  if (isDelivery(info.workflowId) && Date.now() - info.startTime.getTime() < DELIVERY_MEMORY_MS) return false;
   return !isOpen(info) && info.taskQueue === taskQueue && (info.closeTime?.getTime() ?? Infinity) < before;
 }
 
@@ -93,8 +98,30 @@ async function deleteExecutions({ temporal }: Session, workflowId: string, runId
 }
 
 /** The latest execution is enough: its input carries all that it took over from earlier ones. */
-async function blobsNamedBy({ temporal }: Session, workflowId: string): Promise<string[]> {
-  let payloads = [...payloadsIn(await temporal.workflow.getHandle(workflowId).fetchHistory())];
+async function blobsNamedBy(session: Session, workflowId: string): Promise<string[]> {
+  const history = await session.temporal.workflow.getHandle(workflowId).fetchHistory();
+  return blobsIn(session, history, `The history of ${workflowId}`);
+}
+
+/** Whoever made a schedule, the request that it starts runs with may be in the store. */
+async function blobsOfSchedules(session: Session): Promise<string[]> {
+  const { workflowService, options } = session.temporal;
+  const blobs: string[] = [];
+  for await (const scheduleId of scheduleIds(session)) {
+    const found = await workflowService
+      .describeSchedule({ namespace: options.namespace, scheduleId })
+      .catch((thrown: unknown) => {
+        if (grpcCode(thrown) !== GRPC.notFound) throw thrown;
+      });
+    const start = found?.schedule?.action?.startWorkflow;
+    if (start?.workflowType?.name === 'planWorkflow')
+      blobs.push(...(await blobsIn(session, start.input, `The schedule ${scheduleId}`)));
+  }
+  return blobs;
+}
+
+async function blobsIn({ temporal }: Session, message: unknown, what: string): Promise<string[]> {
+  let payloads = [...payloadsIn(message)];
   for (const codec of temporal.options.loadedDataConverter.payloadCodecs.toReversed())
     payloads = await codec.decode(payloads);
   return payloads.flatMap(({ data, metadata }) => {
@@ -107,7 +134,7 @@ async function blobsNamedBy({ temporal }: Session, workflowId: string): Promise<
       );
     throw new PlanwrightError(
       'unreadable-history',
-      `The history of ${workflowId} is encoded as ${encoding}, so gc cannot tell what it needs.`,
+      `${what} is encoded as ${encoding}, so gc cannot tell what it needs.`,
       {
         hint: "Run gc with the workers' configuration and encryption key.",
       },

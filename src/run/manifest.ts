@@ -1,5 +1,6 @@
 // How a plan and its results lie in the store while it runs. A run carries only the hash of its manifest.
 import type { NodeSpec } from '../engine/scheduler/types.js';
+import type { RunValues } from '../plan/expressions/index.js';
 import type { Json } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
 import type { TaskRecord } from '../contract/status.js';
@@ -74,6 +75,8 @@ export interface Manifest {
   outputs: Stored<Pick<Page, 'head' | 'homes'> & Pick<Plan, 'outputs'>>;
   /** The version of the plan. Absent until a run that began without a record has been revised. */
   version?: number;
+  /** Absent if the plan was published before expressions had `run`. */
+  run?: RunValues;
   /** The blob of a `StoredHistory`. */
   history?: string;
   /** How often a revision has started each task afresh. Each time gives its new work new idempotency keys. */

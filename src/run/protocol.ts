@@ -6,6 +6,7 @@ import type { Diagnostic } from '../plan/diagnostics.js';
 import type { Json } from '../plan/json.js';
 import type { CarryOptions } from './carry.js';
 import type { Admit, Ended } from './checkpoint.js';
+import type { Notices, Topic } from '../contract/notices.js';
 import type { RecordHead } from '../contract/record.js';
 import type { AnswerReceipt, PlanVersion, RunStatus, TaskError, TaskRecord, Waiting } from '../contract/status.js';
 import type { Stored } from '../contract/stored.js';
@@ -20,7 +21,9 @@ export interface Settings {
   /** The worker's cap, which no top-up may pass. */
   maxBudgetUsd?: number;
   searchAttributes: boolean;
+  /** Whether there is a plain webhook, and what the others have subscribed to, if there are any. */
   webhooks: boolean;
+  topics?: Topic[];
   encrypted: boolean;
 }
 
@@ -128,6 +131,9 @@ export interface StageInput extends Pick<Generated, 'fixed'> {
 
 export interface PublishInput extends StageInput, Pick<Generated, 'redo' | 'byModel' | 'dropped' | 'author'> {
   runId: string;
+  /** Milliseconds since the epoch. */
+  createdAt?: number;
+  scheduledAt?: number;
   version: number;
   acceptPlan?: boolean;
   revision?: Revision & { reason: string; unreviewed: boolean };
@@ -208,6 +214,14 @@ export interface RunEnded extends Pick<RunStatus, 'state' | 'spentUsd' | 'versio
 /** Calls from a workflow to its own worker, which history does not record and a replay does not repeat. */
 export type RunSinks = { planwright: { runEnded(run: RunEnded): void } };
 
+/** One message to one webhook. */
+export interface Delivery extends Notices {
+  /** A hash of its settings. */
+  webhook: string;
+  /** Temporal's run id of the execution that sent it. */
+  execution?: string;
+}
+
 export interface Questions {
   items: Waiting[];
   total: number;
@@ -237,7 +251,10 @@ export interface Activities {
   checkpoint(input: CheckpointInput): Promise<{ results: string; admit: Admit; record?: string }>;
   adopt(input: AdoptInput): Promise<{ results: string; carried: Carried }>;
   finish(input: FinishInput): Promise<Finished>;
-  notify(input: { runId: string; goal: string; waiting: Waiting }): Promise<void>;
+  /** Without `announced`, the run began before there were subscribers, and they too are told. */
+  notify(input: { runId: string; goal: string; waiting: Waiting; announced?: boolean }): Promise<void>;
+  announce(input: Notices): Promise<void>;
+  deliver(input: Delivery): Promise<void>;
   /** Asks the calling workflow to cancel, which Temporal does not let a workflow ask of itself. */
   requestCancel(input: null): Promise<void>;
   putValue(value: Json): Promise<Stored>;

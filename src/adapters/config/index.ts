@@ -19,6 +19,7 @@ import {
   mcpServersSchema,
   type ParsedConfig,
 } from './schema.js';
+import type { TriggerConfig } from './triggers.js';
 import type { Env } from './variables.js';
 
 export { type ConfigFile, configSchema, type Env };
@@ -49,6 +50,8 @@ export interface Config extends Pick<ParsedConfig, 'models' | 'encryption' | 'si
   agents: Record<string, AgentConfig>;
   delegation: 'cheapest' | 'first';
   domains: Record<string, string>;
+  plans?: Record<string, string>;
+  triggers?: Record<string, TriggerConfig>;
   connections: Record<string, ConnectionConfig>;
   secrets: string[];
   allow: { scripts: boolean; hosts: string[]; env: string[]; workflows: string[] };
@@ -134,6 +137,8 @@ export async function loadConfig(options: ConfigOptions): Promise<Config> {
     home,
     tools,
     domains,
+    plans: mapValues(given.plans, (path) => resolve(folder, path)),
+    triggers: given.triggers ?? {},
     models: given.models,
     mcpServers: Object.fromEntries(Object.entries(servers).filter(([, server]) => !server.disabled)),
     agents: given.agents ?? {},

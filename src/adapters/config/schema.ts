@@ -4,7 +4,9 @@ import { effort } from '../../plan/chat.js';
 import { duration, usd } from '../../plan/units.js';
 import { modelsSchema } from './models.js';
 import { teamSettings } from './team.js';
+import { checkTriggers, triggerSettings } from './triggers.js';
 import { variable } from './variables.js';
+import { webhooksSchema } from './webhooks.js';
 
 const names = z.array(z.string());
 const count = z.number().int().positive();
@@ -94,7 +96,7 @@ const store = z.strictObject({
   cacheMb: z.number().nonnegative().optional().describe('Default 32.'),
 });
 
-export const configSchema = z.strictObject({
+const settings = z.strictObject({
   $schema: z.string().optional(),
   models: modelsSchema.optional(),
   tools: names.optional().describe('Modules that export tools made with `defineTool`.'),
@@ -159,16 +161,16 @@ export const configSchema = z.strictObject({
       otlpEndpoint: z.string().optional().describe('Receives OpenTelemetry traces.'),
     })
     .optional(),
-  webhooks: z
-    .array(z.strictObject({ url: z.string(), headers: texts.optional() }))
-    .optional()
-    .describe('Told when a gate opens. `${NAME}` is a variable of the worker.'),
+  ...triggerSettings,
+  webhooks: webhooksSchema,
   mcp: z
     .strictObject({
       answerGates: z.boolean().optional().describe('Lets `planwright mcp` answer gates. Default false.'),
     })
     .optional(),
 });
+
+export const configSchema = settings.superRefine(checkTriggers);
 
 /** The configuration as it may be written. */
 export type ConfigFile = z.input<typeof configSchema>;

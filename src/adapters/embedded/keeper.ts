@@ -3,12 +3,17 @@ import { existsSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isRunning } from '../process-id.js';
 import { stopAll } from './index.js';
-import { countActiveRuns, tryPort } from './server.js';
+import { countActiveRuns, hasSchedules, type Server, tryPort } from './server.js';
 import { pathsOf, readState, type State, withState } from './state.js';
 
 const idleMs = Number(process.argv[2]) * 1000;
 const project = { workspace: process.cwd(), env: process.env };
 let activeAt = Date.now();
+
+/** A schedule starts nothing on a server that has stopped. */
+async function hasWork(server: Server): Promise<boolean> {
+  return (await countActiveRuns(server, new Date(Date.now() - idleMs))) > 0 || hasSchedules(server);
+}
 
 async function isUnneeded({ server, users, usedAt }: State): Promise<boolean> {
   if (!server) return true;
@@ -16,7 +21,7 @@ async function isUnneeded({ server, users, usedAt }: State): Promise<boolean> {
   // The worker would poll whichever server took the port next, and run another project's tasks.
   if (!serving && (await tryPort(server.port)) === undefined) return true;
   if (users.length > 0 || Date.now() - Math.max(usedAt, activeAt) < idleMs) return false;
-  if (!serving || (await countActiveRuns(server, new Date(Date.now() - idleMs)).catch(() => 1)) === 0) return true;
+  if (!serving || !(await hasWork(server).catch(() => true))) return true;
   activeAt = Date.now();
   return false;
 }

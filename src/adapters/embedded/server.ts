@@ -100,6 +100,10 @@ export async function countActiveRuns(server: Server, since = new Date()): Promi
   return Number(reply.count ?? 0);
 }
 
+export async function hasSchedules(server: Server): Promise<boolean> {
+  return (await temporal(server, ['schedule', 'list', '-o', 'jsonl'])).trim() !== '';
+}
+
 async function temporal({ binary, port }: Pick<Server, 'binary' | 'port'>, args: string[]): Promise<string> {
   const target = ['--address', `${HOST}:${port}`, '--namespace', 'default'];
   // A profile in the user's own Temporal settings could add TLS or an API key.

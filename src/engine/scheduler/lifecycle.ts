@@ -64,6 +64,7 @@ export function hold(s: Scheduler, node: Node, wait: Wait): void {
   node.passed = true;
   move(s, node, 'held', wait.reason === 'unknown-outcome' ? 'unknown' : 'waiting', wait);
   if (wait.gate) s.index.justGated.push(node);
+  else if (wait.renews === undefined) s.index.commands.push({ type: 'task-waits', id: node.spec.id });
 }
 
 export function end(s: Scheduler, node: Node, status: TaskStatus, reason?: string): void {

@@ -284,6 +284,8 @@ export type Command =
   | Start
   | { type: 'abort'; id: string; ticket: number }
   | { type: 'gate-opened'; id: string }
+  /** For anything but a gate. */
+  | { type: 'task-waits'; id: string }
   | { type: 'replan'; causes: ReplanCause[] }
   /** The same plan is to be taken up again, without its failures. */
   | { type: 'retry' }

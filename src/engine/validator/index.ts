@@ -70,7 +70,12 @@ function checkSubPlanInputs({ inputs: declared = {} }: Plan, given: JsonObject):
 
 /** Paths start at the step's inputs. */
 function checkSubPlan(step: Step, parent: Plan, context: ValidationContext): Diagnostic[] {
-  if (!definitionOf(step).text.subPlan || !isObject(step.inputs?.['plan'])) return [];
+  if (!definitionOf(step).text.subPlan) return [];
+  if (typeof step.inputs?.['plan'] === 'string') {
+    const hint = 'The worker and the commands look names up. For a check of your own, put the plan in its place.';
+    return [error('unknown-plan', 'The sub-plan is only a name.', { hint, path: ['plan'] })];
+  }
+  if (!isObject(step.inputs?.['plan'])) return [];
   const { plan: written, inputs: given = {}, constraints } = step.inputs;
   const problems = new DiagnosticList();
   const { value: plan, diagnostics } = readValue(written, planSchema);

@@ -42,10 +42,12 @@ export interface TemplateSite {
   path: Path;
 }
 
-const ROOTS = ['inputs', 'tasks', 'item', 'index', 'output', 'secrets'];
+const ROOTS = ['inputs', 'tasks', 'item', 'index', 'output', 'secrets', 'run'];
+const RUN_FIELDS = ['id', 'startedAt', 'scheduledAt'];
 const OTHER_NAMES: Record<string, string> = {
   steps: 'Write tasks.ID.output.',
   env: 'Write secrets.NAME for an environment variable that the worker lists, or use inputs.NAME.',
+  event: '"event" belongs to a trigger\'s "inputs". Pass what the plan needs from there, and write inputs.NAME.',
   facts: '"facts" belongs to domain files. In a plan, write tasks.ID.output.',
 };
 
@@ -106,6 +108,13 @@ function checkInput(reference: Reference, { plan }: PlanLookup): Diagnostic | un
   return (reference.guard === 'tested' ? warning : error)('bad-reference', `The plan has no input "${key}".`, { hint });
 }
 
+function checkRun({ path: [field] }: Reference, lookup: PlanLookup): Diagnostic | undefined {
+  if (field === undefined || RUN_FIELDS.includes(String(field))) return undefined;
+  const hint =
+    lookup.indexOf('run') >= 0 ? 'For the task, write tasks.run.output.' : suggest(String(field), RUN_FIELDS);
+  return badReference(`"run" has no "${field}".`, hint);
+}
+
 /** A secret that is encoded, cut or compared could no longer be found and removed from what is stored. */
 function changesSecret(node: ASTNode, references: Reference[]): boolean {
   const secrets = references.filter(({ root, start }) => root === 'secrets' && start >= node.start && start < node.end);
@@ -158,6 +167,7 @@ function checkReference(
   const [field] = site.path;
   if (root === 'tasks') return checkTask(reference, site, lookup);
   if (root === 'inputs') return checkInput(reference, lookup);
+  if (root === 'run') return checkRun(reference, lookup);
   if (root === 'secrets') return checkSecret(reference, expression, site, lookup);
   if (root === 'item' || root === 'index') {
     if (task?.forEach === undefined)

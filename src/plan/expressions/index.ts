@@ -10,7 +10,18 @@ import { Meter, toJson, toText } from './values.js';
 
 export { hasExpression } from '../braces.js';
 
+/** What `run` stands for. It is the same through every replan and retry. Times are ISO text. */
+export interface RunValues {
+  id: string;
+  startedAt: string;
+  /** When a schedule meant it to start. For any other run, when it did. */
+  scheduledAt: string;
+}
+
 export interface Scope {
+  run?: RunValues;
+  /** Only in a trigger: the delivery that it has received. */
+  event?: JsonObject;
   inputs?: JsonObject;
   tasks?: Record<string, { status: TaskStatus; output: Json }>;
   item?: Json;
@@ -27,8 +38,8 @@ export type Rename = (root: string, name: string) => string | undefined;
 
 function evaluator(scope: Scope): Rewrite {
   const meter = new Meter();
-  const { inputs = {}, tasks = {}, secrets = {}, item, output, index } = scope;
-  const variables = { inputs, tasks, secrets, item, output, index: index === undefined ? undefined : BigInt(index) };
+  const { inputs = {}, tasks = {}, secrets = {}, index } = scope;
+  const variables = { ...scope, inputs, tasks, secrets, index: index === undefined ? undefined : BigInt(index) };
   return (template) => {
     const parts = parseTemplate(template);
     const sole = soleExpression(parts);

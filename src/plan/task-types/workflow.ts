@@ -20,7 +20,10 @@ export function writtenTasks({ inputs: { plan } = {} }: StepFields): JsonObject[
 export const workflow = defineTaskType({
   name: 'workflow',
   inputs: z.strictObject({
-    plan: jsonObject.optional().describe('A sub-plan. Its expressions see only its own tasks and inputs.'),
+    plan: z
+      .union([jsonObject, z.string()])
+      .optional()
+      .describe('A sub-plan, or the name of a configured one. Its expressions see only its own tasks and inputs.'),
     goal: z.string().optional(),
     domain: z.string().optional(),
     strategy: z.string().optional(),
