@@ -75,7 +75,9 @@ describe('writing CSV', () => {
     const cell = fc.string({ unit: fc.constantFrom(...',;|\t"\n\r 0é'.split('')) }).map((text) => `x${text}`);
     const table = fc.array(fc.record({ a: cell, b: cell }, { noNullPrototype: true }));
     fc.assert(
-      fc.property(table, (rows) => expect(readCsv(writeCsv(rows))).toEqual(rows)),
+      fc.property(table, (rows) => {
+        expect(readCsv(writeCsv(rows))).toEqual(rows);
+      }),
       { seed: 1, numRuns: 200 },
     );
   });
