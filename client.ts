@@ -7,6 +7,7 @@ import { failureOf, Run } from './src/client/run.js';
 import { type ConnectOptions, Session } from './src/client/session.js';
 import { startExecution } from './src/client/start.js';
 import { PlanwrightError } from './src/plan/failure.js';
+import { withoutBigInts } from './src/plan/long-integer.js';
 import type { Plan } from './src/plan/schema.js';
 import { readPlan, storeRequest } from './src/run/archive.js';
 import type { RunRequest } from './src/contract/messages.js';
@@ -54,7 +55,8 @@ class Planwright {
 
   async start(request: RunRequest, { id = newId(request), ifDifferent = 'attach' }: StartOptions = {}): Promise<Run> {
     const { session } = this;
-    const [input] = await Promise.all([storeRequest(session.store, request), session.wantWorker()]);
+    const exact = { ...request, inputs: withoutBigInts(request.inputs) };
+    const [input] = await Promise.all([storeRequest(session.store, exact), session.wantWorker()]);
     const goal = request.goal ?? request.plan?.goal ?? '';
     const started = await startExecution(session, {
       id,
@@ -65,7 +67,7 @@ class Planwright {
     });
     if (!started) {
       const { checkSameRequest } = await import('./src/client/same-request.js');
-      await checkSameRequest(session, id, request, ifDifferent);
+      await checkSameRequest(session, id, exact, ifDifferent);
     }
     return new Run(session, id, !started);
   }

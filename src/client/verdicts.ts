@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { PlanwrightError } from '../plan/failure.js';
 import { writeJson } from '../plan/json-text.js';
 import { LIMITS } from '../plan/limits.js';
-import { holdsLong } from '../plan/long-integer.js';
+import { holdsLong, withoutBigInts } from '../plan/long-integer.js';
 import { REVIEW_ID, totalOf } from '../plan/statuses.js';
 import { type Entry, readEntries } from '../contract/record.js';
 import type { AnswerReceipt, RunStatus } from '../contract/status.js';
@@ -24,7 +24,8 @@ const POLL_MS = { first: 20, most: 500 };
 
 /** A payload would turn a long integer into text. */
 export function exactly<Name extends string>(name: Name, message: Partial<Record<Name, unknown>>): object {
-  return holdsLong(message[name]) ? { [name]: undefined, json: writeJson(message[name]) } : {};
+  const value = withoutBigInts(message[name]);
+  return holdsLong(value) ? { [name]: undefined, json: writeJson(value) } : { [name]: value };
 }
 
 export function checkSize(message: object): void {

@@ -33,20 +33,37 @@ export function integerOf(integer: bigint | string): Json {
   return spellsLong(digits) ? (new LongInteger(digits) as unknown as Json) : Number(integer);
 }
 
-export function holdsLong(value: unknown): boolean {
+type Guard<Kind> = (value: unknown) => value is Kind;
+
+function holds(value: unknown, isWanted: Guard<unknown>): boolean {
+  if (isWanted(value)) return true;
   if (typeof value !== 'object' || value === null) return false;
-  return isLong(value) || (Array.isArray(value) ? value : Object.values(value)).some(holdsLong);
+  return (Array.isArray(value) ? value : Object.values(value)).some((member) => holds(member, isWanted));
+}
+
+function replaced<T, Kind>(value: T, isWanted: Guard<Kind>, change: (wanted: Kind) => unknown): T {
+  function copy(member: unknown): unknown {
+    if (isWanted(member)) return change(member);
+    // A date or a long integer is written by its own `toJSON`.
+    if (typeof member !== 'object' || member === null || isLong(member) || member instanceof Date) return member;
+    if (Array.isArray(member)) return member.map(copy);
+    return Object.fromEntries(Object.entries(member).map(([key, inner]) => [key, copy(inner)]));
+  }
+  return holds(value, isWanted) ? (copy(value) as T) : value;
+}
+
+export function holdsLong(value: unknown): boolean {
+  return holds(value, isLong);
 }
 
 /** Replaces each long integer. A value that holds none is returned as it is. */
 export function mapLongs<T>(value: T, change: (long: LongInteger) => unknown): T {
-  function copy(member: unknown): unknown {
-    if (typeof member !== 'object' || member === null) return member;
-    if (isLong(member)) return change(member);
-    if (Array.isArray(member)) return member.map(copy);
-    return Object.fromEntries(Object.entries(member).map(([key, inner]) => [key, copy(inner)]));
-  }
-  return holdsLong(value) ? (copy(value) as T) : value;
+  return replaced(value, isLong, change);
+}
+
+/** What a program gives us, with each `bigint` as the integer that it is. */
+export function withoutBigInts<T>(value: T): T {
+  return replaced(value, (member) => typeof member === 'bigint', integerOf);
 }
 
 /**

@@ -48,6 +48,20 @@ outputs: { result: '\${{ tasks.kinds.output }}' }
   expect(await harness.read('out.json')).toBe('[\n  7615917337495251232\n]\n');
 });
 
+it('takes a bigint from a program', async () => {
+  const harness = await createHarness();
+  onTestFinished(harness.close);
+  const plan = {
+    inputs: { ids: {} },
+    tasks: [approval('ask', { data: {} })],
+    outputs: { json: '${{ toJson([inputs.ids, tasks.ask.output.data]) }}' },
+  };
+  const run = await harness.start({ plan, inputs: { ids: [BigInt(ID), 7n] } });
+  await harness.gate(run, 'ask');
+  await run.approve('ask', { data: { id: -BigInt(ID) } });
+  expect(await run.outputs()).toEqual({ json: `[[${ID},7],{"id":-${ID}}]` });
+});
+
 it('takes a long integer from an assistant', async () => {
   const harness = await createHarness();
   onTestFinished(harness.close);
