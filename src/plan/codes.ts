@@ -13,6 +13,7 @@ export const CODES = {
     'bad-input': "A task's inputs, as evaluated, are not valid",
     'bad-reference': 'An expression reads something that is not there',
     'bad-request': 'A request to start a run is not valid',
+    'bad-signature': "The delivery is not signed with the trigger's secret",
     'bad-selection': 'The selected intents cannot be read',
     'bad-thresholds': 'The routing thresholds are out of order',
     'bad-url': 'A URL cannot be requested',
@@ -115,7 +116,6 @@ export const CODES = {
   },
   denied: {
     'answer-not-allowed': "An assistant may not give a person's answer",
-    'bad-signature': "The delivery is not signed with the trigger's secret",
     'constraint-violation': 'A task breaks a constraint',
     'host-name-not-allowed': 'The server is not configured for the host name in the request',
     'host-not-allowed': 'The worker may not reach the host',

@@ -77,6 +77,7 @@ test('it runs and inspects, but answers a gate only when the configuration allow
     'resolve',
     'budget',
     'replan',
+    'triggers_apply',
   ]);
   await expect(careful.call('approve', { run: 'assisted', task: 'review' })).rejects.toThrow(/not found/);
 
