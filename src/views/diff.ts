@@ -15,7 +15,7 @@ export interface FieldChange {
 
 const MOST_SHOWN = 60;
 
-function settingsOf({ goal, inputs, constraints, resources, execution, retry, outputs }: Plan): object {
+export function settingsOf({ goal, inputs, constraints, resources, execution, retry, outputs }: Plan): object {
   const budgetUsd = constraints?.budgetUsd ?? DEFAULTS.budgetUsd;
   return { goal, inputs, constraints: { ...constraints, budgetUsd }, resources, execution, retry, outputs };
 }

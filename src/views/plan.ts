@@ -13,7 +13,7 @@ export interface PlanOptions extends ViewOptions {
   maxTasks?: number;
 }
 
-interface Write {
+export interface Write {
   id: string;
   step: Step;
   task: Task;
@@ -24,7 +24,7 @@ interface Write {
 const MOST_NOTES = 20;
 const MOST_LINES_OF_A_WRITE = 200;
 
-function withSubTasks(tasks: Task[]): Task[] {
+export function withSubTasks(tasks: Task[]): Task[] {
   if (!tasks.some((task) => definitionOf(task).text.subPlan)) return tasks;
   return tasks.flatMap((task) => {
     const inner = withSubTasks(subTasksOf(task));
@@ -32,7 +32,7 @@ function withSubTasks(tasks: Task[]): Task[] {
   });
 }
 
-function writesOf(task: Task, catalog: Catalog): Write[] {
+export function writesOf(task: Task, catalog: Catalog): Write[] {
   const open = describeOpenWrites(task, catalog);
   const found: Write[] = writes(task, catalog) || open ? [{ id: task.taskId, step: task, task, open }] : [];
   const undo = task.compensate;

@@ -5,7 +5,7 @@ import { fit, painter, type Tone, type ViewOptions } from './style.js';
 import { plural, thousands, usd } from '../text/format.js';
 import { editLines } from './waiting.js';
 
-const OUTCOMES: Record<WriteOutcome, string> = {
+export const OUTCOMES: Record<WriteOutcome, string> = {
   done: 'done',
   failed: 'failed',
   unknown: 'outcome unknown',

@@ -1,4 +1,5 @@
 // A picture of thousands of boxes shows nothing, so a large plan is folded into groups of like tasks.
+import { type Counts, emptyCounts } from '../../contract/status.js';
 import { buildGraph, neighbours } from '../../engine/graph/index.js';
 import type { Plan } from '../../plan/schema.js';
 import type { TaskStatus } from '../../plan/statuses.js';
@@ -86,10 +87,16 @@ function foldings({ subGoals = [] }: Plan, deepest: number): Folding[] {
   ];
 }
 
+export function countStatuses(all: { status?: TaskStatus }[]): Counts {
+  const counts = emptyCounts();
+  for (const { status } of all) if (status) counts[status]++;
+  return counts;
+}
+
 /** `3 failed, 1,997 succeeded`. */
 export function tally(all: { status?: TaskStatus }[]): string {
-  const counts = URGENCY.map((status) => [all.filter((one) => one.status === status).length, status] as const);
-  return counts.flatMap(([count, status]) => (count > 0 ? `${thousands(count)} ${status}` : [])).join(', ');
+  const counts = countStatuses(all);
+  return URGENCY.flatMap((status) => (counts[status] > 0 ? `${thousands(counts[status])} ${status}` : [])).join(', ');
 }
 
 function boxSubtitle(members: Shown[]): string {
@@ -104,6 +111,11 @@ function boxSubtitle(members: Shown[]): string {
   return [task.tool ?? task.type, task.forEach !== undefined && 'for each', status].filter(Boolean).join(' · ');
 }
 
+function standing(members: Shown[]): Pick<Box, 'subtitle' | 'status'> {
+  const present = new Set(members.map((one) => one.status));
+  return { subtitle: boxSubtitle(members), status: URGENCY.find((status) => present.has(status)) };
+}
+
 function toBox(members: Shown[], folding?: Folding): Box {
   const [first] = members as [Shown];
   const family = taskFamily(first);
@@ -113,8 +125,7 @@ function toBox(members: Shown[], folding?: Folding): Box {
   return {
     members,
     title: members.length === 1 ? first.task.taskId : groupTitle(),
-    subtitle: boxSubtitle(members),
-    status: URGENCY.find((status) => members.some((one) => one.status === status)),
+    ...standing(members),
     critical: members.some((one) => one.critical),
     gate: members.some((one) => one.gate !== undefined),
     writes: members.some((one) => one.writes),
@@ -184,4 +195,14 @@ export function fold(plan: Plan, tasks: Shown[], criticalPath: string[], most: n
   const needed = essential([...arrows.values()], boxes.length);
   const stillTooMany = needed.length > 3 * most && boxes.length > 2 * BANDS;
   return stillTooMany ? fold(plan, tasks, criticalPath, Math.floor(boxes.length / 2)) : { boxes, arrows: needed };
+}
+
+/** The same boxes and arrows, for the same tasks at another moment of their run. */
+export function refold({ boxes, arrows }: Picture, tasks: Shown[]): Picture {
+  const now = new Map(tasks.map((shown) => [shown.task, shown]));
+  const updated = boxes.map((box) => {
+    const members = box.members.map(({ task }) => now.get(task)!);
+    return { ...box, members, ...standing(members) };
+  });
+  return { boxes: updated, arrows };
 }

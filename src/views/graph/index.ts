@@ -12,7 +12,7 @@ export const GRAPH_FORMATS = ['mermaid', 'dot', 'svg', 'html'] as const;
 export type GraphFormat = (typeof GRAPH_FORMATS)[number];
 
 /** Past this many tasks, like ones are folded together. Mermaid refuses 500 edges; DOT is for tools, and keeps all. */
-const MOST_BOXES: Record<GraphFormat, number> = { mermaid: 160, dot: Infinity, svg: 80, html: 80 };
+export const MOST_BOXES: Record<GraphFormat, number> = { mermaid: 160, dot: Infinity, svg: 80, html: 80 };
 
 export function renderGraph(view: GraphView, format: GraphFormat): string {
   const { plan, estimated } = view;

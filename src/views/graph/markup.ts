@@ -8,7 +8,7 @@ class Markup {
 export type { Markup };
 export type Content = Markup | string | number | false | undefined | Content[];
 
-function toMarkup(content: Content): string {
+export function toMarkup(content: Content): string {
   if (content instanceof Markup) return content.source;
   if (Array.isArray(content)) return content.map(toMarkup).join('');
   if (content === false || content === undefined) return '';

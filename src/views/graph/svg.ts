@@ -2,7 +2,8 @@ import { Graph, layout } from '@dagrejs/dagre';
 import { fit } from '../style.js';
 import { type Arrow, type Box, markedTitle, type Picture } from './fold.js';
 import { type Markup, markup, trusted } from './markup.js';
-import { DARK, LIGHT, type Palette, STATUS_COLOURS } from './palette.js';
+import { DARK, LIGHT } from './palette.js';
+import { graphStyle } from './style.js';
 
 interface Point {
   x: number;
@@ -27,27 +28,6 @@ const LONGEST_TITLE = 34;
 const LONGEST_SUBTITLE = 44;
 /** The text is monospaced, so that its width is known without a browser. */
 const EM = { title: 7.9, subtitle: 6.7 };
-
-export function graphStyle(colours: Palette): string {
-  const byStatus = Object.entries(STATUS_COLOURS).map(
-    ([status, { fill, stroke }]) => `.box.${status} .shape{fill:${colours[fill]};stroke:${colours[stroke]}}`,
-  );
-  return `
-.graph{font-family:ui-monospace,SFMono-Regular,Menlo,Consolas,"DejaVu Sans Mono",monospace}
-.graph .ground{fill:${colours.page}}
-.graph text{fill:${colours.muted};font-size:11px}
-.graph .title{fill:${colours.text};font-size:13px;font-weight:600}
-.box .shape{fill:${colours.panel};stroke:${colours.line};stroke-width:1.2}
-${byStatus.join('\n')}
-.box.skipped .shape,.box.cancelled .shape{stroke-dasharray:4 3}
-.box .halo{fill:none;stroke:${colours.critical};stroke-width:2}
-.box .tag{fill:${colours.amber};font-size:10px}
-.arrow path{fill:none;stroke:${colours.line};stroke-width:1.2}
-.arrow.critical path{stroke:${colours.critical};stroke-width:2.2}
-.arrow text{stroke:${colours.page};stroke-width:5;paint-order:stroke}
-.head{fill:${colours.line}}
-.head.critical{fill:${colours.critical}}`;
-}
 
 function boxLines(box: Box): { title: string; subtitle: string; tag: string } {
   const tag = [box.gate && 'gate', box.writes && 'writes'].filter(Boolean).join(' ');

@@ -48,7 +48,28 @@ export function spanning(spans: (Span | undefined)[]): Span | undefined {
   );
 }
 
-export function gather({ plan, catalog, estimated, status, records = [] }: GraphView): Shown[] {
+/** What the plan alone says of each task. */
+export function gatherPlan({ plan, catalog, estimated }: GraphView): Shown[] {
+  const critical = new Set(estimated?.criticalPath);
+  const planned = new Map(estimated?.schedule.map((slot) => [slot.taskId, slot]));
+  const expected = new Map(estimated?.tasks.map((task) => [task.taskId, task.costUsd.expected]));
+  return plan.tasks.map((task) => ({
+    task,
+    status: undefined,
+    record: undefined,
+    children: [],
+    critical: critical.has(task.taskId),
+    writes: writes(task, catalog),
+    gate: describeGate(task, plan, catalog),
+    planned: planned.get(task.taskId),
+    actual: undefined,
+    expectedUsd: expected.get(task.taskId) ?? 0,
+    spentUsd: 0,
+  }));
+}
+
+/** The same tasks, in the same order, as they stand in a run. */
+export function withProgress(tasks: Shown[], { status, records = [] }: Pick<GraphView, 'status' | 'records'>): Shown[] {
   const byId = new Map<string, TaskRecord>(status?.tasks.map((task) => [task.taskId, task]));
   for (const record of records) byId.set(record.taskId, record);
   const children = new Map<string, TaskRecord[]>();
@@ -64,24 +85,20 @@ export function gather({ plan, catalog, estimated, status, records = [] }: Graph
   const recordSpan = ({ startedAt, endedAt = now }: Partial<TaskRecord> = {}): Span | undefined =>
     startedAt === undefined ? undefined : { start: (startedAt - first) / 1000, end: (endedAt - first) / 1000 };
 
-  const critical = new Set(estimated?.criticalPath);
-  const planned = new Map(estimated?.schedule.map((slot) => [slot.taskId, slot]));
-  const expected = new Map(estimated?.tasks.map((task) => [task.taskId, task.costUsd.expected]));
-  return plan.tasks.map((task) => {
-    const record = byId.get(task.taskId);
-    const expansion = children.get(task.taskId) ?? [];
+  return tasks.map((shown) => {
+    const record = byId.get(shown.task.taskId);
+    const expansion = children.get(shown.task.taskId) ?? [];
     return {
-      task,
+      ...shown,
       status: status && (record?.status ?? 'pending'),
       record,
       children: expansion,
-      critical: critical.has(task.taskId),
-      writes: writes(task, catalog),
-      gate: describeGate(task, plan, catalog),
-      planned: planned.get(task.taskId),
       actual: spanning([record, ...expansion].map((one) => recordSpan(one))),
-      expectedUsd: expected.get(task.taskId) ?? 0,
       spentUsd: expansion.reduce((sum, child) => sum + (child.costUsd ?? 0), record?.costUsd ?? 0),
     };
   });
+}
+
+export function gather(view: GraphView): Shown[] {
+  return withProgress(gatherPlan(view), view);
 }

@@ -1,30 +1,23 @@
-import { DARK, LIGHT, type Palette, STATUS_COLOURS } from '../palette.js';
-import { graphStyle } from '../svg.js';
+import { DARK, LIGHT, type Palette } from '../palette.js';
+import { DRAWING_STYLE } from '../style.js';
 
 function theme(scheme: string, colours: Palette): string {
   const variables = Object.entries(colours).map(([name, colour]) => `--${name}:${colour}`);
   return `{color-scheme:${scheme};${variables.join(';')}}`;
 }
 
-const VARIABLES = Object.fromEntries(Object.keys(LIGHT).map((name) => [name, `var(--${name})`])) as Palette;
-
-const BY_STATUS = Object.entries(STATUS_COLOURS).map(
-  ([status, { stroke, fill }]) => `.${status}{--stroke:var(--${stroke});--fill:var(--${fill})}`,
-);
-
 export const STYLE = `
 :root${theme('light', LIGHT)}
 @media (prefers-color-scheme:dark){:root:not([data-theme=light])${theme('dark', DARK)}}
 :root[data-theme=dark]${theme('dark', DARK)}
-${BY_STATUS.join('\n')}
 *{box-sizing:border-box}
 body{margin:0;padding:20px 388px 48px 28px;background:var(--page);color:var(--text);font:14px/1.5 system-ui,sans-serif}
 h1{margin:0;font-size:24px;line-height:1.25;overflow-wrap:anywhere}
 h2{margin:28px 0 8px;font-size:16px}
 h3{margin:16px 0 4px;font-size:15px;overflow-wrap:anywhere}
 p,dl,dd,pre{margin:0}
-pre,h3,.pill,.chart tbody,.diff{font-family:ui-monospace,SFMono-Regular,Menlo,Consolas,"DejaVu Sans Mono",monospace}
-.muted,dt,.legend,.chart thead{color:var(--muted)}
+pre,h3,.pill,.diff{font-family:ui-monospace,SFMono-Regular,Menlo,Consolas,"DejaVu Sans Mono",monospace}
+.muted,dt,.legend{color:var(--muted)}
 button,input{padding:2px 10px;border:1px solid var(--rule);border-radius:6px;background:var(--page);color:inherit;font:inherit}
 button,[data-box],summary{cursor:pointer}
 #theme,#zoom{float:right;margin-left:auto;font-size:12px}
@@ -34,29 +27,10 @@ button,[data-box],summary{cursor:pointer}
 .pill{padding:1px 8px;border:1px solid var(--stroke,var(--line));border-radius:12px;background:var(--fill,var(--page));color:var(--text);font-size:12px;font-weight:400;overflow-wrap:anywhere}
 .alert{margin-top:12px;padding:8px 12px;border-left:3px solid var(--stroke);background:var(--fill);overflow-wrap:anywhere}
 .legend{display:flex;align-items:center;gap:20px;margin-bottom:6px;font-size:12px}
-.key{display:inline-block;width:16px;height:7px;margin-right:6px;border-radius:2px}
-.key.critical{height:3px;vertical-align:middle;background:var(--critical)}
 #canvas{overflow:auto;padding:8px;border:1px solid var(--rule);border-radius:8px}
 #canvas svg{display:block;margin:auto;max-width:100%;height:auto}
 #canvas.full svg{max-width:none}
-${graphStyle(VARIABLES)}
-.box{outline:none}
-.box:hover .shape,.box:focus-visible .shape,.box.selected .shape{stroke:var(--text);stroke-width:2}
-.arrow.selected path{stroke:var(--text)}
-.chart{width:100%;border-collapse:collapse;font-size:12px}
-.chart td,.chart th{padding:3px 8px;font-weight:400;text-align:right;white-space:nowrap}
-.chart tbody th{max-width:260px;overflow:hidden;text-align:left;text-overflow:ellipsis}
-.chart tbody tr{border-top:1px solid var(--rule)}
-.chart tr:hover,.chart tr.selected{background:var(--panel)}
-.chart td:has(.axis){padding:0}
-.axis{display:flex;justify-content:space-between}
-.track{position:relative;width:100%}
-.bar{position:absolute;top:7px;height:10px;min-width:3px;border-radius:2px}
-.ran .bar{top:4px;height:7px}
-.ran .bar.actual{top:13px}
-.estimate{border:1px solid var(--line);background:var(--rule)}
-.estimate.critical{border-color:var(--critical);background:color-mix(in srgb,var(--critical) 30%,var(--page))}
-.actual{background:var(--stroke,var(--green))}
+${DRAWING_STYLE}
 details{margin-bottom:8px;padding:8px 12px;border:1px solid var(--rule);border-radius:8px}
 details p{margin-top:6px;overflow-wrap:anywhere}
 .diff{margin:8px 0;padding:0;list-style:none;font-size:12px}

@@ -1,8 +1,8 @@
-import { fit } from '../../style.js';
-import { seconds, thousands, usd } from '../../../text/format.js';
-import type { Box, Picture } from '../fold.js';
-import { type Content, type Markup, markup } from '../markup.js';
-import { type Span, spanning } from '../view.js';
+import { fit } from '../style.js';
+import { seconds, thousands, usd } from '../../text/format.js';
+import type { Box, Picture } from './fold.js';
+import { type Content, type Markup, markup } from './markup.js';
+import { type Span, spanning } from './view.js';
 
 const MOST_COSTS = 25;
 
@@ -13,11 +13,11 @@ interface Row {
   actual?: Span;
 }
 
-function bar(kind: string, span: Span | undefined, scale: number): Content {
-  return (
-    span &&
-    markup`<i class="bar ${kind}" style="left:${(100 * span.start) / scale}%;width:${(100 * (span.end - span.start)) / scale}%"></i>`
-  );
+/** In SVG, which takes a size as an attribute: a strict content security policy allows no `style`. */
+function bar(kind: string, span: Span | undefined, scale: number, top: number): Content {
+  if (!span) return undefined;
+  const width = Math.max(0.1, (100 * (span.end - span.start)) / scale);
+  return markup`<rect class="bar ${kind}" x="${(100 * span.start) / scale}%" y="${top}" width="${width}%" height="5" rx="1"/>`;
 }
 
 /** Each row has its estimate above and what happened below, on one scale. */
@@ -28,13 +28,13 @@ function chart(rows: Row[], format: (amount: number) => string): Markup {
   const lines = rows.map(({ box, at, estimate, actual }) => {
     const name = fit(box.title, 60) + (box.members.length > 1 ? ` (${thousands(box.members.length)})` : '');
     const bars = [
-      bar(box.critical ? 'estimate critical' : 'estimate', estimate, scale),
-      bar(`actual ${box.status}`, actual, scale),
+      bar(box.critical ? 'estimate critical' : 'estimate', estimate, scale, ran ? 2 : 6),
+      bar(`actual ${box.status}`, actual, scale, 11),
     ];
-    return markup`<tr data-box="${at}"><th scope="row">${name}</th><td class="track">${bars}</td><td>${amount(estimate)}</td>${ran && markup`<td>${amount(actual)}</td>`}</tr>\n`;
+    return markup`<tr data-box="${at}"><th scope="row">${name}</th><td class="track"><svg aria-hidden="true">${bars}</svg></td><td>${amount(estimate)}</td>${ran && markup`<td>${amount(actual)}</td>`}</tr>\n`;
   });
   const ticks = [0, 0.5, 1].map((share) => markup`<span>${format(share * scale)}</span>`);
-  return markup`<table class="chart ${ran && 'ran'}"><thead><tr><td></td><td><div class="axis">${ticks}</div></td><th><i class="key estimate"></i>Estimate</th>${
+  return markup`<table class="chart"><thead><tr><td></td><td><div class="axis">${ticks}</div></td><th><i class="key estimate"></i>Estimate</th>${
     ran && markup`<th><i class="key actual"></i>Actual</th>`
   }</tr></thead><tbody>\n${lines}</tbody></table>`;
 }
