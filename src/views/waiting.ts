@@ -90,12 +90,13 @@ function partsOf(value: Json): string[] {
 }
 
 /** Equal entries are counted, so that a row which was doubled shows as added. */
-function without(parts: string[], others: string[]): string[] {
+export function without<T>(parts: T[], others: T[]): T[] {
   const counts = new Map<string, number>();
-  for (const part of others) counts.set(part, (counts.get(part) ?? 0) + 1);
+  for (const text of others.map(canonical)) counts.set(text, (counts.get(text) ?? 0) + 1);
   return parts.filter((part) => {
-    const count = counts.get(part) ?? 0;
-    counts.set(part, count - 1);
+    const text = canonical(part);
+    const count = counts.get(text) ?? 0;
+    counts.set(text, count - 1);
     return count <= 0;
   });
 }

@@ -1,0 +1,50 @@
+// One field of a value: shown, or being edited.
+import { createContext, type VNode } from 'preact';
+import { useContext } from 'preact/hooks';
+import { asText, type Json } from '../../src/plan/json.js';
+import { plain } from '../../src/text/format.js';
+import { bind } from '../parts/forms.js';
+import { type Edits, expectedOf, keyOf, type Path, typedAs } from './edits.js';
+
+export interface Editor {
+  edits: Edits;
+  /** Without it, the edits are only shown. */
+  change?(path: Path, text: string | null | undefined): void;
+}
+
+export const Editing = createContext<Editor>({ edits: new Map() });
+
+/** Control codes and direction overrides are spelt out, so that one value cannot pose as another. */
+export function visible(text: string): string {
+  const spell = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
+  return text.replace(/[\p{Cc}\p{Cf}]/gu, (mark) => (mark === '\r' || plain(mark) ? mark : spell(mark)));
+}
+
+export function Cell({ value, path, label, frozen }: { value: Json | undefined; path: Path; label: string; frozen?: boolean }): VNode {
+  const { edits, change } = useContext(Editing);
+  const original = asText(value);
+  const typed = edits.get(keyOf(path)) ?? undefined;
+  const isInvalid = typed !== undefined && typedAs(value, typed) === undefined;
+  const was = typed !== undefined && <del>{visible(original)}</del>;
+  if (!change || frozen) {
+    return (
+      <>
+        {was}
+        <bdi class={value === null ? 'text muted' : 'text'}>{visible(typed ?? original)}</bdi>
+      </>
+    );
+  }
+  return (
+    <>
+      <textarea
+        rows={1}
+        class={typed === undefined ? 'cell' : 'cell changed'}
+        aria-label={label}
+        aria-invalid={isInvalid}
+        spellcheck={false}
+        {...bind(typed ?? original, (text) => change(path, text === original ? undefined : text))}
+      />
+      {isInvalid ? <small class="error">{expectedOf(value)}</small> : was}
+    </>
+  );
+}

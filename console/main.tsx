@@ -1,0 +1,21 @@
+import '@fontsource-variable/inter/wght.css';
+import './styles/base.css';
+import './styles/shell.css';
+import './styles/parts.css';
+import './styles/pages.css';
+import { QueryClientProvider } from '@tanstack/preact-query';
+import { render } from 'preact';
+import { LocationProvider } from 'preact-iso';
+import { App } from './app.js';
+import { queries } from './live.js';
+import { applyStyles } from './theme.js';
+
+applyStyles();
+render(
+  <QueryClientProvider client={queries}>
+    <LocationProvider scope={/^(?!\/auth\/|\/api\/)/}>
+      <App />
+    </LocationProvider>
+  </QueryClientProvider>,
+  document.body,
+);

@@ -1,0 +1,125 @@
+// A plan's steps in words.
+import { Hand, PenLine } from 'lucide-preact';
+import type { ComponentChildren, VNode } from 'preact';
+import { plural, someOf, thousands, usd } from '../../src/text/format.js';
+import type { Some, StepOutline } from '../../src/views/outline.js';
+import { visible } from '../data/cell.js';
+
+const EXPRESSION = /\$\{\{\s*(.*?)\s*\}\}/s;
+const NAME = String.raw`[\w.-]+`;
+const WORDINGS: [RegExp, string][] = [
+  [/^item$/, 'the item'],
+  [new RegExp(String.raw`^item\.(${NAME})$`), 'the item’s $1'],
+  [/^tasks\.([\w-]+)\.output$/, 'the result of $1'],
+  [new RegExp(String.raw`^tasks\.([\w-]+)\.output\.(${NAME})$`), '$2 from $1'],
+  [new RegExp(String.raw`^secrets\.(${NAME})$`), 'the secret $1'],
+  [new RegExp(String.raw`^inputs\.(${NAME})$`), 'the input $1'],
+];
+
+/** What is filled in only when the step runs is marked, and put in words where it is a plain reference. */
+export function Template({ text }: { text: string }): VNode {
+  const parts = visible(text).split(EXPRESSION);
+  const worded = (written: string): string => {
+    const found = WORDINGS.find(([pattern]) => pattern.test(written));
+    return found ? written.replace(...found) : written;
+  };
+  return (
+    <>
+      {parts.map((part, at) =>
+        at % 2 ? (
+          <var key={at} title={part}>
+            {worded(part)}
+          </var>
+        ) : (
+          part
+        ),
+      )}
+    </>
+  );
+}
+
+interface StepProps {
+  step: StepOutline;
+  /** In place of the step's own estimate. */
+  cost?: ComponentChildren;
+  notes?: string[];
+  children?: ComponentChildren;
+}
+
+export function Step({ step, cost, notes = [], children }: StepProps): VNode {
+  const { id, action, name, does, payload, after, forEach, when, gate, writes, estimate } = step;
+  const expected = estimate?.costUsd.expected ?? 0;
+  const terms = [
+    forEach && (
+      <>
+        For each of <Template text={forEach} />
+      </>
+    ),
+    when && (
+      <>
+        Only if <Template text={when} />
+      </>
+    ),
+    after.length > 0 && `After ${someOf(after)}`,
+    ...notes.map((note) => note.replace(/^\w/, (letter) => letter.toUpperCase())),
+  ].filter(Boolean);
+  return (
+    <div class="step">
+      <div class="line">
+        <strong>{action}</strong>
+        <code>{id}</code>
+        {writes && (
+          <span class="badge waiting">
+            <PenLine />
+            Changes something
+          </span>
+        )}
+        {gate && (
+          <span class="badge running">
+            <Hand />
+            {gate}
+          </span>
+        )}
+        <span class="price">{cost ?? (expected > 0 && usd(expected))}</span>
+      </div>
+      {name && <p>{name}</p>}
+      {(does || payload.length > 0) && (
+        <div class="exact">
+          <Template text={does} />
+          {payload.map(([field, text]) => (
+            <div key={field}>
+              <span class="muted">{field}: </span>
+              <Template text={text} />
+            </div>
+          ))}
+        </div>
+      )}
+      {terms.length > 0 && (
+        <p class="meta">
+          {terms.map((term, at) => (
+            <span key={at}>{term}</span>
+          ))}
+        </p>
+      )}
+      {children}
+    </div>
+  );
+}
+
+export function Listed<T>({ some, noun, numbered, children }: { some: Some<T>; noun: string; numbered?: boolean; children(item: T): VNode }): VNode {
+  const left = some.total - some.items.length;
+  return (
+    <>
+      <ol class={numbered ? 'steps numbered' : 'steps'}>
+        {some.items.map((item, at) => (
+          <li key={at}>{children(item)}</li>
+        ))}
+      </ol>
+      {left > 0 && (
+        <p class="inset muted">
+          These are the first {thousands(some.items.length)}. The plan file has the other {plural(left, noun)}.
+        </p>
+      )}
+    </>
+  );
+}

@@ -1,0 +1,88 @@
+// Who is looking, and the page for someone who has not signed in.
+import { useMutation, useQuery } from '@tanstack/preact-query';
+import { type ComponentChildren, createContext, type VNode } from 'preact';
+import { useContext, useState } from 'preact/hooks';
+import { GROUP_PREFIX, hasRole, type Principal, type Role } from '../src/contract/identity.js';
+import { API, Refusal, request } from './api.js';
+import { queries } from './live.js';
+import { Field, Form } from './parts/forms.js';
+import { Loading, Notice, Problem } from './parts/states.js';
+import { useAddress, useTitle, withParams } from './paths.js';
+
+export interface Viewer extends Principal {
+  may(role: Role): boolean;
+  /** The names by which a gate can ask for this person. */
+  names: string[];
+}
+
+const Signed = createContext<Principal>({ name: '', role: 'viewer', groups: [] });
+
+export function useViewer(): Viewer {
+  const me = useContext(Signed);
+  const names = [me.name, ...me.groups.map((group) => GROUP_PREFIX + group)];
+  return { ...me, names, may: (role) => hasRole(me.role, role) };
+}
+
+export async function signOut(): Promise<void> {
+  await request('/auth/logout', {});
+  location.assign('/');
+}
+
+function unlessSignedOut(thrown: unknown): null {
+  if (thrown instanceof Refusal && thrown.code === 'not-signed-in') return null;
+  throw thrown;
+}
+
+function TokenForm({ isOnly }: { isOnly: boolean }): VNode {
+  const [token, setToken] = useState('');
+  const signIn = useMutation({
+    mutationFn: () => request('/auth/token', { token: token.trim() }),
+    onSuccess: () => queries.invalidateQueries({ queryKey: ['me'] }),
+  });
+  return (
+    <Form onSubmit={signIn.mutate}>
+      <Field label="Access token">
+        <input type="password" required autocomplete="current-password" value={token} onInput={(event) => setToken(event.currentTarget.value)} />
+      </Field>
+      {signIn.error && <Notice tone="failed" title={signIn.error.message} />}
+      <button class={isOnly ? 'button primary' : 'button'} disabled={signIn.isPending}>
+        Sign in with the token
+      </button>
+    </Form>
+  );
+}
+
+function SignIn(): VNode {
+  useTitle('Sign in');
+  const { linkTo } = useAddress();
+  const methods = useQuery({
+    queryKey: ['methods'],
+    queryFn: () => request<{ token: boolean; oidc: boolean }>('/auth/methods'),
+  });
+  const { token, oidc } = methods.data ?? {};
+  return (
+    <main class="door">
+      <div class="card stack">
+        <img src="/icon.svg" alt="" width="40" height="40" />
+        <h1>Sign in to Planwright</h1>
+        {methods.error && <Problem error={methods.error} />}
+        {oidc && (
+          <a class="button primary" href={withParams('/auth/login', { next: linkTo({}) })}>
+            Continue with single sign-on
+          </a>
+        )}
+        {token && <TokenForm isOnly={!oidc} />}
+        <p class="muted">
+          Is this your own project? Run <code>planwright open</code> in its folder, and you are signed in.
+        </p>
+      </div>
+    </main>
+  );
+}
+
+export function Session({ children }: { children: ComponentChildren }): VNode {
+  const me = useQuery({ queryKey: ['me'], queryFn: () => request<Principal>(`${API}/me`).catch(unlessSignedOut) });
+  if (me.data) return <Signed.Provider value={me.data}>{children}</Signed.Provider>;
+  if (me.data === null) return <SignIn />;
+  return <main class="door">{me.error ? <Problem error={me.error} onRetry={me.refetch} /> : <Loading />}</main>;
+}
