@@ -31,7 +31,11 @@ interface Refused {
 }
 
 const unreachable = (): Refusal =>
-  new Refusal('unreachable', 'The server does not answer.', 'Check your connection. On your own machine, run `planwright open` again.');
+  new Refusal(
+    'unreachable',
+    'The server does not answer.',
+    'Check your connection. On your own machine, run `planwright open` again.',
+  );
 
 /** A GET, or with a body a POST. A verdict is a result whatever its status. */
 export async function request<T>(path: string, body?: object, signal?: AbortSignal): Promise<T> {

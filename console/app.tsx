@@ -74,10 +74,20 @@ function Account(): VNode {
         <button class="icon" onClick={nextTheme} aria-label={`Theme: ${theme}`} title={`Theme: ${theme}`}>
           <ThemeIcon />
         </button>
-        <button class="icon wide-only" onClick={() => setShowsHelp(true)} aria-label="Keyboard shortcuts" title="Keyboard shortcuts">
+        <button
+          class="icon wide-only"
+          onClick={() => setShowsHelp(true)}
+          aria-label="Keyboard shortcuts"
+          title="Keyboard shortcuts"
+        >
           <Keyboard />
         </button>
-        <button class="icon" onClick={() => void signOut().catch((error: Error) => toast(error.message))} aria-label="Sign out" title="Sign out">
+        <button
+          class="icon"
+          onClick={() => void signOut().catch((error: Error) => toast(error.message))}
+          aria-label="Sign out"
+          title="Sign out"
+        >
           <LogOut />
         </button>
       </div>

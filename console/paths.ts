@@ -13,7 +13,8 @@ export function withParams(path: string, params: Params): string {
 
 export const runPath = (run: string, tab = ''): string => `/runs/${encodeURIComponent(run)}${tab && `/${tab}`}`;
 
-export const questionPath = (run: string, task: string): string => runPath(run, `questions/${encodeURIComponent(task)}`);
+export const questionPath = (run: string, task: string): string =>
+  runPath(run, `questions/${encodeURIComponent(task)}`);
 
 interface Address {
   params: Partial<Record<string, string>>;

@@ -75,8 +75,17 @@ function Runs(): VNode {
         Open runs first, then those that have ended.
       </PageHead>
       <div class="toolbar">
-        <Choices label="State" options={[['', 'All'], ...FILTERS.map((one): [string, string] => [...one])]} value={state} onChoose={(chosen) => filter({ state: chosen })} />
-        <select aria-label="Started" value={params['hours'] ?? ''} onChange={(event) => filter({ hours: event.currentTarget.value })}>
+        <Choices
+          label="State"
+          options={[['', 'All'], ...FILTERS.map((one): [string, string] => [...one])]}
+          value={state}
+          onChoose={(chosen) => filter({ state: chosen })}
+        />
+        <select
+          aria-label="Started"
+          value={params['hours'] ?? ''}
+          onChange={(event) => filter({ hours: event.currentTarget.value })}
+        >
           <option value="">Any time</option>
           <option value="1">Last hour</option>
           <option value="24">Last 24 hours</option>
@@ -94,7 +103,13 @@ function Runs(): VNode {
                 <RunRow key={run.id} run={run} />
               ))}
             </ul>
-            <Pager offset={offset} shown={items.length} size={PAGE} next={next} onGo={(to) => filter({ offset: to || undefined })} />
+            <Pager
+              offset={offset}
+              shown={items.length}
+              size={PAGE}
+              next={next}
+              onGo={(to) => filter({ offset: to || undefined })}
+            />
           </div>
         )}
       </Loaded>

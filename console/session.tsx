@@ -42,7 +42,13 @@ function TokenForm({ isOnly }: { isOnly: boolean }): VNode {
   return (
     <Form onSubmit={signIn.mutate}>
       <Field label="Access token">
-        <input type="password" required autocomplete="current-password" value={token} onInput={(event) => setToken(event.currentTarget.value)} />
+        <input
+          type="password"
+          required
+          autocomplete="current-password"
+          value={token}
+          onInput={(event) => setToken(event.currentTarget.value)}
+        />
       </Field>
       {signIn.error && <Notice tone="failed" title={signIn.error.message} />}
       <button class={isOnly ? 'button primary' : 'button'} disabled={signIn.isPending}>
@@ -54,7 +60,7 @@ function TokenForm({ isOnly }: { isOnly: boolean }): VNode {
 
 function SignIn(): VNode {
   useTitle('Sign in');
-  const { linkTo } = useAddress();
+  const { params, linkTo } = useAddress();
   const methods = useQuery({
     queryKey: ['methods'],
     queryFn: () => request<{ token: boolean; oidc: boolean }>('/auth/methods'),
@@ -65,9 +71,14 @@ function SignIn(): VNode {
       <div class="card stack">
         <img src="/icon.svg" alt="" width="40" height="40" />
         <h1>Sign in to Planwright</h1>
+        {params['signin'] && (
+          <Notice tone="failed" title="Signing in failed">
+            {params['signin']}
+          </Notice>
+        )}
         {methods.error && <Problem error={methods.error} />}
         {oidc && (
-          <a class="button primary" href={withParams('/auth/login', { next: linkTo({}) })}>
+          <a class="button primary" href={withParams('/auth/login', { next: linkTo({ signin: undefined }) })}>
             Continue with single sign-on
           </a>
         )}

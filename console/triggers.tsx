@@ -70,7 +70,13 @@ function TriggerCard({ trigger }: { trigger: Trigger }): VNode {
         ]}
       />
       {isAsking && (
-        <Confirm title={`Run ${name} now?`} verb="Start the run" done="The run has started." act={fire} onClose={() => setIsAsking(false)}>
+        <Confirm
+          title={`Run ${name} now?`}
+          verb="Start the run"
+          done="The run has started."
+          act={fire}
+          onClose={() => setIsAsking(false)}
+        >
           <p>It starts {plan} with the trigger’s inputs. The schedule stays as it is.</p>
         </Confirm>
       )}
@@ -108,14 +114,21 @@ export function TriggersPage(): VNode {
           ) : (
             <div class="card">
               <Empty icon={CalendarClock} title="No triggers yet">
-                Add <code>{'triggers: { monday: { plan: refund, cron: 0 9 * * MON } }'}</code> to <code>planwright.config.yaml</code>, then run <code>planwright triggers apply</code>.
+                Add <code>{'triggers: { monday: { plan: refund, cron: 0 9 * * MON } }'}</code> to{' '}
+                <code>planwright.config.yaml</code>, then run <code>planwright triggers apply</code>.
               </Empty>
             </div>
           )
         }
       </Loaded>
       {isAsking && (
-        <Confirm title="Apply the configuration?" verb="Apply" done="The schedules match the configuration." act={() => request(`${API}/triggers/apply`, {})} onClose={() => setIsAsking(false)}>
+        <Confirm
+          title="Apply the configuration?"
+          verb="Apply"
+          done="The schedules match the configuration."
+          act={() => request(`${API}/triggers/apply`, {})}
+          onClose={() => setIsAsking(false)}
+        >
           <p>Schedules are made, changed and removed to match it, and then start runs at their times.</p>
         </Confirm>
       )}

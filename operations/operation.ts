@@ -19,6 +19,8 @@ export interface Context {
   caller?: string;
   /** Given for a caller on another machine, who may name no path on this one. */
   principal?: Principal;
+  /** Whether nobody waits for the result any more. */
+  isOver?(): boolean;
 }
 
 export interface Operation<Schema extends z.ZodObject = z.ZodObject, Result = unknown> {

@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { bundleWorkflowCode, DefaultLogger } from '@temporalio/worker';
 import { execa } from 'execa';
+import { buildConsole } from './console.js';
 
 export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
@@ -17,6 +18,7 @@ export async function compile(outDir: string, tscFlags: string[] = []): Promise<
     preferLocal: true,
     stdio: 'inherit',
   });
+  await buildConsole(join(outDir, 'console'));
   await chmod(join(outDir, 'cli/main.js'), 0o755);
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(outDir, 'workflows/index.js'),

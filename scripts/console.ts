@@ -25,5 +25,8 @@ export async function buildConsole(outDir: string): Promise<void> {
   const named = (name: string): string => files.find((file) => extname(file) === extname(name))!;
   await writeFile(join(outDir, 'index.html'), page.replace(/main\.(css|js)/g, named));
   await cp(join(SOURCE, 'icon.svg'), join(outDir, 'icon.svg'));
-  await cp(join(SOURCE, '../node_modules/@fontsource-variable/inter/LICENSE'), join(outDir, 'assets/inter-LICENSE.txt'));
+  await cp(
+    join(SOURCE, '../node_modules/@fontsource-variable/inter/LICENSE'),
+    join(outDir, 'assets/inter-LICENSE.txt'),
+  );
 }

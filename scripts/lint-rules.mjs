@@ -7,7 +7,7 @@ const ROOT = fileURLToPath(new URL('..', import.meta.url));
 /** `['src', 'plan', 'json']` for both `ROOT/src/plan/json.ts` and its import as `.js`. */
 const namesTo = (path) =>
   relative(ROOT, path)
-    .replace(/\.[jt]s$/, '')
+    .replace(/\.[jt]sx?$/, '')
     .split(sep);
 
 /** Why the one module may not import the other, judged in the folder where their paths part. */

@@ -15,7 +15,7 @@ const id = `release-report-${randomBytes(3).toString('hex')}`;
 
 function isBuilt(): boolean {
   const bundle = join(ROOT, 'dist/workflow-bundle.js');
-  const folders = ['src', 'workflows', 'activities', 'operations', 'cli'].flatMap((folder) =>
+  const folders = ['src', 'workflows', 'activities', 'operations', 'console', 'cli'].flatMap((folder) =>
     readdirSync(join(ROOT, folder), { recursive: true, encoding: 'utf8' }).map((name) => join(folder, name)),
   );
   const changedAt = Math.max(

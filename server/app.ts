@@ -5,7 +5,7 @@ import { VERSION } from '../src/adapters/version.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { clip } from '../src/plan/json.js';
 import { addRoutes, API } from './api.js';
-import { addConsole } from './console.js';
+import { addConsole, addConsoleReads } from './console.js';
 import { Credentials } from './credentials.js';
 import { addEvents } from './events.js';
 import { addHooks } from './hooks.js';
@@ -65,6 +65,7 @@ export function createApp(site: Site, { host, consoleFolder }: { host: string; c
   app.use(limitBody(limits.bodyMb));
   addHooks(app, site, limits);
   addRoutes(app, site);
+  addConsoleReads(app, site);
   addEvents(app, site, credentials, limits);
 
   for (const prefix of ['/api', '/auth', '/hooks']) app.all(`${prefix}/*`, unknownRoute);

@@ -8,7 +8,7 @@ import { signingKeys } from '../src/adapters/signing-key.js';
 import { reasonOf } from '../src/adapters/system-error.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { createApp } from './app.js';
-import { BUILT_CONSOLE } from './console.js';
+import { builtConsole } from './console.js';
 
 export interface ServerOptions extends ConnectOptions {
   /** 0 takes a free one. */
@@ -29,7 +29,7 @@ const GRACE_MS = 5000;
 const KEEP_ALIVE_MS = 75_000;
 
 export async function startServer(options: ServerOptions): Promise<Server> {
-  const { port, host = '127.0.0.1', consoleFolder = BUILT_CONSOLE, onNotice: log = () => {} } = options;
+  const { port, host = '127.0.0.1', consoleFolder = await builtConsole(), onNotice: log = () => {} } = options;
   const client = await connect(options);
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);

@@ -20,7 +20,17 @@ export function visible(text: string): string {
   return text.replace(/[\p{Cc}\p{Cf}]/gu, (mark) => (mark === '\r' || plain(mark) ? mark : spell(mark)));
 }
 
-export function Cell({ value, path, label, frozen }: { value: Json | undefined; path: Path; label: string; frozen?: boolean }): VNode {
+export function Cell({
+  value,
+  path,
+  label,
+  frozen,
+}: {
+  value: Json | undefined;
+  path: Path;
+  label: string;
+  frozen?: boolean;
+}): VNode {
   const { edits, change } = useContext(Editing);
   const original = asText(value);
   const typed = edits.get(keyOf(path)) ?? undefined;

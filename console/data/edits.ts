@@ -68,7 +68,9 @@ export function applyEdits(original: Json, edits: Edits): Edited {
     const steps = below.get(keyOf(path));
     if (!steps) return value;
     if (Array.isArray(value))
-      return value.map((row, at) => (steps.has(at) ? apply(row, [...path, at]) : row)).filter((row) => row !== undefined);
+      return value
+        .map((row, at) => (steps.has(at) ? apply(row, [...path, at]) : row))
+        .filter((row) => row !== undefined);
     if (!isObject(value)) return value;
     const copy = { ...value };
     for (const step of steps) {

@@ -53,7 +53,8 @@ export function Sent({ value, label }: { value: Value; label: string }): VNode {
   if (json !== undefined) return <Data value={json} label={label} />;
   return (
     <p class="inset muted">
-      It has {plural('bytes' in value ? value.bytes : 0, 'byte')}, too many for this page. <code>planwright show</code> prints it.
+      It has {plural('bytes' in value ? value.bytes : 0, 'byte')}, too many for this page. <code>planwright show</code>{' '}
+      prints it.
     </p>
   );
 }

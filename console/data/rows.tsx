@@ -86,7 +86,12 @@ function Row({ row, at, columns, path }: { row: Json; at: number; columns: Colum
       ))}
       {change && (
         <td class="end">
-          <button type="button" class="icon" aria-label={`${isRemoved ? 'Put back' : 'Remove'} row ${at + 1}`} onClick={() => change(here, isRemoved ? undefined : null)}>
+          <button
+            type="button"
+            class="icon"
+            aria-label={`${isRemoved ? 'Put back' : 'Remove'} row ${at + 1}`}
+            onClick={() => change(here, isRemoved ? undefined : null)}
+          >
             {isRemoved ? <Undo2 /> : <Trash2 />}
           </button>
         </td>
@@ -113,7 +118,12 @@ export function Rows({ rows, path, label }: { rows: Json[]; path: Path; label: s
   const heading = ({ name, numeric }: Column): VNode => {
     const sign = order?.name === name ? order.sign : 0;
     return (
-      <th key={name} scope="col" class={numeric ? 'number' : undefined} aria-sort={(['descending', undefined, 'ascending'] as const)[sign + 1]}>
+      <th
+        key={name}
+        scope="col"
+        class={numeric ? 'number' : undefined}
+        aria-sort={(['descending', undefined, 'ascending'] as const)[sign + 1]}
+      >
         <button type="button" onClick={() => setOrder(sign < 0 ? undefined : { name, sign: sign ? -1 : 1 })}>
           {visible(name) || '(no name)'}
           {[<ArrowDown />, undefined, <ArrowUp />][sign + 1]}

@@ -67,7 +67,9 @@ function BatchDialog({ batch, onClose }: { batch: Batch; onClose(wasSent: boolea
   const close = (): void => onClose(!sending.isIdle);
   return (
     <Dialog kind="wide" title={`${name}: ${plural(questions.length, 'question')}`} onClose={close}>
-      {refusals && <Notice tone="failed" title={`${thousands(questions.length - refused)} accepted, ${thousands(refused)} not`} />}
+      {refusals && (
+        <Notice tone="failed" title={`${thousands(questions.length - refused)} accepted, ${thousands(refused)} not`} />
+      )}
       {action === 'retry' && questions.some(({ reason }) => reason === 'unknown-outcome') && (
         <Notice tone="waiting" title="A write that did take effect will happen twice" />
       )}

@@ -28,7 +28,8 @@ function Nothing({ isFiltered }: { isFiltered: boolean }): VNode {
     </Empty>
   ) : (
     <Empty icon={CheckCheck} title="Nothing is waiting for an answer">
-      When a run needs an approval, a decision or more budget, it asks here. Meanwhile, see the <a href="/runs">runs</a>.
+      When a run needs an approval, a decision or more budget, it asks here. Meanwhile, see the <a href="/runs">runs</a>
+      .
     </Empty>
   );
 }
@@ -58,7 +59,12 @@ function Questions({ page: { items, next }, asked }: { page: Got<'questions'>; a
       {(selectable.length > 0 || selected.size > 0) && (
         <div class="selection">
           <label class="check">
-            <input type="checkbox" checked={hasAll} indeterminate={!hasAll && selected.size > 0} onChange={() => (hasAll ? setSelected(new Map()) : select(items, true))} />
+            <input
+              type="checkbox"
+              checked={hasAll}
+              indeterminate={!hasAll && selected.size > 0}
+              onChange={() => (hasAll ? setSelected(new Map()) : select(items, true))}
+            />
             {selected.size > 0 ? `${thousands(selected.size)} selected` : 'Select all'}
           </label>
           {hasAll && next !== undefined && selected.size <= PAGE && (
@@ -74,10 +80,23 @@ function Questions({ page: { items, next }, asked }: { page: Got<'questions'>; a
       <ul class="list">
         {items.map((question) => {
           const isOn = selected.has(idOf(question));
-          return <QuestionRow key={idOf(question)} question={question} selected={isOn} onToggle={maySelect(question) ? () => select([question], !isOn) : undefined} />;
+          return (
+            <QuestionRow
+              key={idOf(question)}
+              question={question}
+              selected={isOn}
+              onToggle={maySelect(question) ? () => select([question], !isOn) : undefined}
+            />
+          );
         })}
       </ul>
-      <Pager offset={offset} shown={items.length} size={PAGE} next={next} onGo={(to) => filter({ offset: to || undefined })} />
+      <Pager
+        offset={offset}
+        shown={items.length}
+        size={PAGE}
+        next={next}
+        onGo={(to) => filter({ offset: to || undefined })}
+      />
     </div>
   );
 }
@@ -89,7 +108,10 @@ function Inbox(): VNode {
   const { search, run } = params;
   const asked = { search, run, named: params['for'] === 'me' ? names : undefined, offset };
   const query = useRead('questions', { ...asked, limit: PAGE }, { keep: true, everyMs: VOTES_EVERY_MS });
-  useEffect(() => void queries.invalidateQueries({ queryKey: ['read', 'questionCount'] }, { cancelRefetch: false }), [query.data]);
+  useEffect(
+    () => void queries.invalidateQueries({ queryKey: ['read', 'questionCount'] }, { cancelRefetch: false }),
+    [query.data],
+  );
   return (
     <>
       <PageHead title="Inbox">
@@ -111,9 +133,13 @@ function Inbox(): VNode {
           value={params['for']}
           onChoose={(whose) => filter({ for: whose })}
         />
-        {run === undefined && <SearchBox label="Search by goal or run" value={search} onSearch={(words) => filter({ search: words })} />}
+        {run === undefined && (
+          <SearchBox label="Search by goal or run" value={search} onSearch={(words) => filter({ search: words })} />
+        )}
       </div>
-      <Loaded query={query}>{(page) => <Questions key={`${search} ${run} ${params['for']}`} page={page} asked={asked} />}</Loaded>
+      <Loaded query={query}>
+        {(page) => <Questions key={`${search} ${run} ${params['for']}`} page={page} asked={asked} />}
+      </Loaded>
     </>
   );
 }

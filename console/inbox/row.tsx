@@ -38,7 +38,11 @@ export function QuestionRow({ question, selected, onToggle }: RowProps): VNode {
   const preview = previewOf(question);
   return (
     <li class={selected ? 'selected' : undefined}>
-      <span class="tick">{onToggle && <input type="checkbox" checked={selected} onChange={onToggle} aria-label={`Select ${taskId} of ${runId}`} />}</span>
+      <span class="tick">
+        {onToggle && (
+          <input type="checkbox" checked={selected} onChange={onToggle} aria-label={`Select ${taskId} of ${runId}`} />
+        )}
+      </span>
       <span class={`emblem wide-only ${tone}`}>
         <Icon />
       </span>

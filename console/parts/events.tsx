@@ -1,5 +1,19 @@
 // The events of a run's record, in words.
-import { BadgeCheck, Check, ClipboardList, Flag, Hand, type LucideIcon, Pause, Pencil, PenLine, Play, RotateCw, Wallet, X } from 'lucide-preact';
+import {
+  BadgeCheck,
+  Check,
+  ClipboardList,
+  Flag,
+  Hand,
+  type LucideIcon,
+  Pause,
+  Pencil,
+  PenLine,
+  Play,
+  RotateCw,
+  Wallet,
+  X,
+} from 'lucide-preact';
 import type { ComponentChildren, VNode } from 'preact';
 import type { RunEvent } from '../../src/contract/record.js';
 import { usd } from '../../src/text/format.js';
@@ -28,14 +42,21 @@ const LOOKS: Record<RunEvent['type'], [words: string, icon: LucideIcon, tone?: s
 
 function wordsOf({ type, outcome, version, budgetUsd, state, action }: Told): string {
   const isAboutPlan = type === 'planned' || type === 'replanned';
-  const detail = [outcome && OUTCOMES[outcome], isAboutPlan && `version ${version}`, state, action, budgetUsd !== undefined && usd(budgetUsd)];
+  const detail = [
+    outcome && OUTCOMES[outcome],
+    isAboutPlan && `version ${version}`,
+    state,
+    action,
+    budgetUsd !== undefined && usd(budgetUsd),
+  ];
   return [LOOKS[type][0], detail.filter(Boolean).join(', ')].filter(Boolean).join(': ');
 }
 
 function Actor({ name, verified }: NonNullable<Told['actor']>): VNode {
   return (
     <span>
-      by <bdi class="strong">{visible(name)}</bdi> {verified && <BadgeCheck class="verified" role="img" aria-label="verified" />}
+      by <bdi class="strong">{visible(name)}</bdi>{' '}
+      {verified && <BadgeCheck class="verified" role="img" aria-label="verified" />}
       {verified === false && <small title="The sender gave this name, and nothing vouches for it.">unverified</small>}
     </span>
   );
@@ -55,10 +76,14 @@ export function EventList<T extends Told>({ events, exact, beside, below }: Even
       {events.map((event, at) => {
         const { seq, type, time, actor, comment, target, item, outcome, state, approvals = [] } = event;
         const [, Icon, tone = 'pending'] = LOOKS[type];
-        const approved = approvals.map(({ taskId, by = [] }) => (by.length > 0 ? `${taskId} by ${by.join(', ')}` : taskId));
+        const approved = approvals.map(({ taskId, by = [] }) =>
+          by.length > 0 ? `${taskId} by ${by.join(', ')}` : taskId,
+        );
         return (
           <li key={seq || `earlier ${at}`}>
-            <span class={`emblem ${outcome === 'done' ? 'succeeded' : (outcome?.replace('kept', 'skipped') ?? state ?? tone)}`}>
+            <span
+              class={`emblem ${outcome === 'done' ? 'succeeded' : (outcome?.replace('kept', 'skipped') ?? state ?? tone)}`}
+            >
               <Icon />
             </span>
             <div>

@@ -53,7 +53,15 @@ export function useSettled<T>(value: T): T {
   return settled;
 }
 
-export function SearchBox({ label, value = '', onSearch }: { label: string; value?: string; onSearch(words: string): void }): VNode {
+export function SearchBox({
+  label,
+  value = '',
+  onSearch,
+}: {
+  label: string;
+  value?: string;
+  onSearch(words: string): void;
+}): VNode {
   const [text, setText] = useState(value);
   const settled = useSettled(text);
   const told = useRef(value);

@@ -118,7 +118,12 @@ export function countsText(counts: Counts): string {
 export function Progress({ counts }: { counts: Counts }): VNode {
   return (
     <div class="meter" aria-hidden="true">
-      {BAR_ORDER.map((status) => counts[status] > 0 && <i key={status} class={status} style={{ flexGrow: (100 * counts[status]) / totalOf(counts) }} />)}
+      {BAR_ORDER.map(
+        (status) =>
+          counts[status] > 0 && (
+            <i key={status} class={status} style={{ flexGrow: (100 * counts[status]) / totalOf(counts) }} />
+          ),
+      )}
     </div>
   );
 }

@@ -34,7 +34,15 @@ export function Card({ title, aside, flush, children }: Titled & { flush?: boole
   );
 }
 
-export function Stat({ label, value, children }: { label: string; value: ComponentChildren; children?: ComponentChildren }): VNode {
+export function Stat({
+  label,
+  value,
+  children,
+}: {
+  label: string;
+  value: ComponentChildren;
+  children?: ComponentChildren;
+}): VNode {
   return (
     <div class="stat">
       <span>{label}</span>
@@ -63,7 +71,15 @@ export function Facts({ of }: { of: [name: string, value: ComponentChildren][] }
 }
 
 /** It takes the focus, so that the keyboard can scroll it. */
-export function Scroller({ label, kind = '', children }: { label: string; kind?: string; children: ComponentChildren }): VNode {
+export function Scroller({
+  label,
+  kind = '',
+  children,
+}: {
+  label: string;
+  kind?: string;
+  children: ComponentChildren;
+}): VNode {
   return (
     <div class={`scroller ${kind}`} tabIndex={0} role="group" aria-label={label}>
       {children}
@@ -90,10 +106,22 @@ export function Pager({ offset, shown, size, total, next, onGo }: PagerProps): V
         {shown > 0 && `${thousands(offset + 1)}–${thousands(offset + shown)}`}
         {shown > 0 && total !== undefined && ` of ${thousands(total)}`}
       </span>
-      <button type="button" class="icon" aria-label="Previous page" disabled={offset === 0} onClick={() => onGo(Math.max(0, offset - size))}>
+      <button
+        type="button"
+        class="icon"
+        aria-label="Previous page"
+        disabled={offset === 0}
+        onClick={() => onGo(Math.max(0, offset - size))}
+      >
         <ChevronLeft />
       </button>
-      <button type="button" class="icon" aria-label="Next page" disabled={following === undefined} onClick={() => onGo(following!)}>
+      <button
+        type="button"
+        class="icon"
+        aria-label="Next page"
+        disabled={following === undefined}
+        onClick={() => onGo(following!)}
+      >
         <ChevronRight />
       </button>
     </div>

@@ -47,7 +47,15 @@ export function Diagnostics({ found }: { found: Diagnostic[] }): VNode {
   );
 }
 
-export function Problem({ error, onRetry, retry = 'Try again' }: { error: Error; onRetry?(): unknown; retry?: string }): VNode {
+export function Problem({
+  error,
+  onRetry,
+  retry = 'Try again',
+}: {
+  error: Error;
+  onRetry?(): unknown;
+  retry?: string;
+}): VNode {
   const { hint, diagnostics = [] } = error instanceof Refusal ? error : {};
   const action = onRetry && (
     <button type="button" class="button" onClick={() => onRetry()}>
@@ -72,7 +80,15 @@ export function Loading({ what = 'Loading' }: { what?: string }): VNode {
   );
 }
 
-export function Empty({ icon: Icon, title, children }: { icon: LucideIcon; title: string; children?: ComponentChildren }): VNode {
+export function Empty({
+  icon: Icon,
+  title,
+  children,
+}: {
+  icon: LucideIcon;
+  title: string;
+  children?: ComponentChildren;
+}): VNode {
   return (
     <div class="empty">
       <span class="emblem">

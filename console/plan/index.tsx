@@ -32,7 +32,8 @@ export function Price({ outline, revision }: Review): VNode {
       </Stat>
       <Stat label="Steps" value={thousands(steps.total)}>
         <small>
-          {writes.total > 0 ? plural(writes.total, 'change') : 'No changes'} outside. {gates > 0 ? plural(gates, 'question') : 'No questions'} on the way.
+          {writes.total > 0 ? plural(writes.total, 'change') : 'No changes'} outside.{' '}
+          {gates > 0 ? plural(gates, 'question') : 'No questions'} on the way.
         </small>
       </Stat>
     </div>
@@ -57,7 +58,11 @@ function Changes({ of }: { of: TextChange[] }): VNode {
 
 function Diff({ revision: { from, kept, changes, settings }, reason }: { revision: Revision; reason?: string }): VNode {
   return (
-    <Card flush title={`What differs from version ${from ?? 1}`} aside={<span class="muted">{plural(kept, 'step')} unchanged</span>}>
+    <Card
+      flush
+      title={`What differs from version ${from ?? 1}`}
+      aside={<span class="muted">{plural(kept, 'step')} unchanged</span>}
+    >
       {reason && <p class="inset ruled">Why: {reason}</p>}
       <Listed some={changes} noun="change">
         {({ kind, step, fields }) => (
@@ -102,7 +107,9 @@ function WorkDone({ work }: { work: Work[] }): VNode {
           </tbody>
         </table>
       </Scroller>
-      {work.some(({ unsure }) => unsure > 0) && <p class="inset muted">Approving takes what is perhaps done as done.</p>}
+      {work.some(({ unsure }) => unsure > 0) && (
+        <p class="inset muted">Approving takes what is perhaps done as done.</p>
+      )}
     </Card>
   );
 }

@@ -106,7 +106,17 @@ export function Step({ step, cost, notes = [], children }: StepProps): VNode {
   );
 }
 
-export function Listed<T>({ some, noun, numbered, children }: { some: Some<T>; noun: string; numbered?: boolean; children(item: T): VNode }): VNode {
+export function Listed<T>({
+  some,
+  noun,
+  numbered,
+  children,
+}: {
+  some: Some<T>;
+  noun: string;
+  numbered?: boolean;
+  children(item: T): VNode;
+}): VNode {
   const left = some.total - some.items.length;
   return (
     <>

@@ -76,12 +76,23 @@ export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draf
   const hasVoted = votes.includes(name) && !summary;
   function approve(): void {
     const data = choice ?? (summary ? draft.value : undefined);
-    answer.mutate({ verb: 'approve', message: { ...said, data, redo: redo || undefined }, done: options ? 'Decided.' : 'Approved.' });
+    answer.mutate({
+      verb: 'approve',
+      message: { ...said, data, redo: redo || undefined },
+      done: options ? 'Decided.' : 'Approved.',
+    });
   }
   const approval = summary ? 'Approve as edited' : 'Approve';
   return (
     <Form onSubmit={approve}>
-      {options && <Options legend="Your choice" options={options.map((option) => [option, option])} value={choice} onChoose={setChoice} />}
+      {options && (
+        <Options
+          legend="Your choice"
+          options={options.map((option) => [option, option])}
+          value={choice}
+          onChoose={setChoice}
+        />
+      )}
       {hasVoted && <Notice tone="succeeded" title="You have approved" />}
       {problem && <Notice tone="failed" title={problem} />}
       {summary && !problem && (
@@ -95,7 +106,14 @@ export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draf
           Also do the {plural(again, 'finished item')} a second time
         </label>
       )}
-      <Field label="Comment" help={reason === 'review' ? 'With a rejection, a planner takes it as what to change.' : 'Optional. It is kept in the audit.'}>
+      <Field
+        label="Comment"
+        help={
+          reason === 'review'
+            ? 'With a rejection, a planner takes it as what to change.'
+            : 'Optional. It is kept in the audit.'
+        }
+      >
         <textarea rows={2} {...bind(comment, setComment)} />
       </Field>
       {answer.error && <Problem error={answer.error} />}
@@ -104,7 +122,12 @@ export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draf
           <Check />
           {options ? 'Decide' : approval}
         </button>
-        <button type="button" class="button danger-text" disabled={answer.isPending} onClick={() => answer.mutate({ verb: 'reject', message: said, done: 'Rejected.' })}>
+        <button
+          type="button"
+          class="button danger-text"
+          disabled={answer.isPending}
+          onClick={() => answer.mutate({ verb: 'reject', message: said, done: 'Rejected.' })}
+        >
           Reject
         </button>
       </div>
@@ -119,13 +142,24 @@ export function Resolution({ run, waiting: { taskId, reason } }: AnswerProps): V
   const isUnknown = reason === 'unknown-outcome';
   const options: OptionsProps['options'] = [
     ['done', isUnknown ? 'It took effect' : 'It is done', 'Go on, and do not send it again.'],
-    ['retry', isUnknown ? 'It did not: send it again' : 'Try it again', isUnknown ? 'If it did after all, it happens twice.' : undefined],
+    [
+      'retry',
+      isUnknown ? 'It did not: send it again' : 'Try it again',
+      isUnknown ? 'If it did after all, it happens twice.' : undefined,
+    ],
     ['skip', 'Skip it', 'Go on without it.'],
   ];
   const given = action === 'done' && output.trim() !== '' ? parsedOrText(output) : undefined;
   return (
-    <Form onSubmit={() => answer.mutate({ verb: 'resolve', message: { taskId, action, output: given }, done: 'Settled.' })}>
-      <Options legend={isUnknown ? 'Look in the other system first' : 'What should happen?'} options={options} value={action} onChoose={setAction} />
+    <Form
+      onSubmit={() => answer.mutate({ verb: 'resolve', message: { taskId, action, output: given }, done: 'Settled.' })}
+    >
+      <Options
+        legend={isUnknown ? 'Look in the other system first' : 'What should happen?'}
+        options={options}
+        value={action}
+        onChoose={setAction}
+      />
       {action === 'done' && (
         <Field label="Its result" help="Optional: JSON or text, for the steps that use it.">
           <textarea class="code" rows={2} {...bind(output, setOutput)} />
@@ -144,7 +178,11 @@ export function TopUp({ run, waiting }: AnswerProps): VNode {
   const answer = useAnswer(run.id);
   const { budgetUsd: least = 0, likelyUsd = 0 } = waiting;
   return (
-    <Form onSubmit={() => answer.mutate({ verb: 'budget', message: { budgetUsd: Number(amount) }, done: 'The budget is changed.' })}>
+    <Form
+      onSubmit={() =>
+        answer.mutate({ verb: 'budget', message: { budgetUsd: Number(amount) }, done: 'The budget is changed.' })
+      }
+    >
       <Facts
         of={[
           ['To go on', usd(least)],

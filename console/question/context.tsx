@@ -25,7 +25,15 @@ export function costToCome({ writes, otherUsd }: Consequences, rows: number | un
   return writes.items.reduce((sum, write) => sum + (write.perRow ? costOf(write, rows) : 0), otherUsd);
 }
 
-export function Unlocks({ consequences: { writes }, rows, title }: { consequences: Consequences; rows?: number; title: string }): VNode {
+export function Unlocks({
+  consequences: { writes },
+  rows,
+  title,
+}: {
+  consequences: Consequences;
+  rows?: number;
+  title: string;
+}): VNode {
   return (
     <Card flush title={title}>
       {writes.total === 0 && <p class="inset muted">No step that waits for this answer changes anything outside.</p>}
@@ -33,7 +41,11 @@ export function Unlocks({ consequences: { writes }, rows, title }: { consequence
         {(write) => {
           const isCounted = write.perRow && rows !== undefined;
           const cost = [isCounted && plural(rows, 'time'), write.estimate && usd(costOf(write, rows))];
-          const notes = [isCounted && 'once for each row', write.askedAgain && 'needs another approval first', ...write.notes];
+          const notes = [
+            isCounted && 'once for each row',
+            write.askedAgain && 'needs another approval first',
+            ...write.notes,
+          ];
           return (
             <Step
               step={{ ...write, writes: false, after: [], forEach: isCounted ? undefined : write.forEach }}
@@ -81,7 +93,10 @@ export function InDoubt({ write }: { write: NonNullable<Question['write']> }): V
 export function AlreadyDone({ run, done }: Question): VNode | null {
   if (done.total === 0) return null;
   return (
-    <Card title="Already done in this run" aside={<a href={`${runPath(run.id, 'audit')}?only=writes`}>See each write</a>}>
+    <Card
+      title="Already done in this run"
+      aside={<a href={`${runPath(run.id, 'audit')}?only=writes`}>See each write</a>}
+    >
       <ul class="bullets">
         {done.items.slice(0, 10).map(({ target, count }) => (
           <li key={target}>

@@ -56,7 +56,11 @@ export function DataCard({ original, draft, editable }: { original: Json; draft:
   const buttons = editable && (
     <div class="buttons">
       {work && 'edits' in work && (
-        <button class="button small" disabled={problem !== undefined} onClick={() => setWork({ text: writeJson(value, 2) })}>
+        <button
+          class="button small"
+          disabled={problem !== undefined}
+          onClick={() => setWork({ text: writeJson(value, 2) })}
+        >
           <Braces />
           Edit as JSON
         </button>
@@ -71,7 +75,14 @@ export function DataCard({ original, draft, editable }: { original: Json; draft:
     <Card flush title="What you are asked about" aside={buttons}>
       {work && 'text' in work ? (
         <div class="inset">
-          <textarea class="code" rows={16} aria-label="The data as JSON" aria-invalid={problem !== undefined} spellcheck={false} {...bind(work.text, (text) => setWork({ text }))} />
+          <textarea
+            class="code"
+            rows={16}
+            aria-label="The data as JSON"
+            aria-invalid={problem !== undefined}
+            spellcheck={false}
+            {...bind(work.text, (text) => setWork({ text }))}
+          />
         </div>
       ) : (
         <Editing.Provider value={editor}>

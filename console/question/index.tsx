@@ -53,7 +53,8 @@ function Open({ question, waiting, hasChanged, onSeen }: OpenProps): VNode {
     if (barrier) return <Notice tone="running" title={barrier} />;
     if (reason === 'budget') return <TopUp run={run} waiting={waiting} />;
     if (!isGate(waiting)) return <Resolution run={run} waiting={waiting} />;
-    if (!hasChanged) return <GateAnswer run={run} waiting={waiting} draft={draft} onDone={() => draft.setWork(undefined)} />;
+    if (!hasChanged)
+      return <GateAnswer run={run} waiting={waiting} draft={draft} onDone={() => draft.setWork(undefined)} />;
     return (
       <>
         <Notice tone="waiting" title="This changed while you were reading">
@@ -85,7 +86,9 @@ function Open({ question, waiting, hasChanged, onSeen }: OpenProps): VNode {
               {rejection.comment}
             </Notice>
           )}
-          {message && (message !== title || title.length > LONGEST_TITLE) && <p class="card text">{visible(message)}</p>}
+          {message && (message !== title || title.length > LONGEST_TITLE) && (
+            <p class="card text">{visible(message)}</p>
+          )}
           {review && <PlanReview review={review} work={waiting.work} />}
           {reason === 'review' && !review && (
             <Notice tone="waiting" title="This plan is too large to show here">
@@ -97,14 +100,22 @@ function Open({ question, waiting, hasChanged, onSeen }: OpenProps): VNode {
               <Difference before={before} after={data} />
             </Card>
           )}
-          {original !== undefined && original !== null && <DataCard original={original} draft={draft} editable={editable} />}
+          {original !== undefined && original !== null && (
+            <DataCard original={original} draft={draft} editable={editable} />
+          )}
           {data && original === undefined && (
             <Card flush title="What you are asked about">
               <Sent value={data} label="The data" />
             </Card>
           )}
           {isStuck(waiting) && write && <InDoubt write={write} />}
-          {consequences && <Unlocks consequences={consequences} rows={rows} title={reason === 'approval' ? 'What approving lets happen' : 'What waits for this answer'} />}
+          {consequences && (
+            <Unlocks
+              consequences={consequences}
+              rows={rows}
+              title={reason === 'approval' ? 'What approving lets happen' : 'What waits for this answer'}
+            />
+          )}
           <AlreadyDone {...question} />
         </div>
         <div class="stack sticky">
@@ -138,7 +149,11 @@ function Closed({ question, task }: { question: Question; task: string }): VNode
         <State of={run.state} />
         <span>Step {task}</span>
       </PageHead>
-      <Notice tone={isAnswered ? 'succeeded' : 'running'} title={isAnswered ? 'This question has been answered' : 'Nothing waits for an answer here'} action={actions} />
+      <Notice
+        tone={isAnswered ? 'succeeded' : 'running'}
+        title={isAnswered ? 'This question has been answered' : 'Nothing waits for an answer here'}
+        action={actions}
+      />
       <History {...question} />
       {data && (
         <Card flush title="What it was about">
@@ -158,11 +173,23 @@ function Asked({ question, task }: { question: Question; task: string }): VNode 
   const isOwnEdit = waiting.edit?.by === name && waiting.votes?.includes(name);
   const hasChanged = seen !== undefined && waiting.gate !== seen && !isOwnEdit;
   if (seen === undefined && waiting.gate !== undefined) setSeen(waiting.gate);
-  return <Open key={waiting.gate} question={question} waiting={waiting} hasChanged={hasChanged} onSeen={() => setSeen(waiting.gate)} />;
+  return (
+    <Open
+      key={waiting.gate}
+      question={question}
+      waiting={waiting}
+      hasChanged={hasChanged}
+      onSeen={() => setSeen(waiting.gate)}
+    />
+  );
 }
 
 function Reader({ run, task }: { run: string; task: string }): VNode {
-  return <Loaded query={useRead('question', { run, task })}>{(question) => <Asked question={question} task={task} />}</Loaded>;
+  return (
+    <Loaded query={useRead('question', { run, task })}>
+      {(question) => <Asked question={question} task={task} />}
+    </Loaded>
+  );
 }
 
 export function QuestionPage({ run, task }: { run: string; task: string }): VNode {

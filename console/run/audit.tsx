@@ -53,8 +53,19 @@ export function Audit({ run }: { run: string }): VNode {
                 <a href={runPath(run, 'audit')}>Show every event</a>
               </Empty>
             )}
-            <EventList events={items} exact below={dataOf} beside={({ taskId }) => taskId && taskId !== 'plan' && <a href={linkTo({ task: taskId })}>{taskId}</a>} />
-            <Pager offset={offset} shown={items.length} size={PAGE} total={total} onGo={(to) => filter({ offset: to || undefined })} />
+            <EventList
+              events={items}
+              exact
+              below={dataOf}
+              beside={({ taskId }) => taskId && taskId !== 'plan' && <a href={linkTo({ task: taskId })}>{taskId}</a>}
+            />
+            <Pager
+              offset={offset}
+              shown={items.length}
+              size={PAGE}
+              total={total}
+              onGo={(to) => filter({ offset: to || undefined })}
+            />
           </div>
         )}
       </Loaded>

@@ -29,7 +29,13 @@ function PlanFile({ onRead }: { onRead(text: string | undefined): void }): VNode
 function Budget({ run, onClose }: Props): VNode {
   const [amount, setAmount] = useState(String(run.budgetUsd));
   return (
-    <Confirm title="Change the budget" verb="Change the budget" done="The budget is changed." onClose={onClose} act={() => steer(run.id, 'budget', { budgetUsd: Number(amount) })}>
+    <Confirm
+      title="Change the budget"
+      verb="Change the budget"
+      done="The budget is changed."
+      onClose={onClose}
+      act={() => steer(run.id, 'budget', { budgetUsd: Number(amount) })}
+    >
       <Field label="Budget in dollars" help={`For the whole run, with the ${usd(run.spentUsd)} already spent.`}>
         <input {...DOLLARS} required {...bind(amount, setAmount)} />
       </Field>
@@ -41,7 +47,13 @@ function Revise({ run, onClose }: Props): VNode {
   const [reason, setReason] = useState('');
   const [plan, setPlan] = useState<string>();
   return (
-    <Confirm title="Revise the plan" verb="Ask for a revision" done="A revision was asked for." onClose={onClose} act={() => steer(run.id, 'replan', { reason, plan })}>
+    <Confirm
+      title="Revise the plan"
+      verb="Ask for a revision"
+      done="A revision was asked for."
+      onClose={onClose}
+      act={() => steer(run.id, 'replan', { reason, plan })}
+    >
       <p>Finished work is kept. A revision that changes more or costs more waits for a review.</p>
       <Field label="What has changed?">
         <textarea required rows={3} {...bind(reason, setReason)} />
@@ -55,8 +67,17 @@ function Retry({ run, onClose }: Props): VNode {
   const [plan, setPlan] = useState<string>();
   const hasStopped = run.state === 'failed' || run.state === 'cancelled';
   return (
-    <Confirm title="Retry" verb="Retry" done="The run goes on." onClose={onClose} act={() => tellRun(run.id, 'retry', hasStopped ? { plan } : { failed: true })}>
-      <p>{hasStopped ? 'The run goes on from where it stopped.' : 'The items that failed are tried again.'} Finished work is kept.</p>
+    <Confirm
+      title="Retry"
+      verb="Retry"
+      done="The run goes on."
+      onClose={onClose}
+      act={() => tellRun(run.id, 'retry', hasStopped ? { plan } : { failed: true })}
+    >
+      <p>
+        {hasStopped ? 'The run goes on from where it stopped.' : 'The items that failed are tried again.'} Finished work
+        is kept.
+      </p>
       {hasStopped && <PlanFile onRead={setPlan} />}
     </Confirm>
   );
@@ -64,7 +85,14 @@ function Retry({ run, onClose }: Props): VNode {
 
 function Cancel({ run, onClose }: Props): VNode {
   return (
-    <Confirm danger title="Cancel this run?" verb="Cancel the run" done="The run is being cancelled." onClose={onClose} act={() => steer(run.id, 'cancel')}>
+    <Confirm
+      danger
+      title="Cancel this run?"
+      verb="Cancel the run"
+      done="The run is being cancelled."
+      onClose={onClose}
+      act={() => steer(run.id, 'cancel')}
+    >
       <p>Running tasks are stopped. What has been written stays, unless the plan says how to undo it.</p>
     </Confirm>
   );
@@ -106,7 +134,11 @@ export function Controls({ run }: Pick<Props, 'run'>): VNode {
       {Object.entries(DIALOGS).map(
         ([name, [, Icon]]) =>
           offered[name as Name] && (
-            <button key={name} class={name === 'Cancel' ? 'button danger-text' : 'button'} onClick={() => setOpen(name as Name)}>
+            <button
+              key={name}
+              class={name === 'Cancel' ? 'button danger-text' : 'button'}
+              onClick={() => setOpen(name as Name)}
+            >
               <Icon />
               {name}
             </button>

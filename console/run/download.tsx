@@ -3,7 +3,15 @@ import { Download as Icon } from 'lucide-preact';
 import type { ComponentChildren, VNode } from 'preact';
 import { toast } from '../parts/toasts.js';
 
-export function Download({ file, get, children }: { file: string; get(): Promise<{ text: string }>; children: ComponentChildren }): VNode {
+export function Download({
+  file,
+  get,
+  children,
+}: {
+  file: string;
+  get(): Promise<{ text: string }>;
+  children: ComponentChildren;
+}): VNode {
   const saving = useMutation({
     mutationFn: get,
     onSuccess({ text }) {

@@ -51,7 +51,11 @@ function Shown({ run, tab }: Props & { tab?: string }): VNode {
   const current = TABS.find(({ path }) => path === tab) ?? TABS[0]!;
   return (
     <>
-      <PageHead title={goal || id} above={<a href="/runs">Runs</a>} aside={viewer.may('operator') && <Controls run={run} />}>
+      <PageHead
+        title={goal || id}
+        above={<a href="/runs">Runs</a>}
+        aside={viewer.may('operator') && <Controls run={run} />}
+      >
         <State of={state} />
         <span>{id}</span>
         <span>
@@ -74,7 +78,9 @@ function Shown({ run, tab }: Props & { tab?: string }): VNode {
         ))}
       </nav>
       <current.Body run={run} />
-      {task !== undefined && <TaskDrawer key={task} run={id} task={task} onClose={() => route(linkTo({ task: undefined }), true)} />}
+      {task !== undefined && (
+        <TaskDrawer key={task} run={id} task={task} onClose={() => route(linkTo({ task: undefined }), true)} />
+      )}
     </>
   );
 }

@@ -66,12 +66,28 @@ export function Attention({ run: { id, error, diagnostics, waiting, waitingTotal
   return (
     <>
       {error && (
-        <Notice tone="failed" title={visible(error.message)} action={error.taskId && error.taskId !== 'plan' && button(linkTo({ task: error.taskId }), 'See the task')}>
+        <Notice
+          tone="failed"
+          title={visible(error.message)}
+          action={error.taskId && error.taskId !== 'plan' && button(linkTo({ task: error.taskId }), 'See the task')}
+        >
           {errors.length > 0 ? <Diagnostics found={errors} /> : error.hint && <Hint text={error.hint} />}
         </Notice>
       )}
-      {first && questions === 1 && <Notice tone="waiting" title={visible(headline(first))} action={button(questionPath(id, first.taskId), 'Open the question', 'primary')} />}
-      {questions > 1 && <Notice tone="waiting" title={`${plural(questions, 'question')} wait for an answer`} action={button(withParams('/', { run: id }), 'Open the questions', 'primary')} />}
+      {first && questions === 1 && (
+        <Notice
+          tone="waiting"
+          title={visible(headline(first))}
+          action={button(questionPath(id, first.taskId), 'Open the question', 'primary')}
+        />
+      )}
+      {questions > 1 && (
+        <Notice
+          tone="waiting"
+          title={`${plural(questions, 'question')} wait for an answer`}
+          action={button(withParams('/', { run: id }), 'Open the questions', 'primary')}
+        />
+      )}
       {first?.reason === 'retry-at' && first.until && (
         <Notice tone="running" title={`${first.taskId} will be tried again`}>
           Next attempt <Time at={first.until} />. {first.message}

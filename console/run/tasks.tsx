@@ -25,7 +25,12 @@ export function Tasks({ run }: { run: string }): VNode {
   return (
     <>
       <div class="toolbar">
-        <Choices label="Status" options={[['', 'All'], ...options]} value={status} onChoose={(chosen) => filter({ status: chosen })} />
+        <Choices
+          label="Status"
+          options={[['', 'All'], ...options]}
+          value={status}
+          onChoose={(chosen) => filter({ status: chosen })}
+        />
         {box !== undefined && <span class="muted">One box of the graph. {showAll}</span>}
         <SearchBox label="Search by task or item" value={params['search']} onSearch={(search) => filter({ search })} />
       </div>
@@ -57,7 +62,13 @@ export function Tasks({ run }: { run: string }): VNode {
                 </li>
               ))}
             </ul>
-            <Pager offset={offset} shown={items.length} size={PAGE} total={total} onGo={(to) => filter({ offset: to || undefined })} />
+            <Pager
+              offset={offset}
+              shown={items.length}
+              size={PAGE}
+              total={total}
+              onGo={(to) => filter({ offset: to || undefined })}
+            />
           </div>
         )}
       </Loaded>

@@ -17,7 +17,12 @@ export function Versions({ run: { id, plans, version: current } }: { run: Got<'o
         review ? (
           <>
             <div class="toolbar apart">
-              <Choices label="Version" options={options} value={`${version}`} onChoose={(chosen) => filter({ version: chosen })} />
+              <Choices
+                label="Version"
+                options={options}
+                value={`${version}`}
+                onChoose={(chosen) => filter({ version: chosen })}
+              />
               <Download file={`${id}-v${version}.plan.json`} get={() => read('planFile', { run: id, version })}>
                 Plan file
               </Download>
@@ -25,7 +30,9 @@ export function Versions({ run: { id, plans, version: current } }: { run: Got<'o
             <PlanReview review={review} />
           </>
         ) : (
-          <p class="card muted">{plans.length > 0 ? `The run has no version ${version}.` : 'No plan has been published.'}</p>
+          <p class="card muted">
+            {plans.length > 0 ? `The run has no version ${version}.` : 'No plan has been published.'}
+          </p>
         )
       }
     </Loaded>

@@ -41,7 +41,14 @@ export function Goal({ hasModel, domains }: Got<'planners'>): VNode {
           <Field label="What should be done?">
             <textarea required rows={4} {...bind(goal, setGoal)} />
           </Field>
-          <Field label="Plan it with" help={domain ? 'Planning from a domain is free.' : 'The model is paid for planning, whether or not you start the run.'}>
+          <Field
+            label="Plan it with"
+            help={
+              domain
+                ? 'Planning from a domain is free.'
+                : 'The model is paid for planning, whether or not you start the run.'
+            }
+          >
             <select {...bind(domain, setDomain)}>
               {hasModel && <option value="">A model</option>}
               {domains.map((name) => (
@@ -70,8 +77,17 @@ export function Goal({ hasModel, domains }: Got<'planners'>): VNode {
         )}
         {isPending && <Loading what="Planning" />}
         {error && <Problem error={error} />}
-        {data?.reviewers && <Notice tone="running" title={`The run plans afresh, for ${data.reviewers.join(', ')} to review`} />}
-        {data && <Launch preview={data.preview} name="goal" run={data.run} isStale={JSON.stringify(variables) !== JSON.stringify(wish)} />}
+        {data?.reviewers && (
+          <Notice tone="running" title={`The run plans afresh, for ${data.reviewers.join(', ')} to review`} />
+        )}
+        {data && (
+          <Launch
+            preview={data.preview}
+            name="goal"
+            run={data.run}
+            isStale={JSON.stringify(variables) !== JSON.stringify(wish)}
+          />
+        )}
       </div>
     </div>
   );

@@ -21,7 +21,17 @@ interface Named {
 
 const BACK = <a href="/start">Start</a>;
 
-function Tile({ href, title, children, Icon }: { href: string; title: string; children: string; Icon: typeof Sparkles }): VNode {
+function Tile({
+  href,
+  title,
+  children,
+  Icon,
+}: {
+  href: string;
+  title: string;
+  children: string;
+  Icon: typeof Sparkles;
+}): VNode {
   return (
     <li class="card">
       <span class="emblem running">
@@ -54,7 +64,8 @@ function Choice({ plans, takesGoals }: { plans: Named[]; takesGoals: boolean }):
       {plans.length === 0 && (
         <div class="card">
           <Empty icon={ClipboardList} title="This project names no plans">
-            Add <code>{'plans: { refund: ./refund.plan.yaml }'}</code> to <code>planwright.config.yaml</code>, and it gets a form here.
+            Add <code>{'plans: { refund: ./refund.plan.yaml }'}</code> to <code>planwright.config.yaml</code>, and it
+            gets a form here.
             {!takesGoals && ' With a model or a domain there, you can start from a goal too.'}
           </Empty>
         </div>
@@ -67,7 +78,11 @@ function Chosen({ name, plan }: { name: string; plan?: Named }): VNode {
   return (
     <>
       <PageHead title={plan?.goal || name} above={BACK} />
-      {plan && !plan.error ? <NamedPlan key={name} name={name} inputs={plan.inputs} /> : <Notice tone="failed" title={plan?.error ?? `The project has no plan called ${name}.`} />}
+      {plan && !plan.error ? (
+        <NamedPlan key={name} name={name} inputs={plan.inputs} />
+      ) : (
+        <Notice tone="failed" title={plan?.error ?? `The project has no plan called ${name}.`} />
+      )}
     </>
   );
 }
@@ -88,7 +103,13 @@ export function StartPage({ name }: { name?: string }): VNode {
   const { hasModel = false, domains = [] } = planners.data ?? {};
   return (
     <Loaded query={named}>
-      {({ plans }) => (name ? <Chosen name={name} plan={plans.find((plan) => plan.name === name)} /> : <Choice plans={plans} takesGoals={hasModel || domains.length > 0} />)}
+      {({ plans }) =>
+        name ? (
+          <Chosen name={name} plan={plans.find((plan) => plan.name === name)} />
+        ) : (
+          <Choice plans={plans} takesGoals={hasModel || domains.length > 0} />
+        )
+      }
     </Loaded>
   );
 }

@@ -53,8 +53,16 @@ export function Launch({ preview: { outline, diagnostics }, name, run, isStale }
       )}
       {start.error && <Problem error={start.error} />}
       <div class="card toolbar apart">
-        <span>{mayStart ? `The run stops and asks before it spends more than ${usd(outline.budgetUsd)}.` : `It takes an operator to start a run, and your role is ${viewer.role}.`}</span>
-        <button class="button primary" disabled={!mayStart || isStale || errors.length > 0 || start.isPending} onClick={() => start.mutate()}>
+        <span>
+          {mayStart
+            ? `The run stops and asks before it spends more than ${usd(outline.budgetUsd)}.`
+            : `It takes an operator to start a run, and your role is ${viewer.role}.`}
+        </span>
+        <button
+          class="button primary"
+          disabled={!mayStart || isStale || errors.length > 0 || start.isPending}
+          onClick={() => start.mutate()}
+        >
           <Play />
           Start the run
         </button>

@@ -41,12 +41,24 @@ function FromFile({ name, type, onRead }: { name: string; type: string; onRead(t
         <input type="file" onChange={({ currentTarget: { files } }) => files?.[0] && upload.mutate(files[0])} />
       </label>
       {upload.error && <Problem error={upload.error} />}
-      {upload.data?.notes.map((note) => <small key={note}>{note}</small>)}
+      {upload.data?.notes.map((note) => (
+        <small key={note}>{note}</small>
+      ))}
     </>
   );
 }
 
-function InputField({ name, input, text, onChange }: { name: string; input: Inputs[string]; text: string; onChange(text: string): void }): VNode {
+function InputField({
+  name,
+  input,
+  text,
+  onChange,
+}: {
+  name: string;
+  input: Inputs[string];
+  text: string;
+  onChange(text: string): void;
+}): VNode {
   const kind = kindOf(input);
   const isData = kind === 'array' || kind === 'object';
   const props = { required: input.default === undefined, ...bind(text, onChange) };
@@ -61,7 +73,11 @@ function InputField({ name, input, text, onChange }: { name: string; input: Inpu
       </select>
     );
   }
-  const help = [props.required && 'Required.', input.description, isData && (kind === 'array' ? 'A JSON list, or a CSV file.' : 'A JSON object.')];
+  const help = [
+    props.required && 'Required.',
+    input.description,
+    isData && (kind === 'array' ? 'A JSON list, or a CSV file.' : 'A JSON object.'),
+  ];
   return (
     <div class="stack tight">
       <Field label={name} help={help.filter(Boolean).join(' ')}>
@@ -86,12 +102,22 @@ export function NamedPlan({ name, inputs = {} }: { name: string; inputs?: Inputs
   const [form, setForm] = useState({ typed: {} as Record<string, string>, budget: '' });
   const settled = useSettled(form);
   const missing = Object.keys(inputs).filter((key) => inputs[key]!.default === undefined && !own(settled.typed, key));
-  const run = { plan: name, inputs: settled.typed, budgetUsd: settled.budget === '' ? undefined : Number(settled.budget) };
+  const run = {
+    plan: name,
+    inputs: settled.typed,
+    budgetUsd: settled.budget === '' ? undefined : Number(settled.budget),
+  };
   return (
     <div class="split reversed">
       <Card title="Inputs">
         {Object.entries(inputs).map(([key, input]) => (
-          <InputField key={key} name={key} input={input} text={own(form.typed, key) ?? asText(input.default ?? undefined)} onChange={(text) => setForm((now) => ({ ...now, typed: { ...now.typed, [key]: text } }))} />
+          <InputField
+            key={key}
+            name={key}
+            input={input}
+            text={own(form.typed, key) ?? asText(input.default ?? undefined)}
+            onChange={(text) => setForm((now) => ({ ...now, typed: { ...now.typed, [key]: text } }))}
+          />
         ))}
         <Field label="Budget in dollars" help="Leave it empty for the plan’s own.">
           <input {...DOLLARS} {...bind(form.budget, (budget) => setForm({ ...form, budget }))} />

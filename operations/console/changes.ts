@@ -31,7 +31,7 @@ async function stampOf(about: Topic, context: Context): Promise<string> {
 }
 
 export const changes = operation({
-  description: "A stamp of a run or a list, once it differs from `since` or a quarter of a minute has passed.",
+  description: 'A stamp of a run or a list, once it differs from `since` or a quarter of a minute has passed.',
   role: 'viewer',
   input: z.strictObject({ topic, since: z.string().optional() }),
   async handle({ topic: about, since }, context) {
@@ -40,7 +40,7 @@ export const changes = operation({
     for (;;) {
       const tick = String(Math.floor(Date.now() / LOOK_MS));
       const stamp = await looks(JSON.stringify([taskQueue, about]), tick, () => stampOf(about, context));
-      if (stamp !== since || Date.now() > deadline || context.signal?.aborted) return { stamp };
+      if (stamp !== since || Date.now() > deadline || context.isOver?.()) return { stamp };
       await sleep(LOOK_MS);
     }
   },

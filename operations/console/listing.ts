@@ -106,7 +106,11 @@ export async function countQuestions(session: Session): Promise<Total> {
   const ones = isIndexed ? await countOf(session, `${OPEN} AND PlanwrightWaiting = 1`) : 0;
   const total: Total = { count: ones };
   let read = 0;
-  for await (const info of executions(session, isIndexed ? `${OPEN} AND PlanwrightWaiting > 1` : OPEN, MOST_SUMMED + 1)) {
+  for await (const info of executions(
+    session,
+    isIndexed ? `${OPEN} AND PlanwrightWaiting > 1` : OPEN,
+    MOST_SUMMED + 1,
+  )) {
     if (++read > MOST_SUMMED) return { ...total, atLeast: true };
     total.count += memoOf(info).waiting;
   }

@@ -23,7 +23,12 @@ const MOST_SIFTED = 500;
 export const runs = operation({
   description: 'A page of runs. `next` is the offset of the page after it.',
   role: 'viewer',
-  input: z.strictObject({ state: z.enum(RUN_FILTERS).optional(), search, hours: count.max(100_000).optional(), offset }),
+  input: z.strictObject({
+    state: z.enum(RUN_FILTERS).optional(),
+    search,
+    hours: count.max(100_000).optional(),
+    offset,
+  }),
   async handle({ offset: from, ...filter }, context): Promise<{ items: RunSummary[]; next?: number }> {
     const { session } = await context.client();
     const end = from + PAGE;

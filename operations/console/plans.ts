@@ -32,9 +32,13 @@ export async function pricedPlan({ run, context }: Moment, { blob }: PlanVersion
   return studied(`priced ${blob}`, '', async () => {
     const packed = await store.get<Packed>(blob);
     if ((packed.chunks?.length ?? 0) > MOST_CHUNKS) {
-      throw new PlanwrightError('too-large', `The console reads plans of up to ${thousands(MOST_CHUNKS * 2000)} tasks.`, {
-        hint: 'For this one, use `planwright graph` and `planwright show`.',
-      });
+      throw new PlanwrightError(
+        'too-large',
+        `The console reads plans of up to ${thousands(MOST_CHUNKS * 2000)} tasks.`,
+        {
+          hint: 'For this one, use `planwright graph` and `planwright show`.',
+        },
+      );
     }
     const [plan, catalog] = await Promise.all([unpack(store, packed), run.catalog()]);
     return { plan, catalog, estimated: estimatePlan(plan, catalog) };

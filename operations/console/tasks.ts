@@ -32,14 +32,20 @@ async function standing(moment: Moment): Promise<{ tasks: Shown[]; picture: Pict
   const version = await versionOf(moment);
   if (!version) return { tasks: [], picture: { boxes: [], arrows: [] } };
   return moment.derived('standing', async () => {
-    const [folded, status, records] = await Promise.all([foldedPlan(moment, version), moment.status(), moment.records()]);
+    const [folded, status, records] = await Promise.all([
+      foldedPlan(moment, version),
+      moment.status(),
+      moment.records(),
+    ]);
     const tasks = withProgress(folded.tasks, { status, records });
     return { tasks, picture: refold(folded.picture, tasks) };
   });
 }
 
 function labelOf(item: Json | undefined): string | undefined {
-  return item === undefined ? undefined : clip(isObject(item) ? Object.values(item).map(asText).join(' · ') : asText(item), 120);
+  return item === undefined
+    ? undefined
+    : clip(isObject(item) ? Object.values(item).map(asText).join(' · ') : asText(item), 120);
 }
 
 /** The list of a for-each that has not succeeded yet, which is the only account of the items that have not begun. */
@@ -119,7 +125,8 @@ export const tasks = operation({
     const wanted = words.trim().toLowerCase();
     const found: { record: TaskRecord; label?: string; shown?: Shown }[] = [];
     const consider = (record: TaskRecord, label?: string, shown?: Shown): void => {
-      if (wanted === '' || `${record.taskId} ${label ?? ''}`.toLowerCase().includes(wanted)) found.push({ record, label, shown });
+      if (wanted === '' || `${record.taskId} ${label ?? ''}`.toLowerCase().includes(wanted))
+        found.push({ record, label, shown });
     };
     for (const shown of box === undefined ? all : (drawn.boxes[box]?.members ?? [])) {
       const { taskId, name } = shown.task;

@@ -1,18 +1,14 @@
 // Needs Chromium: `chromium` on PATH, or its path in CHROMIUM_BIN. With SCREENSHOTS=FOLDER it saves what it sees.
-import { existsSync } from 'node:fs';
-import { delimiter, join } from 'node:path';
-import { type Browser, chromium, type Page } from 'playwright-core';
+import { join } from 'node:path';
+import type { Browser, Page } from 'playwright-core';
 import { afterAll, beforeAll, expect, it } from 'vitest';
 import { type GraphView, renderGraph } from '../../src/views/graph/index.js';
+import { launchChromium } from '../support/browser.js';
 import { HOSTILE, record, smallRun, statusOf, viewOf, widePlan } from '../support/pictures.js';
 
 let browser: Browser;
 beforeAll(async () => {
-  const names = ['chromium', 'chromium-browser', 'google-chrome'];
-  const onPath = process.env.PATH.split(delimiter).flatMap((folder) => names.map((name) => join(folder, name)));
-  const executablePath = process.env.CHROMIUM_BIN ?? onPath.find((path) => existsSync(path));
-  if (!executablePath) throw new Error('Chromium was not found. Install it, or set CHROMIUM_BIN.');
-  browser = await chromium.launch({ executablePath });
+  browser = await launchChromium();
 });
 afterAll(() => browser?.close());
 
