@@ -72,7 +72,7 @@ function consequencesOf(taskId: string, priced: PricedPlan): Consequences {
   const costs = estimated.tasks.filter((task) => waiting.has(task.taskId));
   return {
     // The tasks of a sub-plan that is planned during the run are not known here. The run refuses what it must.
-    editable: isGate || (asker !== undefined && asker.taskId !== path && definitionOf(asker).text.subPlan === true),
+    editable: isGate || (asker !== undefined && asker.taskId !== path && definitionOf(asker).text.subPlan !== undefined),
     writes,
     otherUsd: costs.reduce((sum, task) => sum + task.costUsd.expected * task.chance, 0),
   };
