@@ -9,18 +9,30 @@ import { Field, Form } from './parts/forms.js';
 import { Loading, Notice, Problem } from './parts/states.js';
 import { useAddress, useTitle, withParams } from './paths.js';
 
-export interface Viewer extends Principal {
+interface Me extends Principal {
+  owner?: boolean;
+  identity?: 'optional' | 'required';
+}
+
+export interface Viewer extends Me {
+  /** The project's owner may answer under any name, as on the command line. It is recorded as unverified. */
+  mayPose: boolean;
   may(role: Role): boolean;
   /** The names by which a gate can ask for this person. */
   names: string[];
 }
 
-const Signed = createContext<Principal>({ name: '', role: 'viewer', groups: [] });
+const Signed = createContext<Me>({ name: '', role: 'viewer', groups: [] });
 
 export function useViewer(): Viewer {
   const me = useContext(Signed);
   const names = [me.name, ...me.groups.map((group) => GROUP_PREFIX + group)];
-  return { ...me, names, may: (role) => hasRole(me.role, role) };
+  return {
+    ...me,
+    names,
+    mayPose: me.owner === true && me.identity !== 'required',
+    may: (role) => hasRole(me.role, role),
+  };
 }
 
 export async function signOut(): Promise<void> {
@@ -92,7 +104,7 @@ function SignIn(): VNode {
 }
 
 export function Session({ children }: { children: ComponentChildren }): VNode {
-  const me = useQuery({ queryKey: ['me'], queryFn: () => request<Principal>(`${API}/me`).catch(unlessSignedOut) });
+  const me = useQuery({ queryKey: ['me'], queryFn: () => request<Me>(`${API}/me`).catch(unlessSignedOut) });
   if (me.data) return <Signed.Provider value={me.data}>{children}</Signed.Provider>;
   if (me.data === null) return <SignIn />;
   return <main class="door">{me.error ? <Problem error={me.error} onRetry={me.refetch} /> : <Loading />}</main>;

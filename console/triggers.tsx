@@ -4,7 +4,7 @@ import { CalendarClock, Play, Webhook } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useLocation } from 'preact-iso';
 import { useState } from 'preact/hooks';
-import type { RunState } from '../src/contract/status.js';
+import type { triggers as listing } from '../operations/triggers.js';
 import { API, request } from './api.js';
 import { Confirm } from './parts/dialog.js';
 import { State, Time } from './parts/labels.js';
@@ -13,18 +13,7 @@ import { Empty, Hint, Loaded, Notice } from './parts/states.js';
 import { runPath, useTitle } from './paths.js';
 import { useViewer } from './session.js';
 
-interface Trigger {
-  name: string;
-  plan?: string;
-  kind: 'schedule' | 'webhook';
-  cron?: string;
-  timezone?: string;
-  path?: string;
-  paused?: boolean;
-  next?: string[];
-  last?: { runId: string; time: string; state?: RunState };
-  problem?: string;
-}
+type Trigger = Awaited<ReturnType<(typeof listing)['handle']>>['triggers'][number];
 
 const EVERY_MS = 5000;
 

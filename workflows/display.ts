@@ -1,8 +1,10 @@
 // What the Web UI and `list` show of a run.
 import { defineSearchAttributeKey } from '@temporalio/common';
-import { setCurrentDetails, upsertMemo, upsertSearchAttributes } from '@temporalio/workflow';
-import { countQuestions, countsOf, hasChange, stateOf, waitingIn } from '../src/engine/scheduler/index.js';
+import { setCurrentDetails, upsertMemo, upsertSearchAttributes, workflowInfo } from '@temporalio/workflow';
+import { countQuestions, countsOf, findGate, hasChange, stateOf, waitingIn } from '../src/engine/scheduler/index.js';
 import { clip } from '../src/plan/json.js';
+import { headOfData } from '../src/contract/head.js';
+import { consoleLink } from '../src/contract/links.js';
 import type { RunMemo, RunState, Waiting } from '../src/contract/status.js';
 import { escapeMarkdown, inlineCode } from '../src/text/escape-markdown.js';
 import { thousands, usd } from '../src/text/format.js';
@@ -24,20 +26,31 @@ function signalsFor({ taskId, reason, gate, options, approvers, budgetUsd }: Wai
   ];
 }
 
-function describe(waiting: Waiting): string[] {
-  const { taskId, reason, message, data, options, approvers, votes = [], quorum, until } = waiting;
-  const shown =
-    data &&
-    ('value' in data
-      ? inlineCode(JSON.stringify(data.value))
-      : `${thousands(data.bytes)} bytes, which \`planwright status\` shows`);
+function linkTo({ facts }: Run, text: string, taskId?: string): string | undefined {
+  const url = facts.settings?.consoleUrl;
+  return url && `[${text}](<${consoleLink(url, workflowInfo().workflowId, taskId)}>)`;
+}
+
+function dataLines(run: Run, { taskId, data, edit }: Waiting): string | undefined {
+  if (!data) return undefined;
+  // The head was taken before any edit.
+  const kept = edit ? undefined : findGate(run.scheduler, taskId)?.request.head;
+  const { lines = [], total = 0 } = ('value' in data ? headOfData(data.value) : kept) ?? {};
+  const size = 'blob' in data ? `${thousands(data.bytes)} bytes, which \`planwright status\` shows` : '';
+  const more = total > lines.length ? [`and ${thousands(total - lines.length)} more`] : [];
+  return [`Data: ${size}`, ...lines.map(inlineCode), ...more].join('\n  - ');
+}
+
+function describe(run: Run, waiting: Waiting): string[] {
+  const { taskId, reason, message, options, approvers, votes = [], quorum, until } = waiting;
   const facts = [
+    reason !== 'retry-at' && linkTo(run, 'Answer in the console', taskId),
     options && `Options: ${options.map(inlineCode).join(', ')}`,
     approvers && `Approvers: ${escapeMarkdown(approvers.join(', '))}`,
     quorum !== undefined && `Approvals: ${votes.length} of ${quorum} ${escapeMarkdown(votes.join(', '))}`,
     until && `${reason === 'retry-at' ? 'Next attempt' : 'Expires'}: ${until}`,
     ...signalsFor(waiting).map(([name, input]) => `Signal **${name}** with ${inlineCode(JSON.stringify(input))}`),
-    shown && `Data: ${shown}`,
+    dataLines(run, waiting),
   ];
   return [
     `### ${escapeMarkdown(taskId)} (${reason})`,
@@ -53,11 +66,12 @@ function detailsOf(run: Run, state: RunState, waiting: Waiting[]): string {
   );
   return [
     `**${state}**${counts.length > 0 ? `: ${counts.join(', ')}` : ''}. ${escapeMarkdown(`Spent ${usd(spentUsd)} of ${usd(budgetUsd)}.`)}`,
+    linkTo(run, 'Open this run in the console') ?? '`planwright open` shows this run in the console.',
     escapeMarkdown(error?.message ?? run.activity ?? ''),
     waiting.some(({ reason }) => reason !== 'retry-at')
       ? 'To answer here, choose More Actions, then Send a Signal.'
       : '',
-    ...waiting.slice(0, SHOWN_GATES).flatMap(describe),
+    ...waiting.slice(0, SHOWN_GATES).flatMap((one) => describe(run, one)),
     waiting.length > SHOWN_GATES ? 'More are waiting: see the `status` query.' : '',
   ]
     .filter(Boolean)

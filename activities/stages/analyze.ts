@@ -31,7 +31,7 @@ function hasSearchAttributes({ services }: Runtime): Promise<boolean> {
 }
 
 async function settingsOf(runtime: Runtime): Promise<Settings> {
-  const { worker, constraints, webhooks, encryption } = runtime.services.config;
+  const { worker, constraints, webhooks, encryption, server } = runtime.services.config;
   const topics = webhooks.flatMap((webhook) => (isPlain(webhook) ? [] : topicsOf(webhook.events)));
   return {
     heartbeatSeconds: worker.heartbeatTimeout,
@@ -41,6 +41,7 @@ async function settingsOf(runtime: Runtime): Promise<Settings> {
     webhooks: webhooks.some(isPlain),
     topics: topics.length > 0 ? [...new Set(topics)] : undefined,
     encrypted: encryption !== undefined,
+    consoleUrl: server?.url,
   };
 }
 

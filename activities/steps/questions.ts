@@ -7,6 +7,7 @@ import { sha256 } from '../../src/plan/hash.js';
 import { canonical, clip, type Json } from '../../src/plan/json.js';
 import { LIMITS, tooLarge } from '../../src/plan/limits.js';
 import { shownAnswers } from '../../src/run/history.js';
+import { headOfData } from '../../src/contract/head.js';
 import type { Write } from '../../src/contract/record.js';
 import { fits, keep } from '../../src/contract/stored.js';
 import type { Question } from '../tasks/handler.js';
@@ -18,6 +19,7 @@ import { type Progress, saveProgress, type StepContext } from './context.js';
 const GATE_BYTES = 12_000;
 const INLINE_GATES = 1000;
 const SMALL_BYTES = 128;
+const GATES_WITH_HEADS = 50;
 
 /** In words, how the writes behind a gate differ from those that it was first asked about. */
 export function changesBehind({ history, services }: StepContext, gate: string): string {
@@ -51,8 +53,11 @@ export async function ask(step: StepContext, question: Question, progress: Progr
   // The scheduler holds every open gate, and a for-each can open thousands.
   const inlineBytes = (step.item?.place.index ?? 0) < INLINE_GATES ? undefined : SMALL_BYTES;
   if (data !== undefined) gate.data = await keep(step.store, data, inlineBytes);
-  if (fits(gate, GATE_BYTES))
-    return { kind: 'gate', gate: await withEarlierAnswers(step, gate), memo: await saveProgress(step, progress) };
+  const hasHead = gate.data && 'blob' in gate.data && (step.item?.place.index ?? 0) < GATES_WITH_HEADS;
+  if (fits(gate, GATE_BYTES)) {
+    const shown = { ...gate, head: hasHead ? headOfData(data ?? null) : undefined };
+    return { kind: 'gate', gate: await withEarlierAnswers(step, shown), memo: await saveProgress(step, progress) };
+  }
   throw new PlanwrightError(
     'too-large',
     `Its prompt, options and approvers are over the limit of ${GATE_BYTES} bytes.`,

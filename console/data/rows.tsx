@@ -52,7 +52,8 @@ function Totals({ rows, columns, path }: { rows: Json[]; columns: Column[]; path
         if (typeof value !== 'number') return undefined;
         sum += value;
       }
-      return sum.toLocaleString('en', { maximumSignificantDigits: 15 });
+      const minimumFractionDigits = Number.isInteger(sum) ? 0 : 2;
+      return Number(sum.toPrecision(15)).toLocaleString('en', { minimumFractionDigits, maximumFractionDigits: 20 });
     }
     return columns.map(totalOf);
   }, [rows, columns, edits]);

@@ -38,7 +38,8 @@ function Questions({ page: { items, next }, asked }: { page: Got<'questions'>; a
   const viewer = useViewer();
   const { offset, filter } = useAddress();
   const [selected, setSelected] = useState<ReadonlyMap<string, ListedQuestion>>(new Map());
-  const maySelect = (question: ListedQuestion): boolean => suitsBulk(question) && !obstacle(question, viewer);
+  const maySelect = (question: ListedQuestion): boolean =>
+    suitsBulk(question) && !obstacle(question, { ...viewer, mayPose: false });
   function select(questions: ListedQuestion[], isOn: boolean): void {
     const now = new Map(selected);
     for (const question of questions.filter(maySelect)) {

@@ -5,7 +5,7 @@ import { plural } from '../../src/text/format.js';
 import { visible } from '../data/cell.js';
 import { approverName, Reason, REASONS, Time } from '../parts/labels.js';
 import { questionPath } from '../paths.js';
-import { headline } from '../question/rights.js';
+import { headline, reviewReasons } from '../question/rights.js';
 
 export const idOf = ({ runId, taskId, reason }: ListedQuestion): string => JSON.stringify([runId, taskId, reason]);
 
@@ -18,7 +18,9 @@ function inBrief(value: Json): string {
 }
 
 /** As much of its data as fits on a line. */
-export function previewOf({ data, reason, message = '' }: ListedQuestion): string {
+export function previewOf(question: ListedQuestion): string {
+  const { data, reason, message = '' } = question;
+  if (reason === 'review') return visible(clip(reviewReasons(question), 200));
   if (reason !== 'approval' && reason !== 'decision') return visible(clip(message, 200));
   if (!data) return '';
   return 'value' in data ? visible(clip(inBrief(data.value), 200)) : 'Open it to see its data';

@@ -100,7 +100,7 @@ export function EventList<T extends Told>({ events, exact, beside, below }: Even
                   {approved.length > 0 && <span>approved at {approved.join('; ')}</span>}
                 </p>
               )}
-              {comment && <blockquote class="text">{visible(comment)}</blockquote>}
+              {comment && type !== 'gate-opened' && <blockquote class="text">{visible(comment)}</blockquote>}
               {below?.(event)}
             </div>
           </li>

@@ -6,6 +6,7 @@ import type { Some, StepOutline } from '../../src/views/outline.js';
 import { visible } from '../data/cell.js';
 
 const EXPRESSION = /\$\{\{\s*(.*?)\s*\}\}/s;
+const LONGEST_UNFOLDED = 300;
 const NAME = String.raw`[\w.-]+`;
 const WORDINGS: [RegExp, string][] = [
   [/^item$/, 'the item'],
@@ -35,6 +36,28 @@ export function Template({ text }: { text: string }): VNode {
         ),
       )}
     </>
+  );
+}
+
+/** What a write sends is never folded away. */
+function Exactly({ step: { does, payload }, isFolded }: { step: StepOutline; isFolded: boolean }): VNode {
+  const text = (
+    <div class="exact">
+      <Template text={does} />
+      {payload.map(([field, value]) => (
+        <div key={field}>
+          <span class="muted">{visible(field)}: </span>
+          <Template text={value} />
+        </div>
+      ))}
+    </div>
+  );
+  if (!isFolded || [does, ...payload].join().length <= LONGEST_UNFOLDED) return text;
+  return (
+    <details>
+      <summary>Show exactly what it does</summary>
+      {text}
+    </details>
   );
 }
 
@@ -83,17 +106,7 @@ export function Step({ step, cost, notes = [], children }: StepProps): VNode {
         <span class="price">{cost ?? (expected > 0 && usd(expected))}</span>
       </div>
       {name && <p>{name}</p>}
-      {(does || payload.length > 0) && (
-        <div class="exact">
-          <Template text={does} />
-          {payload.map(([field, text]) => (
-            <div key={field}>
-              <span class="muted">{field}: </span>
-              <Template text={text} />
-            </div>
-          ))}
-        </div>
-      )}
+      {(does || payload.length > 0) && <Exactly step={step} isFolded={!step.writes && notes.length === 0} />}
       {terms.length > 0 && (
         <p class="meta">
           {terms.map((term, at) => (

@@ -14,6 +14,7 @@ import { Notice, Problem } from '../parts/states.js';
 import { toast } from '../parts/toasts.js';
 import { useViewer } from '../session.js';
 import type { Draft } from './draft.js';
+import { namesFor } from './rights.js';
 
 interface AnswerProps {
   run: Got<'question'>['run'];
@@ -62,16 +63,20 @@ function Options({ legend, options, value, onChoose }: OptionsProps): VNode {
 
 export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draft: Draft; onDone(): void }): VNode {
   const { taskId, gate, options, votes = [], work = [], reason } = waiting;
-  const { name } = useViewer();
+  const viewer = useViewer();
+  const [chosenName, setName] = useState<string>();
+  const names = namesFor(waiting, viewer);
+  const name = chosenName ?? names?.find((one) => !votes.includes(one)) ?? viewer.name;
   const [comment, setComment] = useState('');
   const [choice, setChoice] = useState<string>();
   const [redo, setRedo] = useState(false);
   const answer = useAnswer(run.id, () => {
     setComment('');
+    setName(undefined);
     onDone();
   });
   const { summary, problem } = draft;
-  const said = { taskId, gate, comment: comment.trim() || undefined };
+  const said = { taskId, gate, by: names && name, comment: comment.trim() || undefined };
   const again = work.reduce((sum, one) => sum + one.again, 0);
   const hasVoted = votes.includes(name) && !summary;
   function approve(): void {
@@ -92,6 +97,18 @@ export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draf
           value={choice}
           onChoose={setChoice}
         />
+      )}
+      {names && (
+        <Field
+          label="Answer as"
+          help="You own this project, so you may answer for an approver. The audit marks the name as unverified."
+        >
+          <select {...bind(name, setName)}>
+            {names.map((one) => (
+              <option key={one}>{one}</option>
+            ))}
+          </select>
+        </Field>
       )}
       {hasVoted && <Notice tone="succeeded" title="You have approved" />}
       {problem && <Notice tone="failed" title={problem} />}

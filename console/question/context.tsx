@@ -40,9 +40,13 @@ export function Unlocks({
       <Listed some={writes} noun="change">
         {(write) => {
           const isCounted = write.perRow && rows !== undefined;
-          const cost = [isCounted && plural(rows, 'time'), write.estimate && usd(costOf(write, rows))];
+          const cost = [
+            isCounted && (write.done > 0 ? `up to ${plural(rows, 'time')}` : plural(rows, 'time')),
+            write.estimate && usd(costOf(write, rows)),
+          ];
           const notes = [
             isCounted && 'once for each row',
+            write.done > 0 && `${thousands(write.done)} done before in this run`,
             write.askedAgain && 'needs another approval first',
             ...write.notes,
           ];
@@ -116,7 +120,7 @@ export function History({ history, waiting }: Question): VNode | null {
   const events = [...earlier, ...history].toSorted((a, b) => a.time.localeCompare(b.time));
   if (events.length === 0) return null;
   return (
-    <Card flush title="Who has answered">
+    <Card flush title="History">
       <EventList events={events} />
     </Card>
   );

@@ -16,7 +16,7 @@ import { useViewer } from '../session.js';
 import { GateAnswer, Resolution, TopUp } from './answers.js';
 import { AlreadyDone, costToCome, History, InDoubt, Terms, Unlocks } from './context.js';
 import { DataCard, useDraft } from './draft.js';
-import { headline, isGate, isStuck, obstacle } from './rights.js';
+import { headline, isGate, isStuck, obstacle, reviewReasons } from './rights.js';
 
 type Question = Got<'question'>;
 
@@ -47,6 +47,8 @@ function Open({ question, waiting, hasChanged, onSeen }: OpenProps): VNode {
   const draft = useDraft(original);
   const rows = Array.isArray(draft.value) ? draft.value.length : undefined;
   const title = visible(headline(waiting));
+  const more = edit?.prompt ? `${message} The question was written before the edit.` : message;
+  const isMore = message !== '' && (visible(message) !== title || title.length > LONGEST_TITLE);
   const rejection = earlier.findLast(({ type }) => type === 'rejected');
   const editable = reason === 'approval' && consequences?.editable !== false && !barrier;
   function form(): VNode {
@@ -86,8 +88,12 @@ function Open({ question, waiting, hasChanged, onSeen }: OpenProps): VNode {
               {rejection.comment}
             </Notice>
           )}
-          {message && (message !== title || title.length > LONGEST_TITLE) && (
-            <p class="card text">{visible(message)}</p>
+          {reason === 'review' ? (
+            <Notice tone="running" title="Why it needs a review">
+              {visible(reviewReasons(waiting))}
+            </Notice>
+          ) : (
+            isMore && <p class="card text">{visible(more)}</p>
           )}
           {review && <PlanReview review={review} work={waiting.work} />}
           {reason === 'review' && !review && (

@@ -1,4 +1,5 @@
 // The run is the judge of who may answer. This only spares a person an answer that it would refuse.
+import { GROUP_PREFIX } from '../../src/contract/identity.js';
 import type { Waiting } from '../../src/contract/status.js';
 import { approverName } from '../parts/labels.js';
 import type { Viewer } from '../session.js';
@@ -7,12 +8,18 @@ export const isGate = ({ gate }: Waiting): boolean => gate !== undefined;
 
 export const isStuck = ({ reason }: Waiting): boolean => reason === 'unknown-outcome' || reason === 'manual-retry';
 
+/** The names under which the owner can answer, where the gate asks for others. */
+export function namesFor({ approvers = [] }: Waiting, viewer: Viewer): string[] | undefined {
+  const people = approvers.filter((name) => !name.startsWith(GROUP_PREFIX));
+  return viewer.mayPose && people.some((name) => name !== viewer.name) ? people : undefined;
+}
+
 /** Why this person cannot answer, if they cannot. */
 export function obstacle(question: Waiting, viewer: Viewer): string | undefined {
   const role = isGate(question) ? 'approver' : 'operator';
   if (!viewer.may(role)) return `It takes an ${role} to answer this, and your role is ${viewer.role}.`;
   const { approvers } = question;
-  if (approvers && !approvers.some((name) => viewer.names.includes(name)))
+  if (approvers && !namesFor(question, viewer) && !approvers.some((name) => viewer.names.includes(name)))
     return `Only ${new Intl.ListFormat('en', { type: 'disjunction' }).format(approvers.map(approverName))} can answer this.`;
   return undefined;
 }
@@ -24,4 +31,9 @@ export function headline({ reason, taskId, message, edit }: Waiting): string {
   if (reason === 'manual-retry') return `Try ${taskId} again?`;
   if (edit) return `Edited: ${edit.prompt || taskId}`;
   return message || `Approve ${taskId}?`;
+}
+
+/** Without what the page says in other ways, and what only the command line needs. */
+export function reviewReasons({ message = '' }: Waiting): string {
+  return message.replace(/^Run version .*?It needs review: /, '').replace(/ With --redo, [^.]*\./g, '');
 }

@@ -86,15 +86,22 @@ export function Picture({ run }: { run: string }): VNode {
           const task = boxes[box]?.taskId;
           route(task === undefined ? withParams(runPath(run, 'tasks'), { box }) : linkTo({ task }));
         }
-        const drawing = (title: string, markup: string): VNode => (
-          <Card flush title={title}>
+        const drawing = (title: string, markup: string, aside?: VNode): VNode => (
+          <Card flush title={title} aside={aside}>
             <Drawing markup={markup} label={title} boxes={boxes} onPick={onPick} />
           </Card>
         );
         if (boxes.length === 0) return <p class="card muted">The graph appears when there is a plan.</p>;
         return (
           <>
-            {drawing('Graph', graph)}
+            {drawing(
+              'Graph',
+              graph,
+              <span class="muted">
+                <i class="key critical" />
+                Longest path
+              </span>,
+            )}
             {lists.length > 0 && (
               <Card title="Progress by item">
                 {lists.map((list) => (

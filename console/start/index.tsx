@@ -2,7 +2,7 @@
 import { useQuery } from '@tanstack/preact-query';
 import { ClipboardList, Sparkles } from 'lucide-preact';
 import type { VNode } from 'preact';
-import type { Plan } from '../../src/plan/schema.js';
+import type { NamedPlan as Named } from '../../operations/triggers.js';
 import { plural } from '../../src/text/format.js';
 import { API, request } from '../api.js';
 import { useRead } from '../live.js';
@@ -11,13 +11,6 @@ import { Empty, Loaded, Notice } from '../parts/states.js';
 import { useAddress, useTitle } from '../paths.js';
 import { Goal } from './goal.js';
 import { NamedPlan } from './named.js';
-
-interface Named {
-  name: string;
-  goal?: string;
-  inputs?: Plan['inputs'];
-  error?: string;
-}
 
 const BACK = <a href="/start">Start</a>;
 

@@ -21,6 +21,8 @@ export interface Unlocked extends WriteOutline {
   perRow: boolean;
   /** Another gate stands before it. */
   askedAgain: boolean;
+  /** How many times it has been done in this run. */
+  done: number;
 }
 
 interface Consequences {
@@ -32,6 +34,12 @@ interface Consequences {
 
 const ANSWERS = new Set<RunEvent['type']>(['gate-opened', 'approved', 'rejected', 'edited', 'resolved']);
 const MOST_EVENTS = 100;
+
+function tally(keys: string[]): Map<string, number> {
+  const counts = new Map<string, number>();
+  for (const key of keys) counts.set(key, (counts.get(key) ?? 0) + 1);
+  return counts;
+}
 
 /** With the ids that `withSubTasks` gives, and with every edge that leads into or out of a sub-plan. */
 function linkedTasks({ plan }: PricedPlan): Task[] {
@@ -48,7 +56,7 @@ function takesRowsOf(gateId: string, { forEach }: Task): boolean {
   return [`tasks.${name}`, `tasks['${name}']`, `tasks["${name}"]`].some((task) => written === `${task}.output.data`);
 }
 
-function consequencesOf(taskId: string, priced: PricedPlan): Consequences {
+function consequencesOf(taskId: string, priced: PricedPlan, done: RunEvent[]): Consequences {
   const { plan, catalog, estimated } = priced;
   const tasks = linkedTasks(priced);
   const path = pathOf(taskId);
@@ -63,16 +71,19 @@ function consequencesOf(taskId: string, priced: PricedPlan): Consequences {
   // Policy asks before the task itself.
   if (asker && !isGate) waiting.add(asker.taskId);
   const found = tasks.filter((task) => waiting.has(task.taskId)).flatMap((task) => writesOf(task, catalog));
+  const doneByTask = tally(done.map((event) => pathOf(event.taskId ?? '')));
   const writes = some(found, (write) => ({
     ...outlineWrite(write, priced),
     perRow: isGate && write.step === write.task && takesRowsOf(path, write.task),
     askedAgain: behindMore.has(write.task.taskId),
+    done: doneByTask.get(write.id) ?? 0,
   }));
   for (const write of writes.items) if (write.perRow) waiting.delete(write.id);
   const costs = estimated.tasks.filter((task) => waiting.has(task.taskId));
   return {
     // The tasks of a sub-plan that is planned during the run are not known here. The run refuses what it must.
-    editable: isGate || (asker !== undefined && asker.taskId !== path && definitionOf(asker).text.subPlan !== undefined),
+    editable:
+      isGate || (asker !== undefined && asker.taskId !== path && definitionOf(asker).text.subPlan !== undefined),
     writes,
     otherUsd: costs.reduce((sum, task) => sum + task.costUsd.expected * task.chance, 0),
   };
@@ -83,11 +94,11 @@ function unlessTooLarge(thrown: unknown): undefined {
   if (!(thrown instanceof PlanwrightError && thrown.code === 'too-large')) throw thrown;
 }
 
-async function contextOf(moment: Moment, { taskId, reason }: Waiting): Promise<Partial<Details>> {
+async function contextOf(moment: Moment, { taskId, reason }: Waiting, done: RunEvent[]): Promise<Partial<Details>> {
   const version = await versionOf(moment);
   if (!version || reason === 'budget') return {};
   if (taskId === REVIEW_ID) return { review: await reviewOf(moment, version) };
-  return { consequences: consequencesOf(taskId, await pricedPlan(moment, version)) };
+  return { consequences: consequencesOf(taskId, await pricedPlan(moment, version), done) };
 }
 
 interface Details {
@@ -109,10 +120,7 @@ export const question = operation({
     const own = events.filter(({ taskId }) => taskId === task);
     const history = own.filter(({ type }) => ANSWERS.has(type));
     const shown = waiting ?? history.findLast(({ type }) => type === 'edited' || type === 'gate-opened');
-    const done = new Map<string, number>();
-    for (const { type, outcome, target = '' } of events) {
-      if (type === 'write' && outcome === 'done') done.set(target, (done.get(target) ?? 0) + 1);
-    }
+    const done = events.filter(({ type, outcome }) => type === 'write' && outcome === 'done');
     const { goal, state, spentUsd, budgetUsd, estimated } = status;
     return {
       run: { id, goal, state, spentUsd, budgetUsd, estimated },
@@ -121,8 +129,8 @@ export const question = operation({
       before: await moment.value(waiting?.edit?.before),
       history: history.slice(-MOST_EVENTS).map((event) => ({ ...event, data: undefined, before: undefined })),
       write: own.findLast(({ type }) => type === 'write'),
-      done: some([...done], ([target, count]) => ({ target, count })),
-      ...(waiting && (await contextOf(moment, waiting).catch(unlessTooLarge))),
+      done: some([...tally(done.map(({ target = '' }) => target))], ([target, count]) => ({ target, count })),
+      ...(waiting && (await contextOf(moment, waiting, done).catch(unlessTooLarge))),
     };
   },
 });

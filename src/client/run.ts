@@ -220,7 +220,7 @@ export class Run {
     return { session, open: (after) => this.query('record', after), ended: () => this.status() };
   }
 
-  /** What the server knows of it, which needs no worker. */
+  /** @internal What the server knows of it, which needs no worker. */
   async describe(): Promise<Execution> {
     await this.session.revive();
     const info = await this.handle.describe().catch(unlessGone);

@@ -25,6 +25,8 @@ export interface Settings {
   webhooks: boolean;
   topics?: Topic[];
   encrypted: boolean;
+  /** `server.url`, for links to the console. */
+  consoleUrl?: string;
 }
 
 /** The message of a Temporal failure, which no codec covers and which must be UTF-8. The details have the real one. */

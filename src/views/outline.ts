@@ -8,6 +8,7 @@ import { asText, clip, isObject, type Json, type JsonObject, mapValues, own } fr
 import type { PlanEstimate } from '../plan/published.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
 import { definitionOf } from '../plan/task-types/index.js';
+import { plural } from '../text/format.js';
 import { describeGate, describeStep } from './describe.js';
 import { changedFields, type FieldChange, settingsOf } from './diff.js';
 import { withSubTasks, type Write, writesOf } from './plan.js';
@@ -75,6 +76,7 @@ export interface Revision {
 }
 
 const MOST_LISTED = 200;
+const MOST_FIELDS = 20;
 const LONGEST_TEXT = 20_000;
 const INPUT = /\$\{\{\s*inputs\.(\w+)\s*\}\}/g;
 
@@ -119,6 +121,17 @@ function estimateOf(estimated: Estimation, id: string): StepOutline['estimate'] 
   return found && { costUsd: found.costUsd, seconds: found.seconds, items: found.items };
 }
 
+/** A small map reads better with a line for each field. */
+function fieldsOf(key: string, value: Json | undefined): StepOutline['payload'] {
+  const fields = isObject(value) ? Object.entries(value) : [];
+  if (fields.length === 0 || fields.length > MOST_FIELDS) return [[key, textOf(value)]];
+  return fields.map(([name, field]) => [`${key} › ${name}`, textOf(field)]);
+}
+
+function inputText(value: Json | undefined): string {
+  return (Array.isArray(value) ? `${plural(value.length, 'entry', 'entries')}: ` : '') + clip(asText(value), 300);
+}
+
 export function outlineStep(task: Task, { plan, catalog, estimated }: PricedPlan, written: Step = task): StepOutline {
   // A sub-plan's `inputs` are its own.
   const step = task.taskId.includes('/') ? written : withInputValues(written, plan);
@@ -128,7 +141,7 @@ export function outlineStep(task: Task, { plan, catalog, estimated }: PricedPlan
     action: actionOf(step, catalog),
     name: task.name ?? task.description,
     does: textOf(describeStep(step)),
-    payload: given.map((key) => [key, textOf(step.inputs?.[key])]),
+    payload: given.flatMap((key) => fieldsOf(key, step.inputs?.[key])),
     after: task.dependsOn?.slice(0, MOST_LISTED) ?? [],
     forEach: task.forEach === undefined ? undefined : clip(asText(task.forEach), 300),
     when: task.when === undefined ? undefined : textOf(task.when),
@@ -157,7 +170,7 @@ export function outlinePlan(priced: PricedPlan): Outline {
     author: agentId,
     reason,
     notes: notes.slice(0, MOST_LISTED),
-    inputs: Object.entries(plan.inputs ?? {}).map(([name, input]) => [name, clip(asText(input.default), 300)]),
+    inputs: Object.entries(plan.inputs ?? {}).map(([name, input]) => [name, inputText(input.default)]),
     estimate: plan.estimate ?? estimated.estimate,
     budgetUsd: plan.constraints?.budgetUsd ?? DEFAULTS.budgetUsd,
     steps: some(tasks, (task) => outlineStep(task, priced)),

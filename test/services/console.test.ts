@@ -53,7 +53,19 @@ const paid = (path: string) => payments.to(path).map(({ body }) => JSON.parse(bo
 
 beforeAll(async () => {
   [browser, payments] = await Promise.all([launchChromium(), startPayments()]);
-  team = await createTeam({ config: { allow: { hosts: ['127.0.0.1'] } } });
+  const greeting = {
+    goals: [{ name: 'greet', phrases: ['greet the team'], needs: ['greeting'] }],
+    actions: [echo('hello', { text: 'Hello' }, { provides: ['greeting'], estimate: { costUsd: 0.25 } })],
+  };
+  team = await createTeam({
+    files: { 'refund.plan.yaml': JSON.stringify(refunds('/named')), 'greet.domain.yaml': JSON.stringify(greeting) },
+    config: {
+      allow: { hosts: ['127.0.0.1'] },
+      plans: { refund: 'refund.plan.yaml' },
+      domains: { greet: 'greet.domain.yaml' },
+      triggers: { monday: { plan: 'refund', cron: '0 9 * * MON', timezone: 'Europe/Berlin' } },
+    },
+  });
 });
 afterAll(() => Promise.all([browser?.close(), team?.close(), payments?.close()]));
 
@@ -76,7 +88,10 @@ it('asks for a credential, and says what to do where there is nothing', async ()
 });
 
 it('writes exactly the rows that two approvers saw, after one has edited them', async () => {
-  const run = await waiting('refund-march', refunds('/refunds', { approvers: ['ana', 'ben', 'ops'], quorum: 2, expiresIn: '24h' }));
+  const run = await waiting(
+    'refund-march',
+    refunds('/refunds', { approvers: ['ana', 'ben', 'ops'], quorum: 2, expiresIn: '24h' }),
+  );
   const ben = await as('ben', '/runs/refund-march/questions/review');
   await ben.sees('7 times · $0.21');
   const sam = await as('sam', '/runs/refund-march/questions/review');
@@ -95,7 +110,7 @@ it('writes exactly the rows that two approvers saw, after one has edited them', 
   await ana.page.getByLabel('Search the rows').fill('');
   await ana.page.getByLabel('Comment').fill('=Cobalt was refunded by hand');
   await ana.sees('6 times · $0.18');
-  await ana.sees('1,149.4');
+  await ana.sees('1,149.40');
   await ana.expectSound('editing');
   await ana.button('Approve as edited').click();
   await ana.sees('You have approved');
@@ -115,7 +130,10 @@ it('writes exactly the rows that two approvers saw, after one has edited them', 
   expect(await ben.button('Pause').count()).toBe(0);
   held.release();
   await ben.sees('Outputs');
-  const wanted = CHARGES.toSpliced(2, 1).map(({ customer, amount }) => ({ customer, amount: amount === 720 ? 360 : amount }));
+  const wanted = CHARGES.toSpliced(2, 1).map(({ customer, amount }) => ({
+    customer,
+    amount: amount === 720 ? 360 : amount,
+  }));
   expect(paid('/refunds')).toEqual(wanted);
   expect((await run.status()).outputs).toEqual({ refunded: 6 });
 
@@ -145,9 +163,18 @@ it('answers a budget, a decision and an unknown outcome from the inbox', async (
     }),
     waiting('release-42', {
       goal: 'Release version 4.2',
-      tasks: [{ taskId: 'region', type: 'decision', inputs: { question: 'Which region gets it first?', options: ['Europe', 'Americas'] } }],
+      tasks: [
+        {
+          taskId: 'region',
+          type: 'decision',
+          inputs: { question: 'Which region gets it first?', options: ['Europe', 'Americas'] },
+        },
+      ],
     }),
-    waiting('payout-harbor', { goal: 'Pay the March invoices', tasks: [payments.pay('pay', { customer: 'Harbor Inc' }, {}, '/pay')] }),
+    waiting('payout-harbor', {
+      goal: 'Pay the March invoices',
+      tasks: [payments.pay('pay', { customer: 'Harbor Inc' }, {}, '/pay')],
+    }),
     waiting('refund-april', refunds('/april', { approvers: ['ana', 'ben'], quorum: 2, expiresIn: '24h' })),
   ]);
   await budget.budget(0.5);
@@ -185,7 +212,10 @@ it('answers a budget, a decision and an unknown outcome from the inbox', async (
 
 it('answers many at once by keyboard, but not one that changed after it was selected', async () => {
   const asking = { prompt: 'Pay ${{ item }}?', data: { supplier: '${{ item }}' }, quorum: 2 };
-  const run = await waiting('suppliers', { goal: 'Pay suppliers', tasks: [gate('ok', asking, { forEach: NAMES.slice(0, 4) })] });
+  const run = await waiting('suppliers', {
+    goal: 'Pay suppliers',
+    tasks: [gate('ok', asking, { forEach: NAMES.slice(0, 4) })],
+  });
   await until(async () => (await run.questions()).total === 4);
   const { page, sees, button, expectSound } = await as('ana', '/?run=suppliers');
   await until(async () => (await page.locator('.list > li').count()) === 4);
@@ -211,7 +241,9 @@ it('shows a mended plan as a diff with its price and what is done, and does only
   await expectSound('failed');
   await button('Retry').click();
   const buffer = Buffer.from(JSON.stringify(refunds('/new')).replace('0.03', '0.04'));
-  await page.getByLabel('A plan file of your own').setInputFiles({ name: 'mended.json', mimeType: 'application/json', buffer });
+  await page
+    .getByLabel('A plan file of your own')
+    .setInputFiles({ name: 'mended.json', mimeType: 'application/json', buffer });
   await page.getByRole('dialog').getByRole('button', { name: 'Retry' }).click();
   await link('Open the question').click();
   await sees('What differs from version 1');
@@ -266,4 +298,45 @@ it("keeps users' text as text, and every digit of a long number through an edit"
   const [{ body }] = payments.to('/odd');
   expect(body).toContain('"id":9007199254740993');
   expect(JSON.parse(body)).toMatchObject({ zip: '00042', '<img src=x>': HOSTILE });
+});
+
+it('starts a named plan from a form and a CSV file, and a goal, each after its estimate', async () => {
+  const { page, sees, link, button, expectSound } = await as('ops', '/start');
+  await link('Describe a goal').waitFor();
+  await expectSound('start');
+  await link('Refund duplicate charges').click();
+  await page.getByLabel('charges', { exact: true }).fill('[1, ');
+  await sees('must be of type array');
+  const buffer = Buffer.from('\uFEFFcharge;customer;amount\r\nch_1;Müller;12\r\n');
+  await page
+    .getByLabel('Read charges from a file')
+    .setInputFiles({ name: 'charges.csv', mimeType: 'text/csv', buffer });
+  await page.getByRole('alert').waitFor({ state: 'detached' });
+  await sees('Likely cost');
+  await expectSound('form');
+  await button('Start the run').click();
+  await link('Open the question').click();
+  await sees('Müller');
+
+  await page.goto('/start?from=goal');
+  await page.getByLabel('What should be done?').fill('Greet the team');
+  await button('Plan and estimate').click();
+  await sees('$0.25');
+  await expectSound('goal');
+  await button('Start the run').click();
+  await sees('1 of 1');
+});
+
+it("shows a trigger's next and last runs", async () => {
+  const { page, sees, link, button, expectSound } = await as('root', '/triggers');
+  await button('Apply the configuration').click();
+  await button('Apply').click();
+  await sees('Next run');
+  await button('Run now: monday').click();
+  await button('Start the run').click();
+  await link('Open the question').waitFor();
+  const path = new URL(page.url()).pathname;
+  await link('Triggers').click();
+  await page.locator(`a[href="${path}"]`).waitFor();
+  await expectSound('triggers');
 });

@@ -67,7 +67,12 @@ export function s3Backend({ location, ...settings }: Config['store'], env: Env):
       const headers = { 'x-amz-content-sha256': sha256(body ?? '') };
       const signed = await new AwsV4Signer({ ...signing, method, url, headers }).sign();
       const signal = AbortSignal.timeout(REQUEST_TIMEOUT_MS);
-      const response = await request(signed.url, { method, headers: signed.headers, body, signal });
+      const response = await request(signed.url, {
+        method,
+        headers: signed.headers,
+        body: body as Buffer<ArrayBuffer>,
+        signal,
+      });
       const content = Buffer.from(await response.arrayBuffer());
       if (response.ok) return content;
       const xml = content.toString();

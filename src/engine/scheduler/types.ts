@@ -2,6 +2,7 @@ import type { Effect } from '../../plan/failure.js';
 import type { OnFailure, Retry, TaskType } from '../../plan/schema.js';
 import type { GateAnswer, ReplanMessage, Resolution } from '../../contract/messages.js';
 import type { AnswerReceipt, Counts, TaskError, TaskSummary, Trigger, Waiting } from '../../contract/status.js';
+import type { Head } from '../../contract/head.js';
 import type { Stored } from '../../contract/stored.js';
 import type { ItemIdentity, Write } from '../../contract/record.js';
 import type { Change } from './changes.js';
@@ -81,6 +82,8 @@ export interface GateRequest extends Pick<Waiting, 'earlier' | 'work'> {
   reason: 'review' | 'approval' | 'decision';
   prompt: string;
   data?: Stored;
+  /** The start of `data`, where that is in the store. */
+  head?: Head;
   options?: string[];
   approvers?: string[];
   quorum?: number;
