@@ -63,7 +63,7 @@ function Totals({ rows, columns, path }: { rows: Json[]; columns: Column[]; path
       <tr>
         <th scope="row">Total</th>
         {totals.map((total, at) => (
-          <td key={at} class="number">
+          <td key={at} data-name={visible(columns[at]!.name)} class="number">
             {total}
           </td>
         ))}
@@ -81,7 +81,7 @@ function Row({ row, at, columns, path }: { row: Json; at: number; columns: Colum
     <tr class={isRemoved ? 'removed' : undefined}>
       <th scope="row">{thousands(at + 1)}</th>
       {columns.map(({ name, steps, of, numeric }) => (
-        <td key={name} class={numeric ? 'number' : undefined}>
+        <td key={name} data-name={visible(name)} class={numeric ? 'number' : undefined}>
           <Cell value={of(row)} path={[...here, ...steps]} label={`${name} of row ${at + 1}`} frozen={isRemoved} />
         </td>
       ))}
@@ -144,7 +144,7 @@ export function Rows({ rows, path, label }: { rows: Json[]; path: Path; label: s
         </div>
       )}
       <Scroller label={label}>
-        <table class="grid">
+        <table class={columns.length > 2 ? 'grid broad' : 'grid'}>
           <thead>
             <tr>
               <th scope="col">Row</th>

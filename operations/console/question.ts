@@ -25,7 +25,7 @@ export interface Unlocked extends WriteOutline {
   done: number;
 }
 
-interface Consequences {
+export interface Consequences {
   editable: boolean;
   writes: Some<Unlocked>;
   /** Of all that waits for the answer, but for the writes that are done for each row. */

@@ -15,7 +15,7 @@ export const planners = operation({
   role: 'viewer',
   input: z.strictObject({}),
   async handle(_, context) {
-    const { models = {}, domains = {} } = (await context.services()).config;
+    const { models = {}, domains } = (await context.services()).config;
     return { hasModel: Object.keys(models).length > 0, domains: Object.keys(domains) };
   },
 });
