@@ -7,8 +7,11 @@ import type { Run } from '../client.js';
 import { readBytes } from '../src/adapters/files.js';
 import { lineMarker, unmarked } from '../src/adapters/mcp/long-marks.js';
 import { VERSION } from '../src/adapters/version.js';
+import type { RunStatus } from '../src/contract/status.js';
 import { type Input, type OperationName, OPERATIONS, perform } from '../operations/index.js';
 import { type Context, findRun, type Operation } from '../operations/operation.js';
+import { PHASE_RUNS } from '../operations/phases.js';
+import { proposedFiles } from '../src/phases/planning/proposal.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { valueAt } from '../src/plan/json.js';
 import { nextSteps } from '../src/views/status.js';
@@ -23,7 +26,13 @@ To write a plan, read \`schema\` and \`catalog\`, then call \`validate\` until i
 When a run waits, show the user the question and the commands in \`answerWith\`. The answer is theirs to give.`;
 
 /** The tools that follow a run, and for how long by default. Clients commonly give up after a minute. */
-const WAIT_SECONDS: Partial<Record<OperationName, number>> = { run: 40, retry: 40, status: 0, watch: 10 };
+const WAIT_SECONDS: Partial<Record<OperationName, number>> = {
+  run: 40,
+  retry: 40,
+  status: 0,
+  watch: 10,
+  ...Object.fromEntries(Object.keys(PHASE_RUNS).map((name) => [name, 40])),
+};
 const EVENTS_PER_CALL = 500;
 const waitSeconds = z.number().min(0).max(3600).describe('How long to stay with the run, at most.');
 
@@ -89,8 +98,10 @@ async function callTool(name: OperationName, args: unknown, context: Context, si
   if (name === 'watch') return collectEvents(input, context, { seconds, signal });
   if (name === 'audit') return (await perform(name, { limit: EVENTS_PER_CALL, ...input }, context)).json;
   const { json } = await perform(name, input, context);
-  if (name in WAIT_SECONDS) return report(await findRun(context, (json as { id: string }).id), { seconds, signal });
-  return name === 'list' ? { runs: json } : json;
+  if (!(name in WAIT_SECONDS)) return name === 'list' ? { runs: json } : json;
+  const run = await findRun(context, (json as { id: string }).id);
+  const status = await report(run, { seconds, signal });
+  return name in PHASE_RUNS ? { ...status, ...(await phaseOutcome(run, status)) } : status;
 }
 
 /** Gives nothing if the time runs out first. */
@@ -107,10 +118,20 @@ async function within<T>(
   }
 }
 
-async function report(run: Run, patience: Patience): Promise<object> {
+async function report(
+  run: Run,
+  patience: Patience,
+): Promise<RunStatus & { url?: string; answerWith: string[]; next: unknown }> {
   const status = (await within(patience, (signal) => run.wait({ signal }))) ?? (await run.status());
   const answerWith = status.waiting.flatMap((one) => answerCommands(status.id, one));
   return { ...status, url: run.url, answerWith, next: nextSteps(status) };
+}
+
+/** What the command line prints after a phase command, or leaves to be read before its review. */
+async function phaseOutcome(run: Run, { state, waiting }: RunStatus): Promise<object> {
+  if (state === 'succeeded') return { outputs: await run.outputs() };
+  const isInReview = waiting.some(({ reason }) => reason === 'review');
+  return isInReview ? { proposed: Object.fromEntries(proposedFiles(await run.plan())) } : {};
 }
 
 /** A tool has one result, so the stream comes a page at a time: what there is already, or else the next event. */

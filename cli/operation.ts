@@ -1,9 +1,19 @@
 // Makes a command of an operation: its description and its options come from the table.
 import { type Command, Option } from 'commander';
-import type { z } from 'zod';
+import { z } from 'zod';
 import { type Input, type OperationName, OPERATIONS, perform, type Performed } from '../operations/index.js';
 import { type Context, usageError } from '../operations/operation.js';
-import { asCount, asId, asJson, asPosition, asUsd, collect, command, type CommonOptions } from './command.js';
+import {
+  asCount,
+  asId,
+  asJson,
+  asPosition,
+  asSeconds,
+  asUsd,
+  collect,
+  command,
+  type CommonOptions,
+} from './command.js';
 import { withContext } from './connect.js';
 
 interface Spelling<Name extends OperationName> {
@@ -49,6 +59,8 @@ const PARSERS: Record<string, Parser> = {
   '<number>': asCount,
   '<n>': asPosition,
   '<seq>': asPosition,
+  '<level>': asPosition,
+  '<duration>': asSeconds,
   '<id>': asId,
   '<json>': asJson,
 };
@@ -93,10 +105,13 @@ export function operationCommand<Name extends OperationName, Options = object>(
 }
 
 function optionFor(field: string, type: z.ZodType, spelling?: string | null): Option {
-  const { def } = 'innerType' in type.def ? (type.def.innerType as z.ZodType) : type;
+  const inner = 'innerType' in type.def ? (type.def.innerType as z.ZodType) : type;
+  const { def } = inner;
   const flags = spelling ?? `--${field}${PLACEHOLDERS[def.type] ?? ' <json>'}`;
   const help = (type.description ?? '').replace(/^\w/, (letter) => letter.toLowerCase()).replace(/\.$/, '');
   const option = new Option(flags, def.type === 'array' ? `${help}; repeatable` : help);
+  if (inner instanceof z.ZodEnum) option.choices(inner.options.map(String));
+  if (inner instanceof z.ZodLiteral) option.choices([...inner.values].map(String));
   const parser: Parser | undefined = def.type === 'array' ? collect : PARSERS[flags.split(' ')[1] ?? ''];
   if (parser) option.argParser((text, earlier: unknown) => parser(text, earlier as never));
   return option.makeOptionMandatory(!type.safeParse(undefined).success);

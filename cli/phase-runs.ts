@@ -1,32 +1,22 @@
-// The phase commands that go through Temporal.
-import { existsSync } from 'node:fs';
+// Follows a phase command's run, and says what came of it.
 import { rm } from 'node:fs/promises';
 import { join, relative } from 'node:path';
-import type { PhaseOptions } from '../src/phases/worker/index.js';
-import type { Run } from '../client.js';
-import { readBytes, toPosix, writeAtomically } from '../src/adapters/files.js';
+import type { Planwright, Run } from '../client.js';
+import type { StartedPhase } from '../operations/phases.js';
+import { toPosix, writeAtomically } from '../src/adapters/files.js';
 import { createHome, homeOf } from '../src/adapters/home.js';
-import { loadProject, locate, PLANNING_DIR } from '../src/phases/io/folder.js';
-import { phaseRunId } from '../src/phases/io/runs.js';
-import { jsonCopy } from '../src/plan/json.js';
-import type { RunRequest } from '../src/contract/messages.js';
 import type { RunStatus } from '../src/contract/status.js';
-import { decodeText } from '../src/sources/document/index.js';
 import { slugify } from '../src/phases/ids.js';
+import { PLANNING_DIR } from '../src/phases/options.js';
 import { proposedFiles } from '../src/phases/planning/proposal.js';
-import { type Phase, selectPhase } from '../src/phases/project.js';
 import type { Findings } from '../src/phases/verification.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
 import { renderFindings } from '../src/phases/view.js';
 import { paragraphs, section, shellWord, type ViewOptions } from '../src/views/style.js';
 import { oneLine, usd } from '../src/text/format.js';
-import { checkFollowOptions, EXIT, type FollowOptions, usageError } from './command.js';
-import { withClient } from './connect.js';
+import { EXIT, type FollowOptions } from './command.js';
 import { conclude, follow, stayWith } from './follow.js';
 import { print, say } from './output.js';
-
-export type PhaseCommandOptions = FollowOptions &
-  Omit<PhaseOptions, 'discovery'> & { budget?: number; discovery?: string };
 
 interface Outputs extends Partial<Findings> {
   notes?: string[];
@@ -37,48 +27,6 @@ interface Outputs extends Partial<Findings> {
 }
 
 const fromHere = (path: string): string => toPosix(relative(process.cwd(), path)) || '.';
-
-/** Reading the folder here refuses a wrong number before any server is started. */
-function find(verb: string, wanted: string | undefined, options: PhaseCommandOptions): { dir: string; phase?: Phase } {
-  const isPath = wanted !== undefined && (/[/\\]/.test(wanted) || wanted === PLANNING_DIR);
-  const given = isPath ? wanted : (options.dir ?? PLANNING_DIR);
-  const isNew = options.goal !== undefined && !existsSync(given);
-  const { root, within } = isNew || verb === 'roadmap' ? { root: given, within: undefined } : locate(given);
-  const dir = fromHere(root);
-  if (dir.startsWith('..'))
-    throw usageError(`${given} is outside this project.`, 'Run the command in the folder that holds it.');
-  return {
-    dir,
-    phase:
-      verb === 'roadmap'
-        ? undefined
-        : selectPhase(loadProject(root), within ?? (isPath ? undefined : wanted), options.goal),
-  };
-}
-
-async function requestFor(
-  verb: string,
-  dir: string,
-  phase: Phase | undefined,
-  given: PhaseCommandOptions,
-): Promise<RunRequest> {
-  const { json: _json, config: _config, id: _id, detach: _detach, wait: _wait, yes, budget, ...passed } = given;
-  const options = {
-    ...passed,
-    dir,
-    phase: phase && (existsSync(join(dir, phase.dir)) ? phase.dir : phase.number),
-    discovery: given.discovery === undefined ? undefined : Number(given.discovery),
-    report: given.report === undefined ? undefined : decodeText(await readBytes(given.report)),
-  };
-  return {
-    // The user's own words stay in `options`: as the run's goal they would be searched for budgets and time limits.
-    goal: phase ? `Phase ${phase.number}: ${verb}` : 'Roadmap',
-    strategy: phase ? `phase-${verb}` : verb,
-    options: jsonCopy(options),
-    constraints: budget === undefined ? undefined : { budgetUsd: budget },
-    acceptPlan: yes,
-  };
-}
 
 /** Files are easier to review as files than as the inputs of a task. */
 async function previewProposal(run: Run): Promise<void> {
@@ -121,35 +69,28 @@ function resultText(status: RunStatus, outputs: Outputs, view: ViewOptions): str
   );
 }
 
-export async function startPhaseCommand(
+export async function followPhaseRun(
   verb: string,
-  wanted: string | undefined,
-  options: PhaseCommandOptions,
+  { run, dir, phase }: StartedPhase,
+  client: Planwright,
+  options: FollowOptions,
 ): Promise<void> {
-  checkFollowOptions(options);
-  const { dir, phase } = find(verb, wanted, options);
-  const request = await requestFor(verb, dir, phase, options);
   const suggest = (outputs: Outputs): void => {
-    const step =
-      phase && nextStep(verb, outputs, phase.number + (dir === PLANNING_DIR ? '' : ` --dir ${shellWord(dir)}`));
+    const step = phase && nextStep(verb, outputs, phase + (dir === PLANNING_DIR ? '' : ` --dir ${shellWord(dir)}`));
     if (step) say(`Next: planwright phase ${step}`);
   };
-  await withClient(options, async (client) => {
-    const id = options.id ?? (verb === 'run' && phase ? await phaseRunId(client.session, dir, phase) : undefined);
-    const run = await client.start(request, { id });
-    if (verb === 'run' || options.detach) {
-      if ((await stayWith(run, client, options)).state === 'succeeded') suggest({});
-      return;
-    }
-    say(`Started run ${oneLine(run.id)}`);
-    if (!options.yes && verb !== 'verify') await previewProposal(run);
-    const status = await follow(run, options);
-    if (status.state !== 'succeeded') return void conclude(status, options);
-    const all = await run.outputs();
-    const outputs = all as Outputs;
-    print(options, { ...status, outputs: all }, (_, view) => resultText(status, outputs, view));
-    if (outputs.status === 'human_needed') process.exitCode = EXIT.waiting;
-    else process.exitCode = outputs.status === 'gaps_found' || outputs.blockers ? EXIT.failed : EXIT.done;
-    suggest(outputs);
-  });
+  if (verb === 'run' || options.detach) {
+    if ((await stayWith(run, client, options)).state === 'succeeded') suggest({});
+    return;
+  }
+  say(`Started run ${oneLine(run.id)}`);
+  if (!options.yes && verb !== 'verify') await previewProposal(run);
+  const status = await follow(run, options);
+  if (status.state !== 'succeeded') return void conclude(status, options);
+  const all = await run.outputs();
+  const outputs = all as Outputs;
+  print(options, { ...status, outputs: all }, (_, view) => resultText(status, outputs, view));
+  if (outputs.status === 'human_needed') process.exitCode = EXIT.waiting;
+  else process.exitCode = outputs.status === 'gaps_found' || outputs.blockers ? EXIT.failed : EXIT.done;
+  suggest(outputs);
 }

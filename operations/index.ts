@@ -4,8 +4,9 @@ import { catalog, estimate, schema, simulate, validate } from './check.js';
 import { diff, graph } from './compare.js';
 import { list, result, show, status } from './inspect.js';
 import { call, type Context } from './operation.js';
+import { PHASE_RUNS, phaseCheck } from './phases.js';
 import { audit, inbox, watch } from './record.js';
-import { interviewAnswer, interviewStart, phaseCheck, route } from './sources.js';
+import { interviewAnswer, interviewStart, route } from './sources.js';
 import { plan, retry, run } from './start.js';
 import { approve, budget, cancel, pause, reject, replan, resolve, resume } from './steer.js';
 import { plans, triggers, triggersApply, triggersFire } from './triggers.js';
@@ -41,6 +42,7 @@ export const OPERATIONS = {
   triggers_apply: triggersApply,
   triggers_fire: triggersFire,
   phase_check: phaseCheck,
+  ...PHASE_RUNS,
   route,
   interview_start: interviewStart,
   interview_answer: interviewAnswer,

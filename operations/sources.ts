@@ -1,19 +1,11 @@
-// The other ways to a plan: phases, routing and the interview.
+// The other ways to a plan: routing and the interview.
 import { z } from 'zod';
 import { hasErrors } from '../src/plan/diagnostics.js';
 import { operation } from './operation.js';
 
-export const phaseCheck = operation({
-  description: 'Check a .planning folder, or one phase of it: dependencies, waves and conflicts over files.',
-  // It reads any folder of the machine that it runs on, and `route` any file.
-  role: 'admin',
-  readOnly: true,
-  input: z.strictObject({ dir: z.string().default('.planning'), strict: z.boolean().optional() }),
-  handle: async ({ dir, strict }) => (await import('../src/phases/io/folder.js')).checkFolder(dir, { strict }),
-});
-
 export const route = operation({
   description: 'Map a query to intents and agents, in order. The `plan` in the result can be given to `run`.',
+  // It reads any file of the machine that it runs on.
   role: 'admin',
   readOnly: true,
   input: z.strictObject({

@@ -32,8 +32,8 @@ export const run = operation({
     planOnly: z.boolean().optional().describe('Publish the plan and run nothing.'),
     acceptPlan,
   }),
-  // `confirm` is a person's word that they have made a phase's manual checks.
-  personOnly: ['acceptPlan', 'options.confirm'],
+  // `confirm` and `force` are a person's word in place of a phase's checks.
+  personOnly: ['acceptPlan', 'options.confirm', 'options.force'],
   async handle(input, context): Promise<Started> {
     const { request, locate } = await (await import('./request.js')).prepareRequest(input, context);
     return {

@@ -16,7 +16,7 @@ const post = (path: string, operation: Operation): Route => ({ method: 'POST', p
 
 const MESSAGES = ['approve', 'reject', 'resolve', 'budget', 'replan', 'pause', 'resume', 'cancel'] as const;
 
-/** `phase_check` and `route` have none, as they read the files of the machine that they run on. */
+/** The phase operations and `route` have none, as they read the files of the machine that they run on. */
 export const ROUTES: Route[] = [
   get('/runs', OPERATIONS.list),
   post('/runs', OPERATIONS.run),

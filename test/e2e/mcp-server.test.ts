@@ -2,8 +2,11 @@ import { fileURLToPath } from 'node:url';
 import { Client } from '@modelcontextprotocol/client';
 import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { afterAll, expect, test } from 'vitest';
+import { createProgram } from '../../cli/program.js';
+import { writeAtomically } from '../../src/adapters/files.js';
 import { cliPath } from '../support/cli.js';
 import { createHarness } from '../support/harness.js';
+import { planFiles, ROADMAP } from '../support/phases.js';
 import { until } from '../support/until.js';
 
 const PLAN = `tasks:
@@ -134,6 +137,23 @@ test('it reads the inbox and the record, and watches from a cursor', async () =>
   const approval = { seq: after + 1, type: 'approved', actor: { name: 'assistant', verified: false } };
   expect((await next).events[0]).toMatchObject(approval);
   expect((await careful.call('audit', { run, after, limit: 1 })).events).toMatchObject([approval]);
+});
+
+test('it has every phase operation, and leaves to a person what accepts unchecked work', async () => {
+  const verbs = createProgram().commands.find((command) => command.name() === 'phase').commands;
+  expect(await careful.tools()).toEqual(
+    expect.arrayContaining(['roadmap', ...verbs.map((it) => `phase_${it.name()}`)]),
+  );
+  const files = { 'ROADMAP.md': ROADMAP, ...planFiles({ '02-01': {}, '02-02': { dependsOn: ['02-01'] } }) };
+  for (const [path, text] of Object.entries(files)) await writeAtomically(harness.path(`.planning/${path}`), text);
+  expect(await careful.call('phase_revise', { phase: '2' })).toMatchObject({
+    state: 'succeeded',
+    outputs: { notes: ['Moved 02-02 to wave 2.'] },
+  });
+  expect(await careful.call('phase_verify', { phase: '7' })).toMatchObject({ error: { code: 'unknown-phase' } });
+  expect(await careful.refusal('phase_verify', { phase: '2', confirm: 'me' })).toContain('confirm');
+  expect(await careful.refusal('phase_complete', { phase: '2', force: true })).toContain('force');
+  expect((await trusted.call('phase_complete', { phase: '2', force: true })).outputs.next).toBe('03');
 });
 
 test('it checks phases, routes a query and holds an interview', async () => {

@@ -6,10 +6,10 @@ import { PlanwrightError } from '../../plan/failure.js';
 import { decodeFile } from '../../sources/document/decode.js';
 import { checkProject, type PhaseReport } from '../check/index.js';
 import { JUDGEMENT_FILE } from '../judgement.js';
+import { PLANNING_DIR } from '../options.js';
 import { isPlanFile, type Project, readProject } from '../project.js';
 import { toPosix } from '../../adapters/files.js';
 
-export const PLANNING_DIR = '.planning';
 const MAX_FILE_BYTES = 2 * 1024 * 1024;
 const HOLDERS = /^(?:[^/]*phases|quick)$/;
 const WANTED = /^(?:(?:ROADMAP|STATE|CONTEXT|PROJECT|REQUIREMENTS)\.md|research\/[^/]+\.md)$/;

@@ -1,2 +1,2 @@
-export { type PhaseOptions, phasePlanners } from './planners.js';
+export { phasePlanners } from './planners.js';
 export { phaseTools } from './tools.js';
