@@ -53,12 +53,12 @@ async function revised(
   input: AdoptInput,
 ): Promise<[StoredHistory, AdoptInput]> {
   const dropped = await loadIds(activity, input.dropped);
-  const { history, reopened, goingOn } = await takeStock(activity, [before, next], {
+  const { history, reopened, rekeyed, goingOn } = await takeStock(activity, [before, next], {
     answer: { tasks: [] },
     ...input,
     dropped,
   });
-  return [history, { ...input, redo: reopened, active: goingOn, started: [] }];
+  return [history, { ...input, redo: reopened, rekeyed, retired: dropped, active: goingOn, started: [] }];
 }
 
 export async function adopt(activity: Activity, input: AdoptInput): ReturnType<Activities['adopt']> {

@@ -97,7 +97,8 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
     };
     let plan = draft.plan && pass(wellFormed(activity, brief, draft.plan));
     plan &&= pass(await withNamedPlans(plan, services.config));
-    const reconciled = plan && state && reconcile(state, plan, catalog, brief.plan !== undefined);
+    const plannersReach = draft.whole ? 'writes' : 'nothing';
+    const reconciled = plan && state && reconcile(state, plan, catalog, brief.plan ? 'all' : plannersReach);
     if (reconciled) plan = pass({ value: reconciled.plan, diagnostics: reconciled.diagnostics });
     plan &&= pass(complete(plan, draft, state && !brief.plan ? { ...brief, goal: state.goal } : brief));
     if (!plan && diagnostics.length === 0)
@@ -105,7 +106,7 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
     // A model whose reply was cut off has already had all the room there is.
     const isCutOff = diagnostics.some(({ code }) => code === 'output-limit');
     const redo = new Set(reconciled?.redo);
-    const changed = new Set(brief.plan && state && plan ? diffPlans(state.plan, plan).changed : []);
+    const changed = new Set((brief.plan ?? draft.whole) && state && plan ? diffPlans(state.plan, plan).changed : []);
     const underWay = state?.active.filter((id) => !changed.has(id)) ?? [];
     const fixed = state && [...Object.keys(state.finished), ...underWay].filter((id) => !redo.has(id));
     const byDomain = state && !brief.plan && isFromDomain(state) ? 'domain' : undefined;

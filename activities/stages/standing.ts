@@ -2,7 +2,7 @@
 import type { Entry } from '../../src/contract/record.js';
 import { isFinished, type TaskRecord } from '../../src/contract/status.js';
 import type { Catalog } from '../../src/engine/catalog.js';
-import { readsOf } from '../../src/engine/graph/index.js';
+import { buildGraph, readsOf } from '../../src/engine/graph/index.js';
 import {
   approvalsOwed,
   type GateState,
@@ -17,6 +17,7 @@ import { rootOf } from '../../src/engine/scheduler/rules.js';
 import { evaluate, type RunValues } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { Task } from '../../src/plan/schema.js';
+import { definitionOf } from '../../src/plan/task-types/index.js';
 import { unchangedBy, type Version } from '../../src/run/carry.js';
 import type { History } from '../../src/run/history.js';
 import type { StockInput } from '../../src/run/protocol.js';
@@ -97,6 +98,24 @@ function gateReader(
   };
 }
 
+/** The finished tasks through which a new result of `sources` must pass, to reach every write that it decides. */
+function carriersOf(sources: string[], { after, catalog }: Revision, isDone: (id: string) => boolean): string[] {
+  if (sources.length === 0) return [];
+  const order = Array.from(buildGraph(after).graph?.order ?? [], (index) => after.tasks[index] as Task);
+  const stale = new Set(sources);
+  for (const task of order) if (readsOf(task).some((id) => stale.has(id))) stale.add(task.taskId);
+  const needed = new Set<string>();
+  for (const task of order.filter(({ taskId }) => stale.has(taskId)).toReversed()) {
+    const hasParts = task.forEach !== undefined || definitionOf(task).text.subPlan !== undefined;
+    const mayWriteMore = mayWrite(task, catalog) && (hasParts || !isDone(task.taskId));
+    // A single write is made once, and its result stands whatever it was made from.
+    const passesOn = needed.has(task.taskId) && !mayWrite(task, catalog);
+    if (mayWriteMore || passesOn) for (const id of [task.taskId, ...readsOf(task)]) needed.add(id);
+    else needed.delete(task.taskId);
+  }
+  return [...needed].filter((id) => stale.has(id) && isDone(id));
+}
+
 export function standingAfter(revision: Revision): Standing {
   const { input, before, after, old, current, version, catalog, entries, prior, records } = revision;
   const { active = [], started = [], redo = [], dropped = [], waitedFor = [], answer } = input;
@@ -110,7 +129,8 @@ export function standingAfter(revision: Revision): Standing {
     current.has(id) && sameCall(old.get(id) as Task, current.get(id) as Task);
   // A task may have finished while the revision that changes it waited for review.
   const finishedSince = waitedFor.filter((id) => current.has(id) && isDone(id) && !callsTheSame(id));
-  const reopened = new Set([...redo, ...finishedSince, ...[...debts.outdated].filter(isDone)]);
+  const changed = [...redo, ...finishedSince, ...[...debts.outdated].filter(isDone)];
+  const reopened = new Set([...changed, ...carriersOf(changed, revision, isDone).filter((id) => !gone.has(id))]);
   const isUnchanged = unchangedBy(before, after, [...reopened]);
   const owedNow = new Set([...debts.owed.values()].flat().flatMap((debt) => (debt.since === version ? debt.gate : [])));
   const isOutrun = (id: string): boolean =>

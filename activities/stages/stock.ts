@@ -32,6 +32,8 @@ export interface Stock {
   abandoned: [string, number][];
   /** Finished tasks that start again. Their writes and items stay done. */
   reopened: string[];
+  /** Tasks that start again under an id that has been used. */
+  rekeyed: string[];
   /** Tasks that have begun, and go on as they are. */
   goingOn: string[];
   /** Those that do not, and that must have no step in flight when the revision takes over. */
@@ -143,12 +145,14 @@ function inNeedOfHeirs(
   { gone, stands }: Standing,
 ): Record<'gone' | 'changed', string[]> {
   const doers = [...new Set(deeds.map(({ taskId }) => rootOf(taskId)))];
+  const startsAgain = (id: string): boolean => current.has(id) && !gone.has(id) && !stands(id);
+  const isHeirless = (id: string): boolean => {
+    const heir = prior.heir(id);
+    return heir === null || gone.has(heir);
+  };
   return {
-    gone: doers.filter((id) => {
-      const heir = prior.heir(id);
-      return heir === null ? !current.has(id) || gone.has(id) : gone.has(heir);
-    }),
-    changed: doers.filter((id) => prior.heir(id) === id && !gone.has(id) && !stands(id)),
+    gone: doers.filter((id) => isHeirless(id) && !startsAgain(id)),
+    changed: doers.filter((id) => startsAgain(id) && (prior.heir(id) === id || isHeirless(id))),
   };
 }
 
@@ -191,13 +195,16 @@ export async function takeStock(
 
   const lineages = new Map(stored.lineages.filter(([id]) => current.has(id)));
   for (const task of revised) lineages.set(task.taskId, lineageOf(task, revision, standing));
-  const inherited = stored.heirs.filter(([id, heir]) => heir !== null && !(current.has(id) && !old.has(id)));
-  const heirs = new Map([...inherited, ...chooseHeirs(inNeedOfHeirs(deedList, revision, standing), claimants, deeds)]);
+  const needy = inNeedOfHeirs(deedList, revision, standing);
+  const heirs = new Map(stored.heirs.filter(([id]) => !(current.has(id) && !old.has(id))));
+  for (const id of needy.changed) heirs.delete(id);
+  for (const [id, heir] of chooseHeirs(needy, claimants, deeds)) heirs.set(id, heir);
   const others = [...stored.others, ...(await shelve(store, fresh))];
   const changes = { lineages: [...lineages], heirs: [...heirs], owed: [...standing.owed], others };
   const history = await withRecord(store, { ...stored, ...changes }, entries);
 
   const ancestry = openHistory(history);
+  const doers = new Set(deedList.map(({ taskId }) => rootOf(taskId)));
   const done = countDone(deedList, (root) => ancestry.heir(root) ?? root);
   return {
     history,
@@ -206,6 +213,7 @@ export async function takeStock(
       .filter(({ again }) => again > 0),
     abandoned: [...done].filter(([id]) => old.has(id) && !current.has(id)),
     reopened: [...standing.reopened],
+    rekeyed: revised.map(({ taskId }) => taskId).filter((id) => doers.has(id)),
     goingOn: standing.goingOn,
     waitFor: standing.waitFor,
     answers: answersIn(entries),

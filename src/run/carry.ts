@@ -24,6 +24,10 @@ export interface CarryOptions {
   /** Finished tasks that can still be compensated. */
   undoable?: string[];
   redo?: string[];
+  /** Tasks that have written, and start again. Their items may have changed places, so they need new keys. */
+  rekeyed?: string[];
+  /** Finished tasks that the revision left out. */
+  retired?: string[];
   /** Retry this task alone, and leave other failures as they are. */
   only?: string;
   /** Also try again the items whose failure was tolerated. */
@@ -62,16 +66,27 @@ async function recordsOf(store: Store, blobs: string[]): Promise<TaskRecord[]> {
 
 /** All that is known of tasks that have ended. Where a task is there twice, the later one counts. */
 export async function recordsIn(store: Store, { pages }: Manifest): Promise<TaskRecord[]> {
-  return recordsOf(
+  const earlier = await recordsOf(
     store,
-    pages.flatMap(({ earlier, segments }) => (earlier ? [earlier, ...segments] : segments)),
+    pages.flatMap((page) => page.earlier ?? []),
   );
+  const present = await recordsOf(
+    store,
+    pages.flatMap((page) => page.segments),
+  );
+  // A task of the plan that had finished, and has been taken up again, is finished no longer.
+  return [...earlier.filter(({ taskId, status }) => taskId !== rootOf(taskId) || !isFinished(status)), ...present];
 }
 
 /** The failed items, with all that they are part of. Their failure cancelled some of what is within them. */
 function failedItems(records: TaskRecord[]): Set<string> {
   const failed = records.filter(({ taskId, status }) => status === 'failed' && taskId.endsWith(']'));
   return new Set(failed.flatMap(({ taskId }) => [...ancestorsOf(taskId), taskId]));
+}
+
+/** What failed within a task that is no longer wanted must not come back with `retry --failed`. */
+function givenUp(record: TaskRecord): TaskRecord {
+  return record.status === 'failed' ? { ...record, status: 'cancelled', reason: 'a revision left it out' } : record;
 }
 
 /** Hands each task that is tried again to its parent, where that is still open. */
@@ -126,7 +141,7 @@ export async function carry(
   store: Store,
   before: Manifest,
   next: Manifest,
-  { active = [], started = [], expanded = [], undoable = [], redo = [], only, failed }: CarryOptions,
+  { active = [], started = [], expanded = [], undoable = [], redo = [], only, failed, ...options }: CarryOptions,
 ): Promise<{ manifest: Manifest; carried: Carried }> {
   const version = await versionIn(store, next);
   const { places } = version;
@@ -143,10 +158,13 @@ export async function carry(
   const replaced: TaskRecord[] = [];
   const [progress, handedBack]: [Counts, Carried['again'] & {}] = [emptyCounts(), []];
   const carried: Carried = { kept: [], counts: emptyCounts(), progress, again: handedBack, remaining: 0, tasks: [] };
-  const restarted = new Set([...redo, ...expanded.filter((id) => !live.has(id))]);
+  const restarted = new Set([...redo, ...(options.rekeyed ?? []), ...expanded.filter((id) => !live.has(id))]);
+  const retired = new Set(options.retired);
 
   for (const entry of before.pages) {
-    const records = await recordsOf(store, entry.segments);
+    const records = (await recordsOf(store, entry.segments)).map((record) =>
+      retired.has(rootOf(record.taskId)) ? givenUp(record) : record,
+    );
     const again = failed ? failedItems(records) : new Set<string>();
     const forEachs = new Set(records.flatMap(({ taskId }) => (taskId.endsWith(']') ? rootOf(taskId) : [])));
     const stays = ({ taskId, status }: TaskRecord): boolean =>

@@ -7,9 +7,9 @@ import type { Catalog } from '../catalog.js';
 import { tighten } from '../constraints.js';
 import { buildGraph, linkPlan, readsOf } from '../graph/index.js';
 import type { PlanState } from '../planner/planner.js';
-import { toolOf } from '../traits.js';
+import { toolOf, writes } from '../traits.js';
 import { constraintsInForce } from './constraints.js';
-import { byId, contentOf, renamed, sameCall } from './content.js';
+import { byId, contentOf, novelTasks, renamed, sameCall } from './content.js';
 import { repeatedFailures, secondWrites } from './guards.js';
 import { mayWrite } from './review.js';
 
@@ -72,29 +72,30 @@ function isSameWork(published: Task, proposed: Task, catalog: Catalog): boolean 
   });
 }
 
-/** A write under way that a person replaces is let finish, and does not go on beside its replacement. */
-function isReplaced(task: Task, state: PlanState, proposed: Plan, catalog: Catalog): boolean {
-  if (!state.active.includes(task.taskId) || state.unknown?.includes(task.taskId) || !mayWrite(task, catalog))
-    return false;
+/** A write under way that a revision replaces is let finish, and does not go on beside its replacement. */
+function isReplaced(task: Task, state: PlanState, proposed: Plan, catalog: Catalog, reach: Reach): boolean {
+  const isInDoubt = state.unknown?.includes(task.taskId) && writes(task, catalog);
+  if (reach === 'nothing' || !state.active.includes(task.taskId) || isInDoubt || !mayWrite(task, catalog)) return false;
   const old = byId(state.plan.tasks);
   const needed = [
     ...referencesIn(proposed.outputs).tasks,
     ...proposed.tasks.flatMap((each) => [...readsOf(each), ...(each.dependsOn ?? [])]),
   ];
-  return (
-    !needed.includes(task.taskId) && proposed.tasks.some((each) => !old.has(each.taskId) && mayWrite(each, catalog))
-  );
+  // A person need not write out a task to build on it. A model has asked for it to go.
+  const isBuiltOn = reach === 'all' && needed.includes(task.taskId);
+  return !isBuiltOn && novelTasks(proposed.tasks, old).some((each) => mayWrite(each, catalog));
 }
 
-/** A person's own plan may also change what is under way. */
-export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, byHand = false): Reconciled {
+/** What a revision may change of the tasks that are under way. */
+export type Reach = 'nothing' | 'writes' | 'all';
+
+export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, reach: Reach = 'nothing'): Reconciled {
   const old = byId(state.plan.tasks);
   const active = new Set(state.active);
   const isFixed = (id: string): boolean => active.has(id) || Object.hasOwn(state.finished, id);
   const present = new Set(proposed.tasks.map((task) => task.taskId));
   const dropped = state.plan.tasks.filter(
-    (task) =>
-      isFixed(task.taskId) && !present.has(task.taskId) && !(byHand && isReplaced(task, state, proposed, catalog)),
+    (task) => isFixed(task.taskId) && !present.has(task.taskId) && !isReplaced(task, state, proposed, catalog, reach),
   );
   const {
     schedule: _order,
@@ -112,8 +113,9 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, by
     const original = isFixed(taskId) ? old.get(taskId) : undefined;
     if (!original) return task;
     if (names.has(given.taskId) && (putBack.has(taskId) || present.has(taskId))) return [];
-    if (byHand && active.has(taskId)) return task;
+    if (reach === 'all' && active.has(taskId)) return task;
     if (isSameWork(original, task, catalog)) return original;
+    if (reach === 'writes' && active.has(taskId) && mayWrite(original, catalog)) return task;
     // A conditional's answer stands when only the tasks in its branches change, as when one of them has failed.
     const asksTheSame = task.type === 'conditional' && task.inputs?.['if'] === original.inputs?.['if'];
     if (asksTheSame && original.type === 'conditional') return { ...original, inputs: task.inputs };
@@ -137,7 +139,9 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, by
       root === 'tasks' ? taskReference(names.get(id) ?? id) : undefined,
     );
   }
-  diagnostics.push(...repeatedFailures(state, tasks, old), ...secondWrites(state, tasks, old, catalog));
+  // A person's plan was accepted before it had its turn, and what failed meanwhile is no fault of it.
+  if (reach !== 'all') diagnostics.push(...repeatedFailures(state, tasks, old));
+  diagnostics.push(...secondWrites(state, tasks, old, catalog));
   for (const id of names.values()) putBack.delete(id);
   return { plan, redo, dropped: isFromDomain(state) ? [] : [...putBack], diagnostics };
 }

@@ -14,6 +14,7 @@ import { constraintsInForce } from './constraints.js';
 import { byId, sameCall } from './content.js';
 import { bypassedGates } from './gates.js';
 import { standingFailures } from './guards.js';
+import { mayWrite } from './review.js';
 import { situationOf } from './situation.js';
 
 /** Inputs that are not the model's to choose, such as who must approve. */
@@ -99,9 +100,13 @@ export async function reviseByModel(state: PlanState, context: PlanningContext):
     const hint = 'Replace it, or say in missing what is lacking.';
     faults.push(error('bad-reply', 'Nothing takes the place of the failed task.', { hint }));
   }
+  // A write that has begun stays a fact. Leaving it out says that another task may be taking over from it.
+  const retired = new Set(remove.filter((id) => !written.some(({ taskId }) => taskId === id)));
+  const wanted = tasks.filter((task) => !(retired.has(task.taskId) && mayWrite(task, context.catalog)));
   return {
     ...draft,
-    plan: { ...plan, goal: goal.text, tasks, outputs: outputsFor(state, tasks) },
+    whole: true,
+    plan: { ...plan, goal: goal.text, tasks: wanted, outputs: outputsFor(state, wanted) },
     diagnostics: [...draft.diagnostics, ...faults],
   };
 }

@@ -28,7 +28,13 @@ function takeBack(node: Node | undefined, { items, failures }: NonNullable<Carri
     group.items?.ranges.unshift(...items.map((index): [number, number] => [index, index + 1]));
 }
 
+/** A person was told "accepted", so the run does not stop before that revision has had its turn. */
+function hasRequestWaiting(s: Scheduler): boolean {
+  return hasChange(s, 'record') && s.causes.some(({ taskId }) => taskId === undefined);
+}
+
 function stopIfDeferred(s: Scheduler): void {
+  if (hasRequestWaiting(s)) return;
   if (s.stopDeferred && s.error && !s.ending) stop(s, 'stop');
   s.stopDeferred = undefined;
 }
@@ -78,10 +84,16 @@ export function begin(
   stopIfDeferred(s);
 }
 
+/** Each is a revision of its own, since a later plan in the same one would leave no trace of an earlier. */
+function changesWaiting(s: Scheduler): ReplanCause[] {
+  return hasChange(s, 'record') ? s.causes.filter(({ change }) => change !== undefined) : [];
+}
+
 export function objectionToReplan(s: Scheduler): Ruling | undefined {
   if (s.ending || s.finished) return refused('The run is ending.');
   if (!s.policy) return { verdict: 'not-open', message: 'The run has no plan yet.' };
-  if (s.replans >= s.policy.maxReplans) return refused(`The limit of ${s.policy.maxReplans} replans is reached.`);
+  if (s.replans + changesWaiting(s).length >= s.policy.maxReplans)
+    return refused(`The limit of ${s.policy.maxReplans} replans is reached.`);
   return undefined;
 }
 
@@ -113,8 +125,10 @@ export function beginRevision(s: Scheduler): void {
   // During a pause, only a person's request spends money on planning.
   if (s.paused && s.causes.every(({ taskId }) => taskId !== undefined)) return;
   s.interrupted = s.review && { request: s.review.request, revising: s.revising };
+  const [, second] = changesWaiting(s);
+  const later = second ? s.causes.splice(s.causes.indexOf(second)) : [];
   s.revising = [...(s.revising ?? []), ...s.causes];
-  s.causes = [];
+  s.causes = later;
   s.review = undefined;
   s.replans++;
   s.index.commands.push({ type: 'replan', causes: s.revising });
@@ -138,6 +152,8 @@ export function keepPlan(s: Scheduler, error: TaskError, unwritten = false): voi
   if (earlier && !failure) {
     s.revising = earlier.revising;
     s.review = newGate(s, REVIEW_ID, earlier.request);
+  } else if (hasRequestWaiting(s) && !revising.some(isNewPolicy)) {
+    s.causes.unshift(...revising.filter(({ taskId }) => taskId !== undefined));
   } else if (failure || s.unreviewed) {
     const { reason = '', taskId = REVIEW_ID } = failure ?? news.at(-1) ?? {};
     s.error ??= { ...error, message: `${reason.replace(/\.?$/, '.')} No revision took over: ${error.message}`, taskId };
