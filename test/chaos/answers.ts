@@ -1,5 +1,5 @@
 // How careful people answer what a run asks.
-import type { Approval, Diary } from './diary.js';
+import { type Approval, type Diary, moment } from './diary.js';
 import type { Dice } from './dice.js';
 import { OPERATOR, type Row } from './jobs.js';
 
@@ -13,16 +13,21 @@ function rowsIn(value: any): Row[] {
 export async function answerGate(
   run,
   diary: Diary,
-  { taskId, reason, gate, data, approvers, message },
+  { taskId, reason, gate, data, approvers, message, earlier = [] },
   { chance }: Dice,
 ) {
   const [by, isReview] = [approvers?.[0] ?? OPERATOR, reason === 'review'];
+  for (const type of diary.objections.get(taskId) ?? []) {
+    if (!earlier.some((answer) => answer.type === type))
+      diary.complaints.push(`forgotten objection: ${taskId} does not say that it was ${type}`);
+  }
   const shown = data && !isReview ? rowsIn(await run.load(data)) : [];
   const opinionOn = ({ customer }: Row) => diary.job.customers.get(customer).opinion;
   if (shown.some((row) => opinionOn(row) === 'reject')) {
     const { verdict } = await run.reject(taskId, { gate, by, comment: 'Fraud, do not pay.' });
     diary.tell(`${by} rejects ${taskId}: ${verdict}`);
     diary.count('rejections');
+    if (verdict === 'accepted') diary.object(taskId, 'rejected');
     return verdict;
   }
   const rows = shown
@@ -30,12 +35,13 @@ export async function answerGate(
     .map((row) => (opinionOn(row) === 'lower' ? { ...row, amount: LOWERED } : row));
   const edits = JSON.stringify(rows) !== JSON.stringify(shown);
   const redo = isReview && diary.payments.length > 0 && chance(0.08);
-  const approval: Approval = { by, rows, isReview, redo, at: performance.now() };
+  const approval: Approval = { by, rows, isReview, redo, at: moment() };
   diary.approvals.push(approval);
   const { verdict } = await run.approve(taskId, { gate, by, ...(edits && { data: rows }), ...(redo && { redo }) });
-  Object.assign(approval, { verdict, answeredAt: performance.now() });
+  Object.assign(approval, { verdict, answeredAt: moment() });
   const what = isReview ? message : rows.map(({ customer, amount }) => `${customer}=${amount}`).join(' ');
   diary.tell(`${by} ${edits ? 'edits' : 'approves'}${redo ? ' with redo' : ''} ${taskId} (${what}): ${verdict}`);
+  if (verdict === 'accepted' && edits) diary.object(taskId, 'edited');
   if (verdict === 'accepted') diary.count(edits ? 'edits' : redo ? 'redos' : 'approvals');
   return verdict;
 }

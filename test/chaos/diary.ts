@@ -1,6 +1,11 @@
 // What the people and the planner said to one run, and what the bank and the model received from it.
 import type { Batch, Job, Row } from './jobs.js';
 
+let moments = 0;
+
+/** Puts all that is said and received in one order. */
+export const moment = () => ++moments;
+
 /** It counts from the moment that it is sent, since a verdict can be lost, and until the run refuses it. */
 export interface Said {
   at: number;
@@ -35,6 +40,8 @@ export class Diary {
   /** The number of the proposal behind each published version. */
   readonly published: number[] = [];
   readonly approvals: Approval[] = [];
+  /** By gate. Whoever is asked there again must be told of them. */
+  readonly objections = new Map<string, Set<'edited' | 'rejected'>>();
   readonly budgets: { usd: number; at: number }[];
   readonly payments: Payment[] = [];
   readonly declined: string[] = [];
@@ -55,7 +62,11 @@ export class Diary {
   }
 
   tell(line: string) {
-    this.story.push(`${(performance.now() / 1000).toFixed(1)} ${line}`);
+    this.story.push(`${new Date(Date.now()).toISOString().slice(14, -1)} ${line}`);
+  }
+
+  object(gate: string, how: 'edited' | 'rejected') {
+    this.objections.set(gate, (this.objections.get(gate) ?? new Set()).add(how));
   }
 
   count(what: string) {

@@ -90,11 +90,6 @@ export function randomJob(dice: Dice, id: string) {
   };
 }
 
-/** The same job with no change of plan, by anyone. */
-export function steady(job: Job): Job {
-  return { ...job, moves: [], fromGoal: false, execution: { ...job.execution, onFailure: 'continue' } };
-}
-
 /** Each changes a batch in place, or gives false if it does not apply. */
 const CHANGES: Record<string, (batch: Batch, dice: Dice, job: Job) => unknown> = {
   rename: (batch) => ++batch.edition,

@@ -1,7 +1,6 @@
 // Sees one run through: answers it, changes its plan at random moments, and retries it when it fails.
-import { setTimeout as sleep } from 'node:timers/promises';
 import { answerGate, NONSENSE, settle } from './answers.js';
-import type { Diary, Proposal } from './diary.js';
+import { type Diary, moment, type Proposal } from './diary.js';
 import type { Dice } from './dice.js';
 import { revised } from './jobs.js';
 import { paymentTasks, planOf, requestOf, type Setting } from './plans.js';
@@ -13,16 +12,21 @@ const PATIENCE_MS = 200_000;
 const outlineOf = ({ state, version, budgetUsd, counts, waiting }) =>
   JSON.stringify({ state, version, budgetUsd, counts, waiting });
 
+export type Operator = ReturnType<typeof createOperator>;
+
 export function createOperator(client, diary: Diary, dice: Dice, setting: Setting) {
   const { job } = diary;
   const run = client.run(job.id);
   const moves = [...job.moves];
   const answered = new Set<string>();
+  const everPlanned = new Set<string>();
 
   async function look() {
     const status = await run.status();
     for (const { version } of status.plans.slice(diary.published.length)) {
-      const marks = (await run.plan(version)).tasks.flatMap(({ taskId }) => /^mark-(\d+)$/.exec(taskId)?.[1] ?? []);
+      const ids: string[] = (await run.plan(version)).tasks.map(({ taskId }) => taskId);
+      for (const id of ids) everPlanned.add(id);
+      const marks = ids.flatMap((id) => /^mark-(\d+)$/.exec(id)?.[1] ?? []);
       if (diary.published.length >= version) continue;
       const number = marks.map(Number).find((mark) => !diary.published.includes(mark)) ?? diary.published.at(-1);
       diary.published.push(number);
@@ -34,7 +38,7 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
 
   function propose(by: Proposal['by']) {
     const { batches, changes } = revised(diary.batches, dice, job);
-    const proposal: Proposal = { by, batches, at: performance.now() };
+    const proposal: Proposal = { by, batches, at: moment() };
     const number = diary.proposals.push(proposal) - 1;
     diary.tell(`proposal ${number} by ${by}, on ${diary.published.at(-1)}: ${changes.join(', ')}`);
     return { proposal, number, plan: planOf(job, batches, setting, number) };
@@ -43,7 +47,8 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
   /** The model's answer when it is asked for a plan or a revision. */
   async function draft() {
     if ((await look()).version === 0) return { tasks: paymentTasks(job, job.batches, setting, 0) };
-    const ids = (await run.plan()).tasks.map(({ taskId }) => taskId);
+    // It patches the version that runs, which is not the latest while that one waits for its review.
+    const ids = [...everPlanned];
     const { proposal, number } = propose('model');
     const tasks = paymentTasks(job, proposal.batches, setting, number);
     return { tasks, remove: ids.filter((id) => id.includes('-') && !tasks.some(({ taskId }) => taskId === id)) };
@@ -78,8 +83,11 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
       if (!sending) return;
       diary.count('bad messages');
       if ((await send(name, sending)) === 'accepted') diary.complaints.push(`untrue verdict: it accepted ${name}`);
-      else if (before.state === 'waiting' && outlineOf(await look()) !== outlineOf(before))
-        diary.complaints.push(`untrue verdict: it refused ${name}, and changed`);
+      if (before.state !== 'waiting') return;
+      const now = await look();
+      // Any message lengthens the history, and a run that is rolling over says "running" for a moment.
+      const [was, is] = [before, now.state === 'running' ? { ...now, state: 'waiting' } : now].map(outlineOf);
+      if (is !== was) diary.complaints.push(`untrue verdict: it refused ${name}, and changed from ${was} to ${is}`);
     },
   };
 
@@ -88,7 +96,7 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
       const { taskId, reason, gate, budgetUsd } = waiting;
       if (reason === 'retry-at' || (taskId === 'hold' && moves.length > 0) || dice.chance(0.3)) continue;
       if (reason === 'budget') {
-        diary.budgets.push({ usd: budgetUsd, at: performance.now() });
+        diary.budgets.push({ usd: budgetUsd, at: moment() });
         await run.budget(budgetUsd);
         diary.count('top-ups');
       } else if (['review', 'approval'].includes(reason)) {
@@ -134,7 +142,7 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
       if (outline !== seen) [seen, since] = [outline, Date.now()];
       if (Date.now() - since > PATIENCE_MS)
         return void diary.complaints.push(`dead end: stuck at ${seen} ${diary.status?.activity} ${trouble}`);
-      await sleep(300);
+      await setting.idle();
     }
   }
   return { diary, draft, operate };

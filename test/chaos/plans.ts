@@ -5,6 +5,8 @@ export interface Setting {
   bank: string;
   /** False for 0.1.0, which has no `itemKey`, named reviewers or retries that mend. */
   hasRecord: boolean;
+  /** What the operator does between two looks at a run. */
+  idle(): Promise<unknown>;
 }
 
 function payment(job: Job, { route, long }: Batch, { bank }: Setting, row: object) {

@@ -7,13 +7,15 @@ import { fileURLToPath } from 'node:url';
 import pLimit from 'p-limit';
 import { TASK_QUEUE } from '../../src/contract/messages.js';
 import { expireHeartbeats } from '../support/heartbeats.js';
-import { violationsOf } from './check.js';
+import { startHttpServer } from '../support/http-server.js';
+import { startModelServer } from '../support/model-server.js';
 import { startCluster } from './cluster.js';
 import { Diary } from './diary.js';
 import { type Dice, diceOf } from './dice.js';
-import { randomJob, steady } from './jobs.js';
-import { createOperator } from './operator.js';
-import { PRICES, startBank, startModel } from './outside.js';
+import type { Findings } from './findings.js';
+import { randomJob } from './jobs.js';
+import { createOperator, type Operator } from './operator.js';
+import { bankOf, modelOf, modelsAt } from './outside.js';
 
 const RUNS_AT_ONCE = 12;
 const ROLLED_OVER = "WorkflowType = 'planWorkflow' AND ExecutionStatus = 'ContinuedAsNew'";
@@ -27,7 +29,6 @@ export interface Round {
   temporal: string;
   /** Every run is a copy of the job with this number. */
   only?: number;
-  revisions?: boolean;
   log?: (line: string) => void;
 }
 
@@ -49,30 +50,20 @@ async function keepsRecord(client) {
   return (await run.wait()).state === 'succeeded';
 }
 
-export async function chaosRound({
-  seed,
-  runs,
-  kills,
-  build,
-  temporal,
-  only,
-  revisions = true,
-  log = () => {},
-}: Round) {
+export async function chaosRound(
+  { seed, runs, kills, build, temporal, only, log = () => {} }: Round,
+  findings: Findings,
+) {
   const dice = (stream: number) => diceOf(seed * 1_000_003 + stream);
   const [faults, weather] = [dice(-1), dice(-2)];
-  const operators = new Map<string, ReturnType<typeof createOperator>>();
-  const diaryOf = (run: string) => operators.get(run).diary;
-  const bank = await startBank(weather, diaryOf);
-  const model = await startModel(weather, diaryOf, (run) =>
-    operators
-      .get(run)
-      .draft()
-      .catch(() => undefined),
-  );
-  const entry = (name) => model.entry({ model: name, price: { input: 0, output: PRICES[name] } });
+  const operators = new Map<string, Operator>();
+  const operatorOf = (run: string) => operators.get(run);
+  const answerAsBank = bankOf(weather, operatorOf);
+  // The reply comes some time after the payment, so that a kill can fall between them.
+  const bank = await startHttpServer((request) => sleep(weather.below(600), answerAsBank(request)));
+  const model = await startModelServer(modelOf(weather, operatorOf));
   const config = {
-    models: { default: entry('task'), planner: entry('planner') },
+    models: modelsAt(model.baseUrl),
     tools: [fileURLToPath(new URL('tools.mjs', import.meta.url))],
     allow: { hosts: [bank.host] },
     worker: { heartbeatTimeout: 20, rollOverEvents: 80 },
@@ -82,11 +73,11 @@ export async function chaosRound({
   const { connect } = await import(join(build, 'client.js'));
   const client = await connect({ workspace: dir, env: cluster.env });
   try {
-    const setting = { bank: bank.url, hasRecord: await keepsRecord(client) };
+    const setting = { bank: bank.url, hasRecord: await keepsRecord(client), idle: () => sleep(300) };
     for (let at = 0; at < runs; at++) {
       const own = dice(only ?? at);
       const job = randomJob(own, `chaos-${at}`);
-      operators.set(job.id, createOperator(client, new Diary(revisions ? job : steady(job)), own, setting));
+      operators.set(job.id, createOperator(client, new Diary(job), own, setting));
     }
     const dealt: string[][] = [];
     let [begun, ended] = [0, 0];
@@ -105,22 +96,11 @@ export async function chaosRound({
     }
     await running;
 
-    const diaries = [...operators.values()].map(({ diary }) => diary);
-    const { count: rollOvers } = await client.session.temporal.workflow.count(ROLLED_OVER);
-    const figures: Record<string, number> = { runs, 'model calls': model.requests.length, 'roll-overs': rollOvers };
-    const add = (what: string, count = 1) => (figures[what] = (figures[what] ?? 0) + count);
-    for (const what of dealt.flat()) add(what);
-    for (const { tally, payments, status } of diaries) {
-      add('payments', payments.length);
-      add(`runs ${status?.state}`);
-      for (const [what, count] of Object.entries(tally)) add(what, count);
-    }
-    const faulty = diaries
-      .map((diary) => ({ job: diary.job, story: diary.story, violations: violationsOf(diary) }))
-      .filter(({ violations }) => violations.length > 0);
+    for (const { diary } of operators.values()) findings.judge(diary);
+    for (const what of dealt.flat()) findings.add(what);
+    findings.add('roll-overs', (await client.session.temporal.workflow.count(ROLLED_OVER)).count);
     const logs = cluster.workers.flatMap((worker) => worker.log().split('\n'));
     for (const line of logs) if (/Unexpected error|workflow task|activation/i.test(line)) log(line);
-    return { figures, faulty };
   } finally {
     await client.close();
     await Promise.all([cluster.close(), bank.close(), model.close()]);
