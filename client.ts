@@ -5,11 +5,13 @@ import { type Inbox, type InboxOptions, readInbox } from './src/client/inbox.js'
 import { type ListOptions, listRuns, type RunSummary } from './src/client/list.js';
 import { failureOf, Run } from './src/client/run.js';
 import { type ConnectOptions, Session } from './src/client/session.js';
+import { signed } from './src/client/signing.js';
 import { startExecution } from './src/client/start.js';
 import { PlanwrightError } from './src/plan/failure.js';
 import { withoutBigInts } from './src/plan/long-integer.js';
 import type { Plan } from './src/plan/schema.js';
 import { readPlan, storeRequest } from './src/run/archive.js';
+import type { Actor } from './src/contract/identity.js';
 import type { RunRequest } from './src/contract/messages.js';
 import type { InterviewRequest, InterviewStatus } from './src/interview/messages.js';
 
@@ -23,6 +25,7 @@ export type { RunEvent } from './src/contract/record.js';
 export type { AnswerReceipt, RunStatus, TaskRecord, Waiting } from './src/contract/status.js';
 export { PlanwrightError };
 export type {
+  Actor,
   Plan,
   RunRequest,
   ConnectOptions,
@@ -40,6 +43,8 @@ export interface StartOptions {
   id?: string;
   /** When that run has another goal, plan or inputs: attach and tell `onNotice` (the default), or throw. */
   ifDifferent?: 'attach' | 'refuse';
+  /** Who starts it, for the record and for gates with `selfApproval: false`. */
+  by?: string;
 }
 
 /** Uses the server in `TEMPORAL_ADDRESS`, or else starts or finds the project's embedded server and worker. */
@@ -51,25 +56,35 @@ class Planwright {
   constructor(
     /** @deprecated It leads to the client's own parts, which may change. Use the methods of the client and of `Run`. */
     readonly session: Session,
+    private readonly actor?: Actor,
   ) {}
 
-  async start(request: RunRequest, { id = newId(request), ifDifferent = 'attach' }: StartOptions = {}): Promise<Run> {
-    const { session } = this;
+  /** The same connection, signing all that it sends in this name. It needs the signing key, as `serve` does. */
+  signingAs(actor: Actor): Planwright {
+    return new Planwright(this.session, actor);
+  }
+
+  async start(request: RunRequest, options: StartOptions = {}): Promise<Run> {
+    const { session, actor } = this;
+    const { id = newId(request), ifDifferent = 'attach' } = options;
     const exact = { ...request, inputs: withoutBigInts(request.inputs) };
     const [input] = await Promise.all([storeRequest(session.store, exact), session.wantWorker()]);
     const goal = request.goal ?? request.plan?.goal ?? '';
+    const message = { by: options.by, request: input };
+    const { by, signature } = await signed(session, actor, { run: id, kind: 'start', message });
     const started = await startExecution(session, {
       id,
       goal,
       input,
       reuse: 'REJECT_DUPLICATE',
       planOnly: request.planOnly,
+      starter: by === undefined ? undefined : { by, signature },
     });
     if (!started) {
       const { checkSameRequest } = await import('./src/client/same-request.js');
       await checkSameRequest(session, id, exact, ifDifferent);
     }
-    return new Run(session, id, !started);
+    return new Run(session, id, !started, actor);
   }
 
   /** Plans and publishes, and runs nothing. Throws with every diagnostic when there is no valid plan. */
@@ -83,7 +98,7 @@ class Planwright {
 
   /** A handle on a run that exists. Nothing is checked until it is used. */
   run(id: string): Run {
-    return new Run(this.session, id);
+    return new Run(this.session, id, false, this.actor);
   }
 
   async latest(): Promise<Run> {

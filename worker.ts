@@ -14,6 +14,7 @@ import type { ConfigFile } from './src/adapters/config/index.js';
 import { expandVariables } from './src/adapters/config/variables.js';
 import { payloadCodecs } from './src/adapters/encryption.js';
 import { openServices, type Services } from './src/adapters/services.js';
+import { signingKeys } from './src/adapters/signing-key.js';
 import { watchOpenGates } from './src/adapters/telemetry/open-gates.js';
 import { installRuntime } from './src/adapters/telemetry/runtime.js';
 import { openTracing } from './src/adapters/telemetry/tracing.js';
@@ -91,6 +92,7 @@ async function engineOf(services: Services, planners: Planner[] = []): Promise<E
   services.tools.add(phaseTools(services));
   // A tool module that does not load should stop the worker now, not fail a run later.
   await services.catalog({ tasks: [] });
+  if (services.config.identity === 'required') await signingKeys(services, 'messages');
   const tracing = await openTracing(services);
   const sinks: InjectedSinks<RunSinks> = {
     planwright: { runEnded: { fn: ({ workflowId }, run) => tracing.runEnded(workflowId, run) } },

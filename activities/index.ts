@@ -10,6 +10,7 @@ import { observedStage, observedTask } from './observed.js';
 import { phasePlanners } from '../src/phases/worker/index.js';
 import { adopt, checkpoint, finish, getText, putJson, putValue, requestCancel } from './results.js';
 import { activityOf, patient, type Runtime } from './runtime.js';
+import { senderCheck } from './senders.js';
 import { analyze } from './stages/analyze.js';
 import { estimate } from './stages/estimate.js';
 import { generate } from './stages/generate.js';
@@ -48,6 +49,7 @@ export function createActivities(
     notify: activityOf(runtime, notify),
     announce: activityOf(runtime, announce),
     deliver: activityOf(runtime, deliver),
+    checkSender: senderCheck(services),
     requestCancel: activityOf(runtime, requestCancel),
     putValue: activityOf(runtime, putValue),
     putJson: activityOf(runtime, putJson),

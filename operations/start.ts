@@ -66,7 +66,7 @@ export const retry = operation({
 });
 
 export async function startRun(request: RunRequest, id: string | undefined, context: Context): Promise<Run> {
-  const started = await (await context.client()).start(request, { id, ifDifferent: 'refuse' });
+  const started = await (await context.client()).start(request, { id, ifDifferent: 'refuse', by: context.caller });
   if (started.attached && request.acceptPlan) await acceptFirstPlan(started);
   return started;
 }

@@ -29,7 +29,7 @@ export type Call = HonoContext<Env>;
 /** What an operation may use on behalf of a caller. */
 export function contextFor({ client, services }: Site, principal: Principal): Context {
   return {
-    client: async () => client,
+    client: async () => client.signingAs(principal),
     services: async () => services,
     hasNoRuns: async () => false,
     async readFile() {

@@ -1,6 +1,7 @@
 // Signals and Updates come from anyone, at any time and in any shape. Each gets a verdict, and none can fail the run.
 import { defineSignal, defineUpdate, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
 import { type Event, hasChange, objectionToReplan } from '../src/engine/scheduler/index.js';
+import type { Sender } from '../src/engine/scheduler/types.js';
 import { clip, isObject, type Json, type JsonObject } from '../src/plan/json.js';
 import { LIMITS } from '../src/plan/limits.js';
 import type { ReplanMessage, Signals } from '../src/contract/messages.js';
@@ -11,9 +12,10 @@ import { situation } from './planning.js';
 import type { Results } from './results.js';
 import type { Message, Run } from './run.js';
 import type { Steps } from './running-steps.js';
+import { checkMessage, type Sending } from './senders.js';
 import { STEP_ENDED, type StepEnded } from './task.js';
 
-type Kind = 'text' | 'id' | 'number' | 'boolean' | 'object' | 'any' | string[];
+type Kind = 'text' | 'id' | 'number' | 'boolean' | 'object' | 'names' | 'any' | string[];
 
 const ANSWER = { taskId: 'id', gate: 'id', by: 'id', comment: 'text', data: 'any' } satisfies Record<string, Kind>;
 
@@ -58,6 +60,8 @@ function expectation(kind: Kind, value: Json): string | undefined {
   if (Array.isArray(kind)) return kind.some((word) => word === value) ? undefined : `one of ${kind.join(', ')}`;
   if (kind === 'number') return typeof value === 'number' && value >= 0 ? undefined : 'a number that is not negative';
   if (kind === 'boolean') return typeof value === 'boolean' ? undefined : 'true or false';
+  if (kind === 'names')
+    return Array.isArray(value) && value.every((name) => typeof name === 'string') ? undefined : 'a list of names';
   if (kind === 'object') return isObject(value) ? undefined : 'an object';
   if (kind === 'any' || (typeof value === 'string' && value.length <= LONGEST[kind])) return undefined;
   return `text of at most ${LONGEST[kind]} characters`;
@@ -80,6 +84,7 @@ function complaintAbout(run: Run, signal: keyof Signals, payload: unknown): stri
   const kinds = new Map<string, Kind>([...Object.entries(fields), ['answerId', 'id']]);
   if (hasChange(run.scheduler, 'record')) kinds.set('by', 'id');
   else for (const name of ['redo', 'json']) kinds.delete(name);
+  if (hasChange(run.scheduler, 'identity')) kinds.set('groups', 'names').set('signature', 'id');
   for (const [name, value] of Object.entries(payload)) {
     const kind = kinds.get(name);
     if (!kind) return `"${clip(name, 100)}" is not one of its fields: ${[...kinds.keys()].join(', ')}.`;
@@ -102,12 +107,12 @@ function storedExactly(run: Run, value: Json | undefined, json: Json | undefined
     : stored(run, value);
 }
 
-async function replanEvent(run: Run, results: Results, message: ReplanMessage): Promise<Event | string> {
-  const { reason, trigger, answerId, by, ...rest } = message;
+async function replanEvent(run: Run, results: Results, message: ReplanMessage & Sender): Promise<Event | string> {
+  const { reason, trigger, answerId, by, verified, groups: _groups, ...rest } = message;
   const { scheduler } = run;
   const change = Object.keys(rest).length === 0 ? undefined : await stored(run, rest);
   const cause = { trigger: trigger ?? (rest.constraints ? 'policy-change' : 'external-event'), reason, change };
-  const event: Event = { type: 'replan', answerId, by, cause };
+  const event: Event = { type: 'replan', answerId, by, verified, cause };
   if (!hasChange(scheduler, 'record') || objectionToReplan(scheduler)) return event;
   await results.saveAll();
   const input = situation(run, [...(scheduler.revising ?? []), ...scheduler.causes, cause]);
@@ -168,9 +173,15 @@ async function deliver(run: Run, steps: Steps, results: Results, message: Messag
   const signal = message.signal as keyof Signals;
   // Older code dropped a signal that it did not know.
   if (signal === 'retry' && !hasChange(run.scheduler, 'record')) return;
+  const complaint = complaintAbout(run, signal, payload);
+  const isChecked = complaint === undefined && hasChange(run.scheduler, 'identity');
+  const { verified, refusal }: Sending = isChecked
+    ? await checkMessage(run.facts, signal, message.payload ?? {})
+    : { verified: false, refusal: complaint };
+  const { signature: _signature, ...fields } = isObject(payload) ? payload : { signature: null };
   const event =
-    complaintAbout(run, signal, payload) ??
-    (await eventOf(run, results, signal, payload).catch((thrown: unknown) => errorIn(thrown).message));
+    refusal ??
+    (await eventOf(run, results, signal, { ...fields, verified }).catch((thrown: unknown) => errorIn(thrown).message));
   const sent = { answerId: named(payload, 'answerId'), taskId: named(payload, 'taskId') };
   run.apply(
     typeof event === 'string'
@@ -179,6 +190,8 @@ async function deliver(run: Run, steps: Steps, results: Results, message: Messag
   );
   if (!message.reply) return;
   run.updates++;
+  // A copy of an accepted message has its `answerId`, and must not be told the verdict on the original.
+  if (refusal !== undefined) return message.reply({ ...sent, verdict: 'not-allowed', message: refusal });
   message.reply(run.scheduler.answers.findLast(({ answerId }) => answerId === sent.answerId) as AnswerReceipt);
 }
 

@@ -148,7 +148,8 @@ export async function planOnce(
         const published = await call(run, 'publish', request, stage(run, `Publishing version ${version}`, isLarge));
         plans.push(published.version);
         const { planId, reason: comment } = published.version;
-        run.apply({ type: 'note', note: { type: 'planned', version, planId, comment } });
+        const starter = version === 1 ? run.scheduler.starter : undefined;
+        run.apply({ type: 'note', note: { type: 'planned', version, planId, comment, ...starter } });
         return { published, brief, diagnostics: [...findings, ...diagnostics] };
       }
     }

@@ -26,10 +26,12 @@ import { answerQueries } from './queries.js';
 import { retryTokenOf, startAgain } from './retry.js';
 import { type RollOver, savedIn } from './roll-over.js';
 import { type Message, newScheduler, Run } from './run.js';
+import { starterOf } from './senders.js';
 
 const SCHEDULED_AT = defineSearchAttributeKey('TemporalScheduledStartTime', 'DATETIME');
 
-function startFresh(request: RunRequest | StoredRequest | undefined): Coordinator {
+async function startFresh(request: RunRequest | StoredRequest | undefined): Promise<Coordinator> {
+  const starter = await starterOf(request);
   const { firstExecutionRunId: key, typedSearchAttributes } = workflowInfo();
   const { planOnly, acceptPlan, goal } = request ?? {};
   const facts = {
@@ -43,7 +45,7 @@ function startFresh(request: RunRequest | StoredRequest | undefined): Coordinato
     diagnostics: [],
     detached: [],
   };
-  const coordinator = new Coordinator(new Run(facts, newScheduler(DEFAULTS.budgetUsd)));
+  const coordinator = new Coordinator(new Run(facts, { ...newScheduler(DEFAULTS.budgetUsd), starter }));
   const { run } = coordinator;
   if (fits(request ?? null, PAYLOAD_BYTES)) run.inBackground(() => planFirst(run, request ?? null));
   else
@@ -58,7 +60,7 @@ function startFresh(request: RunRequest | StoredRequest | undefined): Coordinato
   return coordinator;
 }
 
-const start = (input?: RunRequest | StoredRequest | RetryRequest): Coordinator =>
+const start = (input?: RunRequest | StoredRequest | RetryRequest): Promise<Coordinator> =>
   isObject(input) && 'retry' in input ? startAgain(input as unknown as RetryRequest) : startFresh(input as RunRequest);
 
 async function goOn(input: RollOver, root: CancellationScope): Promise<Coordinator> {
@@ -145,7 +147,7 @@ export async function planWorkflow(input?: RunRequest | StoredRequest | RetryReq
   const root = CancellationScope.current();
   // Cancellation is an event for the scheduler, which stops things in its own order.
   return CancellationScope.nonCancellable(async () => {
-    const coordinator = rolled ? await goOn(rolled, root) : start(input);
+    const coordinator = rolled ? await goOn(rolled, root) : await start(input);
     const { run } = coordinator;
     run.inbox = inbox;
     root.cancelRequested.catch(() => {

@@ -8,13 +8,14 @@ import type { RetryRequest } from '../src/contract/messages.js';
 import { Coordinator } from './coordinator.js';
 import { planFirst, resume } from './planning.js';
 import { type Identity, newScheduler, Run } from './run.js';
+import { checkRetry } from './senders.js';
 
 /** Format 1, which had no number, has no record, grants or unmet constraints. */
 const TOKEN_FORMAT = 2;
 
 interface RetryToken extends Pick<
   Scheduler,
-  'spentUsd' | 'budgetUsd' | 'replans' | 'compensated' | 'record' | 'grants' | 'unmet'
+  'spentUsd' | 'budgetUsd' | 'replans' | 'compensated' | 'record' | 'grants' | 'unmet' | 'starter'
 > {
   format?: number;
   identity: Identity;
@@ -27,15 +28,17 @@ export function retryTokenOf({ run, results }: Coordinator): RetryToken | null {
     proposal: _proposal,
     detached: _detached,
     announced: _announced,
+    stamps: _stamps,
+    forgottenStamp: _forgottenStamp,
     unsaved: inherited,
     ...identity
   } = run.facts;
-  const { spentUsd, budgetUsd, replans, compensated, unreviewed, record, grants, unmet } = run.scheduler;
+  const { spentUsd, budgetUsd, replans, compensated, unreviewed, record, grants, unmet, starter } = run.scheduler;
   // A plan that nobody approved is not taken up again: the retry plans afresh.
   if (unreviewed) identity.current = undefined;
   const { ended, all } = results.unsaved();
   if (!identity.request || !all) return null;
-  const ledger = { spentUsd, budgetUsd, replans, compensated, record, grants, unmet };
+  const ledger = { spentUsd, budgetUsd, replans, compensated, record, grants, unmet, starter };
   return { format: TOKEN_FORMAT, identity, ...ledger, unsaved: inherited ?? ended };
 }
 
@@ -52,7 +55,8 @@ function complaintAbout({ retry, taskId, budgetUsd, plan, by }: RetryRequest): s
   return isStored ? undefined : '"plan" must be {"value": PLAN}.';
 }
 
-export function startAgain(input: RetryRequest): Coordinator {
+export async function startAgain(input: RetryRequest): Promise<Coordinator> {
+  const verified = await checkRetry(input);
   const complaint = complaintAbout(input);
   if (complaint !== undefined) throw ApplicationFailure.nonRetryable(complaint, 'bad-request');
   const { taskId, failed, plan, acceptPlan, by } = input;
@@ -64,8 +68,8 @@ export function startAgain(input: RetryRequest): Coordinator {
   const coordinator = new Coordinator(new Run(facts, scheduler));
   const { run } = coordinator;
   const { current, request } = identity;
-  run.apply({ type: 'note', note: { type: 'retried', by, taskId } });
-  if (budgetUsd !== ledger.budgetUsd) run.apply({ type: 'note', note: { type: 'budget', by, budgetUsd } });
+  run.apply({ type: 'note', note: { type: 'retried', by, verified, taskId } });
+  if (budgetUsd !== ledger.budgetUsd) run.apply({ type: 'note', note: { type: 'budget', by, verified, budgetUsd } });
   // As the cause of a failure, so that the old plan does not go on if the mended one cannot take over.
   const mending: ReplanCause[] = plan
     ? [{ trigger: 'external-event', reason: 'The plan was mended', taskId: REVIEW_ID, plan }]

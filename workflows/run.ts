@@ -51,6 +51,9 @@ export interface RunFacts extends Identity {
   unsaved?: Ended[];
   /** What webhooks were last told: the budget that the run stopped at, and the end of a long pause. */
   announced?: { budgetUsd?: number; until?: number };
+  /** The stamps of the latest signatures, and the newest of those that came before them. */
+  stamps?: string[];
+  forgottenStamp?: string;
   /** Steps that run in workflows of their own. */
   detached: { id: string; ticket: number; workflowId: string }[];
 }

@@ -49,11 +49,15 @@ export interface Standing {
   stands(id: string): boolean;
 }
 
-function writtenTerms(task: Task, plan: Version): Pick<Terms, 'approvers' | 'quorum'> {
-  const { approvers, quorum } = gateWithin(task)?.inputs ?? {};
+function writtenTerms(task: Task, plan: Version): Pick<Terms, 'approvers' | 'quorum' | 'selfApproval'> {
+  const { approvers, quorum, selfApproval } = gateWithin(task)?.inputs ?? {};
   try {
     return evaluate(
-      { ...(approvers && { approvers }), ...(quorum && { quorum }) },
+      {
+        ...(approvers && { approvers }),
+        ...(quorum && { quorum }),
+        ...(selfApproval !== undefined && { selfApproval }),
+      },
       { inputs: inputValues(plan) },
     ) as Partial<Terms>;
   } catch (thrown) {
@@ -93,8 +97,8 @@ function gateReader(
         return 'rejected';
       return opened || started.has(taskId) ? 'open' : 'unopened';
     };
-    const { approvers, quorum } = opened ?? writtenTerms(task, plan);
-    return { gate: taskId, state: stateOf(), approvers, quorum, data, edit };
+    const { approvers, quorum, selfApproval } = opened ?? writtenTerms(task, plan);
+    return { gate: taskId, state: stateOf(), approvers, quorum, selfApproval, data, edit };
   };
 }
 

@@ -91,11 +91,11 @@ export async function renewalNeeded(step: StepContext): Promise<Outcome | undefi
   if (isCompensation(request.id)) return undefined;
   const debt = history.owed.get(rootOf(request.id))?.find((each) => !isGranted(each, request.grants));
   if (!debt) return undefined;
-  const { gate, approvers, quorum, data, edit } = debt;
+  const { gate, approvers, quorum, selfApproval, data, edit } = debt;
   const earlier = shownAnswers(await history.answers(store, gate));
   const prompt = `${changesBehind(step, gate)} Approve that?`;
   return {
     kind: 'gate',
-    gate: { reason: 'approval', renews: gate, version, prompt, approvers, quorum, data, edit, earlier },
+    gate: { reason: 'approval', renews: gate, version, prompt, approvers, quorum, selfApproval, data, edit, earlier },
   };
 }

@@ -63,9 +63,9 @@ const byPerson: Decider = ({ inputs, approval }, options) => {
   if (approval && typeof choice === 'string' && names.includes(choice)) {
     return { output: { choice, reason: approval.comment ?? `Chosen by ${approval.by.join(', ') || 'a person'}.` } };
   }
-  const { question, context: data, approvers, expiresIn } = inputs;
+  const { question, context: data, approvers, selfApproval, expiresIn } = inputs;
   const prompt = options.some((option) => option.description) ? `${question}\n${list}` : question;
-  return { ask: { reason: 'decision', prompt, data, options: names, approvers, expiresIn } };
+  return { ask: { reason: 'decision', prompt, data, options: names, approvers, selfApproval, expiresIn } };
 };
 
 export const decision: TaskHandler<'decision'> = (context) => {

@@ -49,6 +49,7 @@ export interface Question {
   options?: string[];
   approvers?: string[];
   quorum?: number;
+  selfApproval?: boolean;
   expiresIn?: number;
   editable?: true;
 }

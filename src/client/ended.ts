@@ -7,6 +7,7 @@ import {
   type WorkflowHandle,
   WorkflowNotFoundError,
 } from '@temporalio/client';
+import { executionsOf, wasRefused } from '../adapters/executions.js';
 import type { Code } from '../plan/codes.js';
 import { isObject, type Json } from '../plan/json.js';
 import { emptyCounts, type RunMemo, type RunState, type RunStatus } from '../contract/status.js';
@@ -20,6 +21,13 @@ export interface Ending {
   retry?: Json;
 }
 
+/** The latest execution, unless it is a retry that the worker refused. */
+export async function standingExecution(handle: WorkflowHandle, latest: Execution): Promise<Execution> {
+  if (!wasRefused(latest)) return latest;
+  const all = await executionsOf(handle.client, handle.workflowId);
+  return all.find((each) => each.runId !== latest.runId && !wasRefused(each)) ?? latest;
+}
+
 export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
   try {
     const { retry, ...status }: RunStatus & Pick<Ending, 'retry'> = await handle.result();
@@ -31,6 +39,8 @@ export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
       cause instanceof ApplicationFailure || cause instanceof CancelledFailure ? (cause.details ?? []) : [];
     if (isObject(status) && 'counts' in status) return { status: status as unknown as RunStatus, retry: retry as Json };
     const info = await handle.describe();
+    const { runId } = await standingExecution(handle, info);
+    if (runId !== info.runId) return endingOf(handle.client.getHandle(handle.workflowId, runId));
     // The SDK drops a cancellation's details unless the workflow was bundled with our interceptor.
     const noted = info.memo?.['planwrightStatus'] as RunStatus | undefined;
     if (noted) return { status: noted };

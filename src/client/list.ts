@@ -1,3 +1,4 @@
+import { wasRefused } from '../adapters/executions.js';
 import type { RunMemo } from '../contract/status.js';
 import { GRPC, grpcCode } from './answered.js';
 import { memoOf } from './ended.js';
@@ -45,7 +46,7 @@ async function search(session: Session, query: string, waiting: boolean, limit: 
   const found: RunSummary[] = [];
   for await (const info of session.temporal.workflow.list({ query, pageSize: 100 })) {
     const memo = memoOf(info);
-    if (info.memo?.['planOnly'] || (waiting && memo.waiting === 0)) continue;
+    if (info.memo?.['planOnly'] || wasRefused(info) || (waiting && memo.waiting === 0)) continue;
     found.push({
       id: info.workflowId,
       ...memo,

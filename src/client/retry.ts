@@ -3,12 +3,14 @@ import type { WorkflowHandle } from '@temporalio/client';
 import { PlanwrightError, valueOf } from '../plan/failure.js';
 import type { PlanFile } from '../plan/schema.js';
 import { pack } from '../run/archive.js';
+import type { Actor } from '../contract/identity.js';
 import type { RetryRequest } from '../contract/messages.js';
 import type { AnswerReceipt } from '../contract/status.js';
 import { keep } from '../contract/stored.js';
 import { readPlanValue } from '../sources/plan-file.js';
-import { endingOf, type Execution, isOpen, outlineOf } from './ended.js';
+import { endingOf, type Execution, isOpen, outlineOf, standingExecution } from './ended.js';
 import type { Session } from './session.js';
+import { signed } from './signing.js';
 import { startExecution } from './start.js';
 
 export interface RetryOptions extends Omit<RetryRequest, 'retry' | 'plan'> {
@@ -18,6 +20,7 @@ export interface RetryOptions extends Omit<RetryRequest, 'retry' | 'plan'> {
 
 interface Retried {
   id: string;
+  actor?: Actor;
   handle: WorkflowHandle;
   describe(): Promise<Execution>;
   checkTask(taskId: string): Promise<unknown>;
@@ -56,11 +59,17 @@ export async function retryRun(session: Session, run: Retried, options: RetryOpt
   const { plan, taskId, failed } = options;
   if (plan) valueOf(readPlanValue(plan));
   const info = await run.describe();
+  if (!run.actor && session.services.config.identity === 'required') {
+    throw new PlanwrightError('not-signed', 'The project has `identity: required`, and this retry is not signed.', {
+      hint: 'Use the console or the API, or run `planwright login` first.',
+    });
+  }
   if (isOpen(info) && (await retryOpen(run, info, options))) return true;
   const stored = plan && (await keep(session.store, await pack(session.store, plan), INLINE_PLAN_BYTES));
   if (taskId !== undefined) await run.checkTask(taskId);
   await session.wantWorker();
   // Read last, so that the token has no time to grow stale.
+  const { runId: execution } = await standingExecution(run.handle, await run.describe());
   const { status, retry } = await endingOf(run.handle);
   const succeeded = status.state === 'succeeded';
   if (!retry || (succeeded && !failed)) {
@@ -70,5 +79,7 @@ export async function retryRun(session: Session, run: Retried, options: RetryOpt
     throw notRetryable(`Run ${id} has nothing to continue from: its state is ${status.state}.`, hint);
   }
   const reuse = succeeded ? 'ALLOW_DUPLICATE' : 'ALLOW_DUPLICATE_FAILED_ONLY';
-  return startExecution(session, { id, goal: status.goal, input: { ...options, plan: stored, retry }, reuse });
+  const message = { ...options, plan: stored, retry };
+  const input = await signed(session, run.actor, { run: id, execution, kind: 'restart', message });
+  return startExecution(session, { id, goal: status.goal, input, reuse });
 }

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { QueryRejectedError, type WorkflowHandle } from '@temporalio/client';
+import { QueryRejectedError, type WorkflowExecutionDescription, type WorkflowHandle } from '@temporalio/client';
 import type { Catalog } from '../engine/catalog.js';
 import type { Code } from '../plan/codes.js';
 import { hasErrors } from '../plan/diagnostics.js';
@@ -8,15 +8,17 @@ import type { Json, JsonObject } from '../plan/json.js';
 import type { Plan } from '../plan/schema.js';
 import { nearest } from '../plan/suggest.js';
 import { readPlan, readRecord, readRecords } from '../run/archive.js';
+import type { Actor } from '../contract/identity.js';
 import type { GateAnswer, Message, ReplanMessage, Resolution, Signals } from '../contract/messages.js';
 import type { Queries, Questions } from '../run/protocol.js';
 import type { RunEvent } from '../contract/record.js';
 import { type AnswerReceipt, ENDED_STATES, needsPerson, type RunStatus, type TaskRecord } from '../contract/status.js';
 import { load, type Stored } from '../contract/stored.js';
-import { endingOf, type Execution, isOpen, outlineOf, unlessGone } from './ended.js';
+import { endingOf, isOpen, outlineOf, unlessGone } from './ended.js';
 import { readEvents, type Recorder } from './events.js';
 import { type RetryOptions, retryRun } from './retry.js';
 import type { Session } from './session.js';
+import { signed } from './signing.js';
 import { checkSize, exactly, verdictOn } from './verdicts.js';
 import { watch } from './watch.js';
 
@@ -46,6 +48,8 @@ export class Run {
     readonly id: string,
     /** Whether `start` found the id in use, and so started nothing. */
     readonly attached = false,
+    /** Every message is signed in this name. */
+    private readonly actor?: Actor,
   ) {
     this.handle = session.temporal.workflow.getHandle(id);
     this.url = session.urlOf(id);
@@ -204,15 +208,16 @@ export class Run {
 
   /** Continues a run under the same id, keeping its finished work. Throws if there is nothing to try again. */
   retry(options: RetryOptions = {}): Promise<Run> {
-    const { session, id, handle } = this;
+    const { session, id, handle, actor } = this;
     const run = {
       id,
+      actor,
       handle,
       describe: () => this.describe(),
       checkTask: (taskId: string) => this.storedRecord(taskId),
       askToRetry: (by: string | undefined) => this.send('retry', { by }),
     };
-    return retryRun(session, run, options).then((started) => new Run(session, id, !started));
+    return retryRun(session, run, options).then((started) => new Run(session, id, !started, actor));
   }
 
   private recorder(): Recorder {
@@ -221,7 +226,7 @@ export class Run {
   }
 
   /** @internal What the server knows of it, which needs no worker. */
-  async describe(): Promise<Execution> {
+  async describe(): Promise<WorkflowExecutionDescription> {
     await this.session.revive();
     const info = await this.handle.describe().catch(unlessGone);
     if (info?.type === 'planWorkflow') return info;
@@ -262,9 +267,16 @@ export class Run {
     const { answerId = randomUUID() } = message;
     const taskId = 'taskId' in message ? message.taskId : undefined;
     checkSize(message);
-    if (isOpen(await this.describe())) {
+    const info = await this.describe();
+    if (isOpen(info)) {
       await this.session.wantWorker();
-      await this.handle.signal(name, { ...message, answerId }).catch(unlessGone);
+      const sent = await signed(this.session, this.actor, {
+        run: this.id,
+        execution: info.raw.workflowExecutionInfo?.firstRunId ?? undefined,
+        kind: name,
+        message: { ...message, answerId, groups: this.actor?.groups },
+      });
+      await this.handle.signal(name, sent).catch(unlessGone);
     }
     const judge = {
       verdict: () => this.query('verdict', answerId),

@@ -4,6 +4,7 @@ import {
   type WorkflowOptions,
 } from '@temporalio/client';
 import { clip } from '../plan/json.js';
+import { MEMO } from '../contract/identity.js';
 import type { RetryRequest, RunRequest, StoredRequest } from '../contract/messages.js';
 import type { RunMemo } from '../contract/status.js';
 import { escapeMarkdown } from '../text/escape-markdown.js';
@@ -17,19 +18,20 @@ interface Execution {
   input: RunRequest | StoredRequest | RetryRequest;
   reuse: WorkflowIdReusePolicy;
   planOnly?: boolean;
+  starter?: { by: string; signature?: string };
 }
 
 /** What a run is started with, by a client or by a schedule. */
 export function startOptions(
   { taskQueue }: Session,
-  { id, goal, input, planOnly }: Omit<Execution, 'reuse'>,
+  { id, goal, input, planOnly, starter }: Omit<Execution, 'reuse'>,
 ): StartOptions {
   const planwright: RunMemo = { goal: clip(goal, 200), state: 'planning', spentUsd: 0, waiting: 0 };
   return {
     taskQueue,
     workflowId: id,
     args: [input],
-    memo: planOnly ? { planwright, planOnly } : { planwright },
+    memo: { planwright, ...(planOnly && { planOnly }), ...(starter && { [MEMO.starter]: starter }) },
     staticSummary: escapeMarkdown(clip(goal, 120)) || undefined,
   };
 }

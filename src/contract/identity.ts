@@ -1,3 +1,5 @@
+import { GROUP_PREFIX } from '../plan/groups.js';
+
 /** Each includes those before it. */
 export const ROLES = ['viewer', 'approver', 'operator', 'admin'] as const;
 
@@ -14,9 +16,36 @@ export interface Principal extends Required<Actor> {
   role: Role;
 }
 
-/** Among a gate's approvers, it marks the name of a group. */
-export const GROUP_PREFIX = 'group:';
-
 export function hasRole(held: Role, needed: Role): boolean {
   return ROLES.indexOf(held) >= ROLES.indexOf(needed);
 }
+
+/** A name among the approvers, or a group of theirs. With no approvers, anyone. */
+export function mayAnswer({ approvers }: { approvers?: string[] }, { name, groups = [] }: Actor): boolean {
+  const names = [name, ...groups.map((group) => GROUP_PREFIX + group)];
+  return !approvers || names.some((each) => approvers.includes(each));
+}
+
+/** All that a signature covers. */
+export interface Envelope {
+  run: string;
+  /** For a signal, the run's first execution since its last retry. For a `restart`, the execution that had ended. */
+  execution?: string;
+  /** A signal's name, `start`, or `restart` for the retry of a run that has ended. */
+  kind: string;
+  message: object;
+}
+
+/** What a server adds to a message. The signature covers the rest of it. */
+export interface Signed {
+  groups?: string[];
+  signature?: string;
+}
+
+export interface Starter {
+  by: string;
+  verified: boolean;
+}
+
+/** `starter` holds `{by, signature?}`. It is no part of the request, which older workers read strictly. */
+export const MEMO = { starter: 'planwrightStarter', refused: 'planwrightRefused' } as const;

@@ -65,6 +65,7 @@ export interface RunEvent extends Partial<Omit<Write, 'likeness'>> {
   gate?: string;
   approvers?: string[];
   quorum?: number;
+  selfApproval?: boolean;
   /** What a gate showed, or what an edit made of it. */
   data?: Stored;
   before?: Stored;

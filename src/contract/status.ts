@@ -81,7 +81,10 @@ export interface Waiting {
   data?: Stored;
   /** A decision is answered by approving with one of these as `data`. */
   options?: string[];
+  /** Names, and groups as `group:NAME`. */
   approvers?: string[];
+  /** Started the run, and so may not approve this. */
+  barred?: string;
   quorum?: number;
   votes?: string[];
   /** ISO time of a gate's expiry or of the next attempt. */

@@ -7,6 +7,7 @@ import type { Json } from '../plan/json.js';
 import type { CarryOptions } from './carry.js';
 import type { Admit, Ended } from './checkpoint.js';
 import type { Notices, Topic } from '../contract/notices.js';
+import type { Envelope } from '../contract/identity.js';
 import type { RecordHead } from '../contract/record.js';
 import type { AnswerReceipt, PlanVersion, RunStatus, TaskError, TaskRecord, Waiting } from '../contract/status.js';
 import type { Stored } from '../contract/stored.js';
@@ -257,6 +258,8 @@ export interface Activities {
   notify(input: { runId: string; goal: string; waiting: Waiting; announced?: boolean }): Promise<void>;
   announce(input: Notices): Promise<void>;
   deliver(input: Delivery): Promise<void>;
+  /** `stamp` is given if the signature is good, and `required` says whether the worker insists on that. */
+  checkSender(input: { envelope: Envelope; signature?: string }): Promise<{ required: boolean; stamp?: string }>;
   /** Asks the calling workflow to cancel, which Temporal does not let a workflow ask of itself. */
   requestCancel(input: null): Promise<void>;
   putValue(value: Json): Promise<Stored>;

@@ -21,11 +21,12 @@ export function describeStep(step: Step): string {
 export function describeGate(task: Task, plan: Plan, catalog: Catalog): string | undefined {
   if (!asksPerson(task))
     return needsApproval(task, plan.constraints, catalog) ? 'approval required by policy' : undefined;
-  const { quorum = 1, expiresIn } = task.inputs ?? {};
+  const { quorum = 1, expiresIn, selfApproval } = task.inputs ?? {};
   const named = textsInput(task, 'approvers').join(', ');
   const anyone = quorum === 1 ? 'anyone' : `any ${asText(quorum)} people`;
   const expiry = typeof expiresIn === 'number' ? seconds(expiresIn) : asText(expiresIn);
-  return (named ? `${asText(quorum)} of ${named}` : anyone) + (expiry ? `, within ${expiry}` : '');
+  const barred = selfApproval === false ? ', but not whoever starts the run' : '';
+  return (named ? `${asText(quorum)} of ${named}` : anyone) + barred + (expiry ? `, within ${expiry}` : '');
 }
 
 /** How a step that writes nothing itself may come to, through tasks that only the run will know. */

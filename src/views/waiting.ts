@@ -40,9 +40,10 @@ export function canRedo({ work = [] }: Waiting): boolean {
 
 /** The commands with which a person ends the wait. */
 export function answerCommands(runId: string, waiting: Waiting): string[] {
-  const { taskId, reason, gate, options, approvers, quorum = 1, votes = [] } = waiting;
+  const { taskId, reason, gate, options, approvers, barred, quorum = 1, votes = [] } = waiting;
   const command = (verb: string, ...rest: string[]): string => commandLine(verb, runId, ...rest);
-  const voter = approvers?.find((name) => !votes.includes(name)) ?? (quorum > 1 ? 'NAME' : undefined);
+  const voter =
+    approvers?.find((name) => !votes.includes(name) && name !== barred) ?? (quorum > 1 || barred ? 'NAME' : undefined);
   const target = [
     taskId,
     ...(gate === undefined ? [] : ['--gate', gate]),
@@ -151,6 +152,7 @@ function termsOf(waiting: Waiting): string {
   const event = reason === 'retry-at' ? 'Next attempt' : 'Expires';
   const terms = [
     approvers.length > 0 && `Approvers: ${approvers.join(', ')}.`,
+    waiting.barred && `Not ${waiting.barred}, who started the run.`,
     quorum > 1 && `Approved by ${votes.length} of ${quorum}${voters}.`,
     until && `${event} at ${until}.`,
     likelyUsd > budgetUsd &&

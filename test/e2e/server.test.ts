@@ -36,7 +36,7 @@ describe('the API', () => {
       json: { verdict: 'already-decided' },
     });
     const { events } = (await team.api('auditor', `${path}/audit`)).json;
-    expect(events.find(({ type }) => type === 'approved').actor).toEqual({ name: 'ana', verified: false });
+    expect(events.find(({ type }) => type === 'approved').actor).toEqual({ name: 'ana', verified: true });
     const stream = await fetch(`${team.url}/api/v1${path}/events`, {
       headers: { authorization: `Bearer ${tokenOf('auditor')}`, 'last-event-id': '1' },
     });

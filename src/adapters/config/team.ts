@@ -1,6 +1,7 @@
 // The settings for serving a team: who may sign in, and whether runs insist on it.
 import { z } from 'zod';
-import { GROUP_PREFIX, ROLES } from '../../contract/identity.js';
+import { ROLES } from '../../contract/identity.js';
+import { GROUP_PREFIX } from '../../plan/groups.js';
 import { duration } from '../../plan/units.js';
 import { variable } from './variables.js';
 

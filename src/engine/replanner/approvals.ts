@@ -15,6 +15,7 @@ export interface Terms {
   gate: string;
   approvers?: string[];
   quorum?: number;
+  selfApproval?: boolean;
   /** What it showed, as its approvers left it. */
   data?: Stored;
   edit?: { by?: string; before?: Stored; prompt?: string };
@@ -31,9 +32,13 @@ export type GateState = 'unopened' | 'open' | 'approved' | 'rejected';
 
 const NEAREST_GATES = 8;
 
-export function isGranted({ gate, since, approvers, quorum = 1 }: Owed, grants: Grant[] = []): boolean {
-  const counted = ({ by }: Grant): number =>
-    approvers ? by.filter((name) => approvers.includes(name)).length : Math.max(by.length, 1);
+export function isGranted({ gate, since, approvers, quorum = 1, selfApproval }: Owed, grants: Grant[] = []): boolean {
+  const counted = (grant: Grant): number => {
+    if (selfApproval === false && grant.selfApproval !== false) return 0;
+    // Its gate has checked the groups, which a name does not show.
+    if (!approvers || canonical(grant.approvers) === canonical(approvers)) return Math.max(grant.by.length, 1);
+    return grant.by.filter((name) => approvers.includes(name)).length;
+  };
   return grants.some((grant) => grant.gate === gate && grant.version >= since && counted(grant) >= quorum);
 }
 
@@ -88,7 +93,9 @@ export function approvalsOwed(revised: Revised): { owed: Map<string, Owed[]>; ou
   const writers = after.tasks.filter((task) => mayWrite(task, catalog));
   const owe = (id: string, debt: Owed): void => {
     const same = (each: Owed): boolean =>
-      each.gate === debt.gate && canonical(each.approvers) === canonical(debt.approvers);
+      each.gate === debt.gate &&
+      canonical(each.approvers) === canonical(debt.approvers) &&
+      each.selfApproval === debt.selfApproval;
     owed.set(id, [...(owed.get(id) ?? []).filter((each) => !same(each)), debt]);
   };
   /** A new write may be one of these under another name, if any of them has gone or it goes to the same place. */
@@ -116,12 +123,12 @@ export function approvalsOwed(revised: Revised): { owed: Map<string, Owed[]>; ou
   );
   for (const gate of gates) {
     const { state, ...terms } = revised.gate(gate);
-    const isNamed = terms.approvers !== undefined || (terms.quorum ?? 1) > 1;
+    const isNamed = terms.approvers !== undefined || (terms.quorum ?? 1) > 1 || terms.selfApproval === false;
     if (state === 'unopened' && !isNamed) continue;
     const successor = current.get(gate.taskId);
     const rule = (task?: Task): string => {
-      const { approvers, quorum } = (task && gateWithin(task))?.inputs ?? {};
-      return canonical([approvers, quorum]);
+      const { approvers, quorum, selfApproval = true } = (task && gateWithin(task))?.inputs ?? {};
+      return canonical([approvers, quorum, selfApproval]);
     };
     const wasBehind = downstreamOf(before.tasks, [gate.taskId]);
     const guarded = before.tasks.filter(

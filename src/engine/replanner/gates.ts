@@ -20,7 +20,7 @@ function freed(gate: Task, candidates: Task[], state: PlanState, tasks: Task[], 
     state.plan.tasks.filter((task) => wasGated.has(task.taskId) && mayWrite(task, catalog)).map(targetOf),
   );
   // A new gate can be answered by anyone, so it cannot stand in for one that names its approvers.
-  const isStrict = (gate.inputs?.['approvers'] ?? gate.inputs?.['quorum']) !== undefined;
+  const isStrict = ['approvers', 'quorum', 'selfApproval'].some((term) => gate.inputs?.[term] !== undefined);
   const old = byId(state.plan.tasks);
   const standing = idsOf(gatesIn(tasks)).filter((id) => id === gate.taskId || !(isStrict || old.has(id)));
   const isGated = downstreamOf(tasks, standing);

@@ -19,7 +19,7 @@ import { situationOf } from './situation.js';
 
 /** Inputs that are not the model's to choose, such as who must approve. */
 const SETTINGS: Partial<Record<TaskType, string[]>> = {
-  approval: ['approvers', 'quorum', 'expiresIn'],
+  approval: ['approvers', 'quorum', 'selfApproval', 'expiresIn'],
   llm: ['model', 'system', 'schema', 'maxTokens', 'effort'],
   agent: ['model', 'maxTurns', 'maxTokens', 'effort'],
   script: ['env', 'cwd'],

@@ -7,6 +7,8 @@ export const CHANGES = [
   'record',
   /** Open gates leave room for further items, and are counted in full. */
   'many-gates',
+  /** The worker is asked who sent each message. */
+  'identity',
 ] as const;
 
 export type Change = (typeof CHANGES)[number];

@@ -1,6 +1,7 @@
 // Gates, and what people's answers do to them.
 import { canonical, isObject } from '../../plan/json.js';
 import { REVIEW_ID } from '../../plan/statuses.js';
+import { mayAnswer } from '../../contract/identity.js';
 import type { TaskError, Verdict } from '../../contract/status.js';
 import { hasChange } from './changes.js';
 import { end, enqueue, fail, mayReplan, stop } from './lifecycle.js';
@@ -26,16 +27,20 @@ const isEdit = ({ request }: Gate, { approve, data }: Vote): boolean =>
   approve && data !== undefined && canonical(data) !== canonical(request.data);
 
 function objection(s: Scheduler, id: string, gate: Gate, vote: Vote): [Verdict, string] | undefined {
-  const { approvers, quorum = 1, options, editable } = gate.request;
+  const { approvers, quorum = 1, options, editable, selfApproval } = gate.request;
   if (vote.gate === undefined ? (s.openings.get(id) ?? 0) > 1 : vote.gate !== gate.token) {
     return ['stale', `The gate of "${id}" has changed. Look at it again, then answer with the gate ${gate.token}.`];
   }
-  if (approvers && !approvers.includes(vote.by ?? '')) {
-    return ['not-allowed', `"by" must be one of ${approvers.join(', ')}.`];
+  if (approvers && !mayAnswer({ approvers }, { name: vote.by ?? '', groups: vote.groups })) {
+    const subject = vote.verified ? `${vote.by} may not answer this gate: an approver` : '"by"';
+    return ['not-allowed', `${subject} must be one of ${approvers.join(', ')}.`];
   }
   if (!vote.approve) return undefined;
   if (vote.redo && id !== REVIEW_ID) return ['not-allowed', `Only the review of a plan, "${REVIEW_ID}", takes "redo".`];
   if (quorum > 1 && !vote.by) return ['not-allowed', `It needs ${quorum} different people, so "by" is required.`];
+  if (selfApproval === false && !vote.by) return ['not-allowed', 'It has `selfApproval: false`, so "by" is required.'];
+  if (selfApproval === false && vote.by === s.starter?.by)
+    return ['not-allowed', `${vote.by} started the run, so someone else must answer this gate.`];
   if (options) {
     const chosen = options.some((option) => canonical({ value: option }) === canonical(vote.data));
     return chosen ? undefined : ['not-allowed', `"data" must be one of ${JSON.stringify(options)}.`];
@@ -71,7 +76,8 @@ function refuse(s: Scheduler, node: Node, error: TaskError): void {
 function closeRenewal(s: Scheduler, id: string, { request, votes }: Gate, refusal: TaskError | undefined): void {
   if (request.version === undefined) return;
   s.renewals = s.renewals?.filter(([gateId]) => gateId !== id);
-  if (!refusal) s.grants = [...(s.grants ?? []), { gate: id, version: request.version, by: votes }];
+  const { version, approvers, selfApproval } = request;
+  if (!refusal) s.grants = [...(s.grants ?? []), { gate: id, version, by: votes, approvers, selfApproval }];
   for (const node of awaitingRenewal(s, id)) {
     // The first refusal may have stopped the rest.
     if (node.stage !== 'held') continue;
@@ -93,10 +99,10 @@ function close(s: Scheduler, id: string, gate: Gate, vote: Vote): void {
   enqueue(s, node);
 }
 
-function applyEdit(s: Scheduler, taskId: string, gate: Gate, { by, data }: Vote): void {
+function applyEdit(s: Scheduler, taskId: string, gate: Gate, { by, verified, data }: Vote): void {
   const { request } = gate;
   const before = request.edit ? request.edit.before : request.data;
-  note(s, { type: 'edited', taskId, by, gate: gate.token, subject: request.subject, before, data });
+  note(s, { type: 'edited', taskId, by, verified, gate: gate.token, subject: request.subject, before, data });
   const edit = hasChange(s, 'record') ? { by, before } : undefined;
   Object.assign(gate, { request: { ...request, data, edit }, votes: [], comments: [] });
 }
@@ -120,10 +126,10 @@ export function applyVote(s: Scheduler, vote: Vote): Ruling {
   // A decision is answered with its choice as the data, which is no edit of anything.
   if (options) gate.request = { ...gate.request, data: vote.data ?? gate.request.data };
   else if (edited) applyEdit(s, taskId, gate, vote);
-  const { by, comment, answerId } = vote;
+  const { by, verified, comment, answerId } = vote;
   const answer = { data: options && vote.data, action: vote.approve && vote.redo ? 'redo' : undefined };
   const type = vote.approve ? 'approved' : 'rejected';
-  note(s, { type, taskId, by, comment, answerId, gate: gate.token, subject, version, ...answer });
+  note(s, { type, taskId, by, verified, comment, answerId, gate: gate.token, subject, version, ...answer });
   if (vote.by) gate.votes.push(vote.by);
   if (vote.comment) gate.comments.push(vote.comment);
   const missing = (gate.request.quorum ?? 1) - Math.max(gate.votes.length, 1);
@@ -137,7 +143,7 @@ export function applyVote(s: Scheduler, vote: Vote): Ruling {
 }
 
 export function applyResolution(s: Scheduler, { resolution }: Extract<Event, { type: 'resolve' }>): Ruling {
-  const { taskId, action, output = { value: null }, by, answerId } = resolution;
+  const { taskId, action, output = { value: null }, by, verified, answerId } = resolution;
   const node = s.nodes.get(taskId);
   if (node?.wait?.reason !== 'unknown-outcome' && node?.wait?.reason !== 'manual-retry') {
     if (!exists(s, taskId)) return { taskId, verdict: 'unknown', message: `The run has no task "${taskId}".` };
@@ -148,6 +154,7 @@ export function applyResolution(s: Scheduler, { resolution }: Extract<Event, { t
     type: 'resolved',
     taskId,
     by,
+    verified,
     answerId,
     action,
     ...node.write,

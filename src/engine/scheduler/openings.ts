@@ -18,7 +18,7 @@ export function questionOf({ prompt, changes }: GateRequest): string {
 
 export function newGate(s: Scheduler, id: string, request: GateRequest): Gate {
   const token = issueToken(s, id);
-  const { data, approvers, quorum, subject, version = s.version } = request;
+  const { data, approvers, quorum, selfApproval, subject, version = s.version } = request;
   note(s, {
     type: 'gate-opened',
     taskId: id,
@@ -27,6 +27,7 @@ export function newGate(s: Scheduler, id: string, request: GateRequest): Gate {
     data,
     approvers,
     quorum,
+    selfApproval,
     subject,
     version,
   });

@@ -2,15 +2,15 @@
 import type { Entry, WriteOutcome } from '../../contract/record.js';
 import { hasChange } from './changes.js';
 import type { Node, Scheduler } from './state.js';
-import type { Outcome } from './types.js';
+import type { Outcome, Sender } from './types.js';
 
-export type Note = Omit<Entry, 'seq' | 'time' | 'actor'> & { by?: string };
+export type Note = Omit<Entry, 'seq' | 'time' | 'actor'> & Pick<Sender, 'by' | 'verified'>;
 
-export function note(s: Scheduler, { by, ...fields }: Note): void {
+export function note(s: Scheduler, { by, verified = false, ...fields }: Note): void {
   if (!hasChange(s, 'record')) return;
   s.record ??= { tail: [], length: 0 };
   s.record.length++;
-  const actor = by ? { name: by, verified: false } : undefined;
+  const actor = by ? { name: by, verified } : undefined;
   s.record.tail.push({
     seq: s.record.length,
     time: new Date(s.now).toISOString(),

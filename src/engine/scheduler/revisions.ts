@@ -97,16 +97,19 @@ export function objectionToReplan(s: Scheduler): Ruling | undefined {
   return undefined;
 }
 
-export function requestReplan(s: Scheduler, { cause, by, answerId }: Extract<Event, { type: 'replan' }>): Ruling {
+export function requestReplan(
+  s: Scheduler,
+  { cause, by, verified, answerId }: Extract<Event, { type: 'replan' }>,
+): Ruling {
   const objection = objectionToReplan(s);
   if (objection) return objection;
   s.causes.push(cause);
-  note(s, { type: 'replan-requested', by, answerId, comment: cause.reason });
+  note(s, { type: 'replan-requested', by, verified, answerId, comment: cause.reason });
   return ACCEPTED;
 }
 
 /** Trying failed tasks again is a revision that keeps the plan, and is not counted as one. */
-export function requestRetry(s: Scheduler, { by, answerId }: Extract<Event, { type: 'retry' }>): Ruling {
+export function requestRetry(s: Scheduler, { by, verified, answerId }: Extract<Event, { type: 'retry' }>): Ruling {
   if (s.ending || s.finished) return { verdict: 'not-open', message: 'The run is ending.' };
   if (!s.policy || s.revising || s.review || s.causes.length > 0) {
     return refused('The plan is being written or reviewed. Try again once it runs.');
@@ -115,7 +118,7 @@ export function requestRetry(s: Scheduler, { by, answerId }: Extract<Event, { ty
   s.revising = [{ trigger: 'external-event', reason: 'The failed tasks are tried again.' }];
   s.interrupted = undefined;
   s.index.commands.push({ type: 'retry' });
-  note(s, { type: 'retried', by, answerId });
+  note(s, { type: 'retried', by, verified, answerId });
   return ACCEPTED;
 }
 

@@ -7,6 +7,7 @@ import {
   type TaskSummary,
   type WaitReason,
 } from '../../contract/status.js';
+import type { Starter } from '../../contract/identity.js';
 import type { RecordHead, Write } from '../../contract/record.js';
 import type { Stored } from '../../contract/stored.js';
 import { MinHeap } from '../heap.js';
@@ -130,6 +131,7 @@ export interface Facts {
   version?: number;
   record?: RecordHead & { length: number };
   grants?: Grant[];
+  starter?: Starter;
   /** Gates that were opened again for writes which their approval did not cover. */
   renewals?: [string, Gate][];
   /** Makes gate tokens differ between runs. */

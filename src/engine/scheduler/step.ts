@@ -36,18 +36,18 @@ function retire(s: Scheduler, ids: string[]): void {
   s.recent = s.recent.slice(-LISTED.tasks);
 }
 
-function setBudget(s: Scheduler, budgetUsd: number, { by, answerId }: Sender): Ruling {
+function setBudget(s: Scheduler, budgetUsd: number, { by, verified, answerId }: Sender): Ruling {
   const committed = s.budgetUsd - availableUsd(s);
   if (budgetUsd < committed - ROUNDING) return refused(`$${committed.toFixed(4)} is already spent or reserved.`);
   s.budgetUsd = budgetUsd;
-  note(s, { type: 'budget', by, answerId, budgetUsd });
+  note(s, { type: 'budget', by, verified, answerId, budgetUsd });
   return ACCEPTED;
 }
 
-function setPaused(s: Scheduler, paused: boolean, { by, answerId }: Sender): Ruling {
+function setPaused(s: Scheduler, paused: boolean, { by, verified, answerId }: Sender): Ruling {
   if (s.ending === 'cancel' || s.finished) return refused('The run is ending.');
   s.paused = paused;
-  note(s, { type: paused ? 'paused' : 'resumed', by, answerId });
+  note(s, { type: paused ? 'paused' : 'resumed', by, verified, answerId });
   return ACCEPTED;
 }
 

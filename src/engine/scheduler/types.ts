@@ -87,6 +87,8 @@ export interface GateRequest extends Pick<Waiting, 'earlier' | 'work'> {
   options?: string[];
   approvers?: string[];
   quorum?: number;
+  /** `false` bars whoever started the run. */
+  selfApproval?: boolean;
   expiresIn?: number;
   /** Whether an approver may replace `data`. */
   editable?: true;
@@ -102,7 +104,7 @@ export interface GateRequest extends Pick<Waiting, 'earlier' | 'work'> {
 }
 
 /** An approval of the writes that stood behind a gate in one version of the plan. */
-export interface Grant {
+export interface Grant extends Pick<GateRequest, 'approvers' | 'selfApproval'> {
   gate: string;
   version: number;
   by: string[];
@@ -184,7 +186,7 @@ export interface Admission extends Origin {
 }
 
 /** An answer whose data, if large, has been moved to the store. */
-export type Vote = Omit<GateAnswer, 'data'> & { approve: boolean; data?: Stored };
+export type Vote = Omit<GateAnswer, 'data'> & Sender & { approve: boolean; data?: Stored };
 
 /** What a revised or retried plan takes over. */
 export interface Carried {
@@ -206,6 +208,9 @@ export interface Carried {
 export interface Sender {
   answerId?: string;
   by?: string;
+  groups?: string[];
+  /** A server has signed for `by`. */
+  verified?: boolean;
 }
 
 export type Event =
@@ -222,7 +227,7 @@ export type Event =
   | { type: 'retire'; ids: string[] }
   | { type: 'tick' }
   | { type: 'vote'; vote: Vote }
-  | { type: 'resolve'; resolution: Omit<Resolution, 'output'> & { output?: Stored } }
+  | { type: 'resolve'; resolution: Omit<Resolution, 'output'> & Sender & { output?: Stored } }
   | ({ type: 'budget'; budgetUsd: number } & Sender)
   | ({ type: 'pause' | 'resume' } & Sender)
   | ({ type: 'retry' } & Sender)

@@ -23,10 +23,11 @@ function describeEdit(before: Json | undefined, after: Json | undefined): string
   return `: ${fields.slice(0, NAMED_FIELDS).join(', ')}${fields.length > NAMED_FIELDS ? ' and more' : ''} changed`;
 }
 
-function gateEntry(taskId: string, { request, token, votes }: Gate, until?: string): Waiting {
+function gateEntry(s: Scheduler, taskId: string, { request, token, votes }: Gate, until?: string): Waiting {
   const { reason, prompt, data, options, approvers, quorum, earlier, work, edit, renews, changes } = request;
   const shown = { data, options, approvers, quorum, votes: quorum === undefined ? undefined : [...votes] };
-  const entry = { taskId, reason, message: questionOf(request), gate: token, ...shown, until, earlier, work };
+  const barred = request.selfApproval === false ? s.starter?.by : undefined;
+  const entry = { taskId, reason, message: questionOf(request), gate: token, ...shown, barred, until, earlier, work };
   if (!edit) return entry;
   const edited = `${edit.by ?? 'Someone'} edited the data${describeEdit(valueIn(edit.before), valueIn(data))}.`;
   // The task's own prompt was written for the data as it was.
@@ -35,9 +36,9 @@ function gateEntry(taskId: string, { request, token, votes }: Gate, until?: stri
   return { ...entry, message, edit: { prompt, ...edit } };
 }
 
-function waitingEntry(taskId: string, { reason, message, until, gate }: Wait): Waiting {
+function waitingEntry(s: Scheduler, taskId: string, { reason, message, until, gate }: Wait): Waiting {
   const time = until === undefined ? undefined : new Date(Math.min(until, 8e15)).toISOString();
-  return gate ? gateEntry(taskId, gate, time) : { taskId, reason, message, until: time };
+  return gate ? gateEntry(s, taskId, gate, time) : { taskId, reason, message, until: time };
 }
 
 /** What cannot start even if everything under way turns out to be free. */
@@ -53,14 +54,14 @@ function budgetWait(s: Scheduler): Waiting | undefined {
 
 export function waitingOn(s: Scheduler, id: string): Waiting | undefined {
   const wait = s.nodes.get(id)?.wait;
-  if (wait && wait.renews === undefined) return waitingEntry(id, wait);
+  if (wait && wait.renews === undefined) return waitingEntry(s, id, wait);
   const gate = findGate(s, id);
-  return gate && gateEntry(id, gate);
+  return gate && gateEntry(s, id, gate);
 }
 
 /** The questions that no one task holds. */
 function questionsOfRun(s: Scheduler): Waiting[] {
-  const renewals = openRenewals(s).map(([id, gate]) => gateEntry(id, gate));
+  const renewals = openRenewals(s).map(([id, gate]) => gateEntry(s, id, gate));
   return [waitingOn(s, REVIEW_ID), budgetWait(s), ...renewals].filter((waiting) => waiting !== undefined);
 }
 
@@ -80,5 +81,5 @@ export function listWaiting(s: Scheduler, limit: number, offset = 0): Waiting[] 
   }
   const first = questionsOfRun(s);
   const rest = [...people, ...timers].slice(Math.max(0, offset - first.length), Math.max(0, end - first.length));
-  return [...first.slice(offset, end), ...rest.map(([id, wait]) => waitingEntry(id, wait))];
+  return [...first.slice(offset, end), ...rest.map(([id, wait]) => waitingEntry(s, id, wait))];
 }

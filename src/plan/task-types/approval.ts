@@ -1,5 +1,7 @@
 import { z } from 'zod';
 import { count, json, names } from '../fields.js';
+import { GROUP_PREFIX } from '../groups.js';
+import { asText } from '../json.js';
 import { duration } from '../units.js';
 import { defineTaskType, fields, HARMLESS, TEXT } from './definition.js';
 import { invalidInput, textInput } from './step.js';
@@ -9,7 +11,8 @@ export const approval = defineTaskType({
   inputs: z.strictObject({
     prompt: z.string().optional(),
     data: json.optional(),
-    approvers: names.max(100).optional(),
+    approvers: names.max(100).optional().describe('Names, and groups as `group:NAME`.'),
+    selfApproval: z.boolean().optional().describe('`false` bars whoever started the run.'),
     quorum: count.max(100).optional(),
     expiresIn: duration.optional(),
   }),
@@ -19,7 +22,8 @@ export const approval = defineTaskType({
   describe: (step) => textInput(step, 'prompt') ?? '',
   rules({ quorum, approvers }) {
     const people = Array.isArray(approvers) ? new Set(approvers).size : 0;
-    if (typeof quorum !== 'number' || people === 0 || quorum <= people) return [];
+    const hasGroup = Array.isArray(approvers) && approvers.some((name) => asText(name).startsWith(GROUP_PREFIX));
+    if (typeof quorum !== 'number' || hasGroup || people === 0 || quorum <= people) return [];
     const message = `A quorum of ${quorum} cannot be reached by ${people} approver(s).`;
     return invalidInput(message, 'Lower it, or name more approvers.', 'quorum');
   },

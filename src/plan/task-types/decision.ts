@@ -36,7 +36,8 @@ export const decision = defineTaskType({
     model: z.string().optional(),
     effort: effort.optional(),
     context: json.optional(),
-    approvers: names.max(100).optional(),
+    approvers: names.max(100).optional().describe('Names, and groups as `group:NAME`.'),
+    selfApproval: z.boolean().optional().describe('`false` bars whoever started the run.'),
     expiresIn: duration.optional(),
   }),
   cost({ inputs = {} }) {

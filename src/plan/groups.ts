@@ -1,0 +1,2 @@
+/** Among a gate's approvers, it marks the name of a group. */
+export const GROUP_PREFIX = 'group:';
