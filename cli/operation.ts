@@ -113,7 +113,8 @@ function optionFor(field: string, type: z.ZodType, spelling?: string | null): Op
   if (inner instanceof z.ZodEnum) option.choices(inner.options.map(String));
   if (inner instanceof z.ZodLiteral) option.choices([...inner.values].map(String));
   const parser: Parser | undefined = def.type === 'array' ? collect : PARSERS[flags.split(' ')[1] ?? ''];
-  if (parser) option.argParser((text, earlier: unknown) => parser(text, earlier as never));
+  // Not wrapped, since `unboxed` knows a JSON option by its parser.
+  if (parser) option.argParser(parser as (text: string, earlier: unknown) => unknown);
   return option.makeOptionMandatory(!type.safeParse(undefined).success);
 }
 

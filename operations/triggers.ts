@@ -55,7 +55,7 @@ export const triggersApply = operation({
   personOnly: true,
   async handle({ force }, context) {
     if (await isBlank(context)) return { changes: [] };
-    const [{ scheduleOf, ofTrigger }, { applySchedules }] = await Promise.all([
+    const [{ cronWarning, ofTrigger, scheduleOf }, { applySchedules }] = await Promise.all([
       import('../src/adapters/triggers.js'),
       import('../src/client/schedules.js'),
     ]);
@@ -64,6 +64,7 @@ export const triggersApply = operation({
     const schedules = await Promise.all(names.map((name) => scheduleOf(name, config)));
     for (const schedule of force ? [] : schedules)
       await ofTrigger(schedule.name, () => checkSchedule(schedule, context));
+    for (const warning of schedules.flatMap((schedule) => cronWarning(schedule) ?? [])) context.onNotice?.(warning);
     const { session } = await context.client();
     await session.wantWorker();
     return { changes: await applySchedules(session, schedules) };

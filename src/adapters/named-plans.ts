@@ -20,6 +20,9 @@ interface Lookup extends Named {
   read: Map<string, Promise<Document<Plan>>>;
 }
 
+/** How many tasks each named plan has with its named sub-plans, through which a few small files can multiply. */
+const sizes = new WeakMap<Plan, number>();
+
 async function readWhole(name: string, lookup: Lookup): Promise<Document<Plan>> {
   const { plans = {}, within } = lookup;
   const file = own(plans, name);
@@ -55,12 +58,17 @@ const hasSubPlan = (step: Json | undefined): step is JsonObject =>
 
 async function inline(plan: Plan, lookup: Lookup): Promise<Checked<Plan>> {
   const diagnostics: Diagnostic[] = [];
+  const reported = new Set<string>();
+  let included = 0;
 
   async function inPlan(written: Json, path: Path): Promise<Json> {
     if (typeof written === 'string') {
       const found = await subPlanNamed(written, lookup);
       // A fault in the other file has its own line. One in the name belongs where the name stands.
-      for (const fault of errorsIn(found.diagnostics).slice(0, LIMITS.diagnostics - diagnostics.length))
+      const faults = reported.has(written) ? [] : errorsIn(found.diagnostics);
+      reported.add(written);
+      included += (found.value && sizes.get(found.value)) ?? 0;
+      for (const fault of faults.slice(0, LIMITS.diagnostics - diagnostics.length))
         diagnostics.push(
           fault.line === undefined ? { ...fault, path, file: undefined } : { ...fault, path: undefined },
         );
@@ -83,6 +91,11 @@ async function inline(plan: Plan, lookup: Lookup): Promise<Checked<Plan>> {
   }
 
   const value = (await inPlan(plan as Json, [])) as Plan;
+  if (included > LIMITS.tasks) {
+    const message = `Its named sub-plans come to more tasks than the limit of ${LIMITS.tasks}.`;
+    diagnostics.push(error('too-large', message, { hint: 'For repeated work, use "forEach".' }));
+  }
+  sizes.set(value, plan.tasks.length + included);
   return hasErrors(diagnostics) ? { diagnostics } : { value, diagnostics };
 }
 

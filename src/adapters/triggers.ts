@@ -56,6 +56,15 @@ export function requestOf(name: string, project: Project, event?: JsonObject): P
   });
 }
 
+/** Where Temporal reads a cron otherwise than crontab, or the libraries that put seconds first. */
+export function cronWarning({ name, cron }: Schedule): string | undefined {
+  const fields = cron.replace(/^(CRON_)?TZ=\S+\s+|\s*#.*/g, '').split(/\s+/);
+  if (fields.length === 6) return `Trigger "${name}": the sixth field of a cron is the year. For seconds, give seven.`;
+  const [day = '*', , weekday = '*'] = fields.slice(fields.length === 7 ? 3 : 2);
+  if (day === '*' || weekday === '*') return undefined;
+  return `Trigger "${name}": it runs only when both the day and the weekday match, where crontab takes either.`;
+}
+
 export async function scheduleOf(name: string, project: Project): Promise<Schedule> {
   const { cron = '', timezone, overlap, catchUp } = triggerNamed(name, project);
   return { name, cron, timezone, overlap, catchUp, request: await requestOf(name, project) };

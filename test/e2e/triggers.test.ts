@@ -3,6 +3,7 @@ import { readdir, readFile, utimes, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { Webhook } from 'standardwebhooks';
 import { afterAll, describe, expect, test } from 'vitest';
+import { readNamedPlan } from '../../src/adapters/named-plans.js';
 import { invoke } from '../support/invoke.js';
 import { approval, createProbe, echo, probe } from '../support/plans.js';
 import { createTeam } from '../support/team.js';
@@ -85,6 +86,24 @@ describe('named plans', () => {
     expect(checked.json.diagnostics).toMatchObject([{ ...wanted, path: ['tasks', 0, 'inputs', 'plan'] }]);
   });
 
+  test('names that multiply into more tasks than the limit are refused at once', async () => {
+    const plans = {};
+    for (const [name, next] of [
+      ['a', 'b'],
+      ['b', 'c'],
+      ['c', 'd'],
+      ['d', 'gated'],
+    ]) {
+      plans[name] = team.path(`plans/wide-${name}.json`);
+      await writeFile(
+        plans[name],
+        JSON.stringify({ tasks: Array.from({ length: 100 }, (_, at) => sub(`t${at}`, next)) }),
+      );
+    }
+    const { diagnostics } = await readNamedPlan('a', { plans: { ...plans, gated: team.path('plans/gated.json') } });
+    expect(diagnostics).toMatchObject([{ code: 'too-large' }]);
+  });
+
   test('the published plan holds the sub-plan, so an edit of its file does not change a run', async () => {
     const tasks = [approval('sign'), { ...sub('inner', 'refund', { days: 5 }), dependsOn: ['sign'] }];
     const run = await team.start({ plan: { tasks, outputs: { days: '${{ tasks.inner.output.days }}' } } } as any);
@@ -156,6 +175,15 @@ describe('schedules', () => {
     expect(await refusal({ ...monday, webhook })).toMatch(/either a cron or a webhook/);
     await configure({});
     expect(await apply()).toEqual({ changes: [] });
+  });
+
+  test('apply warns of a cron that Temporal reads otherwise than other programs do', async () => {
+    await configure({ six: { ...monday, cron: '0 0 9 * * *' }, both: { ...monday, cron: '0 9 1 * MON' }, monday });
+    const { stderr } = await cli('triggers', 'apply', '--force');
+    expect(stderr.trim().split('\n')).toEqual([
+      expect.stringMatching(/"six".*year/),
+      expect.stringMatching(/"both".*both/),
+    ]);
   });
 
   test('they start runs that know their time, and skip while the last one is open', async () => {
@@ -264,5 +292,7 @@ describe('inbound webhooks', () => {
     const fire = (caller: string) => team.api(caller, '/triggers/charged/fire', { body: { days: 9, note: 'try' } });
     expect((await fire('auditor')).status).toBe(403);
     expect((await result((await fire('ops')).json.id)).outputs).toMatchObject({ days: 9 });
+    const fired = await cli('triggers', 'fire', 'charged', '--body', '{"days": 8}', '--wait');
+    expect(fired.json.outputs).toMatchObject({ days: 8 });
   });
 });
