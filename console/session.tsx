@@ -2,7 +2,8 @@
 import { useMutation, useQuery } from '@tanstack/preact-query';
 import { type ComponentChildren, createContext, type VNode } from 'preact';
 import { useContext, useState } from 'preact/hooks';
-import { GROUP_PREFIX, hasRole, type Principal, type Role } from '../src/contract/identity.js';
+import { hasRole, type Principal, type Role } from '../src/contract/identity.js';
+import { GROUP_PREFIX } from '../src/plan/groups.js';
 import { API, Refusal, request } from './api.js';
 import { queries } from './live.js';
 import { Field, Form } from './parts/forms.js';

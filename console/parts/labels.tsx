@@ -18,7 +18,7 @@ import {
 } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
-import { GROUP_PREFIX } from '../../src/contract/identity.js';
+import { GROUP_PREFIX } from '../../src/plan/groups.js';
 import type { Counts, RunState, WaitReason } from '../../src/contract/status.js';
 import { type TaskStatus, totalOf } from '../../src/plan/statuses.js';
 import { thousands } from '../../src/text/format.js';

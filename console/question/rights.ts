@@ -1,5 +1,5 @@
 // The run is the judge of who may answer. This only spares a person an answer that it would refuse.
-import { GROUP_PREFIX } from '../../src/contract/identity.js';
+import { GROUP_PREFIX } from '../../src/plan/groups.js';
 import type { Waiting } from '../../src/contract/status.js';
 import { approverName } from '../parts/labels.js';
 import type { Viewer } from '../session.js';
