@@ -10,6 +10,13 @@ function rowsIn(value: any): Row[] {
   return value && typeof value === 'object' ? Object.values(value).flatMap(rowsIn) : [];
 }
 
+/** What the versions published so far pay behind a gate that shows nothing. */
+function plannedBehind(taskId: string, { proposals, published }: Diary): Row[] {
+  const [, name] = /^(?:ask|sub)-(\w)/.exec(taskId) ?? [];
+  const batches = published.flatMap((number) => proposals[number].batches);
+  return batches.filter((batch) => batch.name === name && batch.blind).flatMap(({ rows }) => rows);
+}
+
 export async function answerGate(
   run,
   diary: Diary,
@@ -35,7 +42,7 @@ export async function answerGate(
     .map((row) => (opinionOn(row) === 'lower' ? { ...row, amount: LOWERED } : row));
   const edits = JSON.stringify(rows) !== JSON.stringify(shown);
   const redo = isReview && diary.payments.length > 0 && chance(0.08);
-  const approval: Approval = { by, rows, isReview, redo, at: moment() };
+  const approval: Approval = { by, rows: [...rows, ...plannedBehind(taskId, diary)], isReview, redo, at: moment() };
   diary.approvals.push(approval);
   const { verdict } = await run.approve(taskId, { gate, by, ...(edits && { data: rows }), ...(redo && { redo }) });
   Object.assign(approval, { verdict, answeredAt: moment() });

@@ -17,6 +17,8 @@ export interface Batch {
   approver?: string;
   /** The rows are read from the gate's answer, so its approver can edit them. */
   editable: boolean;
+  /** The gate shows no rows, so it reads the same whatever is paid, and its approver looks in the plan. */
+  blind: boolean;
   keyed: boolean;
   /** One task for each row, instead of a for-each. */
   unrolled: boolean;
@@ -61,6 +63,7 @@ export function randomJob(dice: Dice, id: string) {
       route: pick(ROUTES),
       approver,
       editable,
+      blind: !policy && !editable && chance(0.5),
       keyed: chance(0.6),
       unrolled: !editable && chance(0.2),
       wrapped: chance(0.15) ? pick(['payments', 'all']) : undefined,

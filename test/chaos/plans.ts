@@ -31,9 +31,9 @@ const behind = (earlier, tasks) =>
   tasks.map((task) => ({ ...task, dependsOn: [...(task.dependsOn ?? []), ...earlier.map(({ taskId }) => taskId)] }));
 
 function tasksOf(job: Job, batch: Batch, setting: Setting) {
-  const { name, edition, gateEdition, rows, approver, editable, wrapped } = batch;
+  const { name, edition, gateEdition, rows, approver, editable, blind, wrapped } = batch;
   const taskId = `${editable ? 'edit' : 'ask'}-${name}${gateEdition}`;
-  const inputs = { prompt: 'Pay these?', data: rows, approvers: [approver] };
+  const inputs = { prompt: 'Pay these?', ...(!blind && { data: rows }), approvers: [approver] };
   const gates = approver && !job.policy ? [{ taskId, type: 'approval', inputs }] : [];
   const list = editable ? `\${{ tasks["${taskId}"].output.data }}` : rows;
   const subPlan = (plan, more = {}) => [

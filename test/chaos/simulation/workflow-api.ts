@@ -65,6 +65,8 @@ export const scheduleActivity = (name, [input], options) =>
 export const proxyActivities = (options) =>
   new Proxy({}, { get: (_, name) => (input) => scheduleActivity(name, [input], options) });
 
+export { proxyActivities as proxyLocalActivities };
+
 export async function startChild(type, { workflowId, args }) {
   const parent = execution();
   await parent.server.latency();
