@@ -12,9 +12,11 @@ import { createActivities } from './activities/index.js';
 import { phaseTools } from './src/phases/worker/index.js';
 import type { ConfigFile } from './src/adapters/config/index.js';
 import { expandVariables } from './src/adapters/config/variables.js';
+import { connectionSettings } from './src/adapters/connection.js';
 import { payloadCodecs } from './src/adapters/encryption.js';
 import { openServices, type Services } from './src/adapters/services.js';
 import { signingKeys } from './src/adapters/signing-key.js';
+import { StandIn } from './src/adapters/stand-in/index.js';
 import { watchOpenGates } from './src/adapters/telemetry/open-gates.js';
 import { installRuntime } from './src/adapters/telemetry/runtime.js';
 import { openTracing } from './src/adapters/telemetry/tracing.js';
@@ -38,6 +40,8 @@ export interface EngineOptions {
   planners?: Planner[];
   /** Whether the server is the project's own, where scripts are allowed by default. */
   embedded?: boolean;
+  /** The server to which heartbeats go while a tool keeps the thread busy. Default: `TEMPORAL_ADDRESS`. */
+  address?: string;
 }
 
 export interface WorkerOptions extends EngineOptions {
@@ -87,7 +91,7 @@ function servicesFor({ workspace = process.cwd(), env = process.env, ...rest }: 
   return openServices({ workspace, env, configFile, config, tools, embedded });
 }
 
-async function engineOf(services: Services, planners: Planner[] = []): Promise<Engine> {
+async function engineOf(services: Services, standIn: StandIn, planners: Planner[] = []): Promise<Engine> {
   const stopping = new AbortController();
   services.tools.add(phaseTools(services));
   // A tool module that does not load should stop the worker now, not fail a run later.
@@ -101,21 +105,32 @@ async function engineOf(services: Services, planners: Planner[] = []): Promise<E
     options: {
       sinks,
       plugins: [interceptorPlugin],
-      activities: createActivities(services, planners, tracing, stopping.signal),
+      activities: createActivities(services, planners, tracing, standIn, stopping.signal),
       dataConverter: { payloadCodecs: payloadCodecs(services.config, services.env) },
       // Cancellation reaches an activity in the reply to a heartbeat.
       maxHeartbeatThrottleInterval: '1s',
     },
     interrupt: () => stopping.abort(),
     async close() {
-      await Promise.all([services.close(), tracing.close()]);
+      await Promise.all([services.close(), tracing.close(), standIn.close()]);
     },
   };
 }
 
+async function startStandIn(standIn: StandIn, { env, config }: Services, options: EngineOptions): Promise<void> {
+  const { address: usual, transport } = connectionSettings(env);
+  const address = options.address ?? usual;
+  const warm = [config.tools, options.tools, options.planners].some((own) => own?.length);
+  if (address) await standIn.start({ address, transport, warm });
+}
+
 /** Planwright's activities and settings, for a Temporal worker that you create yourself. */
 export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
-  return engineOf(await servicesFor({ embedded: false, ...options }), options.planners);
+  const services = await servicesFor({ embedded: false, ...options });
+  const standIn = new StandIn();
+  const engine = await engineOf(services, standIn, options.planners);
+  await startStandIn(standIn, services, options);
+  return engine;
 }
 
 function workflowsOf(bundle: string | undefined): Pick<TemporalOptions, 'workflowBundle' | 'workflowsPath'> {
@@ -140,14 +155,15 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Planwri
   const { workspace, env, config } = services;
   const workerDeploymentOptions = deploymentOf(services);
   installRuntime(services);
-  const engine = await engineOf(services, options.planners);
+  const standIn = new StandIn();
+  const engine = await engineOf(services, standIn, options.planners);
   const { connection, namespace, taskQueue = TASK_QUEUE } = options;
   const reserve = Boolean(options.tools?.length || options.planners?.length);
   const link = connection
-    ? { connection, namespace, taskQueue, close: async () => {} }
+    ? { connection, address: options.address, namespace, taskQueue, close: async () => {} }
     : await connectWorker({ workspace, env, taskQueue: options.taskQueue, reserve });
   const close = (): Promise<unknown> => Promise.all([engine.close(), link.close()]);
-  const worker = await Worker.create({
+  const creating = Worker.create({
     ...engine.options,
     ...workflowsOf(options.workflowBundle),
     workerDeploymentOptions,
@@ -160,7 +176,9 @@ export async function createWorker(options: WorkerOptions = {}): Promise<Planwri
     stickyQueueScheduleToStartTimeout: '2s',
     // The grace period is ours, so that `shutdown` can choose it.
     shutdownGraceTime: '30 days',
-  }).catch(async (thrown: unknown) => {
+  });
+  const standing = startStandIn(standIn, services, { ...options, address: link.address });
+  const [worker] = await Promise.all([creating, standing]).catch(async (thrown: unknown) => {
     await close();
     throw thrown;
   });

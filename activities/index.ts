@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import type { Services } from '../src/adapters/services.js';
+import type { StandIn } from '../src/adapters/stand-in/index.js';
 import type { Tracing } from '../src/adapters/telemetry/tracing.js';
 import { builtInPlanners } from '../src/engine/strategies/index.js';
 import type { Planner } from '../src/engine/planner/planner.js';
@@ -24,6 +25,7 @@ export function createActivities(
   services: Services,
   planners: Planner[],
   tracing: Tracing,
+  standIn: StandIn,
   stopping: AbortSignal,
 ): Activities & InterviewActivities {
   setMaxListeners(0, stopping);
@@ -32,6 +34,7 @@ export function createActivities(
     store: patient(services.store, stopping),
     planners: [...builtInPlanners, ...phasePlanners(services), ...planners],
     tracing,
+    standIn,
     stopping,
   };
   return {
@@ -43,6 +46,7 @@ export function createActivities(
     publish: activityOf(runtime, observedStage('publish', publish)),
     vet: activityOf(runtime, vet),
     runTask: activityOf(runtime, observedTask(runTask)),
+    runWrite: activityOf(runtime, observedTask(runTask)),
     checkpoint: activityOf(runtime, checkpoint),
     adopt: activityOf(runtime, adopt),
     finish: activityOf(runtime, finish),

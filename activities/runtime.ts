@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ApplicationFailure, Context } from '@temporalio/activity';
 import { type ApplicationFailureOptions, TemporalFailure } from '@temporalio/common';
 import type { Services } from '../src/adapters/services.js';
+import type { StandIn } from '../src/adapters/stand-in/index.js';
 import { chatSpan } from '../src/adapters/telemetry/chat.js';
 import type { Span, Tracing } from '../src/adapters/telemetry/tracing.js';
 import { type Meter, meter, type Replies } from '../src/engine/meter.js';
@@ -15,19 +16,22 @@ import { clip } from '../src/plan/json.js';
 import { failureMessage, type Metered, type Allowance } from '../src/run/protocol.js';
 import type { TaskError } from '../src/contract/status.js';
 import { keep, load, type Store, type Stored } from '../src/contract/stored.js';
+import { Lease } from './lease.js';
 
 export interface Runtime {
   services: Services;
   store: Store;
   planners: Planner[];
   tracing: Tracing;
+  standIn: StandIn;
   /** Aborted when the worker's grace period is over. */
   stopping: AbortSignal;
 }
 
 /** One activity's view of the runtime. */
 export interface Activity extends Runtime {
-  /** Aborted when the activity is cancelled or the worker stops. */
+  lease: Lease;
+  /** Aborted when the activity is cancelled or lost, or the worker stops. */
   signal: AbortSignal;
   /** What model calls are traced under. */
   span?: Span;
@@ -85,29 +89,19 @@ export function activityOf<Input, Output>(
   runtime: Runtime,
   work: (activity: Activity, input: Input) => Promise<Output>,
 ): (input: Input) => Promise<Output> {
-  return async (input) => {
-    const context = Context.current();
-    const controller = new AbortController();
-    const abort = (): void => controller.abort(new PlanwrightError('aborted', 'It was stopped.', { retryable: true }));
-    const sources = [context.cancellationSignal, runtime.stopping];
-    for (const source of sources) source.addEventListener('abort', abort);
-    if (sources.some((source) => source.aborted)) abort();
-    const interval = Math.min(1000, (context.info.heartbeatTimeoutMs || Infinity) / 4);
-    const heartbeat = setInterval(() => context.heartbeat(context.info.heartbeatDetails), interval);
-    try {
-      return await work({ ...runtime, signal: controller.signal }, input);
-    } catch (thrown) {
-      if (thrown instanceof TemporalFailure) throw thrown;
-      const error = errorOf(thrown, runtime.services);
-      const expected = thrown instanceof PlanwrightError;
-      if (!expected)
-        context.log.error('Unexpected error', { stack: runtime.services.redact((thrown as Error)?.stack) });
-      const nonRetryable = expected && !thrown.retryable && !runtime.stopping.aborted;
-      throw failureWith(runtime, error, { nonRetryable, details: [error] });
-    } finally {
-      clearInterval(heartbeat);
-      for (const source of sources) source.removeEventListener('abort', abort);
-    }
+  return (input) => {
+    const lease = new Lease(runtime.standIn, runtime.stopping);
+    return lease.hold(() =>
+      work({ ...runtime, lease, signal: lease.signal }, input).catch((thrown: unknown) => {
+        if (thrown instanceof TemporalFailure) throw thrown;
+        const error = errorOf(thrown, runtime.services);
+        const expected = thrown instanceof PlanwrightError;
+        if (!expected)
+          Context.current().log.error('Unexpected error', { stack: runtime.services.redact((thrown as Error)?.stack) });
+        const nonRetryable = expected && !thrown.retryable && !runtime.stopping.aborted;
+        throw failureWith(runtime, error, { nonRetryable, details: [error] });
+      }),
+    );
   };
 }
 

@@ -46,6 +46,7 @@ export async function runWorker(options: WorkerOptions): Promise<void> {
   try {
     const worker = await createWorker({
       connection,
+      address,
       namespace,
       taskQueue,
       embedded,

@@ -7,17 +7,21 @@ import {
   CancelledFailure,
   isCancellation,
   scheduleActivity,
+  sleep,
   TimeoutFailure,
 } from '@temporalio/workflow';
 import type { Outcome } from '../src/engine/scheduler/index.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
 import { isObject } from '../src/plan/json.js';
-import type { StepRequest, StepResult } from '../src/run/protocol.js';
-import { causeOf, errorIn, millisecondsIn } from './calls.js';
+import { NOT_BEGUN, type StepRequest, type StepResult } from '../src/run/protocol.js';
+import { causeOf, errorIn, millisecondsIn, pauseAfter } from './calls.js';
 
 /** The activity enforces the task's timeout. Temporal's is only for an activity that fails to. */
 const TIMEOUT_MARGIN_SECONDS = 120;
 const DESCRIBE_TRIES = 5;
+const UNBEGUN_TRIES = 10;
+/** What a worker answers when it lacks the activity. */
+const NOT_REGISTERED = 'NotFoundError';
 
 export interface StepCall {
   request: StepRequest;
@@ -33,7 +37,7 @@ function retryOf({ retry, attemptsBefore }: StepRequest): ActivityOptions['retry
   return {
     maximumAttempts:
       retry.strategy === 'manual' ? 1 : Math.min(Math.max(1, retry.maxAttempts - attemptsBefore), 2 ** 31 - 1),
-    nonRetryableErrorTypes: ['TemporalTimeout:Heartbeat', 'TemporalTimeout:StartToClose'],
+    nonRetryableErrorTypes: ['TemporalTimeout:Heartbeat', 'TemporalTimeout:StartToClose', NOT_REGISTERED],
   };
 }
 
@@ -50,7 +54,7 @@ function outcomeOf(thrown: unknown, { allowanceUsd }: StepRequest): Outcome {
 }
 
 function schedule({ request, summary, heartbeatSeconds }: StepCall): Promise<StepResult> {
-  return scheduleActivity<StepResult>('runTask', [request], {
+  return scheduleActivity<StepResult>(request.writes ? 'runWrite' : 'runTask', [request], {
     summary,
     startToCloseTimeout: millisecondsIn((request.timeout ?? DEFAULTS.timeoutSeconds) + TIMEOUT_MARGIN_SECONDS),
     heartbeatTimeout: millisecondsIn(heartbeatSeconds),
@@ -59,11 +63,28 @@ function schedule({ request, summary, heartbeatSeconds }: StepCall): Promise<Ste
   });
 }
 
+/** A write is sent only after the server has taken a heartbeat, so one that timed out without any has not begun. */
+async function scheduleWrite(call: StepCall): Promise<StepResult> {
+  for (let [lost, refused] = [0, 0]; ;) {
+    try {
+      return await schedule(call);
+    } catch (thrown) {
+      const cause = causeOf(thrown);
+      const isUnbegun = cause instanceof TimeoutFailure && cause.lastHeartbeatDetails === undefined;
+      const isRefused = cause instanceof ApplicationFailure && [NOT_BEGUN, NOT_REGISTERED].includes(cause.type ?? '');
+      if (isRefused) await sleep(pauseAfter(Math.ceil(++refused / 10)));
+      else if (!isUnbegun || ++lost >= UNBEGUN_TRIES) throw thrown;
+    }
+  }
+}
+
 /** A step that was lost could not say what it was writing, so another is asked to, which sends nothing. */
 async function described(call: StepCall, lost: Outcome): Promise<StepResult> {
   const request: StepRequest = { ...call.request, describe: true };
   for (let tries = 0; tries < DESCRIBE_TRIES; tries++) {
-    const found = await CancellationScope.nonCancellable(() => schedule({ ...call, request })).catch(() => undefined);
+    const found = await CancellationScope.nonCancellable(() => scheduleWrite({ ...call, request })).catch(
+      () => undefined,
+    );
     // Any other answer means that the lost step, too, would have stopped before it wrote.
     if (found) return found.kind === 'interrupted' ? { ...lost, write: found.write } : found;
   }
@@ -72,7 +93,7 @@ async function described(call: StepCall, lost: Outcome): Promise<StepResult> {
 
 export function takeStep<T>(call: StepCall, settle: (result: StepResult) => T): Promise<T> {
   const { request } = call;
-  return schedule(call).then(settle, (thrown: unknown) => {
+  return (request.writes ? scheduleWrite(call) : schedule(call)).then(settle, (thrown: unknown) => {
     const reported = reportedIn(thrown);
     const outcome = reported ?? outcomeOf(thrown, request);
     return reported || !request.writes || request.returned ? settle(outcome) : described(call, outcome).then(settle);

@@ -7,7 +7,7 @@ import {
   startChild,
   workflowInfo,
 } from '@temporalio/workflow';
-import { hasChange, type Outcome, type Start } from '../src/engine/scheduler/index.js';
+import { hasChange, hasRoom, type Outcome, type Start } from '../src/engine/scheduler/index.js';
 import { clip } from '../src/plan/json.js';
 import type { Known, StepResult } from '../src/run/protocol.js';
 import { fits } from '../src/contract/stored.js';
@@ -160,6 +160,7 @@ export class Steps {
       batch,
       unsafe: spec.unsafe,
       writes: command.phase === 'run' && hasChange(scheduler, 'record') ? (spec.writes ?? spec.unsafe) : undefined,
+      lacksRoom: command.phase === 'run' && !hasRoom(spec) ? (true as const) : undefined,
       timeout: spec.timeout,
     });
     const usual = facts.settings?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS;

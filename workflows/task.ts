@@ -4,6 +4,7 @@ import {
   executeChild,
   getExternalWorkflowHandle,
   isCancellation,
+  patched,
   rootCause,
   TerminatedFailure,
   TimeoutFailure,
@@ -68,6 +69,8 @@ async function runExternal(call: StepCall, workflow: ExternalWorkflow): Promise<
 
 /** Runs a step that may outlast a roll-over of its run, and signals the outcome to whichever execution is current. */
 export async function taskWorkflow({ ticket, ...call }: StepCall & { ticket: number }): Promise<void> {
+  // During an upgrade, a worker of 0.1.0 may have begun this workflow, and taken the write for any other step.
+  if (call.request.writes && !patched('record')) call.request.writes = undefined;
   const result = await takeStep(call, (each) => each);
   const outcome =
     result.kind === 'external'

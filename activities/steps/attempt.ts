@@ -12,7 +12,7 @@ import { seconds } from '../../src/text/format.js';
 import { faultOf, keepReplies, openMeter } from '../runtime.js';
 import type { TaskContext, TaskResult } from '../tasks/handler.js';
 import { handle } from '../tasks/index.js';
-import { childrenAt, storeChildren } from './children.js';
+import { childrenAt, expandInto, storeChildren } from './children.js';
 import { realInputs, shownInputs } from './inputs.js';
 import { succeed } from './output.js';
 import { ask } from './questions.js';
@@ -86,7 +86,7 @@ async function resultOf(step: StepContext, result: TaskResult, passed: Progress)
   const found = await childrenAt(step, children);
   // Every child can have a result already, when a retry repeats the very step that made them.
   const expansion = 'expansion' in found ? found.expansion : { nodes: [], source: children, tolerate: 0 };
-  return { kind: 'expand', expansion, memo: await saveProgress(step, { ...progress, children }) };
+  return expandInto(step, expansion, { ...progress, children });
 }
 
 export async function attempt(
@@ -97,7 +97,7 @@ export async function attempt(
 ): Promise<StepResult> {
   const { request, task, progress, store, services, constraints } = step;
   const found = progress.children === undefined ? undefined : await childrenAt(step, progress.children);
-  if (found && 'expansion' in found) return { kind: 'expand', ...found, memo: await saveProgress(step, passed) };
+  if (found && 'expansion' in found) return expandInto(step, found.expansion, passed);
   const fixedUsd = declaredCost(task, step.catalog);
   if (fixedUsd > request.allowanceUsd + 1e-9) return { kind: 'needs', reserveUsd: fixedUsd };
   spending.inputs = await keep<Json>(store, shownInputs(step, step.scope));
@@ -122,6 +122,7 @@ export async function attempt(
     allowanceUsd: request.allowanceUsd - fixedUsd,
     replies: progress.replies,
   });
+  if (request.writes) await step.lease.confirm();
   step.signal.throwIfAborted();
   spending.write = write;
   const [ended] = await Promise.allSettled([

@@ -2,7 +2,7 @@
 import { tighten } from '../../src/engine/constraints.js';
 import { buildGraph, linkPlan } from '../../src/engine/graph/index.js';
 import { gatesBefore } from '../../src/engine/replanner/approvals.js';
-import type { Expansion, NodeSpec } from '../../src/engine/scheduler/types.js';
+import type { Expansion, NodeSpec, Outcome } from '../../src/engine/scheduler/types.js';
 import { childNodes } from '../../src/engine/skeleton/index.js';
 import { validatePlan } from '../../src/engine/validator/index.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
@@ -17,9 +17,11 @@ import type { Known } from '../../src/run/protocol.js';
 import { fits, keep } from '../../src/contract/stored.js';
 import type { ChildResult, Children } from '../tasks/handler.js';
 import { outputsOf } from './scope.js';
-import type { StepContext } from './context.js';
+import { type Progress, saveProgress, type StepContext } from './context.js';
 
 const EXPANSION_BYTES = 1024 * 1024;
+/** Every step in flight may bring this much at once, and the history still has room. */
+const SMALL_EXPANSION_BYTES = 32 * 1024;
 
 interface SubPlan extends Page {
   prefix: string;
@@ -109,4 +111,13 @@ export async function childrenAt(
     put(results, taskId.slice(prefix.length), { status, reason, output: outputs[at] ?? null }),
   );
   return { results };
+}
+
+export async function expandInto(step: StepContext, expansion: Expansion, progress: Progress): Promise<Outcome> {
+  const { lacksRoom } = step.request;
+  const memo = await saveProgress(step, progress);
+  const roomBytes = lacksRoom ? Buffer.byteLength(JSON.stringify(expansion)) : 0;
+  return roomBytes > SMALL_EXPANSION_BYTES
+    ? { kind: 'needs', reserveUsd: 0, roomBytes, memo }
+    : { kind: 'expand', expansion, memo };
 }

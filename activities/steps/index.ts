@@ -6,7 +6,7 @@ import { isFree } from '../../src/engine/skeleton/index.js';
 import { evaluateCondition } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { UNSETTLED } from '../../src/run/carry.js';
-import type { StepRequest, StepResult } from '../../src/run/protocol.js';
+import { NOT_BEGUN, type StepRequest, type StepResult } from '../../src/run/protocol.js';
 import type { TaskError } from '../../src/contract/status.js';
 import { type Activity, errorOf, failureWith, faultOf } from '../runtime.js';
 import { attempt, type Spending } from './attempt.js';
@@ -72,7 +72,7 @@ function failureOf(
   // A write that may have happened goes into the record before it is tried again.
   const mustBeRecorded = request.writes && fault.effect === 'unknown';
   const repeats = wait !== undefined && wait <= LONGEST_BACKOFF_SECONDS && !mustBeRecorded;
-  // Only so that `show` can list earlier errors. Nothing that must be right rests on heartbeat details.
+  // So that `show` can list earlier errors.
   if (repeats) context.heartbeat([...(tries.errors ?? []), error].slice(-5));
   const outcome: Outcome = {
     kind: 'failed',
@@ -88,7 +88,7 @@ function failureOf(
 }
 
 export async function runTask(activity: Activity, request: StepRequest): Promise<StepResult> {
-  const { info, cancellationSignal } = Context.current();
+  const { info } = Context.current();
   const tries =
     info.attempt > 1 ? { attempts: info.attempt, errors: info.heartbeatDetails as TaskError[] | undefined } : {};
   const spending: Spending = { costUsd: 0, done: request.returned && true };
@@ -106,11 +106,13 @@ export async function runTask(activity: Activity, request: StepRequest): Promise
   } catch (thrown) {
     if (!activity.signal.aborted) throw failureOf(activity, request, thrown, spending, tries);
     const spent = { ...tries, costUsd: spending.costUsd, inputs: spending.inputs, write: spending.write };
-    if (cancellationSignal.aborted)
+    if (activity.lease.isCancelled)
       throw new CancelledFailure('Stopped', [{ kind: 'aborted', ...spent } satisfies Outcome]);
+    if (request.writes && !request.returned && !activity.lease.hasBegun)
+      throw ApplicationFailure.nonRetryable('It was stopped before it sent anything.', NOT_BEGUN);
     const details = [{ kind: 'interrupted', ...spent } satisfies Outcome];
     throw ApplicationFailure.create({
-      message: 'The worker shut down.',
+      message: 'The worker shut down, or lost touch with the server.',
       type: 'interrupted',
       nonRetryable: true,
       details,

@@ -34,6 +34,8 @@ export const LIMITS = {
   openChildren: 50_000,
   /** While fewer than this are open, items that wait at gates make room for further items. */
   parkedChildren: 40_000,
+  /** The ids and dependencies of the large sub-plans that are open at once. Others wait their turn. */
+  openSubPlanBytes: 6 * MiB,
 } as const;
 
 export function tooLarge(

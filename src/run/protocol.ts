@@ -192,10 +192,15 @@ export interface StepRequest extends Omit<Start, 'type' | 'spec' | 'ticket'> {
   writes?: true;
   /** The step was lost. This asks what it would have written, and sends nothing. */
   describe?: true;
+  /** A large sub-plan must first ask for room. */
+  lacksRoom?: true;
   timeout?: number;
   /** What the Temporal workflow that it started has returned. */
   returned?: { value: Json };
 }
+
+/** The type of a failure after which a write is simply given to a worker again. */
+export const NOT_BEGUN = 'not-begun';
 
 export interface ExternalWorkflow {
   workflowType: string;
@@ -251,6 +256,8 @@ export interface Activities {
   publish(input: PublishInput): Promise<Published>;
   vet(input: VetInput): Promise<Vetted>;
   runTask(request: StepRequest): Promise<StepResult>;
+  /** The same, under a name that workers of 0.1.0 lack. They would write without looking at the run's record. */
+  runWrite(request: StepRequest): Promise<StepResult>;
   checkpoint(input: CheckpointInput): Promise<{ results: string; admit: Admit; record?: string }>;
   adopt(input: AdoptInput): Promise<{ results: string; carried: Carried }>;
   finish(input: FinishInput): Promise<Finished>;

@@ -97,3 +97,13 @@ test('5,000 ready tasks of 10 KB each stay within the limits on activities, mess
   const sizes = (await executions(run)).flat().map((event) => JSON.stringify(event).length);
   expect(Math.max(...sizes)).toBeLessThan(1_000_000);
 });
+
+test('sixty sub-plans near the size limit, ready at once, take turns and fill no history', async () => {
+  // Each id is listed many times over, and a skipped first task keeps the rest from costing a step each.
+  const ids = range(120).map((at) => `${'t'.repeat(120)}${at}`);
+  const tasks = ids.map((id, at) => echo(id, {}, after('skip', ...ids.slice(0, at))));
+  const plan = { tasks: [echo('skip', {}, { when: false }), ...tasks] };
+  const each = { taskId: 'each', type: 'workflow', forEach: range(60), inputs: { plan } };
+  const run = await harness.start({ plan: { execution: { maxParallel: 200 }, tasks: [each] } });
+  expect(await run.wait()).toMatchObject({ state: 'succeeded', counts: { skipped: 60 * 121 } });
+});

@@ -4,6 +4,7 @@ import { blame, end, endIfHalted, enqueue, expand, fail, hold, isAborting } from
 import { move, releaseClaims, setMembers } from './nodes.js';
 import { openGate } from './openings.js';
 import { noteWrite } from './record.js';
+import { askForRoom } from './room.js';
 import { type Fault, nextAttemptIn } from './rules.js';
 import type { Node, Scheduler } from './state.js';
 import type { Outcome } from './types.js';
@@ -105,6 +106,7 @@ export function applyOutcome(s: Scheduler, node: Node, outcome: Outcome): void {
       return enqueue(s, node);
     case 'needs':
       node.reserveUsd = outcome.reserveUsd;
+      if (outcome.roomBytes) askForRoom(s, node, outcome.roomBytes);
       if (!node.group) releaseClaims(s, node);
       return enqueue(s, node);
     case 'gate':

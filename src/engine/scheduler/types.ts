@@ -159,8 +159,8 @@ export type Outcome = {
   | { kind: 'unsure'; message: string }
   | { kind: 'skipped'; reason: string }
   | { kind: 'proceed' }
-  /** Nothing was sent, because the call could cost more than was reserved. */
-  | { kind: 'needs'; reserveUsd: number }
+  /** Nothing was sent, because the call could cost more than was reserved, or its sub-plan needs `roomBytes`. */
+  | { kind: 'needs'; reserveUsd: number; roomBytes?: number }
   | { kind: 'gate'; gate: GateRequest }
   | { kind: 'expand'; expansion: Expansion }
   | { kind: 'failed'; error: TaskError; retryable: boolean; effect: Effect; retryAfterSeconds?: number }
