@@ -101,9 +101,11 @@ export class Server {
   }
 
   /** An attempt takes no virtual time, so no other is under way beside it. */
-  async #attempt(name: string, input: unknown, info: object) {
+  async #attempt(name: string, input: unknown, info: object, heard: { details?: unknown }) {
     const log = { warn() {}, error: (message, { stack }) => this.bugs.push(`${message}: ${stack}`) };
-    const context = { info, log, cancellationSignal: NEVER, metricMeter: noopMetricMeter, heartbeat() {} };
+    const activity = { heartbeat: async (_token, details) => void (heard.details = details) };
+    const client = { activity, withAbortSignal: (_signal, call) => call() };
+    const context = { info, log, client, cancellationSignal: NEVER, metricMeter: noopMetricMeter, heartbeat() {} };
     Context.current = () => context as any;
     this.tally.activities++;
     return this.activities[name](sent(input)).then(
@@ -119,14 +121,15 @@ export class Server {
     return new Promise((resolve, reject) => {
       const fail = (cause) =>
         execution.deliver(() => reject(new ActivityFailure('Activity failed', name, '', undefined, '', cause)));
+      const heard: { details?: unknown } = {};
       const take = async (attempt: number) => {
         if (execution.isClosed) return;
         if (scope.consideredCancelled) return fail(new CancelledFailure('Cancelled'));
         const isLost = dice.chance(this.lossRate);
         const info = { attempt, workflowExecution: execution.info };
-        const ending = isLost && dice.chance(0.3) ? {} : await this.#attempt(name, input, info);
+        const ending = isLost && dice.chance(0.3) ? {} : await this.#attempt(name, input, info, heard);
         if (isLost) this.tally['lost activities']++;
-        const failure = isLost ? new TimeoutFailure('Heartbeat timeout', undefined, 'HEARTBEAT') : ending.failure;
+        const failure = isLost ? new TimeoutFailure('Heartbeat timeout', heard.details, 'HEARTBEAT') : ending.failure;
         const isFinal = isLost ? nonRetryableErrorTypes.includes('TemporalTimeout:Heartbeat') : failure?.nonRetryable;
         clock.after(this.#delay(), () => {
           if (!failure) execution.deliver(() => resolve(ending.result));

@@ -2,6 +2,7 @@
 import { devNull } from 'node:os';
 import { z } from 'zod';
 import { createActivities } from '../../../activities/index.js';
+import { StandIn } from '../../../src/adapters/stand-in/index.js';
 import { defineTool } from '../../../src/adapters/define-tool.js';
 import { openServices } from '../../../src/adapters/services.js';
 import { openTracing } from '../../../src/adapters/telemetry/tracing.js';
@@ -74,7 +75,7 @@ export async function simulate(seed: number) {
   const models = modelsFrom(modelOf(weather, () => operator));
   // Nothing can be kept under this home, so no run learns estimates from another.
   const worker = { ...services, store, models, home: devNull };
-  const activities = createActivities(worker, [], tracing, new AbortController().signal);
+  const activities = createActivities(worker, [], tracing, new StandIn(), new AbortController().signal);
   const server = new Server(activities, weather, weather.pick([0, 0.02, 0.06]));
   const { clock } = server;
   const setting = { bank: BANK, hasRecord: true, idle: () => clock.sleep(weather.below(500)) };
