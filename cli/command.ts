@@ -1,5 +1,6 @@
 // What the commands have in common: options, exit codes and the parsing of values.
 import { type Command, InvalidArgumentError, Option } from 'commander';
+import { RUN_ID, RUN_ID_RULE } from '../operations/fields.js';
 import { usageError } from '../operations/operation.js';
 import { messageOf } from '../src/plan/diagnostics.js';
 import type { Json } from '../src/plan/json.js';
@@ -90,9 +91,7 @@ export function asJson(text: string): { value: Json } {
 }
 
 export function asId(text: string): string {
-  return /^[^\s\p{C}-][^\p{C}]{0,199}$/u.test(text)
-    ? text
-    : refuse('An id has 1 to 200 printable characters and does not start with "-".');
+  return RUN_ID.test(text) ? text : refuse(RUN_ID_RULE);
 }
 
 function refuse(reason: string): never {

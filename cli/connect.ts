@@ -7,11 +7,19 @@ import type { Context } from '../operations/operation.js';
 import type { CommonOptions } from './command.js';
 import { sources } from './errors.js';
 import { say } from './output.js';
+import { currentLogin, type Login } from './remote/login-file.js';
 
 const QUOTABLE_BYTES = 4_000_000;
 
 export function configFileOf({ config }: CommonOptions): string | undefined {
   return config === undefined ? undefined : resolve(config);
+}
+
+function remoteOf(login: Login): Context['remote'] {
+  return {
+    runs: async () => (await import('./remote/runs.js')).remoteRuns(login),
+    planNames: async () => (await import('./remote/runs.js')).planNamesAt(login),
+  };
 }
 
 /** Lends the project in the current folder, and closes whatever the work has opened of it. */
@@ -22,6 +30,11 @@ export async function withContext<T>(options: CommonOptions, work: (context: Con
   let services: Services | undefined;
   try {
     return await work({
+      // Read when it is needed, so that a bad setting stops no command that has no use for it.
+      get remote() {
+        const login = currentLogin();
+        return login && remoteOf(login);
+      },
       async client() {
         client ??= await (await import('../client.js')).connect({ configFile, onNotice: say });
         return client;
@@ -31,12 +44,15 @@ export async function withContext<T>(options: CommonOptions, work: (context: Con
         return services;
       },
       async hasNoRuns() {
+        if (currentLogin()) return false;
         const { hasDatabase } = await import('../src/adapters/embedded/index.js');
         return !project.env['TEMPORAL_ADDRESS']?.trim() && !hasDatabase(project);
       },
       readFile: readQuotable,
       onNotice: say,
-      caller: userName(),
+      get caller() {
+        return currentLogin() ? undefined : userName();
+      },
     });
   } finally {
     await Promise.all([client?.close(), services?.close()]);

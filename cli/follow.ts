@@ -1,5 +1,6 @@
 // Starting a run, staying with it, and turning how it stands into output and an exit code.
-import type { Planwright, Run } from '../client.js';
+import type { Context } from '../operations/operation.js';
+import type { Run } from '../operations/runs.js';
 import { startRun } from '../operations/start.js';
 import type { Diagnostic } from '../src/plan/diagnostics.js';
 import type { RunRequest } from '../src/contract/messages.js';
@@ -25,18 +26,23 @@ export function runAndFollow(request: RunRequest, options: Following): Promise<R
   checkFollowOptions(options);
   return withContext(options, async (context) => {
     const run = await startRun({ ...request, acceptPlan: options.yes }, options.id, context);
-    return stayWith(run, await context.client(), options);
+    return stayWith(run, context, options);
   });
 }
 
 /** `runAndFollow` for a run that has been started. */
-export async function stayWith(run: Run, client: Planwright, options: Following): Promise<RunStatus> {
+export async function stayWith(
+  run: Run,
+  context: Pick<Context, 'client' | 'remote'>,
+  options: Following,
+): Promise<RunStatus> {
   say(
     `${run.attached ? 'Attached to the existing run' : 'Started run'} ${oneLine(run.id)}${run.url ? `: ${run.url}` : ''}`,
   );
   if (!options.detach) return conclude(await follow(run, options), options);
-  const polled = await client.session.expectsWorker();
-  if (!polled) say(`No worker is polling task queue "${client.session.taskQueue}". ${client.session.howToGetWorker()}`);
+  const session = context.remote ? undefined : (await context.client()).session;
+  const polled = (await session?.expectsWorker()) ?? true;
+  if (session && !polled) say(`No worker is polling task queue "${session.taskQueue}". ${session.howToGetWorker()}`);
   const status = polled ? await run.status().catch(() => run.outline()) : await run.outline();
   print(options, status, () => `${oneLine(run.id)}`);
   say(`Follow it: planwright status ${shellWord(run.id)} --watch`);

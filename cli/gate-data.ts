@@ -2,7 +2,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { execa } from 'execa';
-import type { Run } from '../client.js';
+import type { Run } from '../operations/runs.js';
 import { createHome } from '../src/adapters/home.js';
 import type { Input } from '../operations/index.js';
 import { type Context, findRun, usageError } from '../operations/operation.js';

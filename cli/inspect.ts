@@ -33,7 +33,7 @@ export function registerInspect(program: Command): void {
   operationCommand(
     program,
     'list',
-    { usage: '', examples: ['list --waiting'] },
+    { usage: '', examples: ['list --waiting'], flags: { offset: '--offset <n>' } },
     async ({ input, options, perform }) => {
       const { result: runs } = await perform();
       const none = input.waiting ? 'No run waits for a person.' : 'No runs yet. Start one with `planwright run`.';
@@ -58,7 +58,7 @@ export function registerInspect(program: Command): void {
     {
       usage: '<task> [task]',
       examples: ['show refunds review', 'show review', 'show refunds plan'],
-      flags: { run: null },
+      flags: { run: null, version: null },
     },
     show,
   ).usage('[options] [run] <task>');

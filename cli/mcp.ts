@@ -3,7 +3,7 @@ import { Transform } from 'node:stream';
 import { type CallToolResult, McpServer } from '@modelcontextprotocol/server';
 import { serveStdio, StdioServerTransport } from '@modelcontextprotocol/server/stdio';
 import { z } from 'zod';
-import type { Run } from '../client.js';
+import type { Run } from '../operations/runs.js';
 import { readBytes } from '../src/adapters/files.js';
 import { lineMarker, unmarked } from '../src/adapters/mcp/long-marks.js';
 import { VERSION } from '../src/adapters/version.js';

@@ -80,7 +80,7 @@ export async function followPhaseRun(
     if (step) say(`Next: planwright phase ${step}`);
   };
   if (verb === 'run' || options.detach) {
-    if ((await stayWith(run, client, options)).state === 'succeeded') suggest({});
+    if ((await stayWith(run, { client: async () => client }, options)).state === 'succeeded') suggest({});
     return;
   }
   say(`Started run ${oneLine(run.id)}`);

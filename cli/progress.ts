@@ -1,5 +1,5 @@
 // A run's progress on stderr: redrawn in place on a terminal, and as plain lines anywhere else.
-import type { Run } from '../client.js';
+import type { Run } from '../operations/runs.js';
 import { totalOf } from '../src/plan/statuses.js';
 import type { RunStatus, Waiting } from '../src/contract/status.js';
 import { renderDiff } from '../src/views/diff.js';

@@ -1,6 +1,6 @@
 // Asks the person at the terminal whatever a run waits for.
 import * as prompts from '@clack/prompts';
-import type { Run } from '../client.js';
+import type { Run } from '../operations/runs.js';
 import { withData } from '../operations/record.js';
 import { parseUsd } from '../src/plan/units.js';
 import type { AnswerReceipt, RunStatus, Waiting } from '../src/contract/status.js';
@@ -93,7 +93,9 @@ async function answerTo(
     ];
     return choices[given(await prompts.select({ message, options, ...common }))]?.[0];
   }
+  const me = run.signedInAs === undefined ? userName() : undefined;
   async function who(): Promise<string | undefined> {
+    if (run.signedInAs !== undefined) return undefined;
     const { approvers = [], votes = [], quorum = 1 } = waiting;
     const options = approvers
       .filter((name) => !votes.includes(name))
@@ -111,7 +113,7 @@ async function answerTo(
     const effect = likelyUsd === undefined ? 'lets it start' : 'is likely to finish the run';
     const message = `New budget (${usd(suggestedBudget(waiting))} ${effect}; leave empty to decide later)`;
     const amount = parseUsd(given(await prompts.text({ message, validate, ...common })));
-    return amount === undefined ? undefined : () => run.budget(amount, { by: userName() });
+    return amount === undefined ? undefined : () => run.budget(amount, { by: me });
   }
   if (reason === 'unknown-outcome' || reason === 'manual-retry') {
     const action = await choose('What now?', [
@@ -119,7 +121,7 @@ async function answerTo(
       ['done', 'It took effect'],
       ['skip', 'Go on without it'],
     ]);
-    return action && (() => run.resolve(taskId, action, { by: userName() }));
+    return action && (() => run.resolve(taskId, action, { by: me }));
   }
   if (reason === 'decision') {
     const data = await choose(

@@ -18,7 +18,11 @@ export function registerRecord(program: Command): void {
   operationCommand(
     program,
     'inbox',
-    { usage: '[run]', examples: ['inbox', 'inbox refunds --limit 500 --json'], flags: { offset: '--offset <n>' } },
+    {
+      usage: '[run]',
+      examples: ['inbox', 'inbox refunds --limit 500 --json'],
+      flags: { offset: '--offset <n>', task: null },
+    },
     async ({ input, options, perform }) => {
       const { result } = await perform();
       print(options, result, (_, view) => renderInbox(result, input, view));

@@ -51,7 +51,7 @@ export function registerRun(program: Command): void {
     async ({ args, input, options, context, perform: start }) => {
       checkFollowOptions(options);
       const { run, locate } = (await start(await subjectOf(args, input, context))).result;
-      await stayWith(run, await context.client(), { ...options, locate });
+      await stayWith(run, context, { ...options, locate });
     },
   );
 
@@ -64,8 +64,7 @@ export function registerRun(program: Command): void {
       flags: { file: '--plan <file>' },
       options: stayOptions(),
     },
-    async ({ options, context, perform: retry }) =>
-      stayWith((await retry()).result.run, await context.client(), options),
+    async ({ options, context, perform: retry }) => stayWith((await retry()).result.run, context, options),
   );
 }
 
@@ -78,7 +77,9 @@ async function subjectOf(
   const word = words.join(' ');
   const mayBeName =
     /^[\w-]+$/.test(word) && !namesFile(word) && (input.domain ?? input.strategy ?? input.problem) === undefined;
-  const names = mayBeName ? Object.keys((await context.services()).config.plans ?? {}) : [];
+  const known = async (): Promise<string[]> =>
+    context.remote?.planNames() ?? Object.keys((await context.services()).config.plans ?? {});
+  const names = mayBeName ? await known() : [];
   return names.includes(word) || nearest(word, names) !== undefined ? { plan: word } : goalOrFile(words, input);
 }
 

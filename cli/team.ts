@@ -1,9 +1,6 @@
 // The commands for serving a team.
-import { once } from 'node:events';
-import { type Command, InvalidArgumentError } from 'commander';
-import { command, type CommonOptions } from './command.js';
-import { configFileOf } from './connect.js';
-import { print, say } from './output.js';
+import { type Command, InvalidArgumentError, Option } from 'commander';
+import { command } from './command.js';
 
 const PORT = 8470;
 
@@ -11,20 +8,29 @@ export function registerTeam(program: Command): void {
   command(program, 'serve', 'Serve the API and the console, in the foreground', 'serve --port 8470')
     .option('--port <port>', 'where to listen; 0 takes a free one', asPort, PORT)
     .option('--host <address>', 'the address to listen on (default: loopback)')
-    .action(serve);
+    .addOption(new Option('--background').hideHelp())
+    .action(async (options) => (await import('./serve.js')).serve(options));
+
+  command(program, 'open [run]', "Open the console in a browser, signed in as the project's owner", 'open refunds')
+    .option('--no-browser', 'only print the link')
+    .action(async (run, options) => (await import('./open.js')).openConsole(run, options));
+
+  command(
+    program,
+    'login [url]',
+    'Sign in to a server, through which commands then go',
+    'login https://planwright.example',
+  )
+    .option('--token', 'give a token, at the prompt or on stdin, even if the server has an identity provider')
+    .option('--no-browser', 'only print the link')
+    .action(async (url, options) => (await import('./remote/login.js')).login(url, options));
+
+  command(program, 'logout', 'Sign out, so that commands reach Temporal themselves again', 'logout').action(
+    async (options) => (await import('./remote/login.js')).logout(options),
+  );
 }
 
 function asPort(text: string): number {
   if (/^\d+$/.test(text) && Number(text) <= 65_535) return Number(text);
   throw new InvalidArgumentError('Give a whole number from 0 to 65535.');
-}
-
-async function serve(options: CommonOptions & { port: number; host?: string }): Promise<void> {
-  const { startServer } = await import('../server/index.js');
-  const { port, host } = options;
-  const server = await startServer({ port, host, configFile: configFileOf(options), onNotice: say });
-  const stopped = Promise.race([once(process, 'SIGINT'), once(process, 'SIGTERM')]);
-  print(options, { url: server.url, pid: process.pid }, () => `Serving at ${server.url}`);
-  await stopped;
-  await server.close();
 }

@@ -48,7 +48,7 @@ export function registerTriggers(program: Command): void {
       options: [new Option('--wait', 'stay until the run ends, through approvals')],
     },
     async ({ options, context, perform: fire }) =>
-      stayWith((await fire()).result.run, await context.client(), { ...options, detach: !options.wait }),
+      stayWith((await fire()).result.run, context, { ...options, detach: !options.wait }),
   );
 }
 

@@ -1,12 +1,12 @@
 // `graph` and `diff`, which take a plan or a run.
 import { z } from 'zod';
-import type { Run } from '../client.js';
 import { valueOf } from '../src/plan/failure.js';
 import type { Plan } from '../src/plan/schema.js';
 import type { TaskRecord } from '../src/contract/status.js';
 import type { GraphFormat, GraphView } from '../src/views/graph/index.js';
 import { latestRun, planSource, type PlanWithInputs, planWithInputs } from './fields.js';
 import { type Context, findRun, operation } from './operation.js';
+import type { Run } from './runs.js';
 
 /** Listed here too, since the renderers are slow to load. */
 export const GRAPH_FORMATS = ['mermaid', 'dot', 'svg', 'html'] as const satisfies GraphFormat[];

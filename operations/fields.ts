@@ -2,10 +2,14 @@
 import { z } from 'zod';
 import { jsonObject } from '../src/plan/schema.js';
 
+export const RUN_ID = /^[^\s\p{C}-][^\p{C}]{0,199}$/u;
+export const RUN_ID_RULE = 'An id has 1 to 200 printable characters and does not start with "-".';
+
 export const run = z.string().describe("The run's id.");
 export const latestRun = z.string().optional().describe("The run's id. Default: the latest run.");
 export const by = z.string().optional().describe('Who does it (default: you).');
 export const count = z.number().int().positive();
+export const offset = z.number().int().nonnegative().optional().describe('How many to pass over first.');
 export const dollars = z.number().nonnegative();
 
 export const planSource = z.strictObject({

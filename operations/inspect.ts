@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { REVIEW_ID } from '../src/plan/statuses.js';
 import { ENDED_STATES } from '../src/contract/status.js';
-import { count, latestRun } from './fields.js';
-import { findRun, operation } from './operation.js';
+import { count, latestRun, offset } from './fields.js';
+import { findRun, operation, runsOf } from './operation.js';
 
 export const status = operation({
   description: 'Show a run (default: the latest). Gives its state, tasks, spend, open questions and outputs.',
@@ -18,8 +18,9 @@ export const list = operation({
   input: z.strictObject({
     waiting: z.boolean().optional().describe('Only runs that wait for a person.'),
     limit: count.optional().describe('How many (default: 50).'),
+    offset,
   }),
-  handle: async (input, context) => ((await context.hasNoRuns()) ? [] : (await context.client()).list(input)),
+  handle: async (input, context) => ((await context.hasNoRuns()) ? [] : (await runsOf(context)).list(input)),
 });
 
 export const result = operation({
@@ -39,9 +40,13 @@ export const result = operation({
 export const show = operation({
   description: `Show a task's inputs, output, errors and attempts. The task "plan" gives the run's plan.`,
   role: 'viewer',
-  input: z.strictObject({ run: latestRun, task: z.string() }),
+  input: z.strictObject({
+    run: latestRun,
+    task: z.string(),
+    version: count.optional().describe('For "plan": which version (default: the current one).'),
+  }),
   async handle(input, context) {
     const run = await findRun(context, input.run);
-    return input.task === REVIEW_ID ? run.plan() : run.task(input.task);
+    return input.task === REVIEW_ID ? run.plan(input.version) : run.task(input.task);
   },
 });

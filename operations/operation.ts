@@ -1,12 +1,15 @@
 import type { z } from 'zod';
-import type { Planwright, Run } from '../client.js';
+import type { Planwright } from '../client.js';
 import type { Services } from '../src/adapters/services.js';
 import type { Principal, Role } from '../src/contract/identity.js';
 import { PlanwrightError } from '../src/plan/failure.js';
+import type { Run, Runs } from './runs.js';
 
 /** What a front end lends to an operation. Nothing is opened until it is asked for. */
 export interface Context {
   client(): Promise<Planwright>;
+  /** Given when runs are reached through a server, in place of the client. */
+  remote?: { runs(): Promise<Runs>; planNames(): Promise<string[]> };
   /** The project as a worker started here would see it. */
   services(): Promise<Services>;
   /** Spares a folder in which nothing has run the start of a server that could only say so. */
@@ -48,6 +51,10 @@ export function usageError(message: string, hint: string): PlanwrightError {
   return new PlanwrightError('usage', message, { hint });
 }
 
+export function runsOf(context: Context): Promise<Runs> {
+  return context.remote?.runs() ?? context.client();
+}
+
 /** Without an id, the latest run. */
 export async function findRun(context: Context, id?: string): Promise<Run> {
   if (await context.hasNoRuns()) {
@@ -56,8 +63,8 @@ export async function findRun(context: Context, id?: string): Promise<Run> {
       hint: "Go to the project's folder, or set TEMPORAL_ADDRESS, or start one with `planwright run`.",
     });
   }
-  const client = await context.client();
-  return id === undefined ? client.latest() : client.run(id);
+  const runs = await runsOf(context);
+  return id === undefined ? runs.latest() : runs.run(id);
 }
 
 /** Checks the input against the operation's schema, and calls its handler. */

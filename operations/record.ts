@@ -1,14 +1,15 @@
 // What has happened in a run, and what is still asked of people.
 import { z } from 'zod';
-import type { Run } from '../client.js';
 import type { RunEvent } from '../src/contract/record.js';
 import type { Waiting } from '../src/contract/status.js';
 import type { Stored } from '../src/contract/stored.js';
-import { count, latestRun } from './fields.js';
-import { findRun, operation } from './operation.js';
+import * as fields from './fields.js';
+import { findRun, operation, runsOf } from './operation.js';
+import type { Run } from './runs.js';
 
 const INBOX_PAGE = 50;
 
+const { count, latestRun } = fields;
 const position = z.number().int().nonnegative();
 const after = position.optional().describe('Only the events that follow the one with this `seq`.');
 
@@ -45,15 +46,16 @@ export const inbox = operation({
   input: z.strictObject({
     run: z.string().optional().describe("Only this run's."),
     limit: count.optional().describe(`How many (default: ${INBOX_PAGE}).`),
-    offset: position.optional().describe('How many to pass over first.'),
+    task: z.string().optional().describe("With `run`: only this task's."),
+    offset: fields.offset,
   }),
-  async handle({ run: runId, limit = INBOX_PAGE, offset }, context) {
+  async handle({ run: runId, task: taskId, limit = INBOX_PAGE, offset }, context) {
     if (runId !== undefined) {
-      const { items, total } = await (await findRun(context, runId)).questions({ limit, offset });
+      const { items, total } = await (await findRun(context, runId)).questions({ limit, offset, taskId });
       return { items: items.map((question) => ({ runId, ...question })), total };
     }
     if (await context.hasNoRuns()) return { items: [], total: 0 };
-    return (await context.client()).inbox({ limit, offset });
+    return (await runsOf(context)).inbox({ limit, offset });
   },
 });
 

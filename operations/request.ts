@@ -68,6 +68,8 @@ async function readSubject(input: GoalOrPlan, context: Context): Promise<Prepare
   if (problem !== undefined || /\.[hp]ddl$/i.test(named ?? '')) return { request: await readHddl(input, context) };
   if ((goal === undefined) === ((file ?? plan) === undefined))
     throw usageError('One goal or plan is needed.', 'Give one of `goal`, `file` and `plan`.');
+  // The server reads its own named plans, and takes the name in the plan's place.
+  if (context.remote && typeof plan === 'string' && NAME.test(plan)) return { request: { plan: plan as never } };
   if (goal === undefined) {
     const document = await readPlanSource(input, context);
     const locate = (found: Diagnostic[]): Diagnostic[] => [...document.diagnostics, ...document.locate(found)];

@@ -1,9 +1,9 @@
 // What sets a run going. Each front end follows the run in its own way.
 import { z } from 'zod';
-import type { Run } from '../client.js';
 import type { RunRequest } from '../src/contract/messages.js';
 import * as fields from './fields.js';
-import { type Context, findRun, operation } from './operation.js';
+import { type Context, findRun, operation, runsOf, usageError } from './operation.js';
+import type { Run } from './runs.js';
 import type { Prepared } from './request.js';
 import { readRevision } from './steer.js';
 
@@ -20,7 +20,7 @@ export const plan = operation({
   input: fields.goalOrPlan,
   async handle(input, context) {
     const { request } = await (await import('./request.js')).prepareRequest(input, context);
-    return (await context.client()).plan(request);
+    return (await runsOf(context)).plan(request);
   },
 });
 
@@ -35,6 +35,8 @@ export const run = operation({
   // `confirm` and `force` are a person's word in place of a phase's checks.
   personOnly: ['acceptPlan', 'options.confirm', 'options.force'],
   async handle(input, context): Promise<Started> {
+    if (context.principal && input.id !== undefined && !fields.RUN_ID.test(input.id))
+      throw usageError('The id is not valid.', fields.RUN_ID_RULE);
     const { request, locate } = await (await import('./request.js')).prepareRequest(input, context);
     return {
       run: await startRun({ ...request, planOnly: input.planOnly, acceptPlan: input.acceptPlan }, input.id, context),
@@ -66,8 +68,9 @@ export const retry = operation({
 });
 
 export async function startRun(request: RunRequest, id: string | undefined, context: Context): Promise<Run> {
-  const started = await (await context.client()).start(request, { id, ifDifferent: 'refuse', by: context.caller });
-  if (started.attached && request.acceptPlan) await acceptFirstPlan(started);
+  const started = await (await runsOf(context)).start(request, { id, ifDifferent: 'refuse', by: context.caller });
+  // A server has done this already.
+  if (started.attached && request.acceptPlan && !context.remote) await acceptFirstPlan(started);
   return started;
 }
 

@@ -1,11 +1,11 @@
 // The messages that a run takes. Each gives the run's verdict.
 import { z } from 'zod';
-import type { Run } from '../client.js';
 import { valueOf } from '../src/plan/failure.js';
 import { json, jsonObject, type Plan } from '../src/plan/schema.js';
 import type { AnswerReceipt } from '../src/contract/status.js';
 import { by, dollars, type PlanSource, revisedPlan, run } from './fields.js';
 import { type Context, findRun, operation } from './operation.js';
+import type { Run } from './runs.js';
 
 export type Receipt = AnswerReceipt & { id: string };
 

@@ -1,10 +1,11 @@
 // Makes a handler of each route.
 import type { z } from 'zod';
-import { call, type Operation, usageError } from '../operations/operation.js';
+import { call, type Context, type Operation, usageError } from '../operations/operation.js';
 import { hasRole, type Principal, type Role } from '../src/contract/identity.js';
 import type { AnswerReceipt } from '../src/contract/status.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import { type JsonObject, own, parsedOrText } from '../src/plan/json.js';
+import { linkNext } from './paging.js';
 import { readBody, reply, VERDICT_STATUS } from './replies.js';
 import { ROUTES } from './routes.js';
 import { type App, type Call, contextFor, type Site } from './site.js';
@@ -39,13 +40,25 @@ function fieldsOf({ taskId, ...given }: JsonObject): JsonObject {
   return Object.fromEntries(kept) as JsonObject;
 }
 
+/** Where names are labels, the owner may give any, as on the command line. It goes unsigned, and so is unverified. */
+function contextOf(site: Site, principal: Principal, { by }: JsonObject): Context {
+  const context = contextFor(site, principal);
+  const isLabel = principal.owner && site.services.config.identity !== 'required' && typeof by === 'string';
+  return isLabel && by !== principal.name ? { ...context, caller: by, client: async () => site.client } : context;
+}
+
 export function addRoutes(app: App, site: Site): void {
-  for (const { method, path, operation, givesVerdict } of ROUTES) {
+  for (const { method, path, operation, givesVerdict, next } of ROUTES) {
     app.on(method, API + path.replace(/\{(\w+)\}/g, ':$1'), async (c) => {
       const { principal } = c.var;
       checkRole(principal, operation.role);
       const given = method === 'GET' ? readQuery(c, operation) : await readBody(c);
-      const { json } = await call(operation, { ...fieldsOf(given), ...c.req.param() }, contextFor(site, principal));
+      const { json } = await call(
+        operation,
+        { ...fieldsOf(given), ...c.req.param() },
+        contextOf(site, principal, given),
+      );
+      linkNext(c, next?.(given, json as JsonObject));
       return reply(c, json, givesVerdict ? VERDICT_STATUS[(json as AnswerReceipt).verdict] : 200);
     });
   }

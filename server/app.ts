@@ -10,6 +10,7 @@ import { Credentials } from './credentials.js';
 import { addEvents } from './events.js';
 import { addHooks } from './hooks.js';
 import { limitBody, limitsOf, perMinute } from './limits.js';
+import { openApiDocument } from './openapi.js';
 import { checkHost } from './origin.js';
 import { refuse, reply } from './replies.js';
 import { addSignIn } from './sign-in.js';
@@ -53,6 +54,9 @@ export function createApp(site: Site, { host, consoleFolder }: { host: string; c
   // A load balancer's probe may use any host name.
   app.get('/healthz', (c) => reply(c, { ok: true, version: VERSION }));
   app.use(checkHost(config, host));
+
+  const document = openApiDocument();
+  app.get(`${API}/openapi.json`, (c) => reply(c, document));
 
   app.use('/auth/*', limitBody(1));
   addSignIn(app, site, credentials);

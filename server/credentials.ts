@@ -20,6 +20,8 @@ export type Session =
 const SESSION_SECONDS = 12 * 3600;
 const FAILURES_PER_MINUTE = 60;
 const SHORT_TOKEN = 16;
+/** A browser drops one of over 4,096 bytes in silence. */
+const LONGEST_COOKIE = 4000;
 
 export function notSignedIn(message: string): PlanwrightError {
   return new PlanwrightError('not-signed-in', message, {
@@ -69,14 +71,14 @@ export class Credentials {
 
   principalOf(session: Session): Principal | undefined {
     if (session.via === 'token') return this.#tokens.get(session.fingerprint);
-    if (session.via === 'owner') return { name: session.name, role: 'admin', groups: [] };
+    if (session.via === 'owner') return { name: session.name, role: 'admin', groups: [], owner: true };
     const { issuer, roles } = this.site.services.config.server?.oidc ?? {};
     const held = ['*', ...session.groups].flatMap((group) => own(roles, group) ?? []);
     const role = ROLES.findLast((each) => held.some((one) => hasRole(one, each)));
     return role && issuer === session.issuer ? { name: session.name, role, groups: session.groups } : undefined;
   }
 
-  async sessionOf(c: Call): Promise<Session> {
+  async sessionOf(c: Call): Promise<Session & { exp?: number }> {
     const header = c.req.header('Authorization');
     if (header !== undefined) {
       const [, bearer = ''] = /^bearer +(.+)$/i.exec(header) ?? [];
@@ -115,7 +117,12 @@ export class Credentials {
   }
 
   async signIn(c: Call, session: Session): Promise<void> {
-    this.writeCookie(c, 'session', await this.issue(session), this.sessionSeconds);
+    const pass = await this.issue(session);
+    if (pass.length > LONGEST_COOKIE) {
+      const message = 'You are in more groups than a session can hold. Have the provider send only those used here.';
+      throw new PlanwrightError('sign-in-failed', message);
+    }
+    this.writeCookie(c, 'session', pass, this.sessionSeconds);
   }
 
   async signOut(c: Call): Promise<void> {

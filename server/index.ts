@@ -20,6 +20,8 @@ export interface ServerOptions extends ConnectOptions {
 
 export interface Server {
   url: string;
+  /** When the latest request came, in milliseconds since the epoch. */
+  usedAt(): number;
   /** Requests that are under way get a few seconds to finish. */
   close(): Promise<void>;
 }
@@ -34,6 +36,8 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   const closing = new AbortController();
   setMaxListeners(0, closing.signal);
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
+  let usedAt = Date.now();
+  server.on('request', () => void (usedAt = Date.now()));
   try {
     const { services } = client.session;
     const site = {
@@ -59,6 +63,7 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   }
   return {
     url: `http://${isIPv6(host) ? `[${host}]` : host}:${(server.address() as AddressInfo).port}`,
+    usedAt: () => usedAt,
     async close() {
       closing.abort();
       const idle = setInterval(() => server.closeIdleConnections(), 50);

@@ -25,7 +25,8 @@ export function checkHost({ server = {} }: Config, listensOn: string): Middlewar
 export function originOf(c: Call, { server = {} }: Config): string {
   const arrived = new URL(c.req.url);
   const published = new URL(server.url ?? arrived);
-  return published.host === arrived.host ? published.origin : arrived.origin;
+  const isProxied = (c.req.header('X-Forwarded-For') ?? c.req.header('X-Forwarded-Proto')) !== undefined;
+  return isProxied || published.host === arrived.host ? published.origin : arrived.origin;
 }
 
 /** A browser sends its cookie with any page's request, so one that changes something must come from our own. */

@@ -26,3 +26,11 @@ export async function readPass<Content>(keys: Keys, kind: PassKind, pass = ''): 
   }
   return undefined;
 }
+
+const LINK_SECONDS = 300;
+
+/** A path that signs its first visitor in as the project's owner, who is whoever can read the key. */
+export async function ownerLink(sessionKeys: Keys, name: string, next: string): Promise<string> {
+  const code = await issuePass(sessionKeys, 'link', { name }, LINK_SECONDS);
+  return `/auth/link?${new URLSearchParams({ code, next }).toString()}`;
+}

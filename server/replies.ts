@@ -40,6 +40,7 @@ const CODE_STATUS: Partial<Record<Code, ContentfulStatusCode>> = {
   'unknown-trigger': 404,
   'unknown-route': 404,
   'unknown-run': 404,
+  'blob-missing': 404,
   'unknown-task': 404,
   'unknown-version': 404,
   'unknown-interview': 404,

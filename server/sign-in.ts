@@ -1,18 +1,11 @@
 // The ways in for a browser, under /auth.
-import type { Keys } from '../src/adapters/signing-key.js';
+import { addCommandLine } from './command-line.js';
 import type { Credentials, Session } from './credentials.js';
+import { addOidc } from './oidc.js';
 import { checkSameOrigin, localPath } from './origin.js';
-import { issuePass, readPass } from './passes.js';
+import { readPass } from './passes.js';
 import { readBody, reply } from './replies.js';
 import type { App, Site } from './site.js';
-
-const LINK_SECONDS = 300;
-
-/** A path that signs its first visitor in as the project's owner, who is whoever can read the key. */
-export async function ownerLink(sessionKeys: Keys, name: string, next: string): Promise<string> {
-  const code = await issuePass(sessionKeys, 'link', { name }, LINK_SECONDS);
-  return `/auth/link?${new URLSearchParams({ code, next }).toString()}`;
-}
 
 export function addSignIn(app: App, site: Site, credentials: Credentials): void {
   const { config } = site.services;
@@ -34,6 +27,9 @@ export function addSignIn(app: App, site: Site, credentials: Credentials): void 
       await credentials.signIn(c, { via: 'owner', name: link.name } satisfies Session);
     return c.redirect(localPath(c.req.query('next')), 303);
   });
+
+  addOidc(app, site, credentials);
+  addCommandLine(app, site, credentials);
 
   app.post('/auth/logout', async (c) => {
     await credentials.signOut(c);

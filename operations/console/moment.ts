@@ -6,7 +6,7 @@ import type { RunEvent } from '../../src/contract/record.js';
 import type { RunStatus, TaskRecord } from '../../src/contract/status.js';
 import type { Stored } from '../../src/contract/stored.js';
 import { writeJson } from '../../src/plan/json-text.js';
-import { type Context, findRun } from '../operation.js';
+import type { Context } from '../operation.js';
 
 /** A value for the browser: JSON text with every digit, or only its size if it is too large to show. */
 export type Value = { json: string } | { bytes: number };
@@ -44,7 +44,7 @@ export class Moment {
   }
 
   static async of(id: string, context: Context): Promise<Moment> {
-    const run = await findRun(context, id);
+    const run = (await context.client()).run(id);
     return new Moment(run, await run.describe(), context);
   }
 

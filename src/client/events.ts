@@ -21,7 +21,8 @@ export async function* readEvents(
 ): AsyncGenerator<RunEvent> {
   const { store, services } = run.session;
   const eventOf = eventReader();
-  let cursor = after;
+  // From the start, since a write is shown with approvals that may lie before `after`.
+  let cursor = 0;
   for (let isFirst = true; ; isFirst = false) {
     signal?.throwIfAborted();
     const open = await run.open(cursor).catch((thrown: unknown) => {
@@ -31,7 +32,8 @@ export async function* readEvents(
     const head = open ?? (await run.ended()).record;
     for (const entry of open && open.length <= cursor ? [] : await readEntries(store, head, cursor)) {
       cursor = entry.seq;
-      yield services.redact(eventOf(entry));
+      const event = eventOf(entry);
+      if (cursor > after) yield services.redact(event);
     }
     if (open && cursor < open.length) continue;
     if (!open || !follow) return;

@@ -16,6 +16,8 @@ export interface ListOptions {
   waiting?: boolean;
   /** Default 50. */
   limit?: number;
+  /** How many to pass over first. */
+  offset?: number;
 }
 
 export function runsOnQueue({ taskQueue }: Session): string {
@@ -23,10 +25,12 @@ export function runsOnQueue({ taskQueue }: Session): string {
 }
 
 /** Newest first. Requests that only published a plan are left out. */
-export async function listRuns(session: Session, { waiting = false, limit = 50 }: ListOptions): Promise<RunSummary[]> {
+export async function listRuns(session: Session, options: ListOptions): Promise<RunSummary[]> {
+  const { waiting = false, limit = 50, offset = 0 } = options;
   await session.revive();
   const ours = runsOnQueue(session);
-  const find = (filter: string): Promise<RunSummary[]> => search(session, `${ours} AND ${filter}`, waiting, limit);
+  const find = (filter: string): Promise<RunSummary[]> =>
+    search(session, `${ours} AND ${filter}`, waiting, offset + limit);
   const running = 'ExecutionStatus = "Running"';
   const open = find(waiting ? `${running} AND PlanwrightWaiting > 0` : running).catch((thrown: unknown) => {
     // On a server where the attribute is not registered, the memo tells the same more slowly.
@@ -35,16 +39,23 @@ export async function listRuns(session: Session, { waiting = false, limit = 50 }
   });
   // Asked for apart, because the server lists every open run before any closed one, however old.
   const closed = waiting ? [] : find('ExecutionStatus != "Running" AND ExecutionStatus != "ContinuedAsNew"');
-  const runs = (await Promise.all([open, closed])).flat().toSorted((a, b) => b.startedAt.localeCompare(a.startedAt));
-  // A retried run has several executions under one id.
+  return newestFirst((await Promise.all([open, closed])).flat()).slice(offset, offset + limit);
+}
+
+/** A retried run has several executions under one id. */
+function newestFirst(executions: RunSummary[]): RunSummary[] {
   const latest = new Map<string, RunSummary>();
-  for (const run of runs) if (!latest.has(run.id)) latest.set(run.id, run);
-  return [...latest.values()].slice(0, limit);
+  for (const run of executions.toSorted((a, b) => b.startedAt.localeCompare(a.startedAt)))
+    if (!latest.has(run.id)) latest.set(run.id, run);
+  return [...latest.values()];
 }
 
 async function search(session: Session, query: string, waiting: boolean, limit: number): Promise<RunSummary[]> {
   const found: RunSummary[] = [];
+  let oldestWanted: string | undefined;
   for await (const info of session.temporal.workflow.list({ query, pageSize: 100 })) {
+    // Closed runs come in the order in which they ended, and none that ended before this began after it.
+    if (oldestWanted !== undefined && (info.closeTime ?? info.startTime).toISOString() < oldestWanted) break;
     const memo = memoOf(info);
     if (info.memo?.['planOnly'] || wasRefused(info) || (waiting && memo.waiting === 0)) continue;
     found.push({
@@ -53,8 +64,7 @@ async function search(session: Session, query: string, waiting: boolean, limit: 
       startedAt: info.startTime.toISOString(),
       endedAt: info.closeTime?.toISOString(),
     });
-    // Closed runs come in the order in which they ended, so a few more are read than are shown.
-    if (found.length >= limit + 20) break;
+    if (found.length >= limit && found.length % 20 === 0) oldestWanted = newestFirst(found)[limit - 1]?.startedAt;
   }
   return found;
 }

@@ -1,8 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { QueryRejectedError, type WorkflowExecutionDescription, type WorkflowHandle } from '@temporalio/client';
 import type { Catalog } from '../engine/catalog.js';
-import type { Code } from '../plan/codes.js';
-import { hasErrors } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
 import type { Json, JsonObject } from '../plan/json.js';
 import type { Plan } from '../plan/schema.js';
@@ -12,22 +10,16 @@ import type { Actor } from '../contract/identity.js';
 import type { GateAnswer, Message, ReplanMessage, Resolution, Signals } from '../contract/messages.js';
 import type { Queries, Questions } from '../run/protocol.js';
 import type { RunEvent } from '../contract/record.js';
-import { type AnswerReceipt, ENDED_STATES, needsPerson, type RunStatus, type TaskRecord } from '../contract/status.js';
+import type { AnswerReceipt, RunStatus, TaskRecord } from '../contract/status.js';
 import { load, type Stored } from '../contract/stored.js';
 import { endingOf, isOpen, outlineOf, unlessGone } from './ended.js';
 import { readEvents, type Recorder } from './events.js';
+import { failureOf, settled, type WaitOptions } from './outcome.js';
 import { type RetryOptions, retryRun } from './retry.js';
 import type { Session } from './session.js';
 import { signed } from './signing.js';
 import { checkSize, exactly, verdictOn } from './verdicts.js';
 import { watch } from './watch.js';
-
-export interface WaitOptions {
-  /** Go on until the run has ended, however long it waits for people. */
-  throughGates?: boolean;
-  /** Stops the waiting, not the run. */
-  signal?: AbortSignal;
-}
 
 /** A task's record, with its values read from the store. */
 export interface TaskDetails extends Omit<TaskRecord, 'inputs' | 'output' | 'memo'> {
@@ -79,11 +71,8 @@ export class Run {
   }
 
   /** Gives the status when the run has ended, or when nothing more can happen without a person. */
-  async wait({ throughGates = false, signal }: WaitOptions = {}): Promise<RunStatus> {
-    for await (const status of this.watch(signal)) {
-      if (ENDED_STATES.has(status.state) || (!throughGates && needsPerson(status))) return status;
-    }
-    return this.status();
+  wait(options: WaitOptions = {}): Promise<RunStatus> {
+    return settled(this, options);
   }
 
   /** Waits for the end and gives the plan's outputs. Throws if the run did not succeed. */
@@ -285,12 +274,4 @@ export class Run {
     };
     return verdictOn({ answerId, taskId }, judge);
   }
-}
-
-export function failureOf({ id, state, error, diagnostics }: RunStatus): PlanwrightError {
-  const errors = hasErrors(diagnostics) ? diagnostics : undefined;
-  return new PlanwrightError(error?.code ?? (state as Code), error?.message ?? `Run ${id} was ${state}.`, {
-    hint: error?.hint ?? `See \`planwright status ${id}\`.`,
-    diagnostics: errors,
-  });
 }

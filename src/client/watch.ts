@@ -5,8 +5,8 @@ import { GRPC, grpcCode } from './answered.js';
 
 export interface Watched {
   status(): Promise<RunStatus>;
-  /** Resolves when Temporal has closed the run. */
-  ending(signal: AbortSignal): Promise<RunStatus>;
+  /** Resolves when Temporal has closed the run. Without it, the status alone tells of the end. */
+  ending?(signal: AbortSignal): Promise<RunStatus>;
   onNotice(news: string): void;
 }
 
@@ -41,9 +41,9 @@ export async function* watch(run: Watched, given?: AbortSignal): AsyncGenerator<
       });
       if (status) {
         // A run knows its end a moment before Temporal does, and until then it cannot be retried.
-        if (ENDED_STATES.has(status.state)) return yield await run.ending(over.signal);
+        if (ENDED_STATES.has(status.state)) return yield (await run.ending?.(over.signal)) ?? status;
         // The server tells of the end at once, which spares a short run most of a pause.
-        if (seen === undefined) run.ending(over.signal).then(onEnd, () => {});
+        if (seen === undefined) run.ending?.(over.signal).then(onEnd, () => {});
         const text = JSON.stringify({ ...status, seconds: undefined });
         if (text !== seen) yield status;
         [seen, trouble] = [text, undefined];

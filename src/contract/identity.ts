@@ -14,6 +14,8 @@ export interface Actor {
 /** Someone who has shown a credential. */
 export interface Principal extends Required<Actor> {
   role: Role;
+  /** Signed in by `planwright open`, and so able to read the project's signing key. */
+  owner?: boolean;
 }
 
 export function hasRole(held: Role, needed: Role): boolean {

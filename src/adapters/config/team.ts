@@ -5,6 +5,8 @@ import { GROUP_PREFIX } from '../../plan/groups.js';
 import { duration } from '../../plan/units.js';
 import { variable } from './variables.js';
 
+const LOOPBACK = /^http:\/\/(localhost|127(\.\d+){3}|\[::1\])(:\d+)?(\/|$)/;
+
 const role = z.enum(ROLES);
 const names = z.array(z.string());
 const count = z.number().int().positive();
@@ -19,7 +21,7 @@ const token = z.strictObject({
 });
 
 const oidc = z.strictObject({
-  issuer: webUrl,
+  issuer: webUrl.refine((url) => !url.startsWith('http:') || LOOPBACK.test(url), 'expected https, except on loopback'),
   clientId: z.string(),
   clientSecretEnv: variable.optional().describe('Left out for a public client.'),
   roles: z.record(z.string(), role).optional().describe('The role of each group. `*` is anyone who can sign in.'),

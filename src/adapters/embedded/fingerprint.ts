@@ -10,7 +10,7 @@ export interface Fingerprint {
 }
 
 const WORKER_VARIABLES =
-  /^(PLANWRIGHT_(?!WORKER_TIMEOUT|IDLE_TIMEOUT|TEMPORAL_|DEBUG)|OTEL_|AWS_)|_API_KEY$|_AUTH_TOKEN$|_BASE_URL$|^(HTTPS?|NO)_PROXY$|^(https?|no)_proxy$/;
+  /^(PLANWRIGHT_(?!WORKER_TIMEOUT|IDLE_TIMEOUT|TEMPORAL_|DEBUG|SERVER$|TOKEN$)|OTEL_|AWS_)|_API_KEY$|_AUTH_TOKEN$|_BASE_URL$|^(HTTPS?|NO)_PROXY$|^(https?|no)_proxy$/;
 
 /** Covers the files, the variables that they mention, and those that a worker reads by itself. */
 export function fingerprintOf(files: string[], env: NodeJS.ProcessEnv): Fingerprint {

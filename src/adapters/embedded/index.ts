@@ -80,7 +80,9 @@ export async function stopAll(state: State, save?: () => Promise<void>): Promise
   state.stopped = true;
   await save?.();
   const workers = [state.worker, ...state.retired];
-  const wasRunning = [state.server, ...workers].some(isRunning);
+  const wasRunning = [state.server, state.api, ...workers].some(isRunning);
+  // It has no state to save, and on its way out would wait for the lock that is held here.
+  await stop(state.api, 0);
   if (state.keeper?.pid !== process.pid) await stop(state.keeper, 0);
   // Workers go first: they need the server to record how their tasks ended.
   await Promise.all(workers.map((worker) => stop(worker, isRunning(state.server) ? WORKER_STOP_MS : 1000)));

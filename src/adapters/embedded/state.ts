@@ -18,6 +18,9 @@ export interface State {
   uiPort?: number;
   keeper?: ProcessId;
   worker?: ProcessId & { port: number; taskQueue: string; fingerprint: Fingerprint };
+  /** The API and the console: the one that `open` started, and the latest `serve`. */
+  api?: ProcessId & { url: string; fingerprint: Fingerprint };
+  apiInForeground?: ProcessId & { url: string };
   /** Background workers that were replaced and are finishing their tasks. */
   retired: ProcessId[];
   /** Connected programs, which keep the server up. One with a task queue is a worker of the user's own. */
