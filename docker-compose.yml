@@ -1,4 +1,4 @@
-# Temporal on PostgreSQL, its Web UI and a Planwright worker. See docs/deploying.md.
+# Temporal on PostgreSQL, its Web UI, a Planwright worker, and the API with the console. See docs/deploying.md.
 name: planwright
 
 x-postgres-password: &postgres-password ${POSTGRES_PASSWORD:-temporal}
@@ -96,10 +96,12 @@ services:
     stop_grace_period: 30s
     depends_on:
       namespace: { condition: service_completed_successfully }
-    environment:
+    environment: &planwright-environment
       TEMPORAL_ADDRESS: temporal:7233
       PLANWRIGHT_UI_URL: http://127.0.0.1:8233
       # With no value here, each is passed on from your shell if it is set there.
+      PLANWRIGHT_SIGNING_KEY:
+      PLANWRIGHT_ENCRYPTION_KEY:
       PLANWRIGHT_MODEL:
       ANTHROPIC_API_KEY:
       OPENAI_API_KEY:
@@ -111,6 +113,27 @@ services:
       - ${PLANWRIGHT_PROJECT:-.}:/workspace
     healthcheck:
       test: [CMD, node, -e, "fetch('http://127.0.0.1:8080/readyz').then((reply) => process.exit(reply.ok ? 0 : 1))"]
+      interval: 10s
+      start_period: 30s
+
+  server:
+    build: .
+    command: [serve, --host, 0.0.0.0, --port, '8470']
+    restart: unless-stopped
+    init: true
+    depends_on:
+      namespace: { condition: service_completed_successfully }
+    environment: *planwright-environment
+    # The variables that `server` and `triggers` name in the configuration.
+    env_file:
+      - { path: '${PLANWRIGHT_PROJECT:-.}/.env.server', required: false }
+    ports:
+      - 127.0.0.1:8470:8470
+    volumes:
+      - store:/data
+      - ${PLANWRIGHT_PROJECT:-.}:/workspace:ro
+    healthcheck:
+      test: [CMD, node, -e, "fetch('http://127.0.0.1:8470/healthz').then((reply) => process.exit(reply.ok ? 0 : 1))"]
       interval: 10s
       start_period: 30s
 
