@@ -47,7 +47,9 @@ async function localServer(services: Services, configFile: string | undefined): 
     });
     await untilLogged(id, log, READY, 'The console');
     const [, url = ''] = READY.exec(readFileSync(log, 'utf8')) ?? [];
-    await withState(services, (state) => void (state.api = { ...id, url, fingerprint }));
+    await withState(services, (state) => {
+      state.api = { ...id, url, fingerprint };
+    });
     return url;
   });
 }

@@ -36,7 +36,9 @@ export async function serve(options: ServeOptions): Promise<void> {
   if (!background && !process.env['TEMPORAL_ADDRESS']?.trim()) {
     const url = server.url.replace(/\/\/(0\.0\.0\.0|\[::\])/, '//localhost');
     const project = { workspace: process.cwd(), env: process.env };
-    await withState(project, (state) => void (state.apiInForeground = { ...identify(process.pid), url }));
+    await withState(project, (state) => {
+      state.apiInForeground = { ...identify(process.pid), url };
+    });
   }
   print(options, { url: server.url, pid: process.pid }, () => `Serving at ${server.url}`);
   await Promise.race(background ? [...signals, untilIdle(server)] : signals);

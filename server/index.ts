@@ -37,7 +37,6 @@ export async function startServer(options: ServerOptions): Promise<Server> {
   setMaxListeners(0, closing.signal);
   const server = createServer({ keepAliveTimeout: KEEP_ALIVE_MS });
   let usedAt = Date.now();
-  server.on('request', () => void (usedAt = Date.now()));
   try {
     const { services } = client.session;
     const site = {
@@ -50,7 +49,10 @@ export async function startServer(options: ServerOptions): Promise<Server> {
     const listener = getRequestListener(createApp(site, { host, consoleFolder }).fetch, {
       overrideGlobalObjects: false,
     });
-    server.on('request', (request, response) => void listener(request, response));
+    server.on('request', (request, response) => {
+      usedAt = Date.now();
+      void listener(request, response);
+    });
     await client.session.wantWorker();
     await once(server.listen(port, host), 'listening').catch((cause: unknown) => {
       throw new PlanwrightError('usage', `Cannot listen on ${host}, port ${port}: ${reasonOf(cause)}.`, {

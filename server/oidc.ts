@@ -78,7 +78,10 @@ export function addOidc(app: App, site: Site, credentials: Credentials): void {
   const callbackOf = (c: Call): URL => new URL('/auth/callback', config.server?.url ?? originOf(c, config));
   // Asked for when first needed, so that tokens work while the provider is down.
   let known: oidc.Configuration | undefined;
-  const provider = async (): Promise<oidc.Configuration> => (known ??= await discover(site, settings));
+  const provider = async (): Promise<oidc.Configuration> => {
+    known ??= await discover(site, settings);
+    return known;
+  };
 
   const step = (path: string, whereNext: (c: Call) => Promise<string>): void =>
     void app.get(path, async (c) => {
