@@ -20,7 +20,7 @@ export class Lease {
   #isDirect = false;
 
   /** Aborted when the work must stop. */
-  readonly signal = this.#ending.signal;
+  readonly signal: AbortSignal = this.#ending.signal;
   /** It must stop because the run asked for that, and not because the worker is stopping or is cut off. */
   isCancelled = false;
   /** `confirm` has let a write begin. */
