@@ -1,7 +1,7 @@
-import { type Account, performWork } from '../src/interview/io/work.js';
-import { openRepository } from '../src/interview/io/repository.js';
+import { performWork } from '../src/interview/io/work.js';
 import type { Interview, WorkResult } from '../src/interview/state.js';
-import { type Activity, activityOf, errorOf, faultOf, type Runtime } from './runtime.js';
+import { openSources } from '../src/research/io/sources.js';
+import { type Activity, activityOf, errorOf, faultOf, openMeter, type Runtime } from './runtime.js';
 
 interface WorkInput {
   state: Interview;
@@ -15,11 +15,17 @@ export interface InterviewActivities {
 /** A failure is returned, not thrown, so that what was spent on the way to it is counted. */
 async function interviewWork(activity: Activity, { state, allowanceUsd }: WorkInput): Promise<WorkResult> {
   const { services, signal } = activity;
-  const account: Account = { allowanceUsd, spentUsd: 0 };
+  const account = await openMeter(activity, signal, { allowanceUsd });
   try {
     const catalog = await services.catalog({ tasks: [] });
-    const repository = openRepository(services, signal);
-    const result = await performWork({ ...activity, state: services.redact(state), catalog, repository, account });
+    const sources = openSources({ services, catalog, signal });
+    const result = await performWork({
+      ...activity,
+      state: services.redact(state),
+      catalog,
+      sources,
+      models: account.models,
+    });
     return { ...services.redact(result), spentUsd: account.spentUsd };
   } catch (thrown) {
     const { code, message, hint = '' } = errorOf(thrown, services);

@@ -112,8 +112,8 @@ async function conclude(held: Interview, status: InterviewStatus, options: Optio
     ...(status.spentUsd > 0 ? [`The interview cost ${usd(status.spentUsd)}.`] : []),
     ...(out === undefined ? [] : [`Copied the files to ${oneLine(out)}.`]),
     context
-      ? `Saved the decisions in ${nearby(context)}.`
-      : `Keep the decisions for \`phase plan\`: planwright interview --resume ${shellWord(held.id)} --save-context`,
+      ? `Saved what was agreed in ${nearby(context)}, for \`roadmap\` and \`phase plan\`.`
+      : `Keep what was agreed for \`roadmap\` and \`phase plan\`: planwright interview --resume ${shellWord(held.id)} --save-context`,
     `Run the todos: planwright run ${nearby(outcome.files.runnable)}`,
   ];
 }

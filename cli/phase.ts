@@ -8,7 +8,6 @@ const FLAGS = {
   dir: '--dir <folder>',
   id: '--id <id>',
   dialect: '--dialect <name>',
-  planner: '--planner <agent>',
   discovery: '--discovery <level>',
   research: '--research <file>',
   report: '--report <file>',

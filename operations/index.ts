@@ -6,7 +6,7 @@ import { list, result, show, status } from './inspect.js';
 import { call, type Context } from './operation.js';
 import { PHASE_RUNS, phaseCheck } from './phases.js';
 import { audit, inbox, watch } from './record.js';
-import { interviewAnswer, interviewStart, route } from './sources.js';
+import { interviewAnswer, interviewSave, interviewStart, route } from './sources.js';
 import { plan, retry, run } from './start.js';
 import { approve, budget, cancel, pause, reject, replan, resolve, resume } from './steer.js';
 import { plans, triggers, triggersApply, triggersFire } from './triggers.js';
@@ -46,6 +46,7 @@ export const OPERATIONS = {
   route,
   interview_start: interviewStart,
   interview_answer: interviewAnswer,
+  interview_save: interviewSave,
 };
 
 export type OperationName = keyof typeof OPERATIONS;

@@ -13,11 +13,11 @@ export interface StartedPhase {
   phase?: string;
 }
 
-const { dialect, planner, goal, discovery, research, mechanical } = phaseOptions.shape;
+const { dialect, goal, discovery, research, mechanical } = phaseOptions.shape;
 const { agent, setup, maxParallel, timeout, confirm, force } = phaseOptions.shape;
 const phase = z.string().optional().describe("The phase's number or folder (default: the first open one).");
 const budgetUsd = dollars.optional().describe('The most that may be spent.');
-const planning = { budgetUsd, dialect, planner };
+const planning = { budgetUsd, dialect };
 
 const common = {
   dir: z.string().optional().describe('The planning folder (default: .planning).'),

@@ -1,5 +1,6 @@
 // The other ways to a plan: routing and the interview.
 import { z } from 'zod';
+import { PLANNING_DIR } from '../src/phases/options.js';
 import { hasErrors } from '../src/plan/diagnostics.js';
 import { operation } from './operation.js';
 
@@ -38,6 +39,22 @@ export const interviewStart = operation({
   async handle({ id, ...request }, context) {
     const client = await context.client();
     return (await client.startInterview(request, { id })).turn();
+  },
+});
+
+export const interviewSave = operation({
+  description: 'Add what a finished interview settled to a CONTEXT file. `roadmap` and `phase_plan` work from it.',
+  // It writes on the machine that it runs on.
+  role: 'admin',
+  input: z.strictObject({
+    id: z.string(),
+    dir: z.string().optional().describe('The planning folder (default: .planning).'),
+    phase: z.string().optional().describe("Use this phase's CONTEXT file, and not the project's."),
+  }),
+  async handle({ id, dir = PLANNING_DIR, phase }, context) {
+    const { resolveInside } = await import('../src/adapters/workspace.js');
+    const folder = await resolveInside(await context.services(), dir, 'write');
+    return { file: await (await context.client()).interview(id).saveContext(folder, { phase }) };
   },
 });
 

@@ -52,6 +52,8 @@ export interface ModelInfo extends Placement {
   /** The highest rates of the coming day, for a model whose price changes by the hour or the date. */
   peakPrice?: Price;
   contextWindow?: number;
+  /** The coding agent that answers in place of a model, and reads the project by itself. */
+  agent?: string;
   /** It is known to reason when no effort is set. */
   reasons?: boolean;
   effort?: Effort;

@@ -1,6 +1,6 @@
 import { PlanwrightError } from '../plan/failure.js';
 import { sha256 } from '../plan/hash.js';
-import { canonical } from '../plan/json.js';
+import { canonical, type Json } from '../plan/json.js';
 import { requestCeiling } from './cost.js';
 import { BilledFailure, type Model, type ModelReply, type ModelRequest, type Models } from './model.js';
 import { reasoningRoom, unforeseenRoom } from './reasoning.js';
@@ -77,10 +77,17 @@ export function meter(models: Models, allowanceUsd: number, earlier: Replies = {
     return { ...second, costUsd: reply.costUsd + second.costUsd };
   }
 
+  async function once<T extends Json>(key: string, costUsd: number, lookUp: () => Promise<T>): Promise<T> {
+    const info = { name: key, id: key, price: { input: 0, output: 0, perRequest: costUsd } };
+    const reply = { toolCalls: [], truncated: false, usage: { inputTokens: 0, outputTokens: 0 }, costUsd };
+    const source: Model = { info, generate: async () => ({ ...reply, text: JSON.stringify(await lookUp()) }) };
+    return JSON.parse((await generate(source, { messages: [], maxTokens: 0 })).text) as T;
+  }
+
   const state: Meter = {
     models(name) {
       const model = models(name);
-      return { info: model.info, generate: (request) => generateWithRoom(model, request) };
+      return { info: model.info, generate: (request) => generateWithRoom(model, request), once };
     },
     spentUsd: 0,
     replies: { ...earlier },

@@ -15,6 +15,8 @@ export interface ModelRequest {
   schema?: JsonObject;
   tools?: Pick<ToolInfo, 'name' | 'description' | 'inputSchema'>[];
   temperature?: number;
+  /** For a coding agent: the project that it reads. Default: the workspace. */
+  folder?: string;
 }
 
 export interface ModelReply {
@@ -39,6 +41,11 @@ export interface Model {
    * `PlanwrightError` whose `effect` is `none` if nothing was billed.
    */
   generate(request: ModelRequest): Promise<ModelReply>;
+  /**
+   * On a metered model: pays for a look-up, and keeps its result with the replies. Work that is begun again then sees
+   * the same result, and so gets its later replies back for nothing.
+   */
+  once?<T extends Json>(key: string, costUsd: number, lookUp: () => Promise<T>): Promise<T>;
 }
 
 export class BilledFailure extends PlanwrightError {

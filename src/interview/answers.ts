@@ -17,6 +17,7 @@ import {
 } from './machine.js';
 import { INTERVIEW_LIMITS, type InterviewReceipt, type Question } from './messages.js';
 import { asksForQuickPath, isNo, isVague, isYes, parseChoice, parseCommand, splitAnswers } from './replies.js';
+import { unfenced } from './sections.js';
 import { type Clarified, type DraftStep, type Interview, listRisks, type Open, usesModel } from './state.js';
 import { EFFORT, isDraftStep, MAX_ROUNDS, ORDER, stepsToTake } from './steps.js';
 import { CHANGE, openQuestions } from './turns.js';
@@ -185,8 +186,22 @@ function answerTrouble(state: Interview, { work }: OpenAs<'trouble'>, choice: nu
   );
 }
 
+/** Only a script that has been shown is run: words that were meant as an answer must not reach a shell. */
+function answerTrial(state: Interview, open: OpenAs<'trial'>, text: string): Refusal {
+  const { assumption, script, before } = open;
+  const choice = parseChoice(text, openQuestions(state)[0]!);
+  if (isNo(text) || choice === 1) return ask(state, before);
+  if (choice !== 0 || script === undefined)
+    return isYes(text) ? 'Write the script, or say "no".' : ask(state, { ...open, script: unfenced(text) });
+  state.open = before;
+  order(state, { kind: 'runTrial', assumption, script });
+}
+
 function apply(state: Interview, open: Open, text: string): Refusal {
   const command = parseCommand(text);
+  if (open.kind === 'trial' && !command) return answerTrial(state, open, text);
+  // A command leaves a trial, and applies to the question that was open before it.
+  if (open.kind === 'trial') state.open = open.before;
   if (command) return obey(state, command.name, command.rest);
   if (state.project && !state.quick && asksForQuickPath(text)) {
     if (text.split(/\s+/).length > 9) remark(state, text);

@@ -4,7 +4,7 @@ import { usd } from '../text/format.js';
 import { formFields } from './forms.js';
 import { ask, enter, order } from './machine.js';
 import { COMMANDS } from './replies.js';
-import { type Interview, type StepId } from './state.js';
+import { type Interview, listRisks, type StepId, usesModel } from './state.js';
 import { isDraftStep, ORDER, STEPS, stepsToTake } from './steps.js';
 
 /** Why the answer could not be used. Nothing, when it has been. */
@@ -14,6 +14,7 @@ const HELP = [
   '- `/back` returns to the question before, and `/back criteria` or `/back 4` to that phase',
   '- `/park IDEA` keeps an idea for later, out of this plan',
   '- `/scout QUESTION` asks about this code, and `/research QUESTION` about the world',
+  '- `/try ASSUMPTION` tests it with a throwaway script, which you see first; at the premortem, `/try 2` names one',
   '- `/quick` skips to the criteria and the todos',
   '- `/budget USD` sets the most that the interview may spend',
 ].join('\n');
@@ -83,6 +84,17 @@ function setBudget(state: Interview, amount: string): Refusal {
   return state.open?.kind === 'trouble' ? order(state, state.open.work) : ask(state, state.open!);
 }
 
+function tryOut(state: Interview, said: string): Refusal {
+  const { project, open, step } = state;
+  if (!project?.trials) return 'This interview was begun by an earlier release, which had no /try.';
+  if (project.trials.refusal) return project.trials.refusal;
+  const assumption = /^\d+$/.test(said) && step === 'premortem' ? listRisks(state)[Number(said) - 1]?.risk : said;
+  if (!assumption) return 'Say what to try, as in /try node:sqlite can open a database in memory.';
+  return usesModel(state)
+    ? order(state, { kind: 'writeTrial', assumption })
+    : ask(state, { kind: 'trial', assumption, before: open! });
+}
+
 export function obey(state: Interview, name: string, rest: string): Refusal {
   if (!state.project && name !== 'help') return 'The interview has not begun. Choose to try again.';
   switch (name) {
@@ -92,6 +104,8 @@ export function obey(state: Interview, name: string, rest: string): Refusal {
       return takeQuickPath(state);
     case 'budget':
       return setBudget(state, rest);
+    case 'try':
+      return tryOut(state, rest);
     case 'help':
       return HELP;
     case 'park':

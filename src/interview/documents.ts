@@ -1,10 +1,10 @@
-// What an interview leaves behind: plan.md, the todos, a plan to run, and the decisions for a CONTEXT file.
+// What an interview leaves behind: plan.md, the todos and a plan to run.
 import { literal } from '../plan/expressions/index.js';
 import { sha256 } from '../plan/hash.js';
 import type { Plan, Task } from '../plan/schema.js';
 import { oneLine, plain } from '../text/format.js';
+import { contextEntries, effortLine } from './agreements.js';
 import { suggestName } from './forms.js';
-import type { InterviewResult } from './messages.js';
 import {
   agreedEffort,
   blocks,
@@ -12,6 +12,7 @@ import {
   chosenApproach,
   criteriaList,
   decidingRemarks,
+  fenced,
   keyDecisions,
   numbered,
   planPath,
@@ -19,7 +20,7 @@ import {
   sentence,
   settledQuestions,
 } from './sections.js';
-import { type Interview, listRisks, numberedCriteria, splitIntoPhases, type Todo } from './state.js';
+import { type Interview, numberedCriteria, splitIntoPhases, type Todo } from './state.js';
 
 const planTitle = ({ drafts, request }: Interview): string => oneLine(drafts.intent?.name || suggestName(request));
 
@@ -89,38 +90,22 @@ export function planMarkdown(state: Interview): string {
   return `${document}\n`;
 }
 
-function fenced(code: string): string {
-  const bare = plain(code)
-    .trim()
-    .replace(/^```\w*\n(.*)\n```$/s, '$1');
-  const longest = (bare.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
-  const fence = '`'.repeat(longest + 1);
-  return `${fence}\n${bare}\n${fence}`;
-}
-
 /** A worker reads this and nothing else, so it repeats what was decided. */
 function todoBody(todo: Todo, state: Interview): string {
   const criteria = numberedCriteria(state);
-  const { level, tests, docs } = agreedEffort(state);
-  const { architecture, edges, plan } = state.drafts;
+  const { plan } = state.drafts;
+  const agreed = contextEntries(state);
   const fileRole = (path: string): string =>
     state.drafts.components?.parts.find(({ file }) => file === path)?.role ?? 'create or change';
-  const constraints = [
+  const constraints = new Set([
     ...todo.constraints,
-    ...keyDecisions(state),
-    ...(architecture ? [`Architecture: ${architecture.text}`] : []),
-    ...(edges?.cases ?? []).map(({ situation, behaviour }) => `Edge case: ${situation}: ${behaviour}`),
-    ...settledQuestions(state),
-    ...decidingRemarks(state).map((text) => `The user said: "${text}"`),
-    ...listRisks(state).flatMap(({ risk, mitigation, mitigated }) =>
-      mitigated ? `Against the risk "${risk}": ${mitigation}` : [],
-    ),
-    `Effort: ${level}; tests: ${tests}; docs: ${docs}`,
-  ];
+    ...[...agreed.decisions, ...agreed.discretion, ...agreed.constraints].map(({ text }) => text),
+    effortLine(state),
+  ]);
   const forbidden = [
     ...todo.antiPatterns.map((text) => `Do NOT ${text.replace(/^(?:do not|don['’]t|never) /i, '')}`),
     ...criteria.filter(({ group }) => group === 'anti').map(({ id, text }) => `Do NOT break ${id}: ${text}`),
-    ...[...outOfScope(state), ...state.parked].map((text) => `Do NOT take on: ${text}`),
+    ...agreed.deferred.map(({ text }) => `Do NOT take on: ${text}`),
   ];
   const accepted = criteria.filter(({ id }) => todo.criteria.includes(id)).map(({ id, text }) => `[ ] ${id}: ${text}`);
   return blocks(
@@ -198,20 +183,4 @@ export function runnablePlan(state: Interview): Plan {
     add({ taskId: `todo-${index + 1}`, name: title, description: `TODO-${id}`, ...doing(todo, state), files });
   }
   return { goal: planTitle(state), tasks };
-}
-
-export function contextEntries(state: Interview): InterviewResult['context'] {
-  const items = (texts: string[]): { text: string }[] => [...new Set(texts.map(oneLine))].map((text) => ({ text }));
-  const answered = state.clarified.flatMap(({ question, answer }) =>
-    answer === undefined || /^(?:none|nothing)\.?$/i.test(answer) ? [] : `${question} ${answer}`,
-  );
-  const assumed = state.clarified.flatMap(({ question, answer, assumption }) =>
-    answer === undefined ? `${question} Assumed: ${assumption}` : [],
-  );
-  return {
-    decisions: items([...keyDecisions(state), ...answered, ...decidingRemarks(state)]),
-    deferred: items([...state.parked, ...(state.drafts.intent?.excluded ?? [])]),
-    discretion: items(assumed),
-    constraints: items(state.drafts.criteria?.anti ?? []),
-  };
 }

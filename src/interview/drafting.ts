@@ -5,16 +5,16 @@ import { askFor } from '../engine/structured/index.js';
 import { PlanwrightError } from '../plan/failure.js';
 import type { ChatMessage } from '../plan/chat.js';
 import { checkDraft } from './checks.js';
-import { agreedEffort, blocks, bullets, chosenApproach, risksSettled, settledQuestions } from './sections.js';
+import { agreedEffort, blocks, bullets, chosenApproach, risksSettled, settledQuestions, unfenced } from './sections.js';
 import {
   type Drafts,
   type DraftStep,
-  type Finding,
   type Interview,
   numberedCriteria,
   type Query,
   type StepId,
   type Todo,
+  type Trial,
 } from './state.js';
 import { MAX_QUERIES, ORDER } from './steps.js';
 
@@ -251,11 +251,26 @@ export async function draftQueries(model: Model, state: Interview): Promise<Quer
   return questions.map((query) => ({ ...query, assumption: query.options[0]! }));
 }
 
+const TRIAL = `script: a short POSIX shell script that tests the assumption and exits with 0 only if it holds. It runs once, at the root of a
+throwaway copy of the project. Print what you find. Implement nothing, install only what the test needs, and touch nothing outside that folder.`;
+
+export async function draftTrial(model: Model, state: Interview, assumption: string): Promise<Trial> {
+  const { script } = await obtain(
+    model,
+    blocks(agreedSoFar(state), `# Assumption\n${assumption}`, `# Task\n${TRIAL}`),
+    z.object({ script: text.min(1) }),
+    () => [],
+  );
+  return { assumption, script: unfenced(script) };
+}
+
 const PREFERENCE =
   /\b(?:(?:do|would|does) (?:you|we|i|the user) (?:want|like|prefer|need|care)|prefer(?:s|ence|ences)?|(?:should|shall) (?:we|i)|user(?:['’]s)? (?:wants?|wish(?:es)?))\b/i;
 
+export type Fact = z.output<typeof FACTS.schema>['facts'][number];
+
 /** A question of taste is the user's to answer, whatever the model thinks. */
-export async function factsNeeded(model: Model, state: Interview): Promise<Omit<Finding, 'answer'>[]> {
+export async function factsNeeded(model: Model, state: Interview): Promise<Fact[]> {
   const next =
     { clarify: 'asking the user about requirements', approaches: 'comparing approaches' }[state.step as string] ??
     'designing the architecture';

@@ -1,5 +1,6 @@
 // The questionnaire: how a user supplies each part of a draft when no model does.
 import { clip } from '../plan/json.js';
+import { REFERENCE } from '../text/reference.js';
 import type { Drafts, DraftStep, Interview, Todo } from './state.js';
 
 export interface Field {
@@ -57,9 +58,6 @@ const rows = (label: string, question: string, columns: string[]): Field => ({
   show: (items: Record<string, string>[]) =>
     items.map((item) => columns.map((column) => item[column]).join(' | ')).join('\n'),
 });
-
-/** The path and lines at the start of a text such as "src/a.ts:10-20, the retry loop". */
-export const REFERENCE = /^`?([^\s`:]+):(\d+)(?:-(\d+))?(?![\w(])/;
 
 function parseTodo(line: string): Todo {
   const [what = '', files = '', criteria = '', code = ''] = splitCells(line, 4);

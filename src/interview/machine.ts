@@ -78,8 +78,11 @@ export function begin(id: string, request: InterviewRequest, startedAt: string):
 }
 
 export function isPaid({ kind }: Work): boolean {
-  return kind === 'consult' || kind === 'draft' || kind === 'lookUp';
+  return kind === 'consult' || kind === 'draft' || kind === 'lookUp' || kind === 'writeTrial';
 }
+
+/** Work that the user asked for on the side, after which the same question is open again. */
+const isAside = ({ kind }: Work): boolean => kind === 'lookUp' || kind === 'writeTrial' || kind === 'runTrial';
 
 /** The most that the next piece of work may spend. */
 export function nextAllowance({ budgetUsd, spentUsd, work }: Interview): number {
@@ -95,7 +98,7 @@ export function ask(state: Interview, open: Open): void {
 
 export function order(state: Interview, work: Interview['work']): void {
   state.work = work;
-  if (work?.kind !== 'lookUp') state.open = undefined;
+  if (!work || !isAside(work)) state.open = undefined;
 }
 
 /** Whatever was drafted after this step rests on something that has changed. */
@@ -170,7 +173,8 @@ function fail(
 ): void {
   const { attempt = 1, delaySeconds: _, wholeBudget, ...plain } = work;
   if (failure.code === 'over-allowance' && !wholeBudget) return order(state, { ...plain, wholeBudget: true });
-  if (failure.retryable && attempt < ATTEMPTS) {
+  // The user agreed to one run of a script.
+  if (failure.retryable && work.kind !== 'runTrial' && attempt < ATTEMPTS) {
     return order(state, {
       ...work,
       attempt: attempt + 1,
@@ -182,8 +186,8 @@ function fail(
     failure.code === 'over-allowance'
       ? `${spent} To raise the budget, answer with /budget and an amount.`
       : failure.message;
-  if (work.kind !== 'lookUp') return ask(state, { kind: 'trouble', message, work: plain });
-  state.news.push(`The ${work.from} could not answer. ${message}`);
+  if (!isAside(work)) return ask(state, { kind: 'trouble', message, work: plain });
+  state.news.push(`The ${work.kind === 'lookUp' ? work.from : 'trial'} could not answer. ${message}`);
   ask(state, state.open!);
 }
 
@@ -217,6 +221,7 @@ export function afterWork(before: Interview, result: WorkResult): Interview {
   }
   for (const finding of result.findings ?? []) {
     state.findings.push(finding);
+    if (finding.settles && finding.from === 'scout') state.news.push('The code answers this, so I do not ask it:');
     state.news.push(`**The ${finding.from}, on "${finding.question}"**\n${finding.answer}`);
   }
   state.news.push(...(result.warnings ?? []));
@@ -239,7 +244,11 @@ export function afterWork(before: Interview, result: WorkResult): Interview {
       takeDraft(state, result);
       break;
     case 'lookUp':
+    case 'runTrial':
       ask(state, state.open!);
+      break;
+    case 'writeTrial':
+      ask(state, { kind: 'trial', ...result.trial!, before: state.open! });
       break;
     case 'verify':
       state.brokenReferences = result.brokenReferences ?? [];

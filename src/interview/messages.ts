@@ -73,7 +73,10 @@ export interface InterviewResult {
   /** The `Documents`, in the store, for a client that cannot see the worker's files. */
   documents: BlobRef;
   /** For a CONTEXT file. */
-  context: Record<'decisions' | 'deferred' | 'discretion' | 'constraints', { text: string }[]>;
+  context: Record<'decisions' | 'deferred' | 'discretion' | 'constraints', { text: string }[]> & {
+    /** Absent from an interview that release 0.1.0 finished. */
+    criteria?: { id: string; text: string }[];
+  };
 }
 
 export interface InterviewStatus extends Turn {

@@ -23,7 +23,7 @@ export function asksForQuickPath(text: string): boolean {
   return match !== null && !NEGATED.test(text.slice(Math.max(0, match.index - 60), match.index));
 }
 
-export const COMMANDS = ['back', 'quick', 'park', 'scout', 'research', 'budget', 'help'] as const;
+export const COMMANDS = ['back', 'quick', 'park', 'scout', 'research', 'try', 'budget', 'help'] as const;
 
 /** A command begins with a slash. "Back" and "go back to the criteria" are understood without one. */
 export function parseCommand(text: string): { name: string; rest: string } | undefined {

@@ -1,5 +1,5 @@
 // Pieces of Markdown that both the conversation and plan.md are made of.
-import { oneLine } from '../text/format.js';
+import { oneLine, plain } from '../text/format.js';
 import { type Interview, listRisks, numberedCriteria } from './state.js';
 
 export const bullets = (items: string[]): string => items.map((item) => `- ${oneLine(item)}`).join('\n');
@@ -7,6 +7,19 @@ export const numbered = (items: string[], from = 1): string =>
   items.map((item, index) => `${index + from}. ${oneLine(item)}`).join('\n');
 export const blocks = (...parts: (string | false | undefined)[]): string => parts.filter(Boolean).join('\n\n');
 export const sentence = (text: string): string => oneLine(text).replace(/(?<![.!?])$/, '.');
+
+/** Code with no fence round it, and no character that a terminal would hide. */
+export const unfenced = (code: string): string =>
+  plain(code)
+    .trim()
+    .replace(/^```\w*\n(.*)\n```$/s, '$1');
+
+export function fenced(code: string): string {
+  const bare = unfenced(code);
+  const longest = (bare.match(/`+/g) ?? []).reduce((most, run) => Math.max(most, run.length), 2);
+  const fence = '`'.repeat(longest + 1);
+  return `${fence}\n${bare}\n${fence}`;
+}
 
 const GROUPS = { core: 'Core Functionality', edge: 'Edge Cases', anti: 'Anti-Criteria' };
 

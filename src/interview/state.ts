@@ -63,9 +63,17 @@ export interface Query {
 export type Clarified = Query & { answer?: string };
 
 export interface Finding {
-  from: 'scout' | 'researcher';
+  from: 'scout' | 'researcher' | 'trial';
   question: string;
   answer: string;
+  /** It stands in for an answer of the user's, or for an assumption, and so goes on to CONTEXT. */
+  settles?: true;
+}
+
+/** A shell script that exits with 0 if the assumption holds. */
+export interface Trial {
+  assumption: string;
+  script: string;
 }
 
 export interface Project {
@@ -81,6 +89,8 @@ export interface Project {
   note?: string;
   maxBudgetUsd?: number;
   heartbeatSeconds: number;
+  /** Absent from an interview that release 0.1.0 began. It refused `/try`, and its replay must do the same. */
+  trials?: { refusal?: string };
   /** Who will carry out the todos. */
   executor: { kind: 'agent'; name: string } | { kind: 'model' } | { kind: 'person' };
 }
@@ -90,7 +100,9 @@ export type Work =
   | { kind: 'survey' }
   | { kind: 'consult' }
   | { kind: 'draft' }
-  | { kind: 'lookUp'; from: Finding['from']; question: string }
+  | { kind: 'lookUp'; from: 'scout' | 'researcher'; question: string }
+  | { kind: 'writeTrial'; assumption: string }
+  | ({ kind: 'runTrial' } & Trial)
   | { kind: 'verify' }
   | { kind: 'writePlan' }
   | { kind: 'publish' };
@@ -102,6 +114,7 @@ export interface WorkResult {
   findings?: Finding[];
   draft?: Drafts[DraftStep];
   queries?: Query[];
+  trial?: Trial;
   brokenReferences?: string[];
   outcome?: InterviewResult;
   warnings?: string[];
@@ -112,6 +125,8 @@ export type Open =
   | { kind: 'field'; field: string }
   | { kind: 'queries'; queries: Query[]; followUp?: true; again?: true }
   | { kind: 'split' }
+  /** With no script yet, the user is asked for one. `before` is the question to come back to. */
+  | { kind: 'trial'; assumption: string; script?: string; before: Open }
   | { kind: 'trouble'; message: string; work: Work };
 
 export interface Interview extends InterviewRequest {

@@ -11,6 +11,7 @@ import {
   blocks,
   bullets,
   criteriaList,
+  fenced,
   keyDecisions,
   numbered,
   planPath,
@@ -80,10 +81,11 @@ const SHOW: { [Id in DraftStep]: (draft: Drafts[Id], state: Interview) => string
   flow: ({ text }) => text,
   edges: ({ cases }) =>
     bullets(cases.map(({ situation, behaviour }) => `${situation}: ${behaviour}`)) || 'No case needs special care.',
-  premortem: ({ assumptions, failures }) =>
+  premortem: ({ assumptions, failures }, { project }) =>
     blocks(
       `### Assumptions that may be wrong\n${riskList(assumptions, 1)}`,
       `### Ways to fail\n${riskList(failures, assumptions.length + 1)}`,
+      project?.trials && !project.trials.refusal && 'To test one with a throwaway script, say `/try` and its number.',
     ),
   plan: ({ intent, story, happyPath }, state) =>
     blocks(
@@ -152,6 +154,16 @@ export function openQuestions(state: Interview): Question[] {
           recommended: 0,
         },
       ];
+    case 'trial':
+      return open.script === undefined
+        ? [{ text: 'Which shell script would show it? Say "no" to go back.', choices: [], list: true }]
+        : [
+            {
+              text: 'Shall I run it? You may also give a script of your own.',
+              choices: ['Run it', 'Do not'],
+              recommended: 0,
+            },
+          ];
     case 'trouble': {
       const others = isPaid(open.work) ? ['I will write this part myself', 'Go on without the model'] : [];
       return [{ text: 'How shall we go on?', choices: ['Try again', ...others], closed: true, recommended: 0 }];
@@ -181,6 +193,12 @@ function turnMessage(state: Interview): string {
       return blocks(
         `${state.drafts.todos!.todos.length} todos are many for one piece of work.`,
         phaseList(state.drafts.todos!.todos),
+      );
+    case 'trial':
+      return blocks(
+        `To try: ${oneLine(open.assumption)}`,
+        open.script && fenced(open.script),
+        "It runs with the worker's rights, in a copy of the project that is then removed. Exit code 0 means that the assumption holds.",
       );
     case 'trouble':
       return open.message;
@@ -221,6 +239,8 @@ const DOING: Record<Work['kind'], string> = {
   consult: 'Checking the facts',
   draft: 'Drafting',
   lookUp: 'Looking it up',
+  writeTrial: 'Writing a script',
+  runTrial: 'Running the script',
   verify: 'Checking the references',
   writePlan: 'Writing the plan',
   publish: 'Writing the todos',

@@ -17,21 +17,29 @@ export interface ContextItem {
   text: string;
 }
 
-const KINDS = ['decisions', 'deferred', 'discretion', 'constraints'] as const;
+const KINDS = ['decisions', 'deferred', 'discretion', 'constraints', 'criteria'] as const;
 type Kind = (typeof KINDS)[number];
 export type PhaseContext = Record<Kind, ContextItem[]>;
 export type ContextInput = Partial<Record<Kind, { id?: string; text: string }[]>>;
 
-const PREFIX: Record<Kind, string> = { decisions: 'D', deferred: 'X', discretion: 'A', constraints: 'C' };
+const PREFIX: Record<Kind, string> = {
+  decisions: 'D',
+  deferred: 'X',
+  discretion: 'A',
+  constraints: 'C',
+  criteria: 'ISC',
+};
 const HEADINGS: [RegExp, Kind | undefined][] = [
   [/^decision summary|^reviewed todos/i, undefined],
+  [/^agreed criteria|^ideal state criteria/i, 'criteria'],
   [/discretion/i, 'discretion'],
   [/^deferred|^out of scope/i, 'deferred'],
   [/^(?:locked |implementation |key )?decisions\b|^locked\b/i, 'decisions'],
   [/^(?:user )?constraints/i, 'constraints'],
 ];
 const LABEL = /^\**([A-Z]{1,3}-?\d+[a-z]?)(?: \([^)]*\))?(?::\*\*|\*\*:?|:)\s*/;
-const NOTHING = /^[_*(]*(?:none|nothing|n\/a|no (?:deferred|specific|ideas|areas|items))\b(?![ ]of\b)/i;
+const NOTHING =
+  /^[_*(]*(?:none|nothing|n\/a|no (?:deferred|specific|ideas|areas|items))\b(?![ ](?:of|may|must|should|can|ever)\b)/i;
 
 interface RawItem {
   text: string;
@@ -41,7 +49,7 @@ interface RawItem {
 export function readContext(source: string): PhaseContext {
   const text = normalizeText(source);
   const visible = maskFences(text).split('\n');
-  const found: Record<Kind, RawItem[]> = { decisions: [], deferred: [], discretion: [], constraints: [] };
+  const found: Record<Kind, RawItem[]> = { decisions: [], deferred: [], discretion: [], constraints: [], criteria: [] };
   let scopes: { level: number; kind?: Kind }[] = [];
   let current: RawItem | undefined;
   /** A heading whose section states one decision, so that its bullets are detail. */
@@ -106,6 +114,7 @@ function byKind<T>(make: (kind: Kind) => T): Record<Kind, T> {
     deferred: make('deferred'),
     discretion: make('discretion'),
     constraints: make('constraints'),
+    criteria: make('criteria'),
   };
 }
 
@@ -113,7 +122,8 @@ function numbered<T extends { id?: string }>(kind: Kind, items: T[], reserved: s
   const taken = new Set([...reserved, ...items.map(({ id }) => id)]);
   let count = 0;
   const next = (): string => {
-    const id = `${PREFIX[kind]}-${padded(++count)}`;
+    count += 1;
+    const id = `${PREFIX[kind]}-${kind === 'criteria' ? count : padded(count)}`;
     return taken.has(id) ? next() : id;
   };
   return items.map((item) => ({ ...item, id: item.id ?? next() }));
@@ -171,7 +181,7 @@ function sections(context: ContextInput, dialect: Dialect, existing: PhaseContex
           list('## User Constraints', 'constraints'),
           tagged('deferred', list('## Deferred Ideas', 'deferred')),
         ];
-  return written.filter(Boolean);
+  return [...written, list('## Agreed Criteria', 'criteria')].filter(Boolean);
 }
 
 /** A new CONTEXT file, or `existing` with whatever it does not yet say added at its end. */

@@ -1,8 +1,9 @@
 // Which tasks stand behind a must-have or an item of CONTEXT. Words and ids show that a task speaks of it, no more.
+import { splitWords } from '../text/words.js';
 import type { ContextItem } from './context.js';
 import { linkSource } from './must-haves.js';
 import { overlap } from './paths.js';
-import { type Artifact, type KeyLink, type PhasePlan, type PhaseTask, taskText, workTasks } from './types.js';
+import { type Artifact, type KeyLink, ownWords, type PhasePlan, type PhaseTask, taskText, workTasks } from './types.js';
 import { cites, sharedFraction, vocabulary } from './words.js';
 
 const ENOUGH = 0.5;
@@ -68,9 +69,44 @@ export function tasksForItem(item: ContextItem, plans: readonly PhasePlan[]): Ma
   return { tasks: wording.map(({ id }) => id), by: wording.length > 0 ? 'words' : undefined };
 }
 
+const bare = (text: string): string => splitWords(text).join(' ');
+
+/** A criterion is stated by a truth or a `done` with the same words in the same order, or by a task that quotes it. */
+export function tasksForCriterion(
+  criterion: string,
+  plans: readonly PhasePlan[],
+): { plans: string[]; tasks: string[]; by?: 'text' | 'words' } {
+  const wanted = bare(criterion) || criterion;
+  const states = (text: string): boolean => (bare(text) || text) === wanted;
+  const quotes = ({ details }: PhaseTask): boolean =>
+    (details['covers'] ?? '').split('\n').some((line) => states(line) || states(line.replace(/^\S+: /, '')));
+  const stating = (plan: PhasePlan): PhaseTask[] => [
+    ...plan.truths.filter(states).flatMap((truth) => tasksForTruth(truth, plan)),
+    ...plan.artifacts.filter(({ text }) => states(text)).flatMap((artifact) => tasksForArtifact(artifact, plan)),
+    ...plan.keyLinks.filter(({ text }) => states(text)).flatMap((link) => tasksForLink(link, plan)),
+    ...workTasks(plan).filter((task) => states(task.done) || quotes(task)),
+  ];
+  const least = vocabulary(criterion).size <= 3 ? 1 : 0.7;
+  const resembling = (plan: PhasePlan): PhaseTask[] => [
+    ...plan.truths
+      .filter((truth) => sharedFraction(criterion, vocabulary(truth)) >= least)
+      .flatMap((truth) => tasksForTruth(truth, plan)),
+    ...tasksAbout(criterion, workTasks(plan), least),
+  ];
+  for (const [by, find] of [
+    ['text', stating],
+    ['words', resembling],
+  ] as const) {
+    const found = plans.map((plan) => ({ id: plan.id, tasks: find(plan) })).filter(({ tasks }) => tasks.length > 0);
+    const tasks = new Set(found.flatMap((plan) => plan.tasks.map(({ id }) => id)));
+    if (found.length > 0) return { plans: found.map(({ id }) => id), tasks: [...tasks], by };
+  }
+  return { plans: [], tasks: [] };
+}
+
 /** The first clause of a task that takes up a deferred idea, other than to rule it out. */
 export function clauseTakingUp(item: ContextItem, task: PhaseTask): string | undefined {
-  const clauses = taskText(task).split(/\n|[.;] |, (?:and|but|then) /);
+  const clauses = ownWords(task).split(/\n|[.;] |, (?:and|but|then) /);
   const [, shortName = item.title] =
     /^(.+?) (?:is|are|can|will|comes?) .*(?:later|defer|wait|next|future)/i.exec(item.title) ?? [];
   const names = (clause: string): boolean => sharedFraction(shortName, vocabulary(clause)) === 1;

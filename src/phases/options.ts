@@ -8,7 +8,6 @@ export const phaseOptions = z.strictObject({
   dir: z.string().default(PLANNING_DIR),
   phase: z.string().optional(),
   dialect: z.enum(['pbr', 'gsd']).optional().describe("The file format (default: the folder's own)."),
-  planner: z.string().optional().describe('A configured coding agent, to plan in place of the model.'),
   goal: z.string().optional().describe("In place of the roadmap's."),
   discovery: z
     .literal([0, 1, 2, 3])

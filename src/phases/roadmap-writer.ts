@@ -3,7 +3,7 @@ import { PlanwrightError } from '../plan/failure.js';
 import { maskFences, readSections } from '../text/markdown.js';
 import { singleLine } from '../text/format.js';
 import { idKey, padded, sameId } from './ids.js';
-import { paragraphs, table, tableRow } from './markdown.js';
+import { bullets, paragraphs, table, tableRow } from './markdown.js';
 import { CHECKLIST, DEPENDS_ON, labelPattern, PHASE_TITLE, progressRows, readRoadmap } from './roadmap.js';
 import type { Dialect } from './types.js';
 
@@ -13,6 +13,8 @@ export interface NewPhase {
   goal: string;
   dependsOn: string[];
   criteria: string[];
+  /** Each as `ID: text`. */
+  decisions?: string[];
   plans: string[];
   /** Phases of one wave do not depend on each other. */
   wave: number;
@@ -34,12 +36,14 @@ function details(phase: NewPhase, dialect: Dialect): string {
     `### ${label(phase.number, dialect)}: ${singleLine(phase.name)}`,
     `**Goal**: ${singleLine(phase.goal)}`,
   ];
+  const decisions = phase.decisions?.length ? ['**Locked decisions**:', bullets(phase.decisions), ''] : [];
   const rest =
     dialect === 'pbr'
       ? [
           '**Must-Haves**:',
           ...phase.criteria.map((item) => `- ${singleLine(item)}`),
           '',
+          ...decisions,
           '**Planned Plans**:',
           ...numbered(
             phase.plans.map((plan, index) => `${plan} (Wave ${index + 1}, autonomous)`),
@@ -53,6 +57,7 @@ function details(phase: NewPhase, dialect: Dialect): string {
           `**Requirements**: PHASE-${padded(phase.number)}`,
           '**Success Criteria** (what must be TRUE):',
           ...numbered(phase.criteria, '  '),
+          ...decisions,
           `**Plans**: ${phase.plans.length} plans`,
           '',
           'Plans:',

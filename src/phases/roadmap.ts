@@ -12,6 +12,8 @@ export interface RoadmapPhase {
   dependsOn?: string[];
   requirements: string[];
   criteria: string[];
+  /** The texts of the locked decisions that it carries out. */
+  decisions: string[];
   complete: boolean;
   line: number;
 }
@@ -33,9 +35,22 @@ export const DEPENDS_ON = labelPattern('Depends on|Dependencies');
 function labelled(content: string, label: RegExp): { text: string; items: string[] } | undefined {
   const match = label.exec(content);
   if (!match) return undefined;
-  const below = content.slice(match.index + match[0].length).split(/\n(?=(?:[-*] )?\*\*|#|Plans:|<\/)/)[0] ?? '';
-  const items = below.match(/(?<=^[ \t]{0,8}(?:[-*]|\d{1,3}\.) ).+/gm) ?? [];
+  const below =
+    content.slice(match.index + match[0].length).split(/\n(?=\*\*|[-*] \*\*[^*\n]*(?::\*\*|\*\*:)|#|Plans:|<\/)/)[0] ??
+    '';
+  const items = below.match(/(?<=^[ \t]{0,8}(?:[-*]|\d{1,3}\.) ).+(?:\n[ \t]+(?![-*] |\d+\. )\S.*)*/gm) ?? [];
   return { text: match[2]?.trim() ?? '', items: items.map(singleLine) };
+}
+
+/** Under either label or both: a list, or one criterion on the label's own line. */
+function criteriaIn(content: string): string[] {
+  return ['Success Criteria', 'Must[- ]Haves']
+    .flatMap((name) => {
+      const { text = '', items = [] } = labelled(content, labelPattern(name)) ?? {};
+      return items.length > 0 ? items : [text];
+    })
+    .map((item) => item.replace(/^\[[ xX]\] +/, ''))
+    .filter((item) => !/^[\s\p{P}]*(?:|TBD\b.*|none|n\/a|to be (?:defined|planned).*)[\s\p{P}]*$/iu.test(item));
 }
 
 function phasesNamed(prose: string, all: string[]): string[] {
@@ -88,6 +103,7 @@ export function readRoadmap(source: string): RoadmapPhase[] {
       goal: '',
       requirements: [],
       criteria: [],
+      decisions: [],
       complete: false,
       line,
     };
@@ -102,7 +118,8 @@ export function readRoadmap(source: string): RoadmapPhase[] {
     const read = (names: string): ReturnType<typeof labelled> => labelled(content, labelPattern(names));
     phase.goal ||= read('Goal')?.text ?? '';
     phase.requirements.push(...(read('Requirements')?.text.match(/\b[A-Z][A-Z\d]*(?:-[A-Z\d]+)+\b/g) ?? []));
-    phase.criteria.push(...(read('Success Criteria|Must-Haves')?.items ?? []));
+    phase.criteria.push(...criteriaIn(content));
+    phase.decisions.push(...(read('Locked decisions')?.items ?? []).map((item) => item.replace(/^\S+: /, '')));
     phase.complete ||= DONE.test(read('Status')?.text ?? '') || /✅|\(complete/i.test(title);
     const dependencies = labelled(content, DEPENDS_ON);
     if (dependencies) stated.set(phase, dependencies.text || dependencies.items.join(', '));

@@ -90,6 +90,12 @@ export function taskText(task: PhaseTask): string {
   return [task.name, ...task.files, task.action, task.verify, task.done, ...Object.values(task.details)].join('\n');
 }
 
+/** The same without the items that code has copied into `covers`, whose words are the user's and not the planner's. */
+export function ownWords(task: PhaseTask): string {
+  const covers = task.details['covers']?.replace(/^([A-Z]{1,4}-?\d+[a-z]?): .*$/gm, '$1');
+  return taskText(covers === undefined ? task : { ...task, details: { ...task.details, covers } });
+}
+
 /** The files that the frontmatter or any task names. */
 export function touchedFiles(plan: PhasePlan): string[] {
   return [...new Set([...plan.files, ...workTasks(plan).flatMap((task) => task.files)])];

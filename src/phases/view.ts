@@ -10,7 +10,9 @@ import { oneLine, plural } from '../text/format.js';
 const OF_EACH_KIND = 3;
 
 function contextLines({ proved, judged, plans }: PhaseEntry): string[] {
-  const { decisions, deferred, discretion } = proved;
+  const { deferred, criteria } = proved;
+  const decisions = proved.decisions.filter(({ elsewhere }) => elsewhere === undefined);
+  const discretion = proved.discretion.filter(({ elsewhere }) => elsewhere === undefined);
   const ratio = (all: { tasks: string[] }[], wanted: boolean): string =>
     `${all.filter(({ tasks }) => tasks.length > 0 === wanted).length}/${all.length}`;
   const byRule = [
@@ -18,12 +20,18 @@ function contextLines({ proved, judged, plans }: PhaseEntry): string[] {
     deferred.length > 0 && `${ratio(deferred, false)} deferred ideas absent`,
     discretion.length > 0 && `${ratio(discretion, true)} discretion areas addressed`,
   ].filter(Boolean);
-  if (byRule.length === 0 || plans.length === 0) return [];
-  const asked = decisions.length + deferred.length;
+  if (plans.length === 0) return [];
+  const stated = criteria.filter(({ by }) => by === 'text').length;
+  const traced = criteria.length > 0 ? [`  Criteria: ${stated}/${criteria.length} stated in a plan.`] : [];
+  if (byRule.length === 0) return traced;
   const byModel = judged
-    ? `${judged.verdicts.filter(({ respected }) => respected).length}/${asked} decisions and deferrals respected (${oneLine(judged.model)})`
+    ? `${judged.verdicts.filter(({ respected }) => respected).length}/${judged.asked} decisions, constraints and deferrals respected (${oneLine(judged.model)})`
     : 'nothing. A task that mentions a decision may still go against it';
-  return [`  Proved by rule: CONTEXT.md compliance: ${byRule.join(', ')}.`, `  Judged by a model: ${byModel}.`];
+  return [
+    ...traced,
+    `  Proved by rule: CONTEXT.md compliance: ${byRule.join(', ')}.`,
+    `  Judged by a model: ${byModel}.`,
+  ];
 }
 
 function waveLines(phase: PhaseEntry, report: PhaseReport): string[] {

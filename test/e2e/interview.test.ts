@@ -1,3 +1,4 @@
+import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { afterAll, beforeAll, describe, expect, it } from 'vitest';
@@ -126,7 +127,7 @@ describe('with a model', () => {
       if (subject === 'scout')
         return called(seen)
           ? { text: 'It calls check: src/login.ts:2.' }
-          : { toolCalls: [{ name: 'read_lines', input: { path: '.env' } }] };
+          : { toolCalls: [{ name: 'read_file', input: { path: '.env' } }] };
       const echo = seen.tools.find((name) => name.includes('echo'));
       return (
         echo &&
@@ -138,6 +139,19 @@ describe('with a model', () => {
     const prompts = model.requests.map(({ text }) => text).join();
     expect(prompts).toContain('Echo: 429');
     expect(prompts).not.toMatch(/Would you prefer|unlisted-password/);
+  });
+
+  it('tries an assumption in a copy of the project, which has no credentials and is then removed', async () => {
+    const script = 'grep -c check src/login.ts; test ! -e .env; echo "key=$LOGIN_KEY."; rm -r src; pwd; exit 3';
+    const interview = await start((subject) => (subject === 'script' ? { json: { script } } : undefined));
+    expect((await interview.answer('/try Login calls check')).message).toContain(script);
+    const { message, phase } = await interview.answer('yes');
+    const [, folder] = /failed with code 3, and printed:\s+1\s+key=\.\s+(\S+)/.exec(message);
+    expect([phase, existsSync(folder), await harness.read('src/login.ts')]).toEqual([
+      1,
+      false,
+      PROJECT['src/login.ts'],
+    ]);
   });
 
   it('keeps its question through a flood of bad answers that makes it continue as new', async () => {

@@ -77,7 +77,8 @@ export const DRAFTS = {
 
 /** Which part of the interview a request is for. */
 export function subjectOf({ schema, tools, text }: Seen) {
-  if (!schema) return tools.includes('read_lines') ? 'scout' : 'researcher';
+  if (text.includes('already answer')) return 'answered';
+  if (!schema) return tools.includes('read_file') ? 'scout' : 'researcher';
   const keys = String(Object.keys(schema.properties));
   if (keys === 'text') return text.includes('how data moves') ? 'flow' : 'architecture';
   return Object.keys(DRAFTS).find((step) => String(Object.keys(DRAFTS[step])) === keys) ?? keys;
@@ -86,6 +87,7 @@ export function subjectOf({ schema, tools, text }: Seen) {
 export function usualReply(seen: Seen): Reply {
   const subject = subjectOf(seen);
   if (subject === 'questions') return { json: { questions: seen.text.includes('Count by what?') ? [] : QUERIES } };
+  if (subject === 'answered') return { json: { answered: [] } };
   return { json: DRAFTS[subject] ?? { facts: [] } };
 }
 

@@ -2,18 +2,20 @@ import fc from 'fast-check';
 import { describe, expect, it } from 'vitest';
 import { afterAnswer } from '../../src/interview/answers.js';
 import { splittingFaults } from '../../src/interview/checks.js';
-import { research, scout } from '../../src/interview/delegates.js';
-import { contextEntries, planMarkdown, runnablePlan, todoFiles } from '../../src/interview/documents.js';
+import { contextEntries } from '../../src/interview/agreements.js';
+import { sortOutQueries } from '../../src/interview/answered-by-code.js';
+import { planMarkdown, runnablePlan, todoFiles } from '../../src/interview/documents.js';
 import { afterWork, begin, checkRequest, nextAllowance } from '../../src/interview/machine.js';
 import { asksForQuickPath, splitAnswers } from '../../src/interview/replies.js';
-import { brokenAmong, survey } from '../../src/interview/repository.js';
+import { survey } from '../../src/interview/survey.js';
 import { interviewStatus } from '../../src/interview/turns.js';
 import { BY_HAND, DRAFTS, PROJECT, QUERIES, REQUEST, todo } from '../support/interview.js';
+import { calling, modelSaying, saying, sourcesFor } from '../support/sources.js';
 
 const withAssumption = (query) => ({ ...query, assumption: query.options[0] });
 
 /** The machine alone, with its work done at once. `drafts` may hold functions of the state. */
-function interview({ model = true, drafts = {}, ...request }: any = {}) {
+function interview({ model = true, drafts = {}, trials = {}, ...request }: any = {}) {
   const drafted = [];
   function result(state) {
     const { work, step } = state;
@@ -23,9 +25,13 @@ function interview({ model = true, drafts = {}, ...request }: any = {}) {
       summary: 'Small.',
       detail: '',
       executor: { kind: 'person' },
+      trials,
       model: model ? { id: 'm' } : undefined,
     };
     if (work.kind === 'survey') return { project };
+    if (work.kind === 'writeTrial') return { trial: { assumption: work.assumption, script: 'node probe.js' } };
+    if (work.kind === 'runTrial')
+      return { findings: [{ from: 'trial', question: work.assumption, answer: `Ran ${work.script}`, settles: true }] };
     if (work.kind === 'verify') return { brokenReferences: ['src/none.ts:1'] };
     if (work.kind === 'publish')
       return { outcome: { files: { plan: '/p/out/plan.md', todos: todoFiles(state).map(({ name }) => name) } } };
@@ -409,6 +415,30 @@ describe('what it leaves behind', () => {
       expect(status.message).toContain(part);
   });
 
+  it('carries every word that the user gave or confirmed to CONTEXT and to each todo', () => {
+    const intent = { ...DRAFTS.intent, explicit: ['Store them in PostgreSQL'] };
+    const talk = interview({ request: 'Limit logins, in under 5 ms', drafts: { intent } }).agreeUntil('effort');
+    const ended = talk
+      .say('production, thorough, full')
+      .agreeUntil('todos')
+      .say('Log in UTC')
+      .agreeUntil('summary').state;
+    const { decisions, constraints, criteria } = contextEntries(ended);
+    expect(decisions).toContainEqual({ text: 'Store them in PostgreSQL' });
+    expect(criteria).toContainEqual({ id: 'ISC-4', text: DRAFTS.criteria.edge[0] });
+    const said = [
+      'Store them in PostgreSQL',
+      'under 5 ms',
+      'tests: thorough',
+      'Log in UTC',
+      'A clear refusal',
+      'A rewrite',
+    ];
+    const designed = ['honest users', 'in front of the handler', 'Counts begin again', 'Guard against A leak'];
+    for (const text of [JSON.stringify([decisions, constraints]), ...todoFiles(ended).map(({ content }) => content)])
+      for (const words of [...said, ...designed, DRAFTS.criteria.anti[0]]) expect(text).toContain(words);
+  });
+
   it('proposes phases for more than ten todos', () => {
     const todos = { todos: Array.from({ length: 11 }, (_, n) => todo(`Step ${n}`)) };
     const gatesAfter = (answer) => {
@@ -432,52 +462,49 @@ describe('what it leaves behind', () => {
 });
 
 describe('reading the project', () => {
-  const repository = {
-    files: async () => Object.keys(PROJECT),
-    lines: async (path) => PROJECT[path]?.trimEnd().split('\n'),
-  };
-  function modelSaying(...replies) {
-    const requests = [];
-    return {
-      requests,
-      generate: async (request) => ({
-        text: '',
-        toolCalls: [],
-        ...replies[Math.min(requests.push(request), replies.length) - 1],
-      }),
-    };
-  }
-
-  it('reports the stack and the related code', async () => {
-    const { summary } = await survey(REQUEST, repository);
+  it('reports the stack and the related code, and gives the model the instructions', async () => {
+    const { sources } = await sourcesFor({ ...PROJECT, 'AGENTS.md': `${'A rule.\n'.repeat(200)}The last rule.` });
+    const { summary, detail } = await survey(REQUEST, sources.repository);
     for (const part of ['TypeScript', 'fastify', '1 test file', '- src/login.ts:1 export function login'])
       expect(summary).toContain(part);
+    expect(detail).toContain('The last rule.');
   });
 
-  it('checks that a reference has its file and its lines', async () => {
-    const broken = ['src/login.ts:2-4', 'src/login.ts:0', 'src/login.ts:3-2', 'src/login.ts', 'src/x.ts:1'];
-    expect(await brokenAmong(['', '`src/login.ts:1-3` the handler', ...broken], repository)).toEqual(broken);
-  });
-
-  it("sends back a scout's false reference, and strikes it out if it stays", async () => {
-    const read = { toolCalls: [{ id: '1', name: 'read_lines', input: { path: 'src/login.ts' } }] };
-    const model = modelSaying(read, {
-      text: 'It checks (src/login.ts:2), on http://a.example:80, and logs (src/log.ts:9).',
+  it('drops a question that a real line answers, and no other', async () => {
+    const { sources } = await sourcesFor(PROJECT);
+    const framework = { topic: 'constraint', question: 'Which framework?', options: ['Express', 'Fastify'] };
+    const answered = [
+      { number: 2, answer: 'In Redis', path: 'src/login.ts', line: 'redis.connect()' },
+      { number: 3, answer: 'Fastify', path: 'package.json', line: '1: {"dependencies": {"fastify": "5"}}' },
+    ];
+    const model = modelSaying(calling('read_file', { path: 'package.json' }), saying({ answered }));
+    expect(
+      await sortOutQueries(model, interview().state, [...QUERIES, framework].map(withAssumption), sources),
+    ).toEqual({
+      queries: QUERIES.map(withAssumption),
+      findings: [{ from: 'scout', question: 'Which framework?', answer: 'Fastify (package.json:1)', settles: true }],
     });
-    expect(await scout('How does login work?', repository, model)).toBe(
-      'It checks (src/login.ts:2), on http://a.example:80, and logs ([unverified: the reference does not exist]).',
-    );
-    expect(JSON.stringify(model.requests.at(-1).messages)).toMatch(
-      /2: {3}return check.*These do not exist: src\/log\.ts:9/,
-    );
-    expect(await scout('How does login work?', repository, modelSaying({ text: 'By magic.' }))).toMatch(
-      /no answer that it could back.*src\/login\.ts:1/s,
-    );
+  });
+});
+
+describe('trying an assumption', () => {
+  it('shows the script, runs it only when told to, and returns to the question', () => {
+    const talk = interview().agreeUntil('premortem');
+    const { questions } = talk.status;
+    expect(talk.say('/try 2').status.message).toMatch(/A true clock.*node probe.js/s);
+    expect([talk.say('no').status.questions, talk.state.findings]).toEqual([questions, []]);
+    expect(talk.say('/try 2', 'date -u').state.findings).toEqual([]);
+    expect(talk.say('yes').status).toMatchObject({ questions, message: expect.stringContaining('Ran date -u') });
+    expect(contextEntries(talk.state).constraints).toContainEqual({ text: 'Found out: A true clock Ran date -u' });
   });
 
-  it('does not pass off memory as research', async () => {
-    const model = modelSaying({ text: 'I remember that it does.' });
-    expect(await research('Does it?', [], model)).toContain('no read-only MCP tool');
-    expect(await research('Does it?', [{ name: 'docs.search' }], model)).toContain('Not researched');
+  it('asks for the script when there is no model', () => {
+    const talk = interview({ model: false }).say('/try It is Linux', 'yes');
+    expect(talk.receipt.verdict).toBe('unclear');
+    expect(talk.say('uname', 'a').state.findings).toMatchObject([{ answer: 'Ran uname' }]);
+  });
+
+  it.each([{ refusal: 'No scripts.' }, null])('is refused where the project has trials: %j', (trials) => {
+    expect(interview({ trials }).say('/try It works').receipt.verdict).toBe('unclear');
   });
 });

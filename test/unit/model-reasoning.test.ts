@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { withLatestImages } from '../../activities/tasks/agents/results.js';
+import { withLatestImages } from '../../src/engine/agent/results.js';
 import { reasonsByDefault } from '../../src/adapters/models/reasoning.js';
 import { attemptOf } from '../../src/engine/estimator/attempt.js';
 import { ceilingOf, requestCeiling } from '../../src/engine/cost.js';

@@ -173,8 +173,10 @@ describe('planning a phase', () => {
       return prompts[0].match(/[a-z]+-notes/g);
     };
     expect([await seen(0), await seen(2), await seen(3)]).toEqual([null, ['own-notes'], ['own-notes', 'wider-notes']]);
-    expect(() => planPhase(targetOf({}), { ...BRIEFING, discovery: 2 }, scripted().context)).toThrow('needs research');
-    expect(() => planPhase(targetOf(planFiles({ '02-01': {} })), BRIEFING, scripted().context)).toThrow(
+    await expect(planPhase(targetOf({}), { ...BRIEFING, discovery: 2 }, scripted().context)).rejects.toThrow(
+      'needs research',
+    );
+    await expect(planPhase(targetOf(planFiles({ '02-01': {} })), BRIEFING, scripted().context)).rejects.toThrow(
       'already has plans',
     );
   });

@@ -1,32 +1,20 @@
-// A model with tools. This file calls neither: each turn and each tool call is a child task, so the budget, the policy's
+// The agent loop as a task: each turn and each tool call is a child task, so the budget, the policy's
 // gates and the record of finished work cover them as they cover any other.
 import { expandTools } from '../../../src/adapters/catalog.js';
 import type { AgentConfig } from '../../../src/adapters/config/schema.js';
-import { isMcpTool } from '../../../src/adapters/mcp/convert.js';
+import { isMcpTool, shownToModel } from '../../../src/adapters/mcp/convert.js';
+import { afterCalls, afterTurn, type Move, type Progress, tell } from '../../../src/engine/agent/loop.js';
+import type { CallResult } from '../../../src/engine/agent/results.js';
 import { type Catalog, matchesAny } from '../../../src/engine/catalog.js';
 import { violations } from '../../../src/engine/constraints.js';
 import { DEFAULTS } from '../../../src/plan/defaults.js';
 import { PlanwrightError } from '../../../src/plan/failure.js';
-import { isObject, type Json, type JsonObject, own } from '../../../src/plan/json.js';
+import { asText, isObject, type JsonObject, own } from '../../../src/plan/json.js';
 import type { Task } from '../../../src/plan/schema.js';
 import { didYouMean } from '../../../src/plan/suggest.js';
-import type { ChatMessage, ToolCall } from '../../../src/plan/chat.js';
-import type { ChildResult, TaskResult } from '../handler.js';
+import type { ToolCall } from '../../../src/plan/chat.js';
+import type { TaskResult } from '../handler.js';
 import { type AgentContext, briefOf } from './brief.js';
-import { resultMessage, withLatestImages } from './results.js';
-
-const MOST_CALLS_A_TURN = 64;
-
-type Progress = {
-  turn: number;
-  messages: ChatMessage[];
-  /** Set while the calls that the last turn asked for are under way. */
-  calls?: ToolCall[];
-  /** The tools that have really run and succeeded. */
-  called: string[];
-};
-
-type TurnOutput = { text?: string; toolCalls?: ToolCall[]; truncated?: true; providerState?: Json };
 
 interface Loop {
   context: AgentContext;
@@ -43,16 +31,9 @@ export function isAgentsCall({ taskId, parent }: Task): boolean {
   return turn !== undefined && parent === turnId(Number(turn));
 }
 
-function nextTurn({ context, agent, tools }: Loop, progress: Progress): TaskResult {
+function startTurn({ context, agent, tools }: Loop, progress: Progress): TaskResult {
   const { task, inputs } = context;
-  const most = Math.min(inputs.maxTurns ?? agent.maxTurns ?? DEFAULTS.agentTurns, agent.maxTurns ?? Infinity);
-  if (progress.turn >= most) {
-    throw new PlanwrightError('agent-turns', `The agent had no answer after its limit of ${most} turns.`, {
-      hint: 'Raise maxTurns, or give it a smaller goal.',
-    });
-  }
-  const { messages, called } = progress;
-  const turn = progress.turn + 1;
+  const { turn, messages, called } = progress;
   const given = {
     model: inputs.model ?? agent.model,
     system: agent.system,
@@ -72,38 +53,12 @@ function nextTurn({ context, agent, tools }: Loop, progress: Progress): TaskResu
   return { expand: { plan: { tasks: [child] }, literal: true }, memo: { turn, messages, called } as JsonObject };
 }
 
-function refusalOf({ name, input }: ToolCall, index: number, tools: string[]): string | undefined {
-  if (!tools.includes(name)) return `There is no tool "${name}". ${didYouMean(name, tools) ?? ''}`.trim();
-  if (!isObject(input)) return 'The arguments must be a JSON object.';
-  return index < MOST_CALLS_A_TURN ? undefined : `Not run: a turn may make at most ${MOST_CALLS_A_TURN} calls.`;
-}
-
-function afterCalls(loop: Loop, { turn, messages, calls = [], called }: Progress): TaskResult {
-  const results = calls.map((call, index): [ToolCall, ChildResult] => [
-    call,
-    own(loop.context.children, callId(turn, index)) ?? {
-      status: 'failed',
-      output: null,
-      reason: refusalOf(call, index, loop.tools),
-    },
-  ]);
-  const succeeded = results.filter(([, result]) => result.status === 'succeeded').map(([call]) => call.name);
-  const { config } = loop.context.services;
-  const shown = results.map(([call, result]) => resultMessage(call, result, isMcpTool(call.name, config)));
-  return nextTurn(loop, {
-    turn,
-    messages: withLatestImages([...messages, ...shown]),
-    called: [...new Set([...called, ...succeeded])],
-  });
-}
-
-function startCalls(loop: Loop, progress: Progress, calls: ToolCall[]): TaskResult {
+function startCalls(loop: Loop, progress: Progress, calls: [number, ToolCall][]): TaskResult {
   const { retry, timeout } = loop.context.task;
   // Reads go together. Once a write is among them, the model's order is kept.
-  const inOrder = calls.some((call) => own(loop.catalog.tools, call.name)?.writes);
+  const inOrder = calls.some(([, call]) => own(loop.catalog.tools, call.name)?.writes);
   const tasks: Task[] = [];
-  for (const [index, call] of calls.entries()) {
-    if (refusalOf(call, index, loop.tools) !== undefined) continue;
+  for (const [index, call] of calls) {
     const dependsOn = inOrder ? tasks.slice(-1).map((task) => task.taskId) : [];
     tasks.push({
       taskId: callId(progress.turn, index),
@@ -117,39 +72,34 @@ function startCalls(loop: Loop, progress: Progress, calls: ToolCall[]): TaskResu
       timeout,
     });
   }
-  if (tasks.length === 0) return afterCalls(loop, { ...progress, calls });
   return {
     expand: { plan: { tasks }, literal: true, tolerateFailures: true },
-    memo: { ...progress, calls } as JsonObject,
+    memo: progress as JsonObject,
   };
 }
 
-function afterTurn(loop: Loop, progress: Progress): TaskResult {
-  const { children, inputs } = loop.context;
-  const reply = own(children, turnId(progress.turn))?.output;
-  const { text = '', toolCalls = [], truncated, ...state } = (isObject(reply) ? reply : {}) as TurnOutput;
-  if (truncated) {
-    throw new PlanwrightError('output-limit', "The agent's answer was cut off.", {
-      hint: "Raise the agent's maxTokens.",
-    });
-  }
-  const messages: ChatMessage[] = [...progress.messages, { role: 'assistant', content: text, toolCalls, ...state }];
-  if (toolCalls.length > 0) return startCalls(loop, { ...progress, messages }, toolCalls);
+function callResult({ children, services }: AgentContext, id: string, tool: string): CallResult | undefined {
+  const child = own(children, id);
+  if (!child) return undefined;
+  if (child.status !== 'succeeded') return { error: child.reason ?? `The call was ${child.status}.` };
+  return isMcpTool(tool, services.config) ? shownToModel(child.output) : { text: asText(child.output), images: [] };
+}
 
-  const owed = (inputs.mustCall ?? []).filter((name) => !progress.called.includes(name)).join(', ');
-  if (!owed) return { output: text };
-  const reminder = `You have not made a successful call to ${owed}. Saying so does not do it: make the call.`;
-  if (messages.some((message) => message.role === 'user' && message.content === reminder)) {
-    throw new PlanwrightError('tool-not-called', `The agent answered twice without a successful call to ${owed}.`, {
-      hint: 'Make the call a `tool` task of its own, or choose a stronger model.',
-    });
-  }
-  return nextTurn(loop, { ...progress, messages: [...messages, { role: 'user', content: reminder }] });
+function nextMove({ context, agent, tools }: Loop): Move {
+  const { inputs, memo, children } = context;
+  const maxTurns = Math.min(inputs.maxTurns ?? agent.maxTurns ?? DEFAULTS.agentTurns, agent.maxTurns ?? Infinity);
+  const rules = { tools, maxTurns, mustCall: inputs.mustCall };
+  if (!isObject(memo)) return tell(rules, briefOf(context));
+  const progress = memo as Progress;
+  if (progress.calls)
+    return afterCalls(rules, progress, ({ name }, index) => callResult(context, callId(progress.turn, index), name));
+  const reply = own(children, turnId(progress.turn))?.output;
+  return afterTurn(rules, progress, isObject(reply) ? reply : {});
 }
 
 /** `agent` is absent for an unnamed agent, whose tools are those that the task lists. */
 export async function runModelAgent(context: AgentContext, agent: AgentConfig | undefined): Promise<TaskResult> {
-  const { task, inputs, constraints, services, memo } = context;
+  const { task, inputs, constraints, services } = context;
   const catalog = await services.catalog({ tasks: [{ ...task, inputs: { tools: inputs.tools ?? [] } }] });
   const tools = expandTools((agent ? agent.tools : inputs.tools) ?? [], catalog.tools).filter(
     (tool) =>
@@ -166,8 +116,7 @@ export async function runModelAgent(context: AgentContext, agent: AgentConfig | 
     );
   }
   const loop = { context, agent: agent ?? {}, catalog, tools };
-  if (!isObject(memo))
-    return nextTurn(loop, { turn: 0, messages: [{ role: 'user', content: briefOf(context) }], called: [] });
-  const progress = memo as Progress;
-  return progress.calls ? afterCalls(loop, progress) : afterTurn(loop, progress);
+  const move = nextMove(loop);
+  if (move.kind === 'answer') return { output: move.text };
+  return move.kind === 'ask' ? startTurn(loop, move.progress) : startCalls(loop, move.progress, move.calls);
 }

@@ -1,5 +1,5 @@
 import { readdir, stat } from 'node:fs/promises';
-import { join, relative } from 'node:path';
+import { dirname, join, relative } from 'node:path';
 import { PlanwrightError } from '../../plan/failure.js';
 import { decodeText } from '../../sources/document/index.js';
 import { globMatcher } from '../../text/glob.js';
@@ -22,12 +22,12 @@ export interface Found {
 }
 
 /** In order of name. Links are not followed, so the walk can neither leave the workspace nor loop. */
-async function* filesUnder(folder: string, fence: Fence): AsyncIterable<string> {
+async function* filesUnder(folder: string, fence: Fence, among?: Set<string>): AsyncIterable<string> {
   const entries = await readdir(folder, { withFileTypes: true }).catch(() => []);
   for (const entry of entries.toSorted((a, b) => (a.name < b.name ? -1 : 1))) {
     const path = join(folder, entry.name);
-    if (entry.name === 'node_modules' || fence.refusal(path, 'read')) continue;
-    if (entry.isDirectory()) yield* filesUnder(path, fence);
+    if (entry.name === 'node_modules' || among?.has(path) === false || fence.refusal(path, 'read')) continue;
+    if (entry.isDirectory()) yield* filesUnder(path, fence, among);
     else if (entry.isFile()) yield path;
   }
 }
@@ -43,7 +43,14 @@ async function linesWith(file: string, text: string): Promise<{ line: number; te
     .flatMap((line, index) => (line.toLowerCase().includes(wanted) ? { line: index + 1, text: line } : []));
 }
 
-export async function searchFiles(place: Place, search: Search, signal: AbortSignal): Promise<Found> {
+function withFolders(root: string, files: string[]): Set<string> {
+  const paths = new Set(files.map((file) => join(root, file)));
+  for (const path of paths) paths.add(dirname(path));
+  return paths;
+}
+
+/** With `among`, only those files of the workspace are looked at. */
+export async function searchFiles(place: Place, search: Search, signal: AbortSignal, among?: string[]): Promise<Found> {
   const { glob = '*', text, path: given = '.', limit = 10_000 } = search;
   const [fence, folder] = await Promise.all([fenceOf(place), resolveInside(place, given, 'read')]);
   if (!(await stat(folder).catch(() => undefined))?.isDirectory()) {
@@ -52,7 +59,7 @@ export async function searchFiles(place: Place, search: Search, signal: AbortSig
   const wanted = globMatcher(glob);
   const from = (start: string, file: string): string => toPosix(relative(start, file));
   const found: Found = { files: [], matches: [], truncated: false };
-  for await (const file of filesUnder(folder, fence)) {
+  for await (const file of filesUnder(folder, fence, among && withFolders(fence.root, among))) {
     signal.throwIfAborted();
     if (!wanted(from(folder, file))) continue;
     const lines = text === undefined ? [] : await linesWith(file, text);

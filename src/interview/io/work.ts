@@ -1,36 +1,34 @@
 // Does whatever the interview's state machine asks for. It writes only in Planwright's own folder.
-import { randomUUID } from 'node:crypto';
 import { join } from 'node:path';
 import { stringify } from 'yaml';
-import type { Catalog } from '../../engine/catalog.js';
-import { modelAllowed, toolAllowed } from '../../engine/constraints.js';
-import { meter } from '../../engine/meter.js';
+import { type Catalog, findModel } from '../../engine/catalog.js';
+import { modelAllowed } from '../../engine/constraints.js';
 import type { Model, Models } from '../../engine/model.js';
 import { checkPlan } from '../../engine/pipeline.js';
+import { detailFor } from '../../engine/planner/model/signature.js';
 import { errorsIn, messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
 import { clip } from '../../plan/json.js';
 import { suggest } from '../../plan/suggest.js';
 import type { Store } from '../../contract/stored.js';
-import { type Instrument, research, scout } from '../delegates.js';
-import { contextEntries, folderSlug, planMarkdown, runnablePlan, todoFiles } from '../documents.js';
-import { draftQueries, draftStep, factsNeeded } from '../drafting.js';
+import { research, scout } from '../../research/delegates.js';
+import { guidance } from '../../research/guidance.js';
+import type { Sources } from '../../research/inquiry.js';
+import { brokenAmong } from '../../research/repository.js';
+import { contextEntries } from '../agreements.js';
+import { sortOutQueries } from '../answered-by-code.js';
+import { folderSlug, planMarkdown, runnablePlan, todoFiles } from '../documents.js';
+import { draftQueries, draftStep, draftTrial, type Fact, factsNeeded } from '../drafting.js';
 import type { Documents } from '../messages.js';
-import { brokenAmong, type Repository, survey } from '../repository.js';
+import { blocks } from '../sections.js';
 import { type Finding, type Interview, type Project, usesModel, type WorkResult } from '../state.js';
 import { isDraftStep } from '../steps.js';
+import { survey } from '../survey.js';
+import { runTrial, trialRefusal } from './trial.js';
 import { writeAtomically } from '../../adapters/files.js';
 import { createHome } from '../../adapters/home.js';
-import { shownToModel } from '../../adapters/mcp/convert.js';
 import type { Services } from '../../adapters/services.js';
-
-/** One allowance for model calls and tool calls alike. They are made one at a time. */
-export interface Account {
-  allowanceUsd: number;
-  spentUsd: number;
-  neededUsd?: number;
-}
 
 interface Job {
   services: Services;
@@ -38,70 +36,40 @@ interface Job {
   signal: AbortSignal;
   state: Interview;
   catalog: Catalog;
-  repository: Repository;
-  account: Account;
+  sources: Sources;
+  /** Metered: one allowance covers model calls and tool calls alike. */
+  models: Models;
 }
 
-function meteredModel({ services, signal, catalog, account }: Job): Model {
-  const models: Models = services.models(signal);
-  const { info } = models('planner');
-  if (!modelAllowed(info, catalog.constraints))
-    throw new PlanwrightError('model-not-allowed', `The worker's constraints rule out the model ${info.id}.`);
-  return {
-    info,
-    async generate(request) {
-      const metered = meter(models, account.allowanceUsd - account.spentUsd);
-      try {
-        return await metered.models('planner').generate(services.redact(request));
-      } finally {
-        account.spentUsd += metered.spentUsd;
-        account.neededUsd = metered.neededUsd;
-      }
-    },
-  };
+function meteredModel({ models, catalog }: Job): Model {
+  const model = models('planner');
+  if (modelAllowed(model.info, catalog.constraints)) return model;
+  throw new PlanwrightError('model-not-allowed', `The worker's constraints rule out the model ${model.info.id}.`);
 }
 
-async function researchTools({ services, signal, state, account }: Job): Promise<Instrument[]> {
-  const { workspace, secret, config } = services;
-  const { tools, constraints } = await services.catalog();
-  const servers = Object.keys(config.mcpServers);
-  const usable = Object.values(tools).filter(
-    (tool) =>
-      servers.some((server) => tool.name.startsWith(`${server}.`)) && !tool.writes && toolAllowed(tool, constraints),
-  );
-  return usable.map(({ name, description, inputSchema, costUsd = 0 }) => ({
-    name,
-    description,
-    inputSchema,
-    show: shownToModel,
-    async call(input) {
-      if (account.spentUsd + costUsd > account.allowanceUsd) {
-        account.neededUsd = costUsd;
-        throw new PlanwrightError('over-allowance', `A call of ${name} costs more than is left.`);
-      }
-      account.spentUsd += costUsd;
-      const context = {
-        signal,
-        idempotencyKey: randomUUID(),
-        runId: state.id,
-        taskId: 'researcher',
-        attempt: 1,
-        workspace,
-        secret,
-        forModel: true,
-      };
-      return services.redact(await services.tools.call(name, input, context));
-    },
-  }));
-}
-
-async function find(job: Job, { from, question }: Omit<Finding, 'answer'>): Promise<Finding> {
-  const model = usesModel(job.state) ? meteredModel(job) : undefined;
+async function find(job: Job, { from, question }: Fact): Promise<Finding> {
+  const { state, sources } = job;
+  const model = usesModel(state) ? meteredModel(job) : undefined;
   const answer =
     from === 'scout'
-      ? await scout(question, job.repository, model)
-      : await research(question, await researchTools(job), model);
+      ? await scout(question, sources, model)
+      : await research(question, [...sources.web, ...(await sources.servers())], model);
   return { from, question: clip(question, 300), answer };
+}
+
+async function draft(job: Job): Promise<WorkResult> {
+  const { state, sources } = job;
+  const { step, quick, notes, request } = state;
+  const model = meteredModel(job);
+  if (!isDraftStep(step)) return sortOutQueries(model, state, await draftQueries(model, state), sources);
+  // The quick path has no step that consults the scout, and todos must still fit the code.
+  const isBlind = step === 'todos' && quick && !notes && !state.findings.some(({ from }) => from === 'scout');
+  const question = `Which code would this change, and which patterns should it follow? ${request}`;
+  const hasCode = isBlind && (await sources.repository.files()).length > 0;
+  const findings = hasCode ? [await find(job, { from: 'scout', question })] : [];
+  const informed = { ...state, findings: [...state.findings, ...findings] };
+  const findBroken = (references: string[]): Promise<string[]> => brokenAmong(references, sources.repository);
+  return { findings, draft: await draftStep(model, informed, step, findBroken) };
 }
 
 function chooseExecutor({ state: { agent }, catalog }: Job): Project['executor'] {
@@ -133,9 +101,15 @@ function usableModel(job: Job): Pick<Project, 'model' | 'note'> {
 async function surveyProject(job: Job): Promise<Project> {
   const { state, services, catalog } = job;
   const { id, request, notes } = state;
+  const { repository } = job.sources;
+  const planner = findModel(catalog, 'planner');
+  const room = planner && detailFor(planner) === 'brief' ? 3000 : 16_000;
   const seen = notes?.trim()
-    ? { summary: `From the scout's notes:\n\n${clip(notes.trim(), 1200)}`, detail: notes.length > 1200 ? notes : '' }
-    : await survey(request, job.repository);
+    ? {
+        summary: `From the scout's notes:\n\n${clip(notes.trim(), 1200)}`,
+        detail: blocks(notes.length > 1200 && notes, ...(await guidance(repository, room))),
+      }
+    : await survey(request, repository, room);
   return {
     ...seen,
     ...usableModel(job),
@@ -147,6 +121,7 @@ async function surveyProject(job: Job): Promise<Project> {
     ),
     maxBudgetUsd: catalog.constraints.budgetUsd,
     heartbeatSeconds: services.config.worker.heartbeatTimeout,
+    trials: { refusal: trialRefusal(catalog) },
     executor: chooseExecutor(job),
   };
 }
@@ -184,8 +159,7 @@ async function publish(job: Job): Promise<WorkResult> {
 }
 
 export async function performWork(job: Job): Promise<WorkResult> {
-  const { state, repository } = job;
-  const { step } = state;
+  const { state, sources } = job;
   const work = state.work!;
   switch (work.kind) {
     case 'survey':
@@ -198,15 +172,16 @@ export async function performWork(job: Job): Promise<WorkResult> {
     case 'lookUp':
       return { findings: [await find(job, work)] };
     case 'draft':
-      if (!isDraftStep(step)) return { queries: await draftQueries(meteredModel(job), state) };
-      return {
-        draft: await draftStep(meteredModel(job), state, step, (references) => brokenAmong(references, repository)),
-      };
+      return draft(job);
+    case 'writeTrial':
+      return { trial: await draftTrial(meteredModel(job), state, work.assumption) };
+    case 'runTrial':
+      return { findings: [await runTrial(job, work)] };
     case 'verify':
       return {
         brokenReferences: await brokenAmong(
           state.drafts.todos!.todos.map(({ reference }) => reference),
-          repository,
+          sources.repository,
         ),
       };
     case 'writePlan':

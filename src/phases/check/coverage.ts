@@ -10,7 +10,8 @@ import {
   tasksForLink,
   tasksForTruth,
 } from '../coverage.js';
-import { type Phase, realPlans } from '../project.js';
+import { type Owed, owedElsewhere, type Trace, traceCriteria } from '../criteria.js';
+import { type Phase, type Project, realPlans, roadmapEntry } from '../project.js';
 import { isCheckpoint, type PhasePlan, workTasks } from '../types.js';
 import { atKey, atTask, type Finding } from './finding.js';
 
@@ -57,23 +58,52 @@ export function* checkMustHaves(plan: PhasePlan): Generator<Finding> {
   }
 }
 
+/** `elsewhere` is the phase that answers for it, when this one need not. */
+type Owing = ContextItem & Mapping & { elsewhere?: string };
+
 export interface Compliance {
-  decisions: (ContextItem & Mapping)[];
+  decisions: Owing[];
   /** `tasks` are those that take the idea up. */
   deferred: (ContextItem & Mapping)[];
-  discretion: (ContextItem & Mapping)[];
+  discretion: Owing[];
+  criteria: Trace[];
 }
 
-export function contextCompliance(phase: Phase): Compliance {
+export function contextCompliance(project: Project, phase: Phase): Compliance {
   const plans = realPlans(phase);
-  const mapped = (item: ContextItem): ContextItem & Mapping => ({ ...item, ...tasksForItem(item, plans) });
+  const mapped = (kind: Owed): Owing[] =>
+    phase.context[kind].map((item) => ({
+      ...item,
+      ...tasksForItem(item, plans),
+      elsewhere: owedElsewhere(project, phase, kind, item),
+    }));
   const takenUp = (item: ContextItem): string[] =>
     plans.flatMap(workTasks).flatMap((task) => (clauseTakingUp(item, task) ? [task.id] : []));
   return {
-    decisions: phase.context.decisions.map(mapped),
+    decisions: mapped('decisions'),
     deferred: phase.context.deferred.map((item) => ({ ...item, tasks: takenUp(item) })),
-    discretion: phase.context.discretion.map(mapped),
+    discretion: mapped('discretion'),
+    criteria: traceCriteria(project, phase),
   };
+}
+
+const isOpen = ({ by, elsewhere }: Owing): boolean => !by && elsewhere === undefined;
+
+export function* checkCriteria(project: Project, phase: Phase, { criteria }: Compliance): Generator<Finding> {
+  const entry = roadmapEntry(project, phase.number);
+  if (realPlans(phase).length === 0 || entry?.complete) return;
+  for (const { id, text, tasks, by } of criteria.filter((trace) => trace.by !== 'text')) {
+    const place = {
+      ...(entry?.criteria.includes(text)
+        ? { file: 'ROADMAP.md', line: entry.line }
+        : { file: phase.contextFile ?? 'CONTEXT.md' }),
+      hint: 'Copy it into the truths of the plan that brings it about, or add such a plan.',
+    };
+    const quoted = `the criterion ${id} ("${clip(text, 100)}")`;
+    yield by
+      ? info('uncovered-criterion', `No plan states ${quoted}; ${tasks.join(', ')} only resembles it.`, place)
+      : warning('uncovered-criterion', `No plan of phase ${phase.number} has ${quoted}.`, place);
+  }
 }
 
 export function* checkContext(phase: Phase, compliance: Compliance): Generator<Finding> {
@@ -88,7 +118,7 @@ export function* checkContext(phase: Phase, compliance: Compliance): Generator<F
     });
   }
   const quoted = ({ id, text }: ContextItem): string => `${id} ("${clip(text, 100)}")`;
-  for (const item of compliance.decisions.filter(({ by }) => !by)) {
+  for (const item of compliance.decisions.filter(isOpen)) {
     const hint = `Cite ${item.id} in the task that carries it out, or add one.`;
     yield warning(
       'uncovered-decision',
@@ -96,7 +126,7 @@ export function* checkContext(phase: Phase, compliance: Compliance): Generator<F
       { file, hint },
     );
   }
-  for (const item of compliance.discretion.filter(({ by }) => !by)) {
+  for (const item of compliance.discretion.filter(isOpen)) {
     const hint = `Make the choice in a task, and cite ${item.id} there.`;
     yield warning('open-discretion', `No task of phase ${phase.number} settles the discretion area ${quoted(item)}.`, {
       file,

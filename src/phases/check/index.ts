@@ -1,9 +1,9 @@
 import { type Diagnostic, hasErrors, warning } from '../../plan/diagnostics.js';
 import { planGraph } from '../graph.js';
-import { type Judgement, savedJudgement } from '../judgement.js';
+import { type Judgement, judgedItems, savedJudgement } from '../judgement.js';
 import { isFinished, type Phase, type Project, realPlans } from '../project.js';
 import { TOKENS } from '../types.js';
-import { checkContext, checkMustHaves, type Compliance, contextCompliance } from './coverage.js';
+import { checkContext, checkCriteria, checkMustHaves, type Compliance, contextCompliance } from './coverage.js';
 import type { Finding } from './finding.js';
 import { checkOrder } from './order.js';
 import { checkPlan, checkSize } from './tasks.js';
@@ -26,7 +26,7 @@ export interface PhaseEntry {
   /** What rules found. That a task cites a decision does not show that it keeps to it. */
   proved: Compliance;
   /** A model's opinion of exactly these plans, if one was asked when they were written. */
-  judged: Omit<Judgement, 'of'> | null;
+  judged: (Omit<Judgement, 'of'> & { asked: number }) | null;
 }
 
 export interface PhaseReport {
@@ -53,7 +53,7 @@ export function checkProject(project: Project, { strict = false, only }: CheckOp
   for (const phase of only ?? project.phases) {
     const subject = { project, phase, graph };
     const real = realPlans(phase);
-    const proved = contextCompliance(phase);
+    const proved = contextCompliance(project, phase);
     findings.push(...checkOrder(subject));
     for (const plan of phase.plans) {
       const { file, id, files } = plan;
@@ -69,9 +69,11 @@ export function checkProject(project: Project, { strict = false, only }: CheckOp
       const waves = { declaredWave: plan.wave ?? null, wave: graph.waveOf(plan) };
       plans.push({ file, id, tasks: plan.tasks.length, ...waves, dependsOn, files, finished: isFinished(phase, id) });
     }
-    findings.push(...checkContext(phase, proved));
+    findings.push(...checkContext(phase, proved), ...checkCriteria(project, phase, proved));
     const judgement = savedJudgement(project, phase);
-    const judged = judgement ? { model: judgement.model, verdicts: judgement.verdicts } : null;
+    const judged = judgement
+      ? { model: judgement.model, verdicts: judgement.verdicts, asked: judgedItems(phase.context).length }
+      : null;
     phases.push({ phase: phase.number, dir: phase.dir, plans: real.map(({ file }) => file), proved, judged });
   }
   const diagnostics = findings.map(({ lenient, ...found }): Diagnostic =>

@@ -10,6 +10,7 @@ import { covers, leavesProject } from '../paths.js';
 import { decisionOptions, verifyCommands } from '../plan-reader.js';
 import { isCheckpoint, type PhasePlan, type PhaseTask, SCOPE, TOKENS, touchedFiles, workTasks } from '../types.js';
 import { vocabulary } from '../words.js';
+import { withoutAgreed } from '../agreed.js';
 import { atKey, atTask, type Finding, type Subject } from './finding.js';
 
 const REQUIRED_KEYS = ['phase', 'plan', 'depends_on', 'files_modified'];
@@ -73,7 +74,7 @@ export function* checkSize(
   text: string,
   budget: { target: number; limit: number },
 ): Generator<Finding> {
-  const tokens = text.length <= budget.target ? 0 : estimateTokenCount(text);
+  const tokens = text.length <= budget.target ? 0 : estimateTokenCount(withoutAgreed(text));
   const place = { file, hint: 'Cut background and rationale, or split it.' };
   if (tokens > budget.limit)
     yield warning('size-budget', `${what} is about ${tokens} tokens; the limit is ${budget.limit}.`, place);

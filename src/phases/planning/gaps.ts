@@ -205,7 +205,17 @@ export async function planGaps(target: Target, briefing: Briefing, context: Plan
     const adjust = (plans: PhasePlan[]): Diagnostic[] => holdToGaps(gaps, plans);
     return author(
       target,
-      { goal, prompt, revisable: [], discovery: 0, gapClosure: true, wholeContext: false, notes, adjust },
+      {
+        goal,
+        prompt,
+        revisable: [],
+        discovery: 0,
+        gapClosure: true,
+        wholeContext: false,
+        notes,
+        adjust,
+        sources: briefing.sources,
+      },
       context,
     );
   }

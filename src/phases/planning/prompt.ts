@@ -1,6 +1,7 @@
 // What a model is told before it plans a phase.
 import { clip } from '../../plan/json.js';
 import type { ContextItem, PhaseContext } from '../context.js';
+import { owedElsewhere, phaseCriteria } from '../criteria.js';
 import { planGraph } from '../graph.js';
 import { compareIds, idKey } from '../ids.js';
 import { paragraphs } from '../markdown.js';
@@ -19,6 +20,7 @@ Work backward from the goal. First state the truths: what a user can observe whe
 - An action is short imperative steps that name files and functions. Give no rationale.
 - "verify" is shell commands, run from the project's root, that exit 0 only if the task is done. Never pipe them into head or tail. "done" is what someone would observe.
 - Type "tdd" writes failing tests first. Whatever needs a person's judgement is a checkpoint task, last in its plan.
+- List the id of each success criterion in "criteria" of the task whose "verify" proves it. Follow the project's own instructions and use its own test command.
 - Locked decisions are not negotiable: list each id in "decisions" of the task that carries it out. Deferred ideas do not exist: do not plan, mention or prepare for them. Settle each discretion area in "choices" of one task.
 - A plan "consumes" only what a plan that it depends on "provides", in the same words.`;
 
@@ -33,6 +35,7 @@ export function contextBlocks(context: PhaseContext): string[] {
   return [
     ...list('Locked decisions', context.decisions),
     ...list('Constraints', context.constraints),
+    ...list('Agreed criteria for the whole of the work', context.criteria),
     ...list('Deferred ideas (out of bounds)', context.deferred),
     ...list('Discretion areas', context.discretion),
   ];
@@ -73,24 +76,30 @@ function priorWork(project: Project, phase: Phase): (string | undefined)[] {
   ];
 }
 
+export function filesBlock(codeFiles: readonly string[]): string | undefined {
+  const more = codeFiles.length > MOST_FILES ? [`and ${codeFiles.length - MOST_FILES} more`] : [];
+  const shallowFirst = codeFiles.toSorted((a, b) => a.split('/').length - b.split('/').length);
+  return block('Files of the project', [...shallowFirst.slice(0, MOST_FILES).toSorted(), ...more].join('\n'));
+}
+
 export function background({ project, phase }: Target, goal: string, codeFiles: readonly string[]): string {
-  const entry = roadmapEntry(project, phase.number);
+  const criteria = phaseCriteria(project, phase).map(({ id, text }) => `- ${id}: ${text}`);
+  const elsewhere = (['decisions', 'discretion'] as const).flatMap((kind) =>
+    phase.context[kind].filter((item) => owedElsewhere(project, phase, kind, item)).map(({ id }) => id),
+  );
   const existing = realPlans(phase).map(
     ({ id, objective, files, provides }) =>
       `- ${id} (${isFinished(phase, id) ? 'finished' : 'not run yet'}): ${objective}; files: ${files.join(', ')}; provides: ${provides.join('; ') || 'not stated'}`,
   );
-  const more = codeFiles.length > MOST_FILES ? [`and ${codeFiles.length - MOST_FILES} more`] : [];
-  const shallowFirst = codeFiles.toSorted((a, b) => a.split('/').length - b.split('/').length);
   const hasItems = Object.values(phase.context).flat().length > 0;
   return paragraphs(
-    block(
-      `Goal of phase ${idKey(phase.number)}`,
-      [goal, ...(entry?.criteria ?? []).map((item) => `- ${item}`)].join('\n'),
-    ),
-    ...contextBlocks(phase.context),
+    block(`Goal of phase ${idKey(phase.number)}`, goal),
+    criteria.length > 0 && `# Success criteria\n${criteria.join('\n')}`,
+    ...contextBlocks({ ...phase.context, criteria: [] }),
+    elsewhere.length > 0 && `Other phases carry out ${elsewhere.join(', ')}. Keep to them, but plan no task for them.`,
     !hasItems && block('Context', project.files.get(phase.contextFile ?? 'CONTEXT.md')),
     ...priorWork(project, phase),
     block('Plans of this phase so far', existing.join('\n')),
-    block('Files of the project', [...shallowFirst.slice(0, MOST_FILES).toSorted(), ...more].join('\n')),
+    filesBlock(codeFiles),
   );
 }

@@ -8,6 +8,7 @@ import { evaluate, literal } from '../../plan/expressions/index.js';
 import { sha256 } from '../../plan/hash.js';
 import type { JsonObject } from '../../plan/json.js';
 import type { Plan } from '../../plan/schema.js';
+import { withAgreed } from '../agreed.js';
 import { checkProject, type PhaseReport } from '../check/index.js';
 import { undocumentedPhases } from '../check/order.js';
 import { planGraph } from '../graph.js';
@@ -62,14 +63,17 @@ export function documentedRoadmap(project: Project, phases: readonly Phase[], di
 
 /** The files that differ from those on disk, with the roadmap if the plans add a dependency on another phase. */
 export function filesFor(target: Target, plans: readonly PhasePlan[]): Map<string, string> {
-  const written = plans.map((plan) => [plan.file, writePhasePlan(plan, target.dialect)] as const);
+  const written = plans.map((plan) => {
+    const text = writePhasePlan(plan, target.dialect);
+    return [plan.file, plan.source ? text : withAgreed(text, target.phase.context.constraints)] as const;
+  });
   const files = new Map(written.filter(([path, text]) => text !== target.project.files.get(path)));
   const { project, phase } = applied(target, files);
   const roadmap = documentedRoadmap(project, [phase], target.dialect);
   return roadmap === undefined ? files : files.set('ROADMAP.md', roadmap);
 }
 
-const OF_CONTEXT = new Set<Code>(['uncovered-decision', 'open-discretion']);
+const OF_CONTEXT = new Set<Code>(['uncovered-decision', 'open-discretion', 'uncovered-criterion']);
 
 /**
  * What stops these files from being written: any strict error in the `authored` ones, any that they cause elsewhere,
@@ -96,21 +100,23 @@ export function proposalFaults(
 export function describe(target: Target, files: Files): Pick<Proposal, 'notes' | 'outputs'> {
   const report = reportAfter(target, files, false);
   const plans = applied(target, files).phase.plans.filter(({ file }) => files.has(file));
-  const { decisions = [] } = report.phases[0]?.proved ?? {};
+  const { decisions: all = [], criteria = [] } = report.phases[0]?.proved ?? {};
+  const decisions = all.filter(({ elsewhere }) => elsewhere === undefined);
   const mapped = decisions.filter(({ by }) => by).length;
-  const verdicts = report.phases[0]?.judged?.verdicts ?? [];
+  const { verdicts = [], asked } = report.phases[0]?.judged ?? {};
   return {
     notes: [
       ...plans.map(
         ({ id, wave, objective, tasks }) =>
           `${id} (wave ${wave}): ${objective} [${tasks.map(({ name }) => name).join('; ')}]`,
       ),
+      ...criteria.map(({ id, text, tasks }) => `${id} (${text}): ${tasks.join(', ') || 'in no plan'}`),
       ...(decisions.length > 0
         ? [`CONTEXT.md compliance: ${mapped}/${decisions.length} locked decisions mapped to tasks (proved by rule).`]
         : []),
       ...(verdicts.length > 0
         ? [
-            `${verdicts.filter(({ respected }) => respected).length}/${verdicts.length} decisions and deferrals respected (judged by a model).`,
+            `${verdicts.filter(({ respected }) => respected).length}/${asked} decisions, constraints and deferrals respected (judged by a model).`,
           ]
         : []),
     ],

@@ -2,11 +2,14 @@
 import { z } from 'zod';
 import { type Diagnostic, error } from '../../plan/diagnostics.js';
 import { singleLine } from '../../text/format.js';
+import type { ContextItem } from '../context.js';
+import { phaseCriteria, traceCriteria } from '../criteria.js';
 import { numbering, parsePlanId, sameId } from '../ids.js';
 import { linkBetween } from '../must-haves.js';
 import { cleanPath } from '../paths.js';
 import { planPath, roadmapEntry } from '../project.js';
 import { isCheckpoint, type PhasePlan, type PhaseTask, TASK_KINDS } from '../types.js';
+import { cites } from '../words.js';
 import type { Target } from './proposal.js';
 
 const texts = z.array(z.string());
@@ -24,6 +27,7 @@ const taskSchema = z.object({
     .array(z.number().int())
     .default([])
     .describe("The numbers, from 1, of this plan's truths that it brings about."),
+  criteria: texts.default([]).describe('Ids of the success criteria that its verify commands prove.'),
   decisions: texts.default([]).describe('Ids of the locked decisions that it carries out.'),
   choices: z
     .array(z.object({ id: line, choice: line }))
@@ -70,12 +74,28 @@ const planSchema = z.object({
 export const replySchema = z.object({ plans: z.array(planSchema).min(1).max(30) });
 export type Reply = z.output<typeof replySchema>;
 
-function taskFrom(given: z.output<typeof taskSchema>, id: string, truths: string[], before?: PhaseTask): PhaseTask {
+type GivenTask = z.output<typeof taskSchema>;
+
+/** Models mix the two lists up, and the ids tell them apart. */
+const citedBy = ({ criteria, decisions }: GivenTask, items: ContextItem[]): ContextItem[] =>
+  items.filter(({ id }) => cites([...criteria, ...decisions].join(' '), id));
+
+/** The user's words are copied in from `agreed`, so that they do not rest on the model's memory. */
+function taskFrom(
+  given: GivenTask,
+  id: string,
+  truths: string[],
+  agreed: ContextItem[],
+  before?: PhaseTask,
+): PhaseTask {
   const steps = [...given.action, ...given.choices.map((it) => `For ${it.id}, the choice is: ${it.choice}`)];
   const action = steps.map((step, index) => `${index + 1}. ${step.trim().replace(/^\d+\.\s+/, '')}`).join('\n');
   const verify = given.verify.join('\n').trim();
   const files = given.files.map(cleanPath).filter(Boolean);
-  const covers = [...given.truths.flatMap((number) => truths[number - 1] ?? []), ...given.decisions].join('\n');
+  const covers = [
+    ...given.truths.flatMap((number) => truths[number - 1] ?? []),
+    ...citedBy(given, agreed).map((item) => `${item.id}: ${item.text}`),
+  ].join('\n');
   const byKind: Record<PhaseTask['kind'], Record<string, string>> = {
     auto: { read_first: before?.details['read_first'] ?? files.join('\n'), acceptance_criteria: given.done },
     tdd: { read_first: before?.details['read_first'] ?? files.join('\n'), acceptance_criteria: given.done },
@@ -124,6 +144,17 @@ export function nextIds({ phase }: Pick<Target, 'phase'>): () => string {
   );
 }
 
+/** A likeness of words is all that a person's plan may offer. A model is asked to say which task proves what. */
+export function uncitedCriteria({ project, phase }: Pick<Target, 'project' | 'phase'>): Diagnostic[] {
+  return traceCriteria(project, phase)
+    .filter(({ by }) => by !== 'text')
+    .map(({ id, text }) =>
+      error('uncovered-criterion', `No task proves the criterion ${id} ("${text}").`, {
+        hint: `List ${id} in "criteria" of the task whose verify commands prove it, or add such a task.`,
+      }),
+    );
+}
+
 /** A task that is kept under a wrong id would otherwise vanish. */
 export function unknownKeeps({ plans }: Reply, revisable: readonly PhasePlan[]): Diagnostic[] {
   const known = revisable.flatMap(({ tasks }) => tasks.map(({ id }) => id));
@@ -147,6 +178,8 @@ export function plansFrom(
     return { given, before, id: before?.id ?? next() };
   });
   const existing = revisable.flatMap(({ tasks }) => tasks);
+  const criteria = phaseCriteria(project, phase);
+  const agreed = [...criteria, ...phase.context.decisions, ...phase.context.discretion];
   return entries.map(({ given, before, id }): PhasePlan => {
     let count = Math.max(
       0,
@@ -157,8 +190,9 @@ export function plansFrom(
       const own = before?.tasks.find((it) => it.id === wanted);
       const old = own ?? existing.find((it) => it.id === wanted);
       if ('keep' in task) return old ? [{ ...old, id: own?.id ?? `${id}-T${++count}` }] : [];
-      return [taskFrom(task, own?.id ?? `${id}-T${++count}`, given.truths, old)];
+      return [taskFrom(task, own?.id ?? `${id}-T${++count}`, given.truths, agreed, old)];
     });
+    const proved = criteria.filter(({ text }) => tasks.some(({ details }) => details['covers']?.includes(`: ${text}`)));
     const resolved = (entry: string): string =>
       entries.find((other) => other.given !== given && full(other.given.id) === full(entry))?.id ?? full(entry);
     const taskFiles = [...new Set(tasks.flatMap(({ files }) => files))];
@@ -175,7 +209,7 @@ export function plansFrom(
       dependsOn: [...new Set(given.dependsOn.map(resolved))],
       files: [...new Set([...taskFiles, ...ofNoTask])],
       autonomous: !tasks.some(isCheckpoint),
-      truths: given.truths,
+      truths: [...new Set([...given.truths, ...proved.map(({ text }) => text)])],
       artifacts: given.artifacts.map(({ path: written, provides, exports }) => {
         const path = cleanPath(written);
         return (

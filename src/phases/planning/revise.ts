@@ -76,7 +76,16 @@ export async function revisePhase(target: Target, request: ReviseRequest, contex
         );
     return author(
       target,
-      { goal, prompt, base: realPlans(after), revisable, wholeContext: true, notes: bench.notes, adjust },
+      {
+        goal,
+        prompt,
+        base: realPlans(after),
+        revisable,
+        wholeContext: true,
+        notes: bench.notes,
+        adjust,
+        sources: request.sources,
+      },
       context,
     );
   }

@@ -1,24 +1,26 @@
 // `roadmap`: a model divides a goal into phases; with no goal, the dependencies that plans show are recorded.
 import { z } from 'zod';
 import type { Draft, PlanningContext } from '../../engine/planner/planner.js';
-import { askFor } from '../../engine/structured/index.js';
 import { type Diagnostic, error } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
+import { withAgreed } from '../agreed.js';
 import { checkSize } from '../check/tasks.js';
 import { clauseTakingUp } from '../coverage.js';
 import { compareIds, idKey, isBacklog, sameId } from '../ids.js';
 import { paragraphs } from '../markdown.js';
 import { type Project, withFiles } from '../project.js';
-import { appendPhases, type NewPhase, writeRoadmap } from '../roadmap-writer.js';
+import { appendPhases, editText, type NewPhase, writeRoadmap } from '../roadmap-writer.js';
 import { nextPhase } from '../roadmap.js';
 import { TOKENS } from '../types.js';
-import { conversation } from './author.js';
-import { block, contextBlocks } from './prompt.js';
+import { allot, openItems } from './allotment.js';
+import { askPlanner, type Memo, readingNote } from './drafting.js';
+import { block, contextBlocks, filesBlock } from './prompt.js';
 import { documentedRoadmap, type Proposal, proposalDraft, type Target } from './proposal.js';
-import { feedbackBlock } from './standard.js';
+import { type Briefing, feedbackBlock } from './standard.js';
 
 const SYSTEM = `You divide a software project into phases. Each phase delivers something that a user can observe, in one to five small plans.
 Give each a goal of one sentence, two to five observable success criteria, and the earlier phases that it really needs.
+Plan only what the code does not do yet. In "takesUp", list the ids of the locked decisions and agreed criteria that the phase carries out.
 Keep to the locked decisions. Leave out the deferred ideas. Be brief.`;
 
 const replySchema = z.object({
@@ -30,6 +32,7 @@ const replySchema = z.object({
         name: z.string(),
         goal: z.string(),
         criteria: z.array(z.string()).min(1),
+        takesUp: z.array(z.string()).default([]),
         plans: z.array(z.string()).describe('One line for each plan.'),
         dependsOn: z.array(z.union([z.number(), z.string()])).default([]),
       }),
@@ -38,13 +41,18 @@ const replySchema = z.object({
     .max(50),
 });
 
-export interface RoadmapRequest {
+export interface RoadmapRequest extends Partial<Briefing> {
   goal?: string;
   date: string;
   feedback: readonly string[];
 }
 
-function proposal(target: Omit<Target, 'phase'>, goal: string, text: string, origin?: Proposal['origin']): Draft {
+function proposal(
+  target: Omit<Target, 'phase'>,
+  goal: string,
+  text: string,
+  { origin, notes: more = [] }: Partial<Proposal> = {},
+): Draft {
   const files = new Map([['ROADMAP.md', text]]);
   const { roadmap } = withFiles(target.project, files);
   const phases = roadmap.map(({ number, name, complete, dependsOn = [] }) => ({ number, name, complete, dependsOn }));
@@ -55,7 +63,7 @@ function proposal(target: Omit<Target, 'phase'>, goal: string, text: string, ori
   return proposalDraft(target, {
     goal,
     files,
-    notes,
+    notes: [...notes, ...more],
     origin,
     outputs: { phases, next: nextPhase(roadmap)?.number ?? null },
   });
@@ -119,7 +127,9 @@ export async function planRoadmap(
 ): Promise<Draft> {
   const { project, dialect } = target;
   const existing = documentedRoadmap(project, project.phases, dialect) ?? project.files.get('ROADMAP.md');
-  if (request.goal === undefined) {
+  const isAgreed = existing === undefined && project.context.decisions.length > 0;
+  const goal = request.goal ?? (isAgreed ? 'Build what CONTEXT asks for' : undefined);
+  if (goal === undefined) {
     if (existing !== undefined) return proposal(target, 'Record the dependencies between phases', existing);
     throw new PlanwrightError('no-goal', `There is no ${target.dir}/ROADMAP.md.`, {
       hint: 'Say what to build: planwright roadmap "a notes app with search"',
@@ -133,7 +143,7 @@ export async function planRoadmap(
   const taken = numbers([...project.roadmap, ...project.phases.filter(({ dir }) => !dir.startsWith('quick/'))]);
   const first = Number.parseInt(taken.at(-1) ?? '0', 10) + 1;
   const prompt = paragraphs(
-    block('Goal', request.goal),
+    block('Goal', goal),
     block('Project', project.files.get('PROJECT.md')),
     block('Requirements', project.files.get('REQUIREMENTS.md')),
     block('Research', project.files.get('research/SUMMARY.md')),
@@ -142,17 +152,22 @@ export async function planRoadmap(
       'Phases that exist already',
       project.roadmap.map(({ number, name, goal }) => `- ${idKey(number)}: ${name}. ${goal}`).join('\n'),
     ),
+    filesBlock(request.codeFiles ?? []),
     feedbackBlock(request),
     `Give only new phases, numbered from ${first}.`,
   );
   const model = context.models('planner');
-  const reply = await askFor(model, {
+  const { sources } = request;
+  const subject = [goal, ...openItems(project, 'decisions').map(({ text }) => text)].join(' ');
+  const reply = await askPlanner(context, {
     system: SYSTEM,
-    messages: conversation(prompt, context.repair),
+    prompt,
+    subject,
     schema: replySchema,
     maxTokens: 3000,
+    sources,
   });
-  const origin = { writtenBy: model.info.id, memo: reply.text };
+  const origin = { writtenBy: model.info.id, memo: { reply: reply.text, read: reply.read } satisfies Memo };
   if (!reply.value) return { ...origin, diagnostics: reply.diagnostics };
   const { phases, faults } = phasesFrom(reply.value, first, project);
   const fresh = writeRoadmap(reply.value.title, phases, dialect, request.date);
@@ -161,7 +176,18 @@ export async function planRoadmap(
   );
   faults.push(...oversized.map(({ code, message, hint }) => error(code, message, { hint })));
   if (faults.length > 0) return { ...origin, diagnostics: faults };
+  const allotted = allot(
+    project,
+    phases,
+    reply.value.phases.map(({ takesUp }) => takesUp),
+  );
   const text =
-    existing === undefined ? fresh : appendPhases(existing, numbers(project.roadmap).at(-1), phases, dialect);
-  return proposal(target, `Write a roadmap: ${request.goal}`, text, origin);
+    existing === undefined
+      ? writeRoadmap(reply.value.title, allotted.phases, dialect, request.date)
+      : appendPhases(existing, numbers(project.roadmap).at(-1), allotted.phases, dialect);
+  const { decisions, criteria, constraints, deferred } = project.context;
+  const later = deferred.map((item) => ({ ...item, text: `Deferred: ${item.text}` }));
+  const whole = editText(text, (plain) => withAgreed(plain, [...decisions, ...criteria, ...constraints, ...later]));
+  const notes = [...allotted.notes, ...(sources ? [readingNote(model, reply.read)] : [])];
+  return { ...proposal(target, `Write a roadmap: ${goal}`, whole, { origin, notes }), diagnostics: reply.warnings };
 }

@@ -1,9 +1,12 @@
 // `phase plan`: from a goal, CONTEXT and research to plan files.
 import type { Draft, PlanningContext } from '../../engine/planner/planner.js';
 import { PlanwrightError } from '../../plan/failure.js';
+import type { Sources } from '../../research/inquiry.js';
 import { paragraphs } from '../markdown.js';
 import { type Files, isFinished, realPlans, roadmapEntry } from '../project.js';
 import { author } from './author.js';
+import { discover } from './discovery.js';
+import { memoOf } from './drafting.js';
 import { background, block } from './prompt.js';
 import type { Target } from './proposal.js';
 
@@ -12,13 +15,17 @@ export interface Briefing {
   codeFiles: readonly string[];
   /** Why earlier proposals of this run were turned down. */
   feedback: readonly string[];
+  /** Without them the planner is told only the names of the files. */
+  sources?: Sources;
 }
 
 export interface PlanRequest extends Briefing {
   goal?: string;
-  /** 0 skips research, 1 reads what there is, 2 requires it, and 3 also reads all of the project's. */
+  /** 0 skips research, 1 reads what there is and may open pages, 2 researches first, and 3 does so in depth. */
   discovery?: number;
   research: Files;
+  /** The files of the last proposal, whose research need not be done again. */
+  proposed?: Files;
 }
 
 export const feedbackBlock = ({ feedback }: Pick<Briefing, 'feedback'>): string | undefined =>
@@ -32,7 +39,25 @@ function researchAt(level: number, { project, phase }: Target, given: Files): Fi
   return new Map([...given, ...found.map((path) => [path, project.files.get(path) ?? ''] as const)]);
 }
 
-export function planPhase(target: Target, request: PlanRequest, context: PlanningContext): Promise<Draft> {
+/** Level 2 writes RESEARCH and level 3 DISCOVERY, unless the phase has as much already. */
+async function newResearch(
+  target: Target,
+  { sources, research: given, proposed }: PlanRequest,
+  task: { goal: string; level: number },
+  context: PlanningContext,
+): Promise<{ path: string; text: string } | undefined> {
+  const { phase, dialect } = target;
+  const isDeep = task.level >= 3;
+  const isDone = isDeep
+    ? phase.researchFiles.some((path) => /DISCOVERY[^/]*$/i.test(path))
+    : phase.researchFiles.length + given.size > 0;
+  if (task.level < 2 || isDone || !sources) return undefined;
+  const path = `${phase.dir}/${dialect === 'gsd' ? `${phase.number}-` : ''}${isDeep ? 'DISCOVERY' : 'RESEARCH'}.md`;
+  const earlier = memoOf(context)?.research ?? proposed?.get(path);
+  return { path, text: earlier ?? (await discover(target, task, context.models('planner'), sources)) };
+}
+
+export async function planPhase(target: Target, request: PlanRequest, context: PlanningContext): Promise<Draft> {
   const { project, phase } = target;
   const goal = request.goal ?? roadmapEntry(project, phase.number)?.goal;
   if (!goal)
@@ -51,9 +76,13 @@ export function planPhase(target: Target, request: PlanRequest, context: Plannin
     );
   }
   const discovery = request.discovery ?? (phase.researchFiles.length > 0 ? 2 : 1);
-  const research = researchAt(discovery, target, request.research);
+  const written = await newResearch(target, request, { goal, level: discovery }, context);
+  const research = new Map(researchAt(discovery, target, request.research));
+  if (written) research.set(written.path, written.text);
   const inFolder =
-    phase.researchFiles.length > 0 || [...project.files.keys()].some((path) => path.startsWith('research/'));
+    written !== undefined ||
+    phase.researchFiles.length > 0 ||
+    [...project.files.keys()].some((path) => path.startsWith('research/'));
   if (discovery >= 2 && research.size === 0) {
     throw new PlanwrightError(
       'research-missing',
@@ -73,7 +102,16 @@ export function planPhase(target: Target, request: PlanRequest, context: Plannin
   const recorded = inFolder ? discovery : Math.min(discovery, 1);
   return author(
     target,
-    { goal: `Plan phase ${phase.number}: ${goal}`, prompt, revisable: [], discovery: recorded, wholeContext: true },
+    {
+      goal: `Plan phase ${phase.number}: ${goal}`,
+      prompt,
+      revisable: [],
+      discovery: recorded,
+      wholeContext: true,
+      sources: request.sources,
+      tools: discovery > 0 ? request.sources?.web : [],
+      research: written,
+    },
     context,
   );
 }

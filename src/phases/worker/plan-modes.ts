@@ -1,8 +1,11 @@
 // The strategies that write plans and roadmaps.
-import { dirname, posix } from 'node:path';
+import { basename, dirname } from 'node:path';
 import { resolveInside } from '../../adapters/workspace.js';
+import { modelAllowed } from '../../engine/constraints.js';
+import type { PlanningContext } from '../../engine/planner/planner.js';
+import { PlanwrightError } from '../../plan/failure.js';
+import { openSources } from '../../research/io/sources.js';
 import { loadProject, readText } from '../io/folder.js';
-import { openGit } from '../io/probe.js';
 import { planGaps } from '../planning/gaps.js';
 import { revisePhase } from '../planning/revise.js';
 import { planRoadmap } from '../planning/roadmap.js';
@@ -10,40 +13,54 @@ import { type Briefing, planPhase } from '../planning/standard.js';
 import { detectDialect } from '../project.js';
 import { findTarget, type Modes, type Request, today, withPlans } from './request.js';
 
-async function gatherBriefing({ services, root, options, feedback }: Request): Promise<Briefing> {
-  const listed = services.config.allow.scripts
-    ? await openGit(services, dirname(root))
-        .files()
-        .catch(() => [])
-    : [];
-  return { feedback, codeFiles: listed.filter((file) => !file.startsWith(`${posix.basename(options.dir)}/`)) };
+async function gatherBriefing({ services, root, goal, feedback, context }: Request): Promise<Briefing> {
+  const access = { services, catalog: context.catalog, constraints: goal.constraints, folder: dirname(root) };
+  const sources = openSources(access);
+  // The planning folder reaches the prompt by rule, and would crowd the code out of every search.
+  const codeFiles = (await sources.repository.files()).filter((file) => !file.startsWith(`${basename(root)}/`));
+  const repository = { ...sources.repository, files: () => Promise.resolve(codeFiles) };
+  return { feedback, codeFiles, sources: { ...sources, repository } };
+}
+
+/** The planner is sent the project's code, so the run's constraints bind it as they bind a task's model. */
+function planning({ context, goal, root }: Request): PlanningContext {
+  return {
+    ...context,
+    models(name) {
+      const model = context.models(name);
+      if (!modelAllowed(model.info, goal.constraints))
+        throw new PlanwrightError('model-not-allowed', `The constraints rule out the planner ${model.info.id}.`);
+      if (model.info.agent === undefined) return model;
+      return { ...model, generate: (request) => model.generate({ ...request, folder: dirname(root) }) };
+    },
+  };
 }
 
 export const PLAN_MODES: Modes = {
   async 'phase-plan'(request) {
-    const { services, options, context } = request;
+    const { services, options, proposed } = request;
     const read = async (path: string): Promise<[string, string]> => [
       path,
       readText(await resolveInside(services, path, 'read')),
     ];
     const research = new Map(await Promise.all((options.research ?? []).map(read)));
-    return planPhase(findTarget(request), { ...options, ...(await gatherBriefing(request)), research }, context);
+    const briefing = await gatherBriefing(request);
+    return planPhase(findTarget(request), { ...options, ...briefing, research, proposed }, planning(request));
   },
 
-  'phase-gaps': async (request) => planGaps(findTarget(request), await gatherBriefing(request), request.context),
+  'phase-gaps': async (request) => planGaps(findTarget(request), await gatherBriefing(request), planning(request)),
 
   async 'phase-revise'(request) {
     const { report, mechanical: mechanicalOnly } = request.options;
-    return revisePhase(
-      withPlans(request),
-      { ...(await gatherBriefing(request)), report, mechanicalOnly },
-      request.context,
-    );
+    const briefing = await gatherBriefing(request);
+    return revisePhase(withPlans(request), { ...briefing, report, mechanicalOnly }, planning(request));
   },
 
-  roadmap({ options, root, feedback, context }) {
+  async roadmap(request) {
+    const { options, root } = request;
     const project = loadProject(root);
     const target = { dir: options.dir, project, dialect: options.dialect ?? detectDialect(project) };
-    return planRoadmap(target, { goal: options.goal, date: today(), feedback }, context);
+    const briefing = await gatherBriefing(request);
+    return planRoadmap(target, { ...briefing, goal: options.goal, date: today() }, planning(request));
   },
 };

@@ -27,20 +27,29 @@ function recheck(services: Services, plan: Plan, goal: Goal, wholeContext: boole
 
 export function phasePlanners(services: Services): Planner[] {
   return Object.entries({ ...PLAN_MODES, ...RUN_MODES }).map(([name, mode]): Planner => {
-    async function draft(goal: Goal, context: PlanningContext, feedback: string[]): Promise<Draft> {
+    async function draft(goal: Goal, context: PlanningContext, feedback: string[], last?: Plan): Promise<Draft> {
       const options = readOptions(goal);
       const root = await resolveInside(services, options.dir, 'enter');
-      const result = await mode({ services, options, goal, root, feedback, context });
+      const result = await mode({
+        services,
+        options,
+        goal,
+        root,
+        feedback,
+        proposed: last && proposedFiles(last),
+        context,
+      });
       return { ...result, diagnostics: inFolder(options, result.diagnostics ?? []) };
     }
     return {
       name,
       create: (goal, context) => draft(goal, context, []),
-      replan: ({ goal, setbacks }, context) =>
+      replan: ({ goal, setbacks, plan }, context) =>
         draft(
           goal,
           context,
           setbacks.map(({ reason }) => reason),
+          plan,
         ),
       validate: (plan, goal) =>
         name === 'phase-plan' || name === 'phase-gaps' ? recheck(services, plan, goal, name === 'phase-plan') : [],

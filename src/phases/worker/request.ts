@@ -7,7 +7,7 @@ import { PlanwrightError } from '../../plan/failure.js';
 import { loadProject } from '../io/folder.js';
 import type { Options } from '../options.js';
 import type { Target } from '../planning/proposal.js';
-import { detectDialect, realPlans, selectPhase } from '../project.js';
+import { detectDialect, type Files, realPlans, selectPhase } from '../project.js';
 
 export interface Request {
   services: Services;
@@ -16,6 +16,8 @@ export interface Request {
   /** The planning folder. */
   root: string;
   feedback: string[];
+  /** The files of the proposal that the feedback is about. */
+  proposed?: Files;
   context: PlanningContext;
 }
 

@@ -1,8 +1,6 @@
 // What a model is shown of the calls that it made.
-import { shownToModel } from '../../../src/adapters/mcp/convert.js';
-import { asText, clip } from '../../../src/plan/json.js';
-import type { ChatMessage, ToolCall } from '../../../src/plan/chat.js';
-import type { ChildResult } from '../handler.js';
+import { asText, clip } from '../../plan/json.js';
+import type { ChatMessage, ToolCall } from '../../plan/chat.js';
 
 /** Every later turn pays for a result again. The whole of it stays in the call's own record. */
 const SHOWN_RESULT = 32_000;
@@ -12,17 +10,18 @@ const MOST_IMAGE_DATA = 16_000_000;
 
 type ToolMessage = Extract<ChatMessage, { role: 'tool' }>;
 
+export type Shown = { text: string; images: NonNullable<ToolMessage['images']> };
+export type CallResult = Shown | { error: string };
+
 function clipped(text: string): string {
   if (text.length <= SHOWN_RESULT) return text;
   return `${clip(text, SHOWN_RESULT)}\n[Cut off after ${SHOWN_RESULT} of ${text.length} characters.]`;
 }
 
-export function resultMessage({ id, name }: ToolCall, result: ChildResult, fromMcp: boolean): ToolMessage {
+export function resultMessage({ id, name }: ToolCall, result: CallResult): ToolMessage {
   const message = { role: 'tool', callId: id, name } as const;
-  if (result.status !== 'succeeded') {
-    return { ...message, isError: true, output: result.reason ?? `The call was ${result.status}.` };
-  }
-  const { text, images } = fromMcp ? shownToModel(result.output) : { text: asText(result.output), images: [] };
+  if ('error' in result) return { ...message, isError: true, output: result.error };
+  const { text, images } = result;
   return images.length > 0 ? { ...message, output: clipped(text), images } : { ...message, output: clipped(text) };
 }
 
