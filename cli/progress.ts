@@ -1,10 +1,13 @@
 // A run's progress on stderr: redrawn in place on a terminal, and as plain lines anywhere else.
 import type { Run } from '../operations/runs.js';
+import { agentLogReader } from '../src/adapters/agents/log.js';
+import { homeOf } from '../src/adapters/home.js';
 import { totalOf } from '../src/plan/statuses.js';
 import type { RunStatus, Waiting } from '../src/contract/status.js';
 import { renderDiff } from '../src/views/diff.js';
 import { renderPlan } from '../src/views/plan.js';
 import { describeProgress, renderStatus, renderTaskLine } from '../src/views/status.js';
+import { painter } from '../src/views/style.js';
 import { oneLine } from '../src/text/format.js';
 import { renderWaiting } from '../src/views/waiting.js';
 import { say, screen, viewOf } from './output.js';
@@ -18,16 +21,39 @@ export interface Progress {
 const LINE_BY_LINE = 200;
 const SLOW_STAGE_MS = 1500;
 const COUNTS_EVERY_MS = 5000;
+const RELAY_MS = 300;
+/** At a time, so that coming back to a long run does not replay all of it. */
+const MOST_AGENT_LINES = 40;
 
 export async function createProgress(run: Run, options: { live: boolean; showGates: boolean }): Promise<Progress> {
   const draw = options.live ? await redrawn() : logged(options.showGates);
   const showPlan = planShower(run);
+  const readLog = agentLogReader(homeOf(process.cwd(), process.env), run.id);
+  let latest: RunStatus | undefined;
+  let relaying = Promise.resolve();
+  const relay = (): Promise<void> => {
+    relaying = relaying.then(async () => {
+      const lines = (await readLog().catch(() => [])).slice(-MOST_AGENT_LINES);
+      for (const line of lines) say(painter(viewOf(process.stderr)).dim(`  ${oneLine(line)}`));
+      if (lines.length > 0 && latest) draw(latest);
+    });
+    return relaying;
+  };
+  // Not while a question may be on the screen.
+  const mayAsk = (): boolean => options.live && latest?.waiting.some(({ reason }) => reason !== 'retry-at') === true;
+  const timer = setInterval(() => void (mayAsk() || relay()), RELAY_MS).unref();
   return {
     async show(status) {
       await showPlan(status);
+      await relay();
+      latest = status;
       draw(status);
     },
-    end: () => screen.clear(),
+    end() {
+      clearInterval(timer);
+      latest = undefined;
+      screen.clear();
+    },
   };
 }
 

@@ -15,7 +15,7 @@ const TOKEN_FORMAT = 2;
 
 interface RetryToken extends Pick<
   Scheduler,
-  'spentUsd' | 'budgetUsd' | 'replans' | 'compensated' | 'record' | 'grants' | 'unmet' | 'starter'
+  'spentUsd' | 'unseenSpend' | 'budgetUsd' | 'replans' | 'compensated' | 'record' | 'grants' | 'unmet' | 'starter'
 > {
   format?: number;
   identity: Identity;
@@ -33,12 +33,13 @@ export function retryTokenOf({ run, results }: Coordinator): RetryToken | null {
     unsaved: inherited,
     ...identity
   } = run.facts;
-  const { spentUsd, budgetUsd, replans, compensated, unreviewed, record, grants, unmet, starter } = run.scheduler;
+  const { spentUsd, unseenSpend, budgetUsd, replans, compensated, unreviewed, record, grants, unmet, starter } =
+    run.scheduler;
   // A plan that nobody approved is not taken up again: the retry plans afresh.
   if (unreviewed) identity.current = undefined;
   const { ended, all } = results.unsaved();
   if (!identity.request || !all) return null;
-  const ledger = { spentUsd, budgetUsd, replans, compensated, record, grants, unmet, starter };
+  const ledger = { spentUsd, unseenSpend, budgetUsd, replans, compensated, record, grants, unmet, starter };
   return { format: TOKEN_FORMAT, identity, ...ledger, unsaved: inherited ?? ended };
 }
 

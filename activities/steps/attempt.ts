@@ -10,7 +10,7 @@ import type { Write } from '../../src/contract/record.js';
 import { fits, keep, load, type Stored } from '../../src/contract/stored.js';
 import { seconds } from '../../src/text/format.js';
 import { faultOf, keepReplies, openMeter } from '../runtime.js';
-import type { TaskContext, TaskResult } from '../tasks/handler.js';
+import type { Bill, TaskContext, TaskResult } from '../tasks/handler.js';
 import { handle } from '../tasks/index.js';
 import { childrenAt, expandInto, storeChildren } from './children.js';
 import { realInputs, shownInputs } from './inputs.js';
@@ -26,6 +26,7 @@ const ARGUMENT_BYTES = 1024 * 1024;
 /** What an attempt has used up, however it ends. */
 export interface Spending {
   costUsd: number;
+  unseen?: string;
   inputs?: Stored;
   /** Set once the write may have left. */
   write?: Write;
@@ -101,7 +102,9 @@ export async function attempt(
   const fixedUsd = declaredCost(task, step.catalog);
   if (fixedUsd > request.allowanceUsd + 1e-9) return { kind: 'needs', reserveUsd: fixedUsd };
   spending.inputs = await keep<Json>(store, shownInputs(step, step.scope));
+  const bill: Bill = { allowanceUsd: request.allowanceUsd };
   const context = {
+    bill,
     id: request.id,
     runId: request.run.id,
     run: step.scope.run,
@@ -133,13 +136,17 @@ export async function attempt(
   ]);
   await account.close();
   const happened = ended.status === 'fulfilled' || faultOf(ended.reason).effect !== 'none';
-  spending.costUsd = account.spentUsd + (happened ? fixedUsd : 0);
-  if (account.neededUsd !== undefined) {
+  spending.costUsd = account.spentUsd + (bill.reportedUsd ?? (happened ? fixedUsd : 0));
+  spending.unseen = bill.unseen;
+  const neededUsd = account.neededUsd ?? bill.neededUsd;
+  if (neededUsd !== undefined) {
     spending.write = undefined;
     const memo = await saveProgress(step, { ...passed, replies: await keepReplies(step, account) });
-    return { kind: 'needs', reserveUsd: fixedUsd + account.neededUsd, memo };
+    return { kind: 'needs', reserveUsd: fixedUsd + neededUsd, memo };
   }
   if (ended.status === 'rejected') throw ended.reason;
   if ('output' in ended.value) spending.done = true;
+  // A tool that hands work to other tasks makes its write when it is called again.
+  if ('expand' in ended.value) spending.write = undefined;
   return resultOf(step, ended.value, passed);
 }

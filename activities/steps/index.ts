@@ -80,6 +80,7 @@ function failureOf(
     ...fault,
     ...tries,
     costUsd: spending.costUsd,
+    unseen: spending.unseen,
     inputs: spending.inputs,
     write: spending.write,
   };
@@ -101,11 +102,13 @@ export async function runTask(activity: Activity, request: StepRequest): Promise
       ...result,
       ...tries,
       costUsd: spending.costUsd || undefined,
+      unseen: spending.unseen,
       inputs: spending.inputs,
     };
   } catch (thrown) {
     if (!activity.signal.aborted) throw failureOf(activity, request, thrown, spending, tries);
-    const spent = { ...tries, costUsd: spending.costUsd, inputs: spending.inputs, write: spending.write };
+    const { costUsd, unseen, inputs, write } = spending;
+    const spent = { ...tries, costUsd, unseen, inputs, write };
     if (activity.lease.isCancelled)
       throw new CancelledFailure('Stopped', [{ kind: 'aborted', ...spent } satisfies Outcome]);
     if (request.writes && !request.returned && !activity.lease.hasBegun)

@@ -12,7 +12,10 @@ export const agent: TaskHandler<'agent'> = (context) => {
     return inputs.agents || inputs.capability !== undefined ? runTeam(context) : runModelAgent(context, undefined);
   }
   const settings = own(services.config.agents, task.agent);
-  if (settings) return settings.command ? runCommandAgent(context, settings) : runModelAgent(context, settings);
+  if (settings)
+    return (settings.command ?? settings.preset)
+      ? runCommandAgent(context, settings)
+      : runModelAgent(context, settings);
   throw new PlanwrightError('unknown-agent', `This worker has no agent "${task.agent}".`, {
     hint:
       didYouMean(task.agent, Object.keys(services.config.agents)) ?? 'Add it under `agents` in planwright.config.yaml.',

@@ -15,6 +15,17 @@ export interface ChildResult {
   reason?: string;
 }
 
+/** For work that spends by itself, where the engine meters nothing. The handler fills it in, however it ends. */
+export interface Bill {
+  readonly allowanceUsd: number;
+  /** Charged in place of the declared cost. */
+  reportedUsd?: number;
+  /** The agent that did not say what it spent. */
+  unseen?: string;
+  /** It stopped for lack of money, and is to start again with at least this much. */
+  neededUsd?: number;
+}
+
 export interface TaskContext<T extends TaskType = TaskType> {
   /** The full id, such as `deploy/build` or `refund[3]`. */
   id: string;
@@ -30,6 +41,7 @@ export interface TaskContext<T extends TaskType = TaskType> {
   planners: Planner[];
   /** Metered against the task's allowance. Let its errors pass. */
   models: Models;
+  bill: Bill;
   /** Aborted at the task's timeout, on cancellation and at shutdown. Return only once the work has really stopped. */
   signal: AbortSignal;
   idempotencyKey: string;

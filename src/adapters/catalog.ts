@@ -33,10 +33,24 @@ export function expandTools(patterns: string[], tools: Record<string, ToolInfo>)
 
 function agentInfo(name: string, agent: AgentConfig, listing: ToolListing): AgentInfo {
   const { description, capabilities = [], maxTurns, maxTokens, effort, costUsd, maxParallel } = agent;
-  const kind = agent.command ? 'command' : 'model';
+  const { preset } = agent;
+  const kind = (agent.command ?? preset) ? 'command' : 'model';
   const tools = expandTools(agent.tools ?? [], listing.tools);
-  const model = agent.command ? undefined : agent.model;
-  return { name, kind, description, capabilities, model, tools, maxTurns, maxTokens, effort, costUsd, maxParallel };
+  const model = kind === 'command' ? undefined : agent.model;
+  return {
+    name,
+    kind,
+    preset,
+    description,
+    capabilities,
+    model,
+    tools,
+    maxTurns,
+    maxTokens,
+    effort,
+    costUsd,
+    maxParallel,
+  };
 }
 
 export function buildCatalog(config: Config, models: Catalog['models'], listing: ToolListing): Catalog {

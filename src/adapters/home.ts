@@ -1,12 +1,20 @@
 import { existsSync } from 'node:fs';
 import { appendFile, mkdir, readFile, writeFile } from 'node:fs/promises';
+import { homedir } from 'node:os';
 import { basename, join, resolve } from 'node:path';
+import { sha256 } from '../plan/hash.js';
 
 const HOME = '.planwright';
 
 /** The folder that holds a project's state. */
 export function homeOf(workspace: string, env: NodeJS.ProcessEnv): string {
   return resolve(workspace, env['PLANWRIGHT_HOME'] || HOME);
+}
+
+/** Outside the project, where its test runner, linter and file watcher do not look. */
+export function worktreesOf(workspace: string, env: NodeJS.ProcessEnv): string {
+  const state = env['XDG_STATE_HOME'] || join(env['HOME'] || homedir(), '.local', 'state');
+  return resolve(state, 'planwright', 'worktrees', `${basename(workspace)}-${sha256(workspace).slice(0, 8)}`);
 }
 
 /** Creates the folder, for its owner alone, and hides it from git unless it may hold the user's own files too. */

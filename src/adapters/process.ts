@@ -1,5 +1,7 @@
 import { isUtf8 } from 'node:buffer';
+import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
+import { tailOf } from '../plan/characters.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { own } from '../plan/json.js';
 import { LIMITS } from '../plan/limits.js';
@@ -35,6 +37,9 @@ export interface ProcessOptions extends Launch {
   signal?: AbortSignal;
   /** For stdout and stderr together. */
   maxOutputBytes?: number;
+  /** In place of that limit: only about this many bytes from the end of each stream are kept. */
+  keepLast?: number;
+  onLine?(this: void, line: string, stream: 'stdout' | 'stderr'): void;
 }
 
 export type ProcessResult = {
@@ -47,21 +52,26 @@ export type ProcessResult = {
 
 /** Gives the result whatever the exit code. When it returns or throws, nothing of the process's group is left running. */
 export async function runProcess(options: ProcessOptions): Promise<ProcessResult> {
-  const { command, signal, maxOutputBytes = LIMITS.outputBytes } = options;
+  const { command, signal, onLine, keepLast, maxOutputBytes = LIMITS.outputBytes } = options;
   signal?.throwIfAborted();
   const group = await startGroup(options);
   const stop = (): void => void group.end();
   let bytes = 0;
   const collect = (stream: Readable): Buffer[] => {
     const chunks: Buffer[] = [];
+    let kept = 0;
     stream.on('data', (chunk: Buffer) => {
-      bytes += chunk.length;
-      if (bytes > maxOutputBytes) stop();
-      else chunks.push(chunk);
+      if (keepLast === undefined) bytes += chunk.length;
+      if (bytes > maxOutputBytes) return stop();
+      chunks.push(chunk);
+      kept += chunk.length;
+      while (kept > (keepLast ?? Infinity) && chunks.length > 1) kept -= chunks.shift()?.length ?? 0;
     });
     return chunks;
   };
   const [stdout, stderr] = [collect(group.child.stdout), collect(group.child.stderr)];
+  for (const name of onLine ? (['stdout', 'stderr'] as const) : [])
+    createInterface({ input: group.child[name], crlfDelay: Infinity }).on('line', (line) => onLine?.(line, name));
   group.child.stdin.end(options.stdin);
   let interrupted = false;
   const interrupt = (): void => {
@@ -92,4 +102,17 @@ export async function runProcess(options: ProcessOptions): Promise<ProcessResult
   const printed = Buffer.concat(stdout);
   const result = { exitCode: ended.exitCode, stdout: printed.toString(), stderr: Buffer.concat(stderr).toString() };
   return isUtf8(printed) ? result : { ...result, stdoutBase64: printed.toString('base64') };
+}
+
+const SHOWN_OUTPUT = 2000;
+/** A shell's codes for "not executable" and "not found". */
+const HOPELESS = new Set([126, 127]);
+
+export function exitFailure(label: string, result: ProcessResult, redact: (text: string) => string): PlanwrightError {
+  // Redacted before it is cut, or half of a secret could slip through.
+  const said = tailOf(redact(result.stderr.trim() || result.stdout.trim()), SHOWN_OUTPUT);
+  return new PlanwrightError('exit-code', `${label} exited with code ${result.exitCode}${said ? `: ${said}` : '.'}`, {
+    retryable: !HOPELESS.has(result.exitCode),
+    effect: 'partial',
+  });
 }

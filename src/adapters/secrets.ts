@@ -1,6 +1,7 @@
 import { PlanwrightError } from '../plan/failure.js';
 import { isObject, own } from '../plan/json.js';
 import { isLong } from '../plan/long-integer.js';
+import { PRESETS } from './agents/presets.js';
 import type { Config, Env } from './config/index.js';
 import { variablesIn } from './config/variables.js';
 import { modelSecrets } from './models/index.js';
@@ -67,6 +68,7 @@ export function secretValues(config: Config, env: Env): string[] {
     ...texts.flatMap(variablesIn),
     ...config.allow.env,
     ...Object.values(config.agents).flatMap((agent) => agent.env ?? []),
+    ...Object.values(config.agents).flatMap(({ preset }) => (preset ? PRESETS[preset].env : [])),
   ];
   const keys = [
     ...[config.encryption, config.signing].flatMap((ring) => (ring ? [ring.keyEnv, ...(ring.oldKeyEnvs ?? [])] : [])),

@@ -8,12 +8,12 @@ const MOST_LINKS = 40;
 const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
 const CONFIG_FILE = /^planwright\.config\.(ya?ml|json)$/i;
 
-/** `enter` is for a working folder, which may also be one that Planwright made in its home, such as a git worktree. */
+/** `enter` is for a working folder, which may also be one that Planwright made, such as a git worktree. */
 export type Access = 'read' | 'write' | 'enter';
 
 export interface Place {
   workspace: string;
-  config: Pick<Config, 'home' | 'files' | 'store'>;
+  config: Pick<Config, 'home' | 'worktrees' | 'files' | 'store'>;
 }
 
 function contains(folder: string, path: string): boolean {
@@ -39,14 +39,14 @@ export interface Fence {
 }
 
 export async function fenceOf({ workspace, config }: Place): Promise<Fence> {
-  const places = [workspace, config.home, config.store.location, ...config.files];
-  const [root = workspace, home = config.home, store = home, ...files] = await Promise.all(
+  const places = [workspace, config.home, config.store.location, config.worktrees, ...config.files];
+  const [root = workspace, home = config.home, store = home, worktrees = home, ...files] = await Promise.all(
     places.map((path) => destination(path)),
   );
   return {
     root,
     refusal(path, access) {
-      if (access === 'enter' && contains(home, path)) return undefined;
+      if (access === 'enter' && (contains(home, path) || contains(worktrees, path))) return undefined;
       if (!contains(root, path)) return 'leads out of the workspace';
       if (access === 'enter') return undefined;
       const parts = relative(root, path).toLowerCase().split(sep);

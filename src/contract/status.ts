@@ -128,6 +128,8 @@ export interface RunStatus {
   /** The plan version being run or reviewed; 0 before the first is published. */
   version: number;
   spentUsd: number;
+  /** Agents that ran and did not report what they spent. `spentUsd` has only their declared cost. */
+  unseenSpend?: string[];
   budgetUsd: number;
   counts: Counts;
   /** As people count: the plan's tasks, with a for-each as its items, and no sub-tasks. */

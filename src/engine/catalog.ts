@@ -63,6 +63,8 @@ export interface ModelInfo extends Placement {
 export interface AgentInfo {
   name: string;
   kind: 'model' | 'command';
+  /** A command agent with one reports what it spends. */
+  preset?: string;
   description?: string;
   capabilities: string[];
   model?: string;

@@ -38,7 +38,7 @@ export function unknownPriceHint(model: ModelInfo): string {
 /** The input tokens include those read from and written to the provider's cache. */
 export type Usage = ModelReply['usage'] & { cachedInputTokens?: number; cacheWriteTokens?: number };
 
-function costAt(price: Price, usage: Usage): number {
+export function costAt(price: Price, usage: Usage): number {
   const rates = price.longPrompt && usage.inputTokens > price.longPrompt.from ? price.longPrompt : price;
   const { input, output, cachedInput = input, cacheWrite = input } = rates;
   const written = Math.min(usage.cacheWriteTokens ?? 0, usage.inputTokens);

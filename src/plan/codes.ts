@@ -230,6 +230,7 @@ export const CODES = {
   },
   failed: {
     aborted: 'The attempt was stopped as it ran',
+    'agent-failed': 'A coding agent reported an error',
     'agent-halted': "An agent's summary says that it did not finish",
     'bad-json': "A model's reply is not JSON",
     'bad-reply': 'A reply is not in the form asked for',
@@ -283,6 +284,7 @@ export const CODES = {
     unsettled: 'A task was cut off before the run was retried',
     'untrusted-server': "The server's certificate is not trusted",
     'unwritable-file': 'A file cannot be written',
+    'usage-limit': 'A coding agent has reached a usage limit',
     'verify-failed': "A phase task's verify command failed",
     'webhook-failed': 'A webhook refused a notice',
     'workflow-failed': 'An external workflow failed',

@@ -210,7 +210,7 @@ export interface ExternalWorkflow {
 
 export type StepResult =
   | Outcome
-  | ({ kind: 'external'; workflow: ExternalWorkflow } & Pick<Outcome, 'inputs' | 'costUsd' | 'write'>);
+  | ({ kind: 'external'; workflow: ExternalWorkflow } & Pick<Outcome, 'inputs' | 'costUsd' | 'unseen' | 'write'>);
 
 /** Times are milliseconds since the epoch. */
 export interface RunEnded extends Pick<RunStatus, 'state' | 'spentUsd' | 'version' | 'error'> {

@@ -89,6 +89,9 @@ function totals(status: RunStatus): string[] {
   return [
     ...(total > 0 ? [`${counted}: ${describeProgress(status)}.`] : []),
     `Spent ${usd(spentUsd)} of ${usd(budgetUsd)}${time}.${estimate}`,
+    ...(status.unseenSpend ?? []).map(
+      (agent) => `What the agent "${oneLine(agent)}" really spent cannot be seen, so the budget does not limit it.`,
+    ),
   ];
 }
 

@@ -9,7 +9,7 @@ import type { Constraints } from '../../plan/schema.js';
 import { decodeBytes } from '../../sources/document/decode.js';
 import { readDocument, readValue } from '../../sources/document/index.js';
 import { readBytes } from '../files.js';
-import { homeOf } from '../home.js';
+import { homeOf, worktreesOf } from '../home.js';
 import {
   type AgentConfig,
   type ConfigFile,
@@ -48,6 +48,9 @@ export interface Config extends Pick<ParsedConfig, 'models' | 'encryption' | 'si
   tools: string[];
   mcpServers: Record<string, McpServerConfig>;
   agents: Record<string, AgentConfig>;
+  phases: NonNullable<ParsedConfig['phases']>;
+  /** The folder of the project's git worktrees. */
+  worktrees: string;
   delegation: 'cheapest' | 'first';
   domains: Record<string, string>;
   plans?: Record<string, string>;
@@ -142,6 +145,8 @@ export async function loadConfig(options: ConfigOptions): Promise<Config> {
     models: given.models,
     mcpServers: Object.fromEntries(Object.entries(servers).filter(([, server]) => !server.disabled)),
     agents: given.agents ?? {},
+    phases: given.phases ?? {},
+    worktrees: worktreesOf(workspace, env),
     delegation: given.delegation ?? 'cheapest',
     connections: mapValues(given.connections, (entry) => (typeof entry === 'string' ? { url: entry } : entry)),
     secrets: given.secrets ?? [],

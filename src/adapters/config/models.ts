@@ -6,6 +6,13 @@ export type Provider = (typeof PROVIDERS)[number];
 
 const perMillion = z.number().nonnegative();
 
+export const tokenPrice = z.strictObject({
+  input: perMillion,
+  output: perMillion,
+  cachedInput: perMillion.optional(),
+  cacheWrite: perMillion.optional(),
+});
+
 const settings = z.strictObject({
   model: z.string().min(1).describe('`provider/model`, or the name of the model at `baseUrl`.'),
   provider: z
@@ -18,15 +25,7 @@ const settings = z.strictObject({
     .regex(/^[A-Za-z_]\w*$/, 'expected the name of an environment variable, not the key itself')
     .optional()
     .describe('The environment variable that holds the key.'),
-  price: z
-    .strictObject({
-      input: perMillion,
-      output: perMillion,
-      cachedInput: perMillion.optional(),
-      cacheWrite: perMillion.optional(),
-    })
-    .optional()
-    .describe('US dollars per million tokens. Default: the published price.'),
+  price: tokenPrice.optional().describe('US dollars per million tokens. Default: the published price.'),
   effort: effort.optional(),
   reasoningTokens: z
     .number()

@@ -2,7 +2,7 @@ import { z } from 'zod';
 import { constraintsSchema } from '../../plan/schema.js';
 import { effort } from '../../plan/chat.js';
 import { duration, usd } from '../../plan/units.js';
-import { modelsSchema } from './models.js';
+import { modelsSchema, tokenPrice } from './models.js';
 import { teamSettings } from './team.js';
 import { checkTriggers, triggerSettings } from './triggers.js';
 import { variable } from './variables.js';
@@ -63,19 +63,24 @@ const agent = z
     maxTurns: count.optional(),
     maxTokens: count.optional().describe('For each turn.'),
     effort: effort.optional(),
+    preset: z.enum(['claude', 'codex', 'pi']).optional().describe('A coding agent whose options and output are known.'),
     command: names
       .min(1)
       .optional()
       .describe('It reads the goal from stdin, or from an argument `{goal}`, and prints its answer.'),
     models: texts.optional().describe('What `{model}` in the command stands for: default, simple, medium, complex.'),
     env: z.array(variable).optional().describe("The worker's variables that the command is given."),
-    costUsd: usd.optional().describe('Charged for each attempt of a command agent.'),
+    costUsd: usd.optional().describe('Charged for each attempt of a command agent. With a preset, the cap on one.'),
+    price: tokenPrice.optional().describe('For codex: US dollars per million tokens. Default: the published price.'),
   })
   .superRefine((given, context) => {
-    const misplaced = given.command
+    const isCommand = given.command ?? given.preset;
+    if (given.price && given.preset !== 'codex')
+      context.addIssue({ code: 'custom', path: ['price'], message: 'this setting is for the preset codex' });
+    const misplaced = isCommand
       ? (['tools', 'maxTurns', 'maxTokens', 'effort'] as const)
       : (['models', 'env', 'costUsd'] as const);
-    const message = `this setting is for an agent ${given.command ? 'without' : 'with'} a command`;
+    const message = `this setting is for an agent ${isCommand ? 'without' : 'with'} a command`;
     for (const key of misplaced)
       if (given[key] !== undefined) context.addIssue({ code: 'custom', path: [key], message });
   });
@@ -102,6 +107,16 @@ const settings = z.strictObject({
   tools: names.optional().describe('Modules that export tools made with `defineTool`.'),
   mcpServers: z.union([z.string(), mcpServersSchema]).optional().describe('As in .mcp.json, or the path of one.'),
   agents: z.record(z.string(), agent).optional(),
+  phases: z
+    .strictObject({
+      check: z
+        .union([z.string().trim().min(1), z.literal(false)])
+        .optional()
+        .describe("Must pass on the merged result, and in `phase verify`. Default: the project's own test command."),
+      repairs: z.number().int().min(0).max(20).optional().describe('Further tries after a failed check. Default 2.'),
+      setup: z.string().optional().describe('Prepares each worktree, such as `npm ci`.'),
+    })
+    .optional(),
   delegation: z
     .enum(['cheapest', 'first'])
     .optional()

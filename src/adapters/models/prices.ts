@@ -1,7 +1,7 @@
 // What providers publish about their models, from the price list that ships in the package.
 import type { ModelPrice, PriceCalculation, PriceOptions, Usage as ListedUsage } from '@pydantic/genai-prices';
 import type { ModelInfo, Price, TokenRates } from '../../engine/catalog.js';
-import { usageCost } from '../../engine/cost.js';
+import { costAt, type Usage, usageCost } from '../../engine/cost.js';
 import type { Endpoint } from './endpoints.js';
 import type { Billed } from './usage.js';
 
@@ -77,4 +77,12 @@ export async function chargeFor(billed: Billed, endpoint: Endpoint, info: ModelI
   const priceContext = serviceTier === undefined ? undefined : { service_tier: serviceTier };
   const listed = (await listing(endpoint))(usage, { timestamp: sentAt, priceContext });
   return Math.max(listed?.total_price ?? usageCost(billed, info), billed.statedUsd ?? 0);
+}
+
+/** What the tokens of many requests cost together, if the model is listed. A sum is no long prompt. */
+export async function listedCost(usage: Usage, model: string, providerId: string): Promise<number | undefined> {
+  const { calcPrice } = await import('@pydantic/genai-prices');
+  const listed = model === '' ? undefined : calcPrice({ input_tokens: 1 }, model, { providerId });
+  const price = listed && priceOf([listed.model_price]);
+  return price ? costAt({ ...price, longPrompt: undefined }, usage) : undefined;
 }

@@ -3,7 +3,7 @@ import type { Analysis } from '../../plan/published.js';
 import type { Constraints, Plan, Task } from '../../plan/schema.js';
 import { listed } from '../../plan/suggest.js';
 import type { Catalog } from '../catalog.js';
-import { hostOf, isRepeatable, isUnmetered, needsOf } from '../traits.js';
+import { agentOf, hostOf, isRepeatable, isUnmetered, needsOf } from '../traits.js';
 
 export function describeConstraints(constraints: Constraints = {}): string[] {
   const {
@@ -51,7 +51,7 @@ export function analyzePlan(plan: Plan, catalog: Catalog): Analysis {
     if (dependency !== undefined) dependencies.add(dependency);
     if (task.tool !== undefined) tools.add(task.tool);
     if (!isRepeatable(task, catalog)) unrepeatable.push(task.taskId);
-    if (isUnmetered(task, catalog)) unmetered.push(task.taskId);
+    if (isUnmetered(task, catalog) && !agentOf(task, catalog)?.preset) unmetered.push(task.taskId);
   }
   const risks = [
     ...(unrepeatable.length > 0 ? [`Not safe to repeat if interrupted: ${listed(unrepeatable)}`] : []),

@@ -75,10 +75,14 @@ function needOf(s: Scheduler, node: Node, policy: Policy): Need | undefined {
   return missingClaim(s, node);
 }
 
+/** Half, so that the next can start beside it, unless that would be too little to be of use. */
+const shareOf = (freeUsd: number): number => Math.min(freeUsd, Math.max(1, freeUsd / 2));
+
 function start(s: Scheduler, node: Node, policy: Policy): void {
   const { spec, phase, origin, memo, approval, undoes } = node;
   if (phase === 'run') {
     node.passed = true;
+    if (spec.elastic) node.reserveUsd = Math.max(node.reserveUsd, shareOf(availableUsd(s)));
     const claims = node.claims ? undefined : claimsOf(s, node);
     if (claims) s.index.holdings.change(claims, 1);
     node.claims ??= claims;

@@ -75,6 +75,8 @@ export function applyOutcome(s: Scheduler, node: Node, outcome: Outcome): void {
   spend(s, costUsd);
   // Leaving the step frees its slot and its reservation before the phase or the ceiling can change.
   move(s, node, 'blocked', node.status);
+  if (node.spec.elastic) node.reserveUsd = node.spec.reserveUsd ?? 0;
+  if (outcome.unseen !== undefined) s.unseenSpend = [...new Set([...(s.unseenSpend ?? []), outcome.unseen])];
   node.ticket = undefined;
   node.costUsd += costUsd;
   node.inputs = outcome.inputs ?? node.inputs;

@@ -120,6 +120,7 @@ export type Report = Pick<
   | 'state'
   | 'idle'
   | 'spentUsd'
+  | 'unseenSpend'
   | 'budgetUsd'
   | 'counts'
   | 'progress'
@@ -137,6 +138,7 @@ export function report(s: Scheduler): Report {
     state: stateOf(s, waiting),
     idle: s.paused ? s.index.inFlight === 0 : undefined,
     spentUsd,
+    ...(s.unseenSpend && { unseenSpend: s.unseenSpend }),
     budgetUsd,
     counts: countsOf(s),
     progress: progressOf(s),

@@ -141,6 +141,7 @@ export interface Facts {
   policy?: Policy;
   budgetUsd: number;
   spentUsd: number;
+  unseenSpend?: string[];
   planning?: { leastUsd: number; mostUsd: number; grantedUsd?: number };
   /** Tasks that are not admitted yet, and whether any of them could be. */
   remaining: number;

@@ -34,6 +34,8 @@ export interface NodeSpec {
   files?: string[];
   /** The most that one attempt can cost, as far as is known before it starts. */
   reserveUsd?: number;
+  /** What it will cost cannot be foreseen, so it is also given a share of the budget that is free when it starts. */
+  elastic?: true;
   /** It may change something outside. */
   writes?: true;
   /** An interrupted attempt must not be repeated without a person. */
@@ -56,7 +58,7 @@ export interface NodeSpec {
 
 export type StepSpec = Pick<
   NodeSpec,
-  'type' | 'reserveUsd' | 'writes' | 'unsafe' | 'long' | 'timeout' | 'within' | 'retry'
+  'type' | 'reserveUsd' | 'elastic' | 'writes' | 'unsafe' | 'long' | 'timeout' | 'within' | 'retry'
 >;
 
 export interface Upstream {
@@ -136,6 +138,8 @@ export type Expansion = {
 /** How one step of a task ended. A task takes steps until one succeeds, skips or fails for good. */
 export type Outcome = {
   costUsd?: number;
+  /** An agent that did not report what it spent. */
+  unseen?: string;
   inputs?: Stored;
   /** Attempts that Temporal made within this step, and why the earlier ones failed. */
   attempts?: number;

@@ -11,6 +11,8 @@ import { agentOf, isExternalWorkflow, isRepeatable, needsApproval, writes } from
 
 /** A task that says it may take longer than this would hold up a roll-over. */
 const LONG_SECONDS = 60;
+/** With less than this left, a coding agent waits for a larger budget. */
+const LEAST_SHARE_USD = 0.01;
 
 export type Settings = Pick<Plan, 'inputs' | 'constraints' | 'retry'>;
 
@@ -37,11 +39,14 @@ function retryOf(...given: (Retry | undefined)[]): RetryPolicy {
 function stepSpec(step: Step, plan: Settings, catalog: Catalog): StepSpec {
   const spec: StepSpec = { type: step.type };
   const reserveUsd = ceilingOf(step, plan, catalog);
-  const isCommand = agentOf(step, catalog)?.kind === 'command';
+  const agent = agentOf(step, catalog);
+  const isCommand = agent?.kind === 'command';
   const timeout = step.timeout ?? (isCommand ? DEFAULTS.commandAgentTimeoutSeconds : undefined);
   const expands = (step.type === 'agent' || step.type === 'workflow') && !isCommand && !isExternalWorkflow(step);
   const declaredSeconds = isFree(step) || expands ? 0 : Math.max(timeout ?? 0, step.estimate?.duration ?? 0);
   if (reserveUsd > 0) spec.reserveUsd = reserveUsd;
+  if (agent?.preset && agent.costUsd === undefined)
+    Object.assign(spec, { elastic: true, reserveUsd: Math.max(reserveUsd, LEAST_SHARE_USD) });
   if (writes(step, catalog)) spec.writes = true;
   if (!isRepeatable(step, catalog)) spec.unsafe = true;
   if (isCommand || isExternalWorkflow(step) || declaredSeconds > LONG_SECONDS) spec.long = true;
