@@ -1,18 +1,14 @@
-import { isAgentsCall } from './agents/loop.js';
+import type { CallContext, HandOver } from '../../src/adapters/define-tool.js';
+import { CWD, isAgentsCall } from './agents/loop.js';
 import type { TaskHandler } from './handler.js';
 
-export const tool: TaskHandler<'tool'> = async ({
-  id,
-  runId,
-  task,
-  inputs,
-  services,
-  signal,
-  idempotencyKey,
-  attempt,
-}) => {
+export const tool: TaskHandler<'tool'> = async (given) => {
+  const { id, runId, task, inputs, services, signal, idempotencyKey, attempt, memo, children } = given;
   const { workspace, secret } = services;
-  const context = {
+  const forModel = isAgentsCall(task);
+  const { [CWD]: cwd, ...ownInputs } = inputs;
+  let handed: HandOver | undefined;
+  const context: CallContext = {
     signal,
     idempotencyKey,
     runId,
@@ -20,7 +16,16 @@ export const tool: TaskHandler<'tool'> = async ({
     attempt,
     workspace,
     secret,
-    forModel: isAgentsCall(task),
+    forModel,
+    cwd: forModel && typeof cwd === 'string' ? cwd : undefined,
+    resumed: children && { memo: memo as HandOver['memo'], results: children },
+    handOver(work) {
+      handed = work;
+      return null;
+    },
   };
-  return { output: await services.tools.call(task.tool ?? '', inputs, context) };
+  const output = await services.tools.call(task.tool ?? '', forModel ? ownInputs : inputs, context);
+  if (!handed) return { output };
+  const { tasks, tolerateFailures } = handed;
+  return { expand: { plan: { tasks }, literal: true, tolerateFailures }, memo: handed.memo };
 };

@@ -11,6 +11,7 @@ import type { Json, JsonObject } from '../../src/plan/json.js';
 import type { Plan } from '../../src/plan/schema.js';
 import { bindInputs, inputValues, missingInputs, readPlanValue } from '../../src/sources/plan-file.js';
 import { plural } from '../../src/text/format.js';
+import { describeDocuments } from '../../src/views/describe.js';
 import { briefOfGoal, complete, domainFor, plannerNamed } from '../brief.js';
 import type { TaskContext, TaskHandler, TaskResult } from './handler.js';
 
@@ -27,8 +28,8 @@ async function startExternal({ inputs, services }: Context, workflowType: string
 }
 
 async function planGoal(context: Context): Promise<{ plan: Plan; writtenBy?: string }> {
-  const { goal, domain, strategy, inputs, constraints } = context.inputs;
-  const request = { goal, domain, strategy, inputs, constraints: tighten(context.constraints, constraints) };
+  const { goal, domain, strategy, options, inputs, constraints } = context.inputs;
+  const request = { goal, domain, strategy, options, inputs, constraints: tighten(context.constraints, constraints) };
   const planning: PlanningContext = { catalog: await context.services.catalog(), models: context.models };
   const analyzed = await briefOfGoal(context, request, await domainFor(context, request), planning);
   if (hasErrors(analyzed.diagnostics)) throw PlanwrightError.from(analyzed.diagnostics);
@@ -65,5 +66,7 @@ export const workflow: TaskHandler<'workflow'> = async (context) => {
   const approvers = context.constraints.reviewers;
   if (writtenBy === undefined || (acceptPlan && !approvers)) return expand(plan);
   const prompt = `${writtenBy} planned ${plural(plan.tasks.length, 'task')} for "${inputs.goal}". Run them?`;
-  return { ask: { reason: 'review', prompt, data: plan.tasks as Json, approvers }, memo: { plan: plan as Json } };
+  const documents = plan.tasks.map(describeDocuments);
+  const data = documents.includes(undefined) ? plan.tasks : documents.join('\n');
+  return { ask: { reason: 'review', prompt, data: data as Json, approvers }, memo: { plan: plan as Json } };
 };

@@ -4,6 +4,7 @@ import { messageOf } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { jsonOf } from '../plan/json-text.js';
 import { isObject, type Json, type JsonObject } from '../plan/json.js';
+import type { Task } from '../plan/schema.js';
 import { parseDuration } from '../plan/units.js';
 import { codeOf } from './system-error.js';
 import { parseArguments } from './tools/arguments.js';
@@ -47,9 +48,22 @@ export interface Tool<Input extends z.ZodType = z.ZodType, Output = unknown>
   run(input: z.output<Input>, context: ToolContext): Output | Promise<Output>;
 }
 
+export interface HandOver {
+  /** Their inputs are data, not templates. Their ids differ from those of earlier calls. */
+  tasks: Task[];
+  memo: JsonObject;
+  tolerateFailures?: true;
+}
+
 export interface CallContext extends ToolContext {
   /** A model will read the result, so an MCP tool's is kept whole. */
   forModel?: boolean;
+  /** The folder from which the built-in file tools take their paths, in place of the workspace. */
+  cwd?: string;
+  /** For the engine's own tools. Once this call has returned, the tasks run, and the tool is called again. */
+  handOver?(this: void, work: HandOver): null;
+  /** What the last call handed over, and what came of it. */
+  resumed?: { memo: JsonObject; results: Record<string, { output: Json }> };
 }
 
 /** A tool from any source, as the engine calls it. */

@@ -1,8 +1,9 @@
+import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { startOf } from '../plan/characters.js';
 import { PlanwrightError } from '../plan/failure.js';
 import type { Env } from './config/index.js';
-import { minimalEnv } from './process.js';
+import { minimalEnv, runProcess } from './process.js';
 
 /** Who commits and how it is signed. GIT_DIR and its kin are left out, since they would point at another repository. */
 const SETTINGS = [
@@ -27,27 +28,35 @@ export class Git {
     readonly cwd: string,
     private readonly env: Env,
     private readonly passed: string[] = [],
+    private readonly added: Record<string, string> = {},
   ) {}
 
   at(cwd: string): Git {
-    return new Git(cwd, this.env, this.passed);
+    return new Git(cwd, this.env, this.passed, this.added);
   }
 
-  async attempt(args: string[], cancelSignal?: AbortSignal): Promise<GitResult> {
-    const env = {
+  with(variables: Record<string, string>): Git {
+    return new Git(this.cwd, this.env, this.passed, { ...this.added, ...variables });
+  }
+
+  private variables(): Record<string, string> {
+    return {
       ...minimalEnv(this.env, [...SETTINGS, ...this.passed]),
       LC_ALL: 'C',
       GIT_TERMINAL_PROMPT: '0',
       GIT_OPTIONAL_LOCKS: '0',
+      ...this.added,
     };
+  }
+
+  async attempt(args: string[]): Promise<GitResult> {
     const options = {
       cwd: this.cwd,
-      env,
+      env: this.variables(),
       extendEnv: false,
       reject: false,
       stdin: 'ignore',
       cleanup: false,
-      cancelSignal,
     } as const;
     const { exitCode, stdout, stderr, shortMessage } = await execa('git', args, options);
     if (exitCode !== undefined) return { exitCode, stdout, stderr };
@@ -69,10 +78,40 @@ export class Git {
     return (await this.text(...args)).split('\0').filter(Boolean);
   }
 
-  /** For commands that make a commit: where git knows no name, Planwright's stands in. */
-  async authored(args: string[], signal?: AbortSignal): Promise<string> {
-    const identity = (await this.succeeds('var', 'GIT_COMMITTER_IDENT')) ? [] : STAND_IN;
-    return this.outputOf(args, await this.attempt([...identity, ...args], signal));
+  /** Where git knows no name, Planwright's stands in. */
+  private async identity(): Promise<string[]> {
+    return (await this.succeeds('var', 'GIT_COMMITTER_IDENT')) ? [] : STAND_IN;
+  }
+
+  /** For commands that make a commit. */
+  async authored(args: string[]): Promise<string> {
+    return this.outputOf(args, await this.attempt([...(await this.identity()), ...args]));
+  }
+
+  async commitTree(tree: string, parents: string[], message: string): Promise<string> {
+    const signs = (await this.attempt(['config', '--type=bool', 'commit.gpgSign'])).stdout === 'true';
+    const options = [...(signs ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent])];
+    return this.authored(['commit-tree', ...options, '-m', message, tree]);
+  }
+
+  /**
+   * Commits with the hooks of `checkout`. A worktree lacks those that git ignores, as Husky's are, and the programs that
+   * they call. Hooks are the project's code, and so are started like any script.
+   */
+  async commitWithHooks(args: string[], checkout: Git, signal: AbortSignal): Promise<GitResult> {
+    const hooks = await checkout.text('rev-parse', '--path-format=absolute', '--git-path', 'hooks');
+    const folders = [checkout.cwd, await checkout.text('rev-parse', '--show-toplevel')];
+    const env = this.variables();
+    env['PATH'] = [env['PATH'], ...folders.map((folder) => join(folder, 'node_modules', '.bin'))].join(delimiter);
+    const command = ['git', ...(await this.identity()), '-c', `core.hooksPath=${hooks}`, 'commit', ...args];
+    const result = await runProcess({ command, cwd: this.cwd, env, signal });
+    // Git itself dies with 128.
+    if (result.exitCode > 1) this.outputOf(['commit'], result);
+    return result;
+  }
+
+  ignores(path: string): Promise<boolean> {
+    return this.succeeds('check-ignore', '--quiet', '--', path);
   }
 
   /** Undefined while HEAD is detached. */

@@ -3,7 +3,7 @@ import { bullets, paragraphs } from './markdown.js';
 import { verifyCommands } from './plan-reader.js';
 import { contextBlocks } from './planning/prompt.js';
 import type { Target } from './planning/proposal.js';
-import { isCheckpoint, type PhasePlan, type PhaseTask } from './types.js';
+import { isCheckpoint, type PhasePlan, type PhaseTask, workTasks } from './types.js';
 
 /** A test-driven task is done in two halves. */
 export type Stage = 'whole' | 'red' | 'green';
@@ -15,9 +15,11 @@ const STAGES: Record<Stage, string> = {
     'GREEN: the failing tests for this task are committed. Write the code that makes the commands below exit 0, and do not weaken the tests.',
 };
 
-const RULES = `You are in a git worktree of your own. Change only the files that the task needs.
+export const RULES = `You are in a git worktree of your own. Change only the files that the task needs.
 Do not commit, switch branches, or write SUMMARY, STATE or ROADMAP files: Planwright does that after it has checked your work.
-An earlier attempt may have left part of the work here. If you cannot finish, say why and exit with an error.`;
+An earlier attempt may have left part of the work here. The project's own tests must still pass afterwards.
+Do not change an existing test, or the command that runs the tests, unless the task names it: such work waits for a person.
+End with a short report. Begin a line with "Issue:" for each thing that you left out or did otherwise than asked, or with "Blocked:" if you could not finish.`;
 
 const titled = (title: string, text: string | undefined): string | undefined =>
   text?.trim() ? `# ${title}\n${text.trim()}` : undefined;
@@ -59,6 +61,24 @@ export function agentPrompt({ phase }: Target, plan: PhasePlan, task: PhaseTask,
     ),
     titled('Rules', RULES),
   );
+}
+
+/** For a repair of the plan's work as a whole. */
+export function planPrompt({ phase }: Target, plan: PhasePlan): string {
+  return paragraphs(
+    `Plan ${plan.id}: ${plan.objective}`,
+    'Its tasks are done and committed, and the latest work of the project is merged in. Keep what they achieved.',
+    titled('Its tasks', workTasks(plan).map(({ id, name, action }) => `${id}: ${name}\n${action}`).join('\n\n')),
+    ...contextBlocks(phase.context),
+    titled('What must stay true', bullets(plan.truths, '')),
+    titled('Rules', RULES),
+  );
+}
+
+export const FAILED_CHECK = '# The work that is here failed its check';
+
+export function repairPrompt(prompt: string, why: string, count: number, most: number): string {
+  return paragraphs(prompt, `${FAILED_CHECK}\n${why}`, `Mend the cause, and not the check. This is repair ${count} of ${most}.`);
 }
 
 /** One line to ask, and the particulars to show below it. */

@@ -41,6 +41,7 @@ const VERIFICATION = named('VERIFICATION');
 const RESEARCH = named('(?:RESEARCH|DISCOVERY)');
 
 export const isSummaryFile = (path: string): boolean => SUMMARY.test(posix.basename(path));
+export const isResultFile = (path: string): boolean => isSummaryFile(path) || VERIFICATION.test(posix.basename(path));
 export const isPlanFile = (path: string): boolean => PLAN.test(posix.basename(path));
 
 /** The files that record progress, which only the engine may write. */

@@ -2,12 +2,14 @@
 import { posix } from 'node:path';
 import type { Draft } from '../engine/planner/planner.js';
 import type { Code } from '../plan/codes.js';
+import { DEFAULTS } from '../plan/defaults.js';
 import { type Diagnostic, hasErrors, warning } from '../plan/diagnostics.js';
 import { literal, outputTemplate } from '../plan/expressions/index.js';
 import { sha256 } from '../plan/hash.js';
 import { type Json, jsonCopy, type JsonObject } from '../plan/json.js';
 import type { Task } from '../plan/schema.js';
-import { agentPrompt, checkpointText, type Stage } from './briefing.js';
+import { plural } from '../text/format.js';
+import { agentPrompt, checkpointText, FAILED_CHECK, planPrompt, type Stage } from './briefing.js';
 import { checkProject } from './check/index.js';
 import { rateComplexity } from './complexity.js';
 import { tasksForArtifact } from './coverage.js';
@@ -23,6 +25,13 @@ export interface RunSettings {
   agent: string;
   /** The branch that the work is merged into. */
   branch: string;
+  /** Set when that is not the checkout's branch: the commit at which it starts, if it is new. */
+  from?: string;
+  /** The project's own check, in place of the worker's. */
+  check?: string;
+  repairs?: number;
+  /** The model that reads each diff against CONTEXT. */
+  judge?: string;
   /** Shell text that prepares each new worktree. */
   setup?: string;
   /** Seconds for a task's verify commands, and for `setup`. */
@@ -47,6 +56,18 @@ const safeName = (text: string): string =>
     .slice(0, 60);
 const data = (values: Record<string, unknown>): JsonObject => literal(jsonCopy(values)) as JsonObject;
 
+/** For git, beside the commands' own time. */
+const MARGIN_SECONDS = 60;
+
+/** Merges take turns, and each may set up and check twice. */
+export const mergeTimeout = (seconds: number, plans: number): number => 4 * seconds * plans + MARGIN_SECONDS;
+
+/** A template for why the step failed in an earlier run, to end a prompt with. */
+export function earlierFailure(key: string): string {
+  const [name, heading] = [key, `\n${FAILED_CHECK}\n`].map((text) => JSON.stringify(text));
+  return `\${{ ${name} in tasks.open.output.failures ? ${heading} + tasks.open.output.failures[${name}] : "" }}`;
+}
+
 /** A plan written as prose is given to the agent whole. */
 function tasksToRun(plan: PhasePlan): PhaseTask[] {
   const whole = {
@@ -63,8 +84,12 @@ function tasksToRun(plan: PhasePlan): PhaseTask[] {
 
 function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonObject {
   const { dir, phase, dialect, project } = target;
-  const { agent, branch, setup, timeout } = settings;
-  const place = { dir, branch, name: safeName(`${plan.id}-${posix.basename(phase.dir).replace(/^[\d.]+-/, '')}`) };
+  const { agent, branch, from, setup, timeout, repairs, judge } = settings;
+  const seconds = timeout ?? DEFAULTS.timeoutSeconds;
+  const own = safeName(`${plan.id}-${posix.basename(phase.dir).replace(/^[\d.]+-/, '')}`);
+  // Work for one branch is not taken up by a run for another.
+  const place = { dir, branch, from, name: from === undefined ? own : `${own}-${sha256(branch).slice(0, 6)}` };
+  const repairing = data({ repairs, seconds });
   const summaries = planGraph(project)
     .dependenciesOf(plan)
     .flatMap((it) => (it.plan && it.phase ? [summaryPath(it.phase, it.plan, dialect)] : []));
@@ -94,7 +119,7 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
     const result: JsonObject = { id: literal(task.id) };
     const steps: Json[] = [];
     const stageKey = (stage: Stage): string => `${safeName(task.id)}:${stage}:${sha256(taskText(task)).slice(0, 8)}`;
-    const check = (taskId: string, stage: Stage): void => {
+    const check = (taskId: string, stage: Stage, agentsPart: JsonObject = {}): void => {
       const promises = stage !== 'red' && !isCheckpoint(task);
       const files = task.files.filter(
         (file) => promises && !isGlob(file) && !leavesProject(file) && plan.files.some((entry) => covers(entry, file)),
@@ -124,8 +149,8 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
         name,
         type: 'tool',
         tool: 'phase_check',
-        timeout,
-        inputs: { ...inputs, cwd: outputTemplate('open', '.cwd') },
+        timeout: 2 * seconds + MARGIN_SECONDS,
+        inputs: { ...inputs, ...repairing, ...agentsPart, cwd: outputTemplate('open', '.cwd') },
       });
       steps.push(outputTemplate(taskId));
     };
@@ -166,6 +191,9 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
         earlierPlans: outputTemplate('open', '.earlier'),
         ...(answers.length > 0 && { checkpoints: [...answers] }),
       };
+      const complexity = task.complexity ?? rateComplexity(task, plan.dependsOn.length);
+      const goal = literal(agentPrompt(target, plan, task, stage));
+      const inputs = { ...data({ model: task.model }), goal, context };
       add({
         taskId,
         name: task.name || undefined,
@@ -173,15 +201,15 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
         agent,
         // Whatever an interrupted agent did stays in its own worktree, where the next attempt finds it.
         idempotent: true,
-        complexity: task.complexity ?? rateComplexity(task, plan.dependsOn.length),
+        complexity,
         when: resumable ? `\${{ !(${JSON.stringify(stageKey(stage))} in tasks.open.output.done) }}` : undefined,
         inputs: {
-          ...data({ goal: agentPrompt(target, plan, task, stage), model: task.model }),
-          context,
+          ...inputs,
+          goal: goal + earlierFailure(stageKey(stage)),
           cwd: outputTemplate('open', '.cwd'),
         },
       });
-      check(`${taskId}-check`, stage);
+      check(`${taskId}-check`, stage, { author: { agent, complexity, inputs }, said: outputTemplate(taskId) });
     }
     // With no command to run, only a person can say that it is done.
     if (!isCheckpoint(task) && commands.length === 0) gate(`${id}-confirm`);
@@ -194,17 +222,26 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
     text: plan.source?.text,
     dialect,
     summary: summaryPath(phase, plan, dialect),
+    check: settings.check,
+    setup,
+    judge,
+    agreed: [
+      ...[...phase.context.decisions, ...phase.context.constraints].map(({ id, text }) => ({ id, text })),
+      ...phase.context.deferred.map(({ id, text }) => ({ id, text: `Not to be built now: ${text}` })),
+    ],
+    author: { agent, complexity: 'medium', inputs: { goal: planPrompt(target, plan) } },
   };
   add({
     taskId: 'merge',
-    name: `Merge into ${branch}, and write the summary`,
+    name: `Check the whole, merge it into ${branch}, and write the summary`,
     type: 'tool',
     tool: 'phase_merge',
-    inputs: { ...data({ ...place, ...record }), tasks: results, startedAt: outputTemplate('open', '.startedAt') },
+    timeout: mergeTimeout(seconds, realPlans(phase).length),
+    inputs: { ...data({ ...place, ...record }), ...repairing, tasks: results, startedAt: outputTemplate('open', '.startedAt') },
   });
   return jsonCopy({
     tasks,
-    outputs: { summary: outputTemplate('merge', '.summary'), undeclared: outputTemplate('merge', '.undeclared') },
+    outputs: Object.fromEntries(['summary', 'undeclared', 'issues'].map((key) => [key, outputTemplate('merge', `.${key}`)])),
   });
 }
 
@@ -275,6 +312,12 @@ export function phaseRunDraft(target: Target, settings: RunSettings, edited: rea
     };
   });
   const outputs = Object.fromEntries(tasks.map(({ taskId }) => [taskId, outputTemplate(taskId)]));
+  if (settings.from !== undefined && tasks.length > 0) {
+    const inputs = data({ dir: target.dir, phase: phase.dir, branch: settings.branch });
+    const dependsOn = tasks.map(({ taskId }) => taskId);
+    tasks.push({ taskId: 'describe', name: 'Describe the branch', type: 'tool', tool: 'phase_describe', dependsOn, inputs });
+    outputs['pullRequest'] = outputTemplate('describe');
+  }
   const skipped = realPlans(phase).filter((plan) => !open.includes(plan));
   const notes = [
     ...skipped.map(({ id }) => `Plan ${id} has a complete summary, and is not run again.`),
@@ -282,4 +325,29 @@ export function phaseRunDraft(target: Target, settings: RunSettings, edited: rea
   ];
   const execution = { onFailure: 'continue', maxParallel: settings.maxParallel } as const;
   return { plan: { goal: `Run phase ${phase.number}`, execution, tasks, outputs, metadata: { notes } }, diagnostics };
+}
+
+/** What a run would do, as lines to read. */
+export function rehearsal({ phase }: Target, { plan }: Draft, settings: RunSettings): string[] {
+  const { agent, branch, check, setup, repairs, judge } = settings;
+  const lines = realPlans(phase).flatMap((one) => {
+    const planned = plan?.tasks.find(({ taskId }) => taskId === safeName(one.id));
+    if (!planned) return [];
+    const after = planned.dependsOn?.length ? ` (after ${planned.dependsOn.join(', ')})` : '';
+    const steps = tasksToRun(one).flatMap((task) => [
+      `  ${task.id} ${task.name}${task.kind === 'auto' ? '' : ` [${task.kind}]`}${task.files.length > 0 ? `: ${task.files.join(', ')}` : ''}`,
+      ...(task.kind === 'checkpoint:human-verify' || task.kind === 'checkpoint:decision' ? [] : verifyCommands(task)).map((command) => `    $ ${command}`),
+    ]);
+    return [`Plan ${one.id}${after} ${one.objective}`, ...steps];
+  });
+  if (lines.length === 0) return plan?.metadata?.notes ?? [];
+  return [
+    ...lines,
+    ...(plan?.metadata?.notes ?? []),
+    `Agent: ${agent}, with up to ${plural(repairs ?? 0, 'repair')} for each failed check`,
+    ...(setup === undefined ? [] : [`Setup: ${setup}`]),
+    `Check before each merge: ${check ?? 'none, as the project has no test command'}`,
+    ...(phase.context.decisions.length > 0 ? [`Judge of the locked decisions: ${judge ? `the model "${judge}"` : 'none'}`] : []),
+    `Merged into: ${branch}`,
+  ];
 }

@@ -1,8 +1,19 @@
 import { posix } from 'node:path';
+import { tailOf } from '../plan/characters.js';
+import { plural } from '../text/format.js';
+import { readSections } from '../text/markdown.js';
 import { asText, asTexts, Bare, field, frontmatterFields, readFrontmatter, writeFrontmatter } from './frontmatter.js';
+import { admissionsIn } from './admissions.js';
+import type { Ruling } from './diff-judge.js';
 import { planIdOfFile, splitId } from './ids.js';
 import { bullets, paragraphs, table } from './markdown.js';
 import { type Dialect, type PhasePlan, workTasks } from './types.js';
+
+export interface ProjectCheck {
+  command: string;
+  /** What fails with the work, and without it as well. */
+  failedBefore: string[];
+}
 
 export interface Summary {
   /** Absent in a summary of the whole phase. */
@@ -18,6 +29,10 @@ export interface Summary {
   patterns: string[];
   /** The checkpoints that a person passed. */
   approved: string[];
+  check?: ProjectCheck;
+  /** The ids of decisions on which the judge gave no usable answer. */
+  unjudged: string[];
+  issues: string[];
 }
 
 const COMPLETE = /^[^a-z]*(?:completed?|done|passed|success(?:ful)?|succeeded|shipped|finished|verified)(?![a-z])/i;
@@ -31,6 +46,8 @@ export function readSummary(text: string, file: string, phase: string): Summary 
   const stated = asText(fields['status']) || (text.trim() === '' ? 'empty' : 'complete');
   const status = STOPPED.exec(frontmatter.body)?.[1]?.toLowerCase() ?? stated;
   const keyFiles = fields['key_files'];
+  const command = asText(fields['project_check']);
+  const issues = readSections(frontmatter.body).find(({ title }) => title === 'Known Issues')?.content;
   const grouped = ['created', 'modified'].flatMap((key) => asTexts(field(keyFiles, key)));
   return {
     id: planIdOfFile(posix.basename(file), asText(fields['plan']), phase),
@@ -44,6 +61,9 @@ export function readSummary(text: string, file: string, phase: string): Summary 
     keyDecisions: asTexts(field(fields, 'key_decisions', 'decisions')),
     patterns: asTexts(field(fields, 'patterns', 'patterns_established')),
     approved: asTexts(fields['checkpoints_passed']),
+    check: command === '' ? undefined : { command, failedBefore: asTexts(fields['failed_before']) },
+    unjudged: asTexts(fields['decisions_unjudged']),
+    issues: issues?.match(/(?<=^- ).+/gm) ?? [],
   };
 }
 
@@ -65,11 +85,57 @@ export interface PlanReport {
   undeclared: string[];
   startedAt: string;
   endedAt: string;
+  /** The agent's answers, by task. */
+  said?: Record<string, string[]>;
+  check?: ProjectCheck;
+  /** Absent when there was nothing to judge. */
+  ruling?: Ruling | 'no model';
+  /** What a person let through. */
+  accepted?: { by: string; reasons: string[] };
+  /** After the tasks were done. */
+  repairs?: number;
 }
 
-/** Says only what the engine saw: commits, the real diff, verify commands and people's answers. */
+const QUOTED_LENGTH = 2000;
+
+function checksMade({ check, ruling, repairs = 0 }: PlanReport): string[] {
+  const lines: string[] = [];
+  if (!check) lines.push('The project has no test command, so only the verify commands of the tasks were run.');
+  else if (check.failedBefore.length > 0) lines.push(`\`${check.command}\` fails on the merged result only as it did before.`);
+  else lines.push(`\`${check.command}\` passes on the merged result.`);
+  if (repairs > 0) lines.push(`The work as a whole took ${plural(repairs, 'repair')}.`);
+  if (ruling === 'no model') lines.push('The diff was not judged against the locked decisions, as no model is configured.');
+  else if (ruling && ruling.broken.length + ruling.unjudged.length === 0)
+    lines.push('A model read the diff, and found nothing that goes against the locked decisions.');
+  return lines;
+}
+
+function knownIssues({ said = {}, check, ruling, accepted, undeclared }: PlanReport): string[] {
+  const admitted = Object.entries(said).flatMap(([task, answers]) =>
+    answers.flatMap(admissionsIn).map((line) => `The agent says (${task}): ${line}`),
+  );
+  const unjudged = typeof ruling === 'object' ? ruling.unjudged : [];
+  return [
+    ...new Set(admitted),
+    ...(accepted?.reasons.map((reason) => `Approved by ${accepted.by}: ${reason}`) ?? []),
+    ...unjudged.map(({ id, text }) => `The judge gave no usable answer on ${id} (${text}), so it is not known to be respected.`),
+    ...(check?.failedBefore.slice(0, 20).map((name) => `Failed before this plan, and still fails: ${name}`) ?? []),
+    ...undeclared.map((file) => `\`${file}\` was changed, but the plan does not name it.`),
+  ];
+}
+
+/** Quoted, so that nothing in them is read as the summary's own status. */
+function agentsWords({ said = {} }: PlanReport): string | undefined {
+  const quotes = Object.entries(said).flatMap(([task, answers]) =>
+    answers.map((answer) => `${task}:\n\n${tailOf(answer, QUOTED_LENGTH).replace(/^/gm, '> ')}`),
+  );
+  return quotes.length > 0 ? paragraphs('## What the Agent Said', ...quotes) : undefined;
+}
+
+/** Says what the engine saw: commits, the real diff, checks and people's answers. The agent's word is marked as such. */
 export function writeSummary(plan: PhasePlan, outcome: PlanReport, dialect: Dialect): string {
-  const { tasks, undeclared, startedAt, endedAt } = outcome;
+  const { tasks, startedAt, endedAt, check, ruling } = outcome;
+  const ifAny = (items: string[] = []): string[] | undefined => (items.length > 0 ? items : undefined);
   const created = [...new Set(tasks.flatMap((task) => task.created))];
   const modified = [...new Set(tasks.flatMap((task) => task.modified))].filter((file) => !created.includes(file));
   const taskName = (id: string): string => workTasks(plan).find((task) => task.id === id)?.name ?? id;
@@ -121,7 +187,7 @@ export function writeSummary(plan: PhasePlan, outcome: PlanReport, dialect: Dial
     task.commands > 0 ? 'passed' : `approved by ${task.approvedBy || 'a person'}`,
   ]);
   return paragraphs(
-    writeFrontmatter({ phase, ...fields, checkpoints_passed: passed.length > 0 ? passed : undefined }),
+    writeFrontmatter({ phase, ...fields, checkpoints_passed: ifAny(passed), project_check: check?.command, failed_before: ifAny(check?.failedBefore), decisions_unjudged: ifAny(typeof ruling === 'object' ? ruling.unjudged.map(({ id }) => id) : []) }),
     `# Plan Summary: ${plan.id}`,
     '## What Was Built',
     plan.objective || bullets(plan.truths),
@@ -133,8 +199,11 @@ export function writeSummary(plan: PhasePlan, outcome: PlanReport, dialect: Dial
       ...created.map((file) => `Created \`${file}\``),
       ...modified.map((file) => `Changed \`${file}\``),
     ]),
+    '## Checks',
+    bullets(checksMade(outcome)),
     '## Known Issues',
-    bullets(undeclared.map((file) => `\`${file}\` was changed, but the plan does not name it.`)),
+    bullets(knownIssues(outcome)),
+    agentsWords(outcome),
     '## Dependencies Provided',
     bullets(provides),
     '## Self-Check: PASSED',

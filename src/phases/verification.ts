@@ -48,6 +48,8 @@ export interface Findings {
   checks: Check[];
   gaps: Gap[];
   plans: string[];
+  /** What a reader should know, and that is no gap. */
+  notes?: string[];
 }
 
 export interface Verification {
@@ -241,5 +243,6 @@ export function writeVerification(
     previous && `## Regressions\n\n${bullets(regressions)}`,
     '## Summary',
     `${score}, by commands, file checks and people's answers. No model judged anything here.`,
+    bullets(findings.notes ?? [], ''),
   );
 }

@@ -2,23 +2,31 @@
 import { checkArtifact, checkLink, type CheckResult, checkUse, type Probe } from './artifacts.js';
 import { cannotFail } from './commands.js';
 import { tasksForArtifact, tasksForTruth } from './coverage.js';
+import { traceCriteria } from './criteria.js';
 import { verifyCommands } from './plan-reader.js';
-import { findSummary, isFinished, type Phase, realPlans } from './project.js';
-import { isCheckpoint, type PhasePlan, type PhaseTask, workTasks } from './types.js';
+import { findSummary, isFinished, type Phase, type Project, realPlans } from './project.js';
+import { isCheckpoint, type PhasePlan, type PhaseTask, touchedFiles, workTasks } from './types.js';
+import { newFailures } from './test-output.js';
+import { isTest } from './yardsticks.js';
+import { someOf } from '../text/format.js';
 import type { Check, Findings, Gap } from './verification.js';
 
 export interface Acceptance {
   /** The person who has checked whatever no rule can. */
   confirmedBy?: string;
   overrides?: Record<string, string>[];
+  /** The project's own check, as it has just gone. */
+  check?: { command: string; failed?: { names: string[]; evidence: string } };
 }
 
-type Inspected = CheckResult & Pick<Check, 'subject' | 'text'>;
+type Inspected = CheckResult & Pick<Check, 'subject' | 'text'> & { plan?: string };
+type Judge = (tasks: PhaseTask[]) => CheckResult;
 
 export async function verifyPhase(
+  project: Project,
   phase: Phase,
   probe: Probe,
-  { confirmedBy, overrides = [] }: Acceptance = {},
+  { confirmedBy, overrides = [], check: own }: Acceptance = {},
 ): Promise<Findings> {
   const plans = realPlans(phase);
   const checks = new Map<string, Check>();
@@ -32,8 +40,16 @@ export async function verifyPhase(
       return results.get(key);
     },
   };
+  const inspected: Inspected[] = [];
+  const judges = new Map<PhasePlan, Judge>();
   for (const plan of plans) {
-    for (const { subject, text, evidence, fault, doubt } of await inspect(plan, phase, once)) {
+    const { found, judge } = await inspect(plan, phase, once);
+    inspected.push(...found.map((it) => ({ ...it, plan: plan.id })));
+    judges.set(plan, judge);
+  }
+  const { found: checked, notes } = projectChecked(phase, own);
+  inspected.push(...criteriaMet(project, phase, judges), ...unjudgedDecisions(phase), ...checked);
+    for (const { subject, text, evidence, fault, doubt, plan } of inspected) {
       const key = `${subject} ${text}`;
       const override = overrides.find((it) => it['must_have'] === text);
       const check: Check = { subject, text, status: fault ? 'failed' : 'verified', evidence };
@@ -48,19 +64,67 @@ export async function verifyPhase(
       if (!checks.has(key) || checks.get(key)?.status === 'human' || check.status === 'failed') checks.set(key, check);
       const repeated = gaps.some((gap) => gap.evidence === fault?.evidence);
       if (!fault || override || repeated) continue;
-      gaps.push({ ...fault, mustHave: text, pendingPlan: isFinished(phase, plan.id) ? undefined : plan.id });
+      gaps.push({ ...fault, mustHave: text, pendingPlan: plan === undefined || isFinished(phase, plan) ? undefined : plan });
     }
-  }
   const open = [...checks.values()].some(({ status }) => status === 'human') ? 'human_needed' : 'passed';
   return {
     status: gaps.length > 0 ? 'gaps_found' : open,
     checks: [...checks.values()],
     gaps,
     plans: plans.map(({ id }) => id),
+    notes,
   };
 }
 
-async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Inspected[]> {
+const codeFiles = (phase: Phase): string[] => [...new Set(realPlans(phase).flatMap(touchedFiles))].filter((file) => !isTest(file));
+
+/** What the roadmap and the interview promise, beyond what a plan has taken over as a truth. */
+function criteriaMet(project: Project, phase: Phase, judges: Map<PhasePlan, Judge>): Inspected[] {
+  const truths = new Set(realPlans(phase).flatMap((plan) => plan.truths));
+  return traceCriteria(project, phase)
+    .filter(({ text }) => !truths.has(text))
+    .map(({ text, tasks }): Inspected => {
+      const outcomes = [...judges].flatMap(([plan, judge]) => {
+        const own = workTasks(plan).filter(({ id }) => tasks.includes(id));
+        return own.length > 0 ? { ...judge(own), plan: plan.id } : [];
+      });
+      const weakest = outcomes.find(({ fault }) => fault) ?? outcomes.find(({ doubt }) => doubt) ?? outcomes[0];
+      if (weakest) return { subject: 'truth', text, ...weakest };
+      const evidence = `No plan takes up "${text}".`;
+      const fix = `Bring it about, with a test that shows it: ${text}`;
+      return { subject: 'truth', text, evidence, fault: { kind: 'missing', evidence, fix, files: codeFiles(phase) } };
+    });
+}
+
+function unjudgedDecisions({ context, summaries }: Phase): Inspected[] {
+  return [...context.decisions, ...context.constraints, ...context.deferred].flatMap(({ id, text }): Inspected[] => {
+    const plans = summaries.filter(({ unjudged }) => unjudged.includes(id)).map((summary) => summary.id);
+    const evidence = `The judge gave no usable answer on the diff of ${plans.join(', ')}.`;
+    return plans.length > 0 ? [{ subject: 'truth', text: `${id} is respected: ${text}`, evidence, doubt: true }] : [];
+  });
+}
+
+/** A failure is older than the phase if every plan met it. A gap plan is no witness, as it came after the others. */
+function projectChecked(phase: Phase, check: Acceptance['check']): { found: Inspected[]; notes: string[] } {
+  if (!check) return { found: [], notes: ['The project has no test command. Name one with --check, or with phases.check.'] };
+  const { command, failed } = check;
+  const subject = { subject: 'truth', text: `The phase breaks nothing that \`${command}\` checks` } as const;
+  if (!failed) return { found: [{ ...subject, evidence: `\`${command}\` exits 0.` }], notes: [] };
+  const witnesses = realPlans(phase)
+    .filter(({ gapClosure }) => !gapClosure)
+    .flatMap(({ id }) => findSummary(phase, id) ?? []);
+  const isOld =
+    witnesses.length > 0 && witnesses.every((it) => newFailures(failed.names, it.check?.failedBefore ?? []).length === 0);
+  if (isOld) {
+    const evidence = `\`${command}\` fails, as it did before the phase: ${someOf(failed.names, 10)}.`;
+    return { found: [{ ...subject, evidence }], notes: [evidence] };
+  }
+  const { evidence } = failed;
+  const fault = { kind: 'failed', evidence, fix: `Make \`${command}\` pass.`, files: codeFiles(phase), command } as const;
+  return { found: [{ ...subject, evidence, fault }], notes: [] };
+}
+
+async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<{ found: Inspected[]; judge: Judge }> {
   const found: Inspected[] = [];
   const failures = new Map<PhaseTask, CheckResult>();
   const automatic = workTasks(plan).filter((task) => !isCheckpoint(task) && verifyCommands(task).length > 0);
@@ -94,7 +158,7 @@ async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Ins
   for (const link of plan.keyLinks) found.push({ subject: 'link', text: link.text, ...(await checkLink(link, probe)) });
 
   const approved = findSummary(phase, plan.id)?.approved ?? [];
-  const judge = (tasks: PhaseTask[]): CheckResult => {
+  const judge: Judge = (tasks) => {
     const failure = tasks.map((task) => failures.get(task)).find(Boolean);
     if (failure) return failure;
     const unseen = tasks.find((task) => task.kind === 'checkpoint:human-verify' && !approved.includes(task.id));
@@ -128,5 +192,5 @@ async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<Ins
       evidence: 'It has no must-have and no task.',
       doubt: true,
     });
-  return found;
+  return { found, judge };
 }

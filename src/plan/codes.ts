@@ -232,6 +232,8 @@ export const CODES = {
     aborted: 'The attempt was stopped as it ran',
     'agent-failed': 'A coding agent reported an error',
     'agent-halted': "An agent's summary says that it did not finish",
+    'check-cannot-run': "The project's check cannot run in a worktree",
+    'check-failed': "The project's check fails on the merged result",
     'bad-json': "A model's reply is not JSON",
     'bad-reply': 'A reply is not in the form asked for',
     'bad-tool-result': "A tool's result cannot be used",

@@ -1,7 +1,7 @@
 // What a task does, in words. The text comes from the plan: whoever shows it escapes it.
 import type { Catalog } from '../engine/catalog.js';
 import { agentOf, asksPerson, needsApproval } from '../engine/traits.js';
-import { asText, own } from '../plan/json.js';
+import { asText, isObject, own } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
 import { definitionOf, TASK_TYPES } from '../plan/task-types/index.js';
 import { textInput, textsInput } from '../plan/task-types/step.js';
@@ -15,6 +15,18 @@ export function subTasksOf(step: Step): Task[] {
 
 export function describeStep(step: Step): string {
   return definitionOf(step).describe(step);
+}
+
+/** The files that a planning command proposes, as they will read. */
+export function describeDocuments({ tool, inputs: { dir, files } = {} }: Step): string | undefined {
+  if (tool !== 'phase_write' || !Array.isArray(files)) return undefined;
+  return files
+    .filter(isObject)
+    .map(({ path, content }) => {
+      const name = `${asText(dir)}/${asText(path)}`;
+      return name.endsWith('.json') ? `=== ${name} (for Planwright's own use)\n` : `=== ${name}\n\n${asText(content)}`;
+    })
+    .join('\n');
 }
 
 /** Who has to answer before the task goes on, or undefined if nobody does. */

@@ -4,7 +4,7 @@ import { DEFAULTS } from '../plan/defaults.js';
 import { asText } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
 import { definitionOf } from '../plan/task-types/index.js';
-import { describeGate, describeOpenWrites, describeStep, subTasksOf } from './describe.js';
+import { describeDocuments, describeGate, describeOpenWrites, describeStep, subTasksOf } from './describe.js';
 import { fit, painter, paragraphs, quoted, section, table, type ViewOptions, widthOf } from './style.js';
 import { andMore, oneLine, plural, seconds, someOf, usd } from '../text/format.js';
 
@@ -23,6 +23,7 @@ export interface Write {
 
 const MOST_NOTES = 20;
 const MOST_LINES_OF_A_WRITE = 200;
+const MOST_LINES_OF_DOCUMENTS = 2000;
 
 export function withSubTasks(tasks: Task[]): Task[] {
   if (!tasks.some((task) => definitionOf(task).text.subPlan)) return tasks;
@@ -58,7 +59,7 @@ function heading({ goal, metadata = {} }: Plan, options: ViewOptions): string[] 
 /** Its name, and as much as fits of what it really does. */
 function summaryOf(task: Task, room: number, options: ViewOptions): string {
   const label = task.name ?? task.description;
-  const does = describeStep(task);
+  const does = describeDocuments(task) === undefined ? describeStep(task) : (task.tool ?? '');
   if (label === undefined || label === does) return fit(does, room);
   const shown = fit(label, room);
   const left = room - shown.length - 2;
@@ -110,11 +111,12 @@ function writeLines({ id, step, task, open }: Write, catalog: Catalog, options: 
     open ?? (isRepeatable(step, catalog) ? 'safe to repeat' : 'never repeated without asking'),
     task.forEach !== undefined && 'once for each item',
   ].filter(Boolean);
+  const documents = describeDocuments(step);
   const given = payload.filter((key) => step.inputs?.[key] !== undefined);
   const text = [describeStep(step), ...given.map((key) => `${key}: ${asText(step.inputs?.[key])}`)].join('\n');
   return [
     `  ${paint.yellow('!')} ${oneLine(id)}  ${paint.dim(fit(notes.join(', '), 200))}`,
-    ...quoted(text, '    ', MOST_LINES_OF_A_WRITE),
+    ...(documents === undefined ? quoted(text, '    ', MOST_LINES_OF_A_WRITE) : quoted(documents, '    ', MOST_LINES_OF_DOCUMENTS)),
   ];
 }
 

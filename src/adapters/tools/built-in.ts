@@ -8,7 +8,7 @@ import { decodeText } from '../../sources/document/index.js';
 import { requireBase64 } from '../base64.js';
 import { readBytes, writeAtomically } from '../files.js';
 import { type Place, resolveInside } from '../workspace.js';
-import { callable, type CallableTool, defineTool, exactCallable } from '../define-tool.js';
+import { callable, type CallableTool, type CallContext, defineTool, exactCallable } from '../define-tool.js';
 import { searchFiles } from './search.js';
 
 const path = z.string().min(1).describe('A path in the workspace.');
@@ -38,7 +38,10 @@ async function regularFile(place: Place, given: string, access: 'read' | 'write'
   });
 }
 
-export function builtInTools(place: Place): CallableTool[] {
+export function builtInTools(whole: Place): CallableTool[] {
+  async function placeOf({ cwd }: CallContext): Promise<Place> {
+    return cwd === undefined ? whole : { config: whole.config, workspace: await resolveInside(whole, cwd, 'enter') };
+  }
   const readFile = defineTool({
     name: 'read_file',
     description: 'Reads a file in the workspace.',
@@ -46,7 +49,8 @@ export function builtInTools(place: Place): CallableTool[] {
     output: z.object({ path: z.string(), text: z.string() }),
     writes: false,
     local: true,
-    async run(input) {
+    async run(input, context) {
+      const place = await placeOf(context);
       const bytes = await readBytes(await regularFile(place, input.path, 'read'), LIMITS.outputBytes);
       return { path: input.path, text: input.encoding === 'base64' ? bytes.toString('base64') : decodeText(bytes) };
     },
@@ -58,7 +62,8 @@ export function builtInTools(place: Place): CallableTool[] {
     output: z.object({ path: z.string(), bytes: z.number() }),
     idempotent: true,
     local: true,
-    async run({ content, ...input }) {
+    async run({ content, ...input }, context) {
+      const place = await placeOf(context);
       const text = typeof content === 'string' ? content : `${writeJson(content, 2)}\n`;
       const bytes = input.encoding === 'base64' ? requireBase64(text, 'The content') : Buffer.from(text);
       await writeAtomically(await regularFile(place, input.path, 'write'), bytes);
@@ -87,7 +92,7 @@ export function builtInTools(place: Place): CallableTool[] {
     }),
     writes: false,
     local: true,
-    run: (input, { signal }) => searchFiles(place, input, signal),
+    run: async (input, context) => searchFiles(await placeOf(context), input, context.signal),
   });
   return [echo, callable(readFile), exactCallable(writeFile), callable(search)];
 }

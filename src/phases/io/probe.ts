@@ -6,13 +6,16 @@ import { PlanwrightError } from '../../plan/failure.js';
 import type { Constraints } from '../../plan/schema.js';
 import { decodeBytes } from '../../sources/document/decode.js';
 import type { Probe } from '../artifacts.js';
-import { plain } from '../../text/format.js';
+import { excerpt } from '../test-output.js';
+import { plain, seconds } from '../../text/format.js';
 import { Git } from '../../adapters/git.js';
 import { startOf, tailOf } from '../../plan/characters.js';
 import { minimalEnv, runProcess } from '../../adapters/process.js';
 import type { Services } from '../../adapters/services.js';
 
-const SHOWN_OUTPUT = 1200;
+const SHOWN_OUTPUT = { person: 1200, agent: 8000 };
+/** As `timeout` exits. */
+const TIMED_OUT = 124;
 const MAX_READ_BYTES = 8 * 1024 * 1024;
 const PATTERN_MS = 2000;
 const FAILED = 'planwright: failed command ';
@@ -38,32 +41,65 @@ export function openGit(services: Services, cwd: string): Git {
   return new Git(cwd, services.env, services.config.allow.env);
 }
 
+export interface ShellFailure {
+  command: string;
+  exitCode: number;
+  /** Redacted, and with paths taken from the folder that it ran in. */
+  output: string;
+  /** The limit, in seconds. */
+  timedOut?: number;
+}
+
 /** One shell runs them all, so that a `cd` or a variable carries over. The first that does not exit 0 ends it. */
-export async function runCommands(
+export async function runShell(
   services: Services,
   cwd: string,
   commands: string[],
   signal: AbortSignal,
-): Promise<string | undefined> {
+  limitSeconds?: number,
+): Promise<ShellFailure | undefined> {
   requireScripts(services);
   if (commands.length === 0) return undefined;
   const script = commands
     .map((command, index) => `{ ${command}\n} || { code=$?; echo "${FAILED}${index}" >&2; exit $code; }`)
     .join('\n');
   const env = { ...minimalEnv(services.env, services.config.allow.env), CI: 'true' };
-  const { exitCode, stdout, stderr } = await runProcess({
-    command: ['sh', '-c', SHELL, 'sh', script],
-    cwd,
-    env,
-    signal,
-  });
-  if (exitCode === 0) return undefined;
-  const marker = new RegExp(String.raw`${FAILED}(\d+)\n?$`);
-  const command = commands[Number(marker.exec(stderr)?.[1])] ?? commands.join('; ');
-  const said = plain(services.redact(`${stdout}\n${stderr.replace(marker, '')}`)).trim();
-  const shown =
-    said.length > SHOWN_OUTPUT ? `${startOf(said, SHOWN_OUTPUT / 2)}\n…\n${tailOf(said, SHOWN_OUTPUT / 2)}` : said;
-  return `\`${command}\` exited with code ${exitCode}${shown ? `: ${shown}` : '.'}`;
+  const limit = new AbortController();
+  const timer = limitSeconds === undefined ? undefined : setTimeout(() => limit.abort(), limitSeconds * 1000);
+  try {
+    const { exitCode, stdout, stderr } = await runProcess({
+      command: ['sh', '-c', SHELL, 'sh', script],
+      cwd,
+      env,
+      signal: AbortSignal.any([signal, limit.signal]),
+    });
+    if (exitCode === 0) return undefined;
+    const marker = new RegExp(String.raw`${FAILED}(\d+)\n?$`);
+    const command = commands[Number(marker.exec(stderr)?.[1])] ?? commands.join('; ');
+    const said = plain(services.redact(`${stdout}\n${stderr.replace(marker, '')}`));
+    return { command, exitCode, output: said.replaceAll(`${cwd}/`, '').replaceAll(cwd, '.').trim() };
+  } catch (thrown) {
+    if (signal.aborted || !limit.signal.aborted) throw thrown;
+    return { command: commands.join('; '), exitCode: TIMED_OUT, output: '', timedOut: limitSeconds };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+export function describeFailure(failure: ShellFailure, reader: keyof typeof SHOWN_OUTPUT = 'person'): string {
+  const { command, exitCode, output, timedOut } = failure;
+  if (timedOut !== undefined) return `\`${command}\` did not finish in ${seconds(timedOut)}.`;
+  return `\`${command}\` exited with code ${exitCode}${output ? `: ${excerpt(output, SHOWN_OUTPUT[reader])}` : '.'}`;
+}
+
+export async function runCommands(
+  services: Services,
+  cwd: string,
+  commands: string[],
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const failure = await runShell(services, cwd, commands, signal);
+  return failure && describeFailure(failure);
 }
 
 export async function openProbe(services: Services, cwd: string, signal: AbortSignal): Promise<Probe> {

@@ -10,8 +10,9 @@ export async function phaseRunId(
   session: Session,
   dir: string,
   phase: { number: string; dir: string },
+  branch?: string,
 ): Promise<string> {
-  const series = `phase-${phase.number}-${sha256(JSON.stringify([session.taskQueue, dir, phase.dir])).slice(0, 6)}`;
+  const series = `phase-${phase.number}-${sha256(JSON.stringify([session.taskQueue, dir, phase.dir, ...(branch === undefined ? [] : [branch])])).slice(0, 6)}`;
   for (let count = 1; ; count++) {
     const id = `${series}-${count}`;
     const info = await session.temporal.workflow.getHandle(id).describe().catch(unlessGone);

@@ -1,41 +1,54 @@
-// The steps around a coding agent: open a worktree, check and commit each task, merge.
-import { existsSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+// The steps around each task of a coding agent: open a worktree, then check and commit what the agent did.
 import { basename, dirname, join, posix } from 'node:path';
+import { existsSync } from 'node:fs';
 import { z } from 'zod';
+import { type CallContext, defineTool, type Tool } from '../../adapters/define-tool.js';
 import { exactly } from '../../adapters/git.js';
-import { readText } from '../io/folder.js';
-import { openGit, openProbe, requireScripts, runCommands } from '../io/probe.js';
-import { type StepWork, Worktree } from '../io/worktree.js';
-import { writeChanges } from '../io/write.js';
 import type { Services } from '../../adapters/services.js';
-import { defineTool, type Tool } from '../../adapters/define-tool.js';
 import { resolveInside } from '../../adapters/workspace.js';
-import type { Code } from '../../plan/codes.js';
-import { PlanwrightError } from '../../plan/failure.js';
+import { clip } from '../../plan/json.js';
+import { givesUp } from '../admissions.js';
 import { checkArtifact } from '../artifacts.js';
-import { covers } from '../paths.js';
-import { readPhasePlan } from '../plan-reader.js';
+import { deliveredFiles } from '../io/branch.js';
+import { readText } from '../io/folder.js';
+import { describeFailure, openGit, openProbe, requireScripts, runShell } from '../io/probe.js';
+import { type StepWork, targetBranch, type Worktree } from '../io/worktree.js';
 import { innerPath } from '../planning/proposal.js';
-import { isStateFile, isSummaryFile } from '../project.js';
-import { readSummary, writeSummary } from '../summary.js';
-import { touchedFiles } from '../types.js';
+import { readSummary } from '../summary.js';
+import {
+  type Fault,
+  notDone,
+  place,
+  repairAnswer,
+  repairing,
+  repairTask,
+  setUp,
+  stageWork,
+  texts,
+  TRAITS,
+  worktreeFor,
+} from './steps.js';
 
-export const TRAITS = { idempotent: true, local: true, internal: true } as const;
-
-const texts = z.array(z.string());
-const place = { dir: z.string(), branch: z.string(), name: z.string().regex(/^[A-Za-z\d][\w.-]*$/) };
-const work = z.object({ commits: texts, created: texts, modified: texts });
 const NO_WORK: StepWork = { commits: [], created: [], modified: [] };
+
+const openInput = z.object({
+  ...place,
+  branch: z.string().optional(),
+  setup: z.string().optional(),
+  summaries: z.array(innerPath),
+});
 
 const checkInput = z.object({
   ...place,
+  ...repairing,
   cwd: z.string(),
   task: z.string(),
   key: z.string().regex(/^\S+$/),
   resumable: z.boolean(),
   red: z.boolean(),
   subject: z.string(),
+  /** The agent's answer. Null if an earlier run had done the task. */
+  said: z.string().nullish(),
   commands: texts,
   files: z.array(innerPath),
   artifacts: z.array(
@@ -50,157 +63,91 @@ const checkInput = z.object({
     }),
   ),
 });
+type CheckInput = z.output<typeof checkInput>;
 
-const mergeInput = z.object({
-  ...place,
-  phase: z.string(),
-  file: z.string(),
-  text: z.string(),
-  dialect: z.enum(['pbr', 'gsd']),
-  summary: innerPath,
-  startedAt: z.string(),
-  tasks: z.array(
-    z.object({
-      id: z.string(),
-      steps: z.array(work),
-      commands: z.number(),
-      approvedBy: z.string().nullish(),
-      choice: z.string().optional(),
-    }),
-  ),
-});
-
-type Fault = [code: Code, why: string];
-type Place = z.output<z.ZodObject<typeof place>>;
-
-async function worktreeFor(
-  services: Services,
-  { dir, name, branch }: Place,
-): Promise<{ tree: Worktree; root: string }> {
+async function openWorktree(services: Services, input: z.output<typeof openInput>, signal: AbortSignal): Promise<object> {
   requireScripts(services);
-  const root = await resolveInside(services, dir, 'enter');
-  return { root, tree: await Worktree.of(openGit(services, dirname(root)), services.home, name, branch) };
-}
-
-/** Stages the work without what it did to state files. Gives what an agent's own summary says, if that is not "done". */
-async function stageWork(tree: Worktree, planning: string): Promise<string | undefined> {
-  await tree.requireIntact();
-  const isState = (path: string): boolean => path.startsWith(`${planning}/`) && isStateFile(path);
-  const changed = [...(await tree.stage()).keys()].filter(isState);
-  const ignored = (await tree.git.list('ls-files', '-z', '--others', '--', exactly(planning))).filter(isState);
-  const summaries = [...changed, ...ignored].filter(
-    (path) => isSummaryFile(path) && existsSync(join(tree.git.cwd, path)),
-  );
-  const stopped = summaries
-    .map((path) => readSummary(readText(join(tree.git.cwd, path)), path, '0'))
-    .find(({ complete }) => !complete);
-  await tree.revert(changed);
-  for (const path of ignored) await rm(join(tree.git.cwd, path));
-  return stopped?.status;
+  const project = dirname(await resolveInside(services, input.dir, 'enter'));
+  const branch = input.branch ?? (await targetBranch(openGit(services, project)));
+  const { tree, root } = await worktreeFor(services, { ...input, branch });
+  await tree.open();
+  await setUp(services, tree.git.cwd, input.setup, signal);
+  const delivered = await deliveredFiles(services, root, branch);
+  const earlier = input.summaries.flatMap((path) => {
+    const text = delivered.get(path) ?? (existsSync(join(root, path)) ? readText(join(root, path)) : undefined);
+    if (text === undefined) return [];
+    const { provides, keyDecisions: decisions } = readSummary(text, path, '0');
+    return { summary: posix.basename(path), provides, decisions };
+  });
+  return {
+    cwd: tree.git.cwd,
+    branch,
+    done: [...(await tree.history()).keys()],
+    earlier,
+    failures: (await tree.notes()).failures,
+    startedAt: new Date().toISOString(),
+  };
 }
 
 async function findFault(
   services: Services,
   tree: Worktree,
-  input: z.output<typeof checkInput>,
+  input: CheckInput,
+  said: string,
   signal: AbortSignal,
 ): Promise<Fault | undefined> {
   const probe = await openProbe(services, tree.git.cwd, signal);
+  const run = (): ReturnType<typeof runShell> => runShell(services, tree.git.cwd, input.commands, signal, input.seconds);
   if (input.red) {
     if (!(await tree.hasNewWork())) return ['not-red', 'no test was written'];
-    return (await probe.run(input.commands)) === undefined
-      ? ['not-red', 'its tests pass before any code was written, so they prove nothing']
-      : undefined;
+    return (await run()) ? undefined : ['not-red', 'its tests pass before any code was written, so they prove nothing'];
   }
+  // Where there are commands, they decide.
+  if (input.commands.length === 0 && givesUp(said)) return ['agent-halted', `the agent says:\n${said}`];
   for (const file of input.files) {
     // A file that was there and is gone was deleted on purpose.
     const isKnown =
       (await probe.exists(file)) || (await tree.git.text('log', '-1', '--format=%H', '--', exactly(file))) !== '';
     if (!isKnown) return ['missing-artifact', `${file} was never created`];
   }
-  const failure = await probe.run(input.commands);
-  if (failure !== undefined) return ['verify-failed', failure.replace(/\.$/, '')];
+  const failure = await run();
+  if (failure) return ['verify-failed', describeFailure(failure, 'agent')];
   for (const artifact of input.artifacts) {
     const { fault } = await checkArtifact(artifact, probe);
-    if (fault)
-      return [fault.kind === 'missing' ? 'missing-artifact' : 'verify-failed', fault.evidence.replace(/\.$/, '')];
+    if (fault) return [fault.kind === 'missing' ? 'missing-artifact' : 'verify-failed', fault.evidence];
   }
   return undefined;
 }
 
-async function checkTask(
-  services: Services,
-  input: z.output<typeof checkInput>,
-  runId: string,
-  signal: AbortSignal,
-): Promise<StepWork> {
+async function checkTask(services: Services, input: CheckInput, context: CallContext): Promise<StepWork | null> {
+  const { signal, runId, resumed } = context;
   const { tree, root } = await worktreeFor(services, input);
   await tree.requireIntact();
   const key = input.resumable ? input.key : `${input.key}:${encodeURIComponent(runId)}`;
   const earlier = (await tree.history()).get(key);
   if (earlier) return earlier;
+  const answer = repairAnswer(context);
+  await tree.noteSaid(input.task, [input.said, answer]);
   const stopped = await stageWork(tree, basename(root));
+  let fault: Fault | undefined;
   try {
-    const fault: Fault | undefined = stopped
+    fault = stopped
       ? ['agent-halted', `the agent's own summary says "${stopped}"`]
-      : await findFault(services, tree, input, signal);
-    if (fault) {
-      throw new PlanwrightError(fault[0], `Task ${input.task} is not done: ${fault[1]}.`, {
-        hint: `Nothing was merged. Run the phase again to give the agent another try, or mend it in ${tree.git.cwd} and retry this run.`,
-      });
+      : await findFault(services, tree, input, answer ?? input.said ?? '', signal);
+    if (!fault && (await tree.hasNewWork())) {
+      // A hook that runs the tests would refuse the very commit that is meant to fail them.
+      const refusal = await tree.commit(input.subject, key, { hooks: !input.red, signal });
+      if (refusal !== undefined) fault = ['git-failed', services.redact(refusal)];
     }
-    // A hook that runs the tests would refuse the very commit that is meant to fail them.
-    if (await tree.hasNewWork()) await tree.commit(input.subject, key, { hooks: !input.red, signal });
   } finally {
     await tree.sweep();
   }
-  return (await tree.history()).get(key) ?? NO_WORK;
-}
-
-async function mergePlan(
-  services: Services,
-  input: z.output<typeof mergeInput>,
-  signal: AbortSignal,
-): Promise<{ summary: string; undeclared: string[] }> {
-  const { tree, root } = await worktreeFor(services, input);
-  const plan = readPhasePlan(input.text, input.file, input.phase);
-  const tasks = input.tasks.map(({ steps, approvedBy, ...task }) => ({
-    ...task,
-    approvedBy: approvedBy === null ? '' : approvedBy,
-    commits: steps.flatMap(({ commits }) => commits),
-    created: steps.flatMap(({ created }) => created),
-    modified: steps.flatMap(({ modified }) => modified),
-  }));
-  const changed = new Set(tasks.flatMap(({ created, modified }) => [...created, ...modified]));
-  const undeclared = [...changed].filter(
-    (file) =>
-      !touchedFiles(plan).some((entry) => covers(entry, file)) &&
-      !(file.startsWith(`${basename(root)}/`) && isStateFile(file)),
-  );
-  const summary = join(root, input.summary);
-  const isRecorded = (): boolean =>
-    existsSync(summary) && readSummary(readText(summary), input.summary, input.phase).complete;
-  const result = { summary: posix.join(input.dir, input.summary), undeclared };
-  if (!tree.exists() && isRecorded()) {
-    await tree.locked(() => tree.close());
-    return result;
-  }
-
-  await stageWork(tree, basename(root));
-  if (await tree.hasNewWork())
-    await tree.commit(`chore(${plan.id}): changes made by hand`, 'by-hand', { hooks: true, signal });
-  await tree.locked(async () => {
-    await tree.merge(`Merge plan ${plan.id}: ${plan.objective}`);
-    const content = writeSummary(
-      plan,
-      { tasks, undeclared, startedAt: input.startedAt, endedAt: new Date().toISOString() },
-      input.dialect,
-    );
-    await writeChanges(services, input.dir, [{ path: input.summary, content }]);
-    await tree.record(posix.join(basename(root), input.summary), `docs(${plan.id}): summary`);
-    await tree.close();
-  });
-  return result;
+  await tree.noteFailure(input.key, fault && clip(fault[1], 8000));
+  if (!fault) return (await tree.history()).get(key) ?? NO_WORK;
+  const repairs = Number(resumed?.memo['repairs'] ?? 0);
+  const repair = repairTask(services, tree, input, repairs, fault[1]);
+  if (!repair || !context.handOver) throw notDone(tree, `Task ${input.task}`, fault, repairs);
+  return context.handOver({ tasks: [repair], memo: { repairs: repairs + 1 } });
 }
 
 export function runTools(services: Services): Tool[] {
@@ -208,51 +155,16 @@ export function runTools(services: Services): Tool[] {
     defineTool({
       ...TRAITS,
       name: 'phase_open',
-      description: 'Opens the git worktree of one plan of a phase.',
-      input: z.object({ ...place, setup: z.string().optional(), summaries: z.array(innerPath) }),
-      async run(input, { signal }) {
-        const { tree, root } = await worktreeFor(services, input);
-        await tree.open();
-        const failure = await runCommands(
-          services,
-          tree.git.cwd,
-          input.setup === undefined ? [] : [input.setup],
-          signal,
-        );
-        if (failure !== undefined)
-          throw new PlanwrightError('setup-failed', failure, {
-            hint: 'Mend the --setup command, and run the phase again.',
-          });
-        const earlier = input.summaries
-          .filter((path) => existsSync(join(root, path)))
-          .map((path) => readSummary(readText(join(root, path)), path, '0'))
-          .map(({ file, provides, keyDecisions }) => ({
-            summary: posix.basename(file),
-            provides,
-            decisions: keyDecisions,
-          }));
-        return {
-          cwd: tree.git.cwd,
-          done: [...(await tree.history()).keys()],
-          earlier,
-          startedAt: new Date().toISOString(),
-        };
-      },
+      description: 'Opens the git worktree of one plan of a phase, or of one todo.',
+      input: openInput,
+      run: (input, { signal }) => openWorktree(services, input, signal),
     }),
     defineTool({
       ...TRAITS,
       name: 'phase_check',
-      description:
-        "Runs a task's verify commands and artifact checks in its worktree, and commits the work if they pass.",
+      description: "Runs a task's checks in its worktree. Commits the work if they pass, or has the agent repair it.",
       input: checkInput,
-      run: (input, { runId, signal }) => checkTask(services, input, runId, signal),
-    }),
-    defineTool({
-      ...TRAITS,
-      name: 'phase_merge',
-      description: "Merges a plan's branch, writes its summary and removes its worktree.",
-      input: mergeInput,
-      run: (input, { signal }) => mergePlan(services, input, signal),
+      run: (input, context) => checkTask(services, input, context),
     }),
   ];
 }

@@ -31,7 +31,7 @@ export const agent = defineTaskType({
     maxTokens: count.optional().describe('For each turn.'),
     effort: effort.optional(),
     mustCall: names.optional().describe('Tools that a model agent must really have called before its answer counts.'),
-    cwd: z.string().optional().describe('Where a command agent runs.'),
+    cwd: z.string().optional().describe("Where a command agent runs, or where a model agent's file tools work."),
   }),
   cost: () => ({ by: 'agent' }),
   denial: HARMLESS,

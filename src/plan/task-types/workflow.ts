@@ -27,6 +27,7 @@ export const workflow = defineTaskType({
     goal: z.string().optional(),
     domain: z.string().optional(),
     strategy: z.string().optional(),
+    options: jsonObject.optional().describe('For the strategy.'),
     constraints: constraintsSchema.optional(),
     inputs: jsonObject.optional().describe("Values for the sub-plan's inputs."),
     workflowType: temporalName.optional(),
@@ -50,11 +51,11 @@ export const workflow = defineTaskType({
   rules(inputs) {
     const faults = exactlyOne(inputs, 'workflow', ['plan', 'goal', 'workflowType']);
     const unusable = isExternal({ inputs }) ? ['inputs', 'constraints'] : ['taskQueue', 'args'];
-    if (inputs['goal'] === undefined) unusable.push('domain', 'strategy');
+    if (inputs['goal'] === undefined) unusable.push('domain', 'strategy', 'options');
     const stray = unusable.find((key) => key in inputs);
     if (faults.length > 0 || stray === undefined) return faults;
     const hint =
-      '"inputs" and "constraints" go with "plan" or "goal", "domain" and "strategy" with "goal", and "taskQueue" and "args" with "workflowType".';
+      '"inputs" and "constraints" go with "plan" or "goal", "domain", "strategy" and "options" with "goal", and "taskQueue" and "args" with "workflowType".';
     return invalidInput(`"${stray}" would have no effect here.`, hint, stray);
   },
   output: ({ inputs: { plan } = {} }) => (isObject(plan) ? { like: plan['outputs'] } : undefined),

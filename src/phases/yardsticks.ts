@@ -1,0 +1,101 @@
+// The tests and settings by which an agent's work is judged, and which it may change only where its plan says so.
+import { posix } from 'node:path';
+import { canonical, isObject, type Json, own } from '../plan/json.js';
+import { cleanPath, covers } from './paths.js';
+
+const TEST_FOLDER = /(?:^|\/)(?:tests?|specs?|e2e|testdata|__(?:tests|snapshots|mocks)__)(?:\/|$)/i;
+const TEST_FILE = /(?:^|[/._-])(?:tests?|spec)\.[^/]+$|(?:^|\/)test[_-][^/]+$|[a-z]Tests?\.\w+$|\.snap$/;
+/** A new one of these changes what runs, as much as an edit does. */
+const SETTINGS =
+  /(?:^|\/)(?:(?:vitest|vite|jest|playwright|karma|ava|planwright)\.(?:config|conf|workspace|setup)\.\w+|\.mocharc[.\w]*|\.npmrc|\.rspec|pytest\.ini|tox\.ini|conftest\.py|phpunit\.xml[.\w]*|\.pre-commit-config\.yaml|\.husky\/.+)$/;
+/** The files that a program reads without being told. */
+const READ_BY: [RegExp, RegExp][] = [
+  [/\bmake\b/, /^(?:GNU)?makefile$/i],
+  [/\bjust\b/, /^justfile$/i],
+  [/\b(?:pytest|tox)\b/, /^(?:pyproject\.toml|setup\.cfg)$/],
+  [/\bcargo\b/, /^Cargo\.toml$/],
+];
+const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'vitest', 'tap'];
+
+export const isTest = (path: string): boolean => TEST_FOLDER.test(path) || TEST_FILE.test(path);
+
+export interface Change {
+  path: string;
+  /** `A`, `M` or `D`. */
+  status: string;
+  /** For a package.json. */
+  before?: string;
+  after?: string;
+}
+
+export interface Mandate {
+  /** The files, folders and globs that the plan names. */
+  files: string[];
+  /** All that its tasks are told to do. */
+  text: string;
+  /** The project's check, and the tasks' verify commands. */
+  commands: string[];
+}
+
+function manifest(text = ''): { scripts: Record<string, Json>; runners: Json[] } {
+  try {
+    const read = JSON.parse(text.replace(/^\uFEFF/, '')) as Record<string, Json>;
+    const { scripts } = read;
+    return { scripts: isObject(scripts) ? scripts : {}, runners: RUNNER_KEYS.map((key) => own(read, key) ?? null) };
+  } catch {
+    return { scripts: {}, runners: RUNNER_KEYS.map(() => null) };
+  }
+}
+
+const wordsOf = (command: string): string[] => command.split(/[\s;&|()<>'"=]+/).map((word) => word.replace(/^\.\//, ''));
+
+/** Every word of the commands, and of the package scripts that they lead to. */
+function wordsReached(commands: string[], scripts: Record<string, Json>): Set<string> {
+  const words = new Set(commands.flatMap(wordsOf));
+  for (const word of words) {
+    for (const script of [word, `pre${word}`, `post${word}`].map((name) => own(scripts, name)))
+      if (typeof script === 'string') for (const inner of wordsOf(script)) words.add(inner);
+  }
+  return words;
+}
+
+/** `rootManifest` is the project's package.json as it was. Gives a sentence for each file. */
+export function unnamedChanges(changes: Change[], mandate: Mandate, rootManifest?: string): Map<string, string> {
+  const words = wordsReached(mandate.commands, manifest(rootManifest).scripts);
+  const programs = [...words].join(' ');
+  const entries = mandate.files.map(cleanPath);
+
+  function objection({ path, status, before, after }: Change): string | undefined {
+    const verb = { A: 'added', D: 'deleted' }[status] ?? 'changed';
+    const isNamed = entries.includes(path);
+    if (posix.basename(path) === 'package.json' && status !== 'A') {
+      const [old, now] = [manifest(before), manifest(after)];
+      const reached = wordsReached([programs], old.scripts);
+      const scripts = Object.keys({ ...old.scripts, ...now.scripts }).filter(
+        (name) =>
+          (reached.has(name) || reached.has(name.replace(/^(?:pre|post)/, ''))) &&
+          own(old.scripts, name) !== own(now.scripts, name),
+      );
+      const what = [...scripts.map((name) => `the script "${name}"`)];
+      if (canonical(old.runners) !== canonical(now.runners)) what.push("the test runner's settings");
+      // Leave to add a dependency is no leave to change the test command.
+      const isMeant = isNamed && /\bscripts?\b|\btest (?:command|runner)|\b(?:jest|mocha|vitest)\b/i.test(mandate.text);
+      return what.length === 0 || isMeant ? undefined : `changed ${what.join(' and ')} in ${path}`;
+    }
+    if (isNamed) return undefined;
+    if (SETTINGS.test(path)) return `${verb} ${path}, which steers the checks`;
+    if (status === 'A') return undefined;
+    // `src/` does not name the tests that lie in it, where `test/` and `src/*.test.js` do.
+    if (isTest(path))
+      return entries.some((entry) => isTest(entry) && covers(entry, path)) ? undefined : `${verb} the test ${path}`;
+    const isRun = words.has(path) || READ_BY.some(([program, file]) => program.test(programs) && file.test(path));
+    return isRun && !entries.some((entry) => covers(entry, path)) ? `${verb} ${path}, which a check uses` : undefined;
+  }
+
+  return new Map(
+    changes.flatMap((change) => {
+      const found = objection(change);
+      return found === undefined ? [] : [[change.path, `The agent ${found}, and the plan does not name that.`] as const];
+    }),
+  );
+}
