@@ -11,6 +11,7 @@ import { PLANNING_DIR } from '../src/phases/options.js';
 import { proposedFiles } from '../src/phases/planning/proposal.js';
 import type { Findings } from '../src/phases/verification.js';
 import { renderDiagnostics } from '../src/views/diagnostics.js';
+import { unseenSpendLines } from '../src/views/status.js';
 import { renderFindings } from '../src/phases/view.js';
 import { paragraphs, section, shellWord, type ViewOptions } from '../src/views/style.js';
 import { oneLine, usd } from '../src/text/format.js';
@@ -24,6 +25,7 @@ interface Outputs extends Partial<Findings> {
   backup?: string | null;
   unresolved?: string[];
   blockers?: number;
+  pullRequest?: { branch: string; file: string } | null;
 }
 
 const fromHere = (path: string): string => toPosix(relative(process.cwd(), path)) || '.';
@@ -42,8 +44,8 @@ async function previewProposal(run: Run): Promise<void> {
 function nextStep(verb: string, outputs: Outputs, phase: string): string | undefined {
   const wrotePlans = outputs.written?.some((path) => path.includes('PLAN'));
   if (verb === 'run') return `verify ${phase}`;
-  if (verb === 'verify') {
-    if (outputs.status === 'passed') return `complete ${phase}`;
+  if (verb === 'verify' || verb === 'auto') {
+    if (outputs.status === 'passed') return outputs.pullRequest ? undefined : `complete ${phase}`;
     if (outputs.status === 'human_needed')
       return `verify ${phase} --confirm YOUR-NAME   (once you have checked the items marked ?)`;
     return `${outputs.gaps?.every(({ pendingPlan }) => pendingPlan) ? 'run' : 'gaps'} ${phase}`;
@@ -56,7 +58,7 @@ function resultText(status: RunStatus, outputs: Outputs, view: ViewOptions): str
   return paragraphs(
     status.diagnostics.length > 0 ? [renderDiagnostics(status.diagnostics, view)] : [],
     checks && outputs.status ? [renderFindings({ status: outputs.status, checks, gaps }, view)] : [],
-    notes.map(oneLine),
+    notes.map((note) => /^ */.exec(note)?.[0] + oneLine(note)),
     section(
       'Left for you, or for a model:',
       unresolved.map((issue) => `  ${oneLine(issue)}`),
@@ -64,27 +66,39 @@ function resultText(status: RunStatus, outputs: Outputs, view: ViewOptions): str
     [
       ...written.map((path) => `Wrote ${oneLine(path)}`),
       ...(backup ? [`What was replaced is kept in ${oneLine(backup)}`] : []),
-      ...(status.spentUsd > 0 ? [`Spent ${usd(status.spentUsd)}.`] : []),
+      ...(status.spentUsd > 0 || status.unseenSpend ? [`Spent ${usd(status.spentUsd)}.`] : []),
+      ...unseenSpendLines(status),
     ],
   );
 }
 
 export async function followPhaseRun(
   verb: string,
-  { run, dir, phase }: StartedPhase,
+  { run, dir, phase, branch, dryRun }: StartedPhase,
   client: Planwright,
   options: FollowOptions,
 ): Promise<void> {
   const suggest = (outputs: Outputs): void => {
-    const step = phase && nextStep(verb, outputs, phase + (dir === PLANNING_DIR ? '' : ` --dir ${shellWord(dir)}`));
-    if (step) say(`Next: planwright phase ${step}`);
+    const { pullRequest } = outputs;
+    if (pullRequest)
+      say(
+        `The work is on ${oneLine(pullRequest.branch)}. A description for its pull request is in ${pullRequest.file}`,
+      );
+    const flags = [dir !== PLANNING_DIR && `--dir ${shellWord(dir)}`, branch && `--branch ${shellWord(branch)}`];
+    const step = phase && nextStep(verb, outputs, [phase, ...flags].filter(Boolean).join(' '));
+    if (step && !dryRun) say(`Next: planwright phase ${step}`);
   };
-  if (verb === 'run' || options.detach) {
-    if ((await stayWith(run, { client: async () => client }, options)).state === 'succeeded') suggest({});
-    return;
+  if ((verb === 'run' && !dryRun) || options.detach) {
+    if ((await stayWith(run, { client: async () => client }, options)).state !== 'succeeded') return;
+    const outputs = await run.outputs();
+    for (const [plan, result] of Object.entries(outputs)) {
+      const { issues = [] } = result as { issues?: string[] };
+      for (const issue of issues) say(`${oneLine(plan)}: ${oneLine(issue)}`);
+    }
+    return suggest(outputs);
   }
-  say(`Started run ${oneLine(run.id)}`);
-  if (!options.yes && verb !== 'verify') await previewProposal(run);
+  say(`${run.attached ? 'Attached to the existing run' : 'Started run'} ${oneLine(run.id)}`);
+  if (!options.yes && !['run', 'verify', 'auto'].includes(verb)) await previewProposal(run);
   const status = await follow(run, options);
   if (status.state !== 'succeeded') return void conclude(status, options);
   const all = await run.outputs();

@@ -13,6 +13,10 @@ const FLAGS = {
   report: '--report <file>',
   agent: '--agent <name>',
   setup: '--setup <command>',
+  check: '--check <command>',
+  repairs: '--repairs <count>',
+  branch: '--branch <name>',
+  rounds: '--rounds <count>',
   maxParallel: '--max-parallel <count>',
   timeout: '--timeout <duration>',
   confirm: '--confirm <name>',
@@ -54,7 +58,8 @@ export function registerPhase(program: Command): void {
   );
   addRun(phase, 'phase_plan', '[phase]', 'phase plan 2', 'phase plan 3 --goal "Users can export notes"');
   addRun(phase, 'phase_revise', '[phase]', 'phase revise 2', 'phase revise 2 --report check.md');
-  addRun(phase, 'phase_run', '[phase]', 'phase run 2', 'phase run 2 --setup "npm ci" --wait');
+  addRun(phase, 'phase_run', '[phase]', 'phase run 2', 'phase run 2 --setup "npm ci" --branch search');
+  addRun(phase, 'phase_auto', '[phase]', 'phase auto 2 --yes --budget 20');
   addRun(phase, 'phase_verify', '[phase]', 'phase verify 2');
   addRun(phase, 'phase_gaps', '[phase]', 'phase gaps 2');
   addRun(phase, 'phase_complete', '<phase>', 'phase complete 2');

@@ -46,6 +46,8 @@ export async function startPhaseRun(strategy: string, input: PhaseInput, context
     acceptPlan,
   };
   const client = await context.client();
-  const id = named ?? (strategy === 'phase-run' && phase ? await phaseRunId(client.session, dir, phase) : undefined);
-  return { run: await client.start(request, { id }), dir, phase: phase?.number };
+  const { branch, dryRun } = input;
+  const usesWorktrees = ['phase-run', 'phase-auto'].includes(strategy) && !dryRun;
+  const id = named ?? (usesWorktrees && phase ? await phaseRunId(client.session, dir, phase, branch) : undefined);
+  return { run: await client.start(request, { id }), dir, phase: phase?.number, branch, dryRun };
 }

@@ -11,13 +11,18 @@ export interface StartedPhase {
   dir: string;
   /** Its number. A roadmap has none. */
   phase?: string;
+  branch?: string;
+  dryRun?: boolean;
 }
 
 const { dialect, goal, discovery, research, mechanical } = phaseOptions.shape;
-const { agent, setup, maxParallel, timeout, confirm, force } = phaseOptions.shape;
+const { agent, setup, maxParallel, timeout, confirm, force, check, repairs, branch, dryRun, rounds } =
+  phaseOptions.shape;
 const phase = z.string().optional().describe("The phase's number or folder (default: the first open one).");
 const budgetUsd = dollars.optional().describe('The most that may be spent.');
 const planning = { budgetUsd, dialect };
+
+const running = { agent, setup, check, repairs, branch, maxParallel, timeout };
 
 const common = {
   dir: z.string().optional().describe('The planning folder (default: .planning).'),
@@ -26,7 +31,7 @@ const common = {
 };
 
 /** Each accepts, in a person's name, what a check has not. */
-const PERSON_ONLY = ['acceptPlan', 'confirm', 'force'];
+const PERSON_ONLY = ['acceptPlan', 'confirm', 'force', 'check'];
 
 function phaseRun<Shape extends z.ZodRawShape>(
   strategy: string,
@@ -64,19 +69,29 @@ export const PHASE_RUNS = {
   }),
   phase_run: phaseRun('phase-run', "Carry out a phase's plans with a coding agent, each in a git worktree.", {
     phase,
-    agent,
-    setup,
-    maxParallel,
-    timeout,
+    ...running,
+    dryRun,
     budgetUsd,
   }),
+  phase_auto: phaseRun(
+    'phase-auto',
+    'Plan, run and verify a phase, and close its gaps, until it passes or needs a person.',
+    {
+      phase,
+      ...running,
+      rounds,
+      discovery,
+      ...planning,
+    },
+  ),
   phase_verify: phaseRun(
     'phase-verify',
     "Check a phase's must-haves against the code, and write its VERIFICATION file.",
-    { phase, confirm, timeout },
+    { phase, confirm, check, branch, setup, timeout },
   ),
   phase_gaps: phaseRun('phase-gaps', 'Write plans that close the gaps in the VERIFICATION file.', {
     phase,
+    branch,
     ...planning,
   }),
   phase_complete: phaseRun('phase-complete', 'Mark a phase complete in ROADMAP and STATE.', {

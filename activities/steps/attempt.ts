@@ -105,6 +105,7 @@ export async function attempt(
   const bill: Bill = { allowanceUsd: request.allowanceUsd };
   const context = {
     bill,
+    cwd: step.head.cwd,
     id: request.id,
     runId: request.run.id,
     run: step.scope.run,

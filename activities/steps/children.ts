@@ -75,6 +75,7 @@ export async function storeChildren(step: StepContext, children: Children): Prom
     retry: plan.retry,
     resources: visible,
     owners,
+    cwd: children.cwd,
     item: step.item?.place,
     gates: step.gates.length > 0 ? step.gates : undefined,
   });

@@ -42,6 +42,8 @@ export interface TaskContext<T extends TaskType = TaskType> {
   /** Metered against the task's allowance. Let its errors pass. */
   models: Models;
   bill: Bill;
+  /** As the task that expanded into this one gave it. */
+  cwd?: string;
   /** Aborted at the task's timeout, on cancellation and at shutdown. Return only once the work has really stopped. */
   signal: AbortSignal;
   idempotencyKey: string;
@@ -73,6 +75,8 @@ export interface Children {
   literal?: true;
   /** The handler sees failed and invalid children in `children`, where otherwise one would fail the task. */
   tolerateFailures?: true;
+  /** Where their file tools work. */
+  cwd?: string;
 }
 
 /** After `ask` and `expand` the handler is called again, with `memo` and the answer or the children's results. */

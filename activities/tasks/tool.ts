@@ -1,12 +1,10 @@
 import type { CallContext, HandOver } from '../../src/adapters/define-tool.js';
-import { CWD, isAgentsCall } from './agents/loop.js';
+import { isAgentsCall } from './agents/loop.js';
 import type { TaskHandler } from './handler.js';
 
 export const tool: TaskHandler<'tool'> = async (given) => {
   const { id, runId, task, inputs, services, signal, idempotencyKey, attempt, memo, children } = given;
   const { workspace, secret } = services;
-  const forModel = isAgentsCall(task);
-  const { [CWD]: cwd, ...ownInputs } = inputs;
   let handed: HandOver | undefined;
   const context: CallContext = {
     signal,
@@ -16,15 +14,15 @@ export const tool: TaskHandler<'tool'> = async (given) => {
     attempt,
     workspace,
     secret,
-    forModel,
-    cwd: forModel && typeof cwd === 'string' ? cwd : undefined,
+    forModel: isAgentsCall(task),
+    cwd: given.cwd,
     resumed: children && { memo: memo as HandOver['memo'], results: children },
     handOver(work) {
       handed = work;
       return null;
     },
   };
-  const output = await services.tools.call(task.tool ?? '', forModel ? ownInputs : inputs, context);
+  const output = await services.tools.call(task.tool ?? '', inputs, context);
   if (!handed) return { output };
   const { tasks, tolerateFailures } = handed;
   return { expand: { plan: { tasks }, literal: true, tolerateFailures }, memo: handed.memo };

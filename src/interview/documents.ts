@@ -120,7 +120,7 @@ function todoBody(todo: Todo, state: Interview): string {
   );
 }
 
-interface WrittenTodo {
+export interface WrittenTodo {
   id: string;
   title: string;
   body: string;
@@ -129,7 +129,7 @@ interface WrittenTodo {
   phase?: number;
 }
 
-function writtenTodos(state: Interview): WrittenTodo[] {
+export function writtenTodos(state: Interview): WrittenTodo[] {
   const { todos } = state.drafts.todos!;
   const phases = state.split ? splitIntoPhases(todos) : [];
   return todos.map((todo, index) => ({
@@ -154,33 +154,4 @@ export function todoFiles(state: Interview): { name: string; content: string }[]
     };
     return { name: `${id}.md`, content: `${JSON.stringify(header, null, 2)}\n\n${body}\n` };
   });
-}
-
-function doing({ title, body }: WrittenTodo, { project }: Interview): Pick<Task, 'type' | 'agent' | 'inputs'> {
-  const goal = literal(`# ${title}\n\n${body}`);
-  const executor = project?.executor;
-  if (executor?.kind === 'agent') return { type: 'agent', agent: executor.name, inputs: { goal } };
-  if (executor?.kind === 'model')
-    return { type: 'agent', inputs: { goal, tools: ['read_file', 'search_files', 'write_file'] } };
-  return { type: 'approval', inputs: { prompt: literal(`Approve when this is done. ${title}`), data: literal(body) } };
-}
-
-/** One task for each todo, in order, since each builds on the last. Phases are separated by an approval. */
-export function runnablePlan(state: Interview): Plan {
-  const tasks: Task[] = [];
-  const add = (task: Task): void =>
-    void tasks.push(tasks.length > 0 ? { ...task, dependsOn: [tasks.at(-1)!.taskId] } : task);
-  const todos = writtenTodos(state);
-  for (const [index, todo] of todos.entries()) {
-    const { id, title, files, phase } = todo;
-    if (phase !== undefined && index > 0 && phase !== todos[index - 1]!.phase) {
-      add({
-        taskId: `phase-${phase}`,
-        type: 'approval',
-        inputs: { prompt: `Phase ${phase - 1} is done. Go on to phase ${phase}?` },
-      });
-    }
-    add({ taskId: `todo-${index + 1}`, name: title, description: `TODO-${id}`, ...doing(todo, state), files });
-  }
-  return { goal: planTitle(state), tasks };
 }

@@ -68,7 +68,12 @@ export function planPrompt({ phase }: Target, plan: PhasePlan): string {
   return paragraphs(
     `Plan ${plan.id}: ${plan.objective}`,
     'Its tasks are done and committed, and the latest work of the project is merged in. Keep what they achieved.',
-    titled('Its tasks', workTasks(plan).map(({ id, name, action }) => `${id}: ${name}\n${action}`).join('\n\n')),
+    titled(
+      'Its tasks',
+      workTasks(plan)
+        .map(({ id, name, action }) => `${id}: ${name}\n${action}`)
+        .join('\n\n'),
+    ),
     ...contextBlocks(phase.context),
     titled('What must stay true', bullets(plan.truths, '')),
     titled('Rules', RULES),
@@ -78,7 +83,11 @@ export function planPrompt({ phase }: Target, plan: PhasePlan): string {
 export const FAILED_CHECK = '# The work that is here failed its check';
 
 export function repairPrompt(prompt: string, why: string, count: number, most: number): string {
-  return paragraphs(prompt, `${FAILED_CHECK}\n${why}`, `Mend the cause, and not the check. This is repair ${count} of ${most}.`);
+  return paragraphs(
+    prompt,
+    `${FAILED_CHECK}\n${why}`,
+    `Mend the cause, and not the check. This is repair ${count} of ${most}.`,
+  );
 }
 
 /** One line to ask, and the particulars to show below it. */

@@ -47,7 +47,9 @@ export function readRuling(agreed: Agreed[], diff: string, replies: unknown[]): 
   const answers = replies.map((reply) => replySchema.safeParse(reply).data?.verdicts ?? []);
   const ruling: Ruling = { broken: [], unjudged: [] };
   for (const item of agreed) {
-    const found = answers.map((verdicts) => verdicts.filter(({ id }) => id.trim().toUpperCase() === item.id.toUpperCase()));
+    const found = answers.map((verdicts) =>
+      verdicts.filter(({ id }) => id.trim().toUpperCase() === item.id.toUpperCase()),
+    );
     const against = found.flat().find(({ respected }) => !respected);
     if (against) ruling.broken.push({ ...item, reason: against.reason });
     else if (found.filter((verdicts) => verdicts.length > 0).length < partsIn(diff)) ruling.unjudged.push(item);

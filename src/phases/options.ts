@@ -18,6 +18,22 @@ export const phaseOptions = z.strictObject({
   mechanical: z.boolean().optional().describe('Make only the fixes that need no model.'),
   agent: z.string().optional().describe('A configured command agent (default: the only one, or "developer").'),
   setup: z.string().optional().describe('Run this in each worktree first.'),
+  check: z
+    .string()
+    .trim()
+    .min(1)
+    .optional()
+    .describe("Must pass on the merged result (default: the project's test command)."),
+  repairs: z
+    .number()
+    .int()
+    .min(0)
+    .max(20)
+    .optional()
+    .describe('Further tries for the agent after a failed check (default: 2).'),
+  branch: z.string().min(1).optional().describe('The branch that holds the work, in place of the checkout.'),
+  dryRun: z.boolean().optional().describe('Show what would run, and change nothing.'),
+  rounds: z.number().int().min(0).max(20).optional().describe('The most rounds of closing gaps (default: 2).'),
   timeout: duration.optional().describe("The limit on a task's verify commands, or on all of verify (default: 10m)."),
   maxParallel: z.number().int().positive().optional().describe('The most steps at once.'),
   confirm: z.string().optional().describe('Record that this person has checked what no rule can.'),

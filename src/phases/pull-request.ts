@@ -35,8 +35,14 @@ export function describeBranch(project: Project, phase: Phase, diffStat: string)
     decisions.length > 0 && `## Decisions\n\n${bullets(decisions.map(({ id, text }) => `${id}: ${text}`))}`,
     '## Checks',
     gathered('Checks').join('\n'),
-    isVerified ? `Verification: **${status}**. ${sectionOf(report, 'Summary') ?? ''}` : 'The phase is not verified yet.',
-    isVerified && bullets(gaps.map(({ mustHave }) => `Gap: ${mustHave}`), ''),
+    isVerified
+      ? `Verification: **${status}**. ${sectionOf(report, 'Summary') ?? ''}`
+      : 'The phase is not verified yet.',
+    isVerified &&
+      bullets(
+        gaps.map(({ mustHave }) => `Gap: ${mustHave}`),
+        '',
+      ),
     isVerified && sectionOf(report, 'Human Verification Items'),
     '## Known issues',
     gathered('Known Issues').join('\n') || 'None.',

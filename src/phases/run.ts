@@ -237,11 +237,18 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
     type: 'tool',
     tool: 'phase_merge',
     timeout: mergeTimeout(seconds, realPlans(phase).length),
-    inputs: { ...data({ ...place, ...record }), ...repairing, tasks: results, startedAt: outputTemplate('open', '.startedAt') },
+    inputs: {
+      ...data({ ...place, ...record }),
+      ...repairing,
+      tasks: results,
+      startedAt: outputTemplate('open', '.startedAt'),
+    },
   });
   return jsonCopy({
     tasks,
-    outputs: Object.fromEntries(['summary', 'undeclared', 'issues'].map((key) => [key, outputTemplate('merge', `.${key}`)])),
+    outputs: Object.fromEntries(
+      ['summary', 'undeclared', 'issues'].map((key) => [key, outputTemplate('merge', `.${key}`)]),
+    ),
   });
 }
 
@@ -315,7 +322,14 @@ export function phaseRunDraft(target: Target, settings: RunSettings, edited: rea
   if (settings.from !== undefined && tasks.length > 0) {
     const inputs = data({ dir: target.dir, phase: phase.dir, branch: settings.branch });
     const dependsOn = tasks.map(({ taskId }) => taskId);
-    tasks.push({ taskId: 'describe', name: 'Describe the branch', type: 'tool', tool: 'phase_describe', dependsOn, inputs });
+    tasks.push({
+      taskId: 'describe',
+      name: 'Describe the branch',
+      type: 'tool',
+      tool: 'phase_describe',
+      dependsOn,
+      inputs,
+    });
     outputs['pullRequest'] = outputTemplate('describe');
   }
   const skipped = realPlans(phase).filter((plan) => !open.includes(plan));
@@ -336,7 +350,10 @@ export function rehearsal({ phase }: Target, { plan }: Draft, settings: RunSetti
     const after = planned.dependsOn?.length ? ` (after ${planned.dependsOn.join(', ')})` : '';
     const steps = tasksToRun(one).flatMap((task) => [
       `  ${task.id} ${task.name}${task.kind === 'auto' ? '' : ` [${task.kind}]`}${task.files.length > 0 ? `: ${task.files.join(', ')}` : ''}`,
-      ...(task.kind === 'checkpoint:human-verify' || task.kind === 'checkpoint:decision' ? [] : verifyCommands(task)).map((command) => `    $ ${command}`),
+      ...(task.kind === 'checkpoint:human-verify' || task.kind === 'checkpoint:decision'
+        ? []
+        : verifyCommands(task)
+      ).map((command) => `    $ ${command}`),
     ]);
     return [`Plan ${one.id}${after} ${one.objective}`, ...steps];
   });
@@ -347,7 +364,9 @@ export function rehearsal({ phase }: Target, { plan }: Draft, settings: RunSetti
     `Agent: ${agent}, with up to ${plural(repairs ?? 0, 'repair')} for each failed check`,
     ...(setup === undefined ? [] : [`Setup: ${setup}`]),
     `Check before each merge: ${check ?? 'none, as the project has no test command'}`,
-    ...(phase.context.decisions.length > 0 ? [`Judge of the locked decisions: ${judge ? `the model "${judge}"` : 'none'}`] : []),
+    ...(phase.context.decisions.length > 0
+      ? [`Judge of the locked decisions: ${judge ? `the model "${judge}"` : 'none'}`]
+      : []),
     `Merged into: ${branch}`,
   ];
 }

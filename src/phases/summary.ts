@@ -101,10 +101,12 @@ const QUOTED_LENGTH = 2000;
 function checksMade({ check, ruling, repairs = 0 }: PlanReport): string[] {
   const lines: string[] = [];
   if (!check) lines.push('The project has no test command, so only the verify commands of the tasks were run.');
-  else if (check.failedBefore.length > 0) lines.push(`\`${check.command}\` fails on the merged result only as it did before.`);
+  else if (check.failedBefore.length > 0)
+    lines.push(`\`${check.command}\` fails on the merged result only as it did before.`);
   else lines.push(`\`${check.command}\` passes on the merged result.`);
   if (repairs > 0) lines.push(`The work as a whole took ${plural(repairs, 'repair')}.`);
-  if (ruling === 'no model') lines.push('The diff was not judged against the locked decisions, as no model is configured.');
+  if (ruling === 'no model')
+    lines.push('The diff was not judged against the locked decisions, as no model is configured.');
   else if (ruling && ruling.broken.length + ruling.unjudged.length === 0)
     lines.push('A model read the diff, and found nothing that goes against the locked decisions.');
   return lines;
@@ -118,7 +120,9 @@ function knownIssues({ said = {}, check, ruling, accepted, undeclared }: PlanRep
   return [
     ...new Set(admitted),
     ...(accepted?.reasons.map((reason) => `Approved by ${accepted.by}: ${reason}`) ?? []),
-    ...unjudged.map(({ id, text }) => `The judge gave no usable answer on ${id} (${text}), so it is not known to be respected.`),
+    ...unjudged.map(
+      ({ id, text }) => `The judge gave no usable answer on ${id} (${text}), so it is not known to be respected.`,
+    ),
     ...(check?.failedBefore.slice(0, 20).map((name) => `Failed before this plan, and still fails: ${name}`) ?? []),
     ...undeclared.map((file) => `\`${file}\` was changed, but the plan does not name it.`),
   ];
@@ -187,7 +191,14 @@ export function writeSummary(plan: PhasePlan, outcome: PlanReport, dialect: Dial
     task.commands > 0 ? 'passed' : `approved by ${task.approvedBy || 'a person'}`,
   ]);
   return paragraphs(
-    writeFrontmatter({ phase, ...fields, checkpoints_passed: ifAny(passed), project_check: check?.command, failed_before: ifAny(check?.failedBefore), decisions_unjudged: ifAny(typeof ruling === 'object' ? ruling.unjudged.map(({ id }) => id) : []) }),
+    writeFrontmatter({
+      phase,
+      ...fields,
+      checkpoints_passed: ifAny(passed),
+      project_check: check?.command,
+      failed_before: ifAny(check?.failedBefore),
+      decisions_unjudged: ifAny(typeof ruling === 'object' ? ruling.unjudged.map(({ id }) => id) : []),
+    }),
     `# Plan Summary: ${plan.id}`,
     '## What Was Built',
     plan.objective || bullets(plan.truths),

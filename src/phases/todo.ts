@@ -15,7 +15,10 @@ export interface Todo {
 }
 
 /** `worker` is a configured agent, or the tools of a model. Gives a sub-plan. */
-export function todoInWorktree({ id, title, body, files }: Todo, worker: { agent?: string; tools?: string[] }): JsonObject {
+export function todoInWorktree(
+  { id, title, body, files }: Todo,
+  worker: { agent?: string; tools?: string[] },
+): JsonObject {
   const { agent, tools } = worker;
   const cwd = outputTemplate('open', '.cwd');
   const name = `todo-${id}`;
@@ -41,7 +44,16 @@ export function todoInWorktree({ id, title, body, files }: Todo, worker: { agent
       }),
       step('commit', 'work', {
         tool: 'phase_check',
-        inputs: { ...place, ...commit, cwd, author, said: outputTemplate('work'), commands: [], files: [], artifacts: [] },
+        inputs: {
+          ...place,
+          ...commit,
+          cwd,
+          author,
+          said: outputTemplate('work'),
+          commands: [],
+          files: [],
+          artifacts: [],
+        },
       }),
       step('merge', 'commit', {
         tool: 'todo_merge',

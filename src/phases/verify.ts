@@ -49,23 +49,27 @@ export async function verifyPhase(
   }
   const { found: checked, notes } = projectChecked(phase, own);
   inspected.push(...criteriaMet(project, phase, judges), ...unjudgedDecisions(phase), ...checked);
-    for (const { subject, text, evidence, fault, doubt, plan } of inspected) {
-      const key = `${subject} ${text}`;
-      const override = overrides.find((it) => it['must_have'] === text);
-      const check: Check = { subject, text, status: fault ? 'failed' : 'verified', evidence };
-      if (doubt)
-        Object.assign(
-          check,
-          confirmedBy === undefined ? { status: 'human' } : { evidence: `Confirmed by ${confirmedBy}.` },
-        );
-      if (override && (fault || doubt))
-        Object.assign(check, { status: 'verified', evidence: `Accepted as it is: ${override['reason'] ?? evidence}` });
-      // A gap plan repeats must-haves. A failure stands, and a proof settles a doubt.
-      if (!checks.has(key) || checks.get(key)?.status === 'human' || check.status === 'failed') checks.set(key, check);
-      const repeated = gaps.some((gap) => gap.evidence === fault?.evidence);
-      if (!fault || override || repeated) continue;
-      gaps.push({ ...fault, mustHave: text, pendingPlan: plan === undefined || isFinished(phase, plan) ? undefined : plan });
-    }
+  for (const { subject, text, evidence, fault, doubt, plan } of inspected) {
+    const key = `${subject} ${text}`;
+    const override = overrides.find((it) => it['must_have'] === text);
+    const check: Check = { subject, text, status: fault ? 'failed' : 'verified', evidence };
+    if (doubt)
+      Object.assign(
+        check,
+        confirmedBy === undefined ? { status: 'human' } : { evidence: `Confirmed by ${confirmedBy}.` },
+      );
+    if (override && (fault || doubt))
+      Object.assign(check, { status: 'verified', evidence: `Accepted as it is: ${override['reason'] ?? evidence}` });
+    // A gap plan repeats must-haves. A failure stands, and a proof settles a doubt.
+    if (!checks.has(key) || checks.get(key)?.status === 'human' || check.status === 'failed') checks.set(key, check);
+    const repeated = gaps.some((gap) => gap.evidence === fault?.evidence);
+    if (!fault || override || repeated) continue;
+    gaps.push({
+      ...fault,
+      mustHave: text,
+      pendingPlan: plan === undefined || isFinished(phase, plan) ? undefined : plan,
+    });
+  }
   const open = [...checks.values()].some(({ status }) => status === 'human') ? 'human_needed' : 'passed';
   return {
     status: gaps.length > 0 ? 'gaps_found' : open,
@@ -76,19 +80,32 @@ export async function verifyPhase(
   };
 }
 
-const codeFiles = (phase: Phase): string[] => [...new Set(realPlans(phase).flatMap(touchedFiles))].filter((file) => !isTest(file));
+const codeFiles = (phase: Phase): string[] =>
+  [...new Set(realPlans(phase).flatMap(touchedFiles))].filter((file) => !isTest(file));
 
 /** What the roadmap and the interview promise, beyond what a plan has taken over as a truth. */
 function criteriaMet(project: Project, phase: Phase, judges: Map<PhasePlan, Judge>): Inspected[] {
-  const truths = new Set(realPlans(phase).flatMap((plan) => plan.truths));
+  const truths = new Set(
+    realPlans(phase).flatMap((plan) => [
+      ...plan.truths,
+      ...[...plan.artifacts, ...plan.keyLinks].map(({ text }) => text),
+    ]),
+  );
   return traceCriteria(project, phase)
     .filter(({ text }) => !truths.has(text))
-    .map(({ text, tasks }): Inspected => {
+    .map(({ text, tasks, by }): Inspected => {
       const outcomes = [...judges].flatMap(([plan, judge]) => {
         const own = workTasks(plan).filter(({ id }) => tasks.includes(id));
         return own.length > 0 ? { ...judge(own), plan: plan.id } : [];
       });
       const weakest = outcomes.find(({ fault }) => fault) ?? outcomes.find(({ doubt }) => doubt) ?? outcomes[0];
+      if (weakest && !weakest.fault && by === 'words')
+        return {
+          subject: 'truth',
+          text,
+          evidence: `No plan states it. ${tasks.join(', ')} only resembles it.`,
+          doubt: true,
+        };
       if (weakest) return { subject: 'truth', text, ...weakest };
       const evidence = `No plan takes up "${text}".`;
       const fix = `Bring it about, with a test that shows it: ${text}`;
@@ -106,7 +123,8 @@ function unjudgedDecisions({ context, summaries }: Phase): Inspected[] {
 
 /** A failure is older than the phase if every plan met it. A gap plan is no witness, as it came after the others. */
 function projectChecked(phase: Phase, check: Acceptance['check']): { found: Inspected[]; notes: string[] } {
-  if (!check) return { found: [], notes: ['The project has no test command. Name one with --check, or with phases.check.'] };
+  if (!check)
+    return { found: [], notes: ['The project has no test command. Name one with --check, or with phases.check.'] };
   const { command, failed } = check;
   const subject = { subject: 'truth', text: `The phase breaks nothing that \`${command}\` checks` } as const;
   if (!failed) return { found: [{ ...subject, evidence: `\`${command}\` exits 0.` }], notes: [] };
@@ -114,13 +132,20 @@ function projectChecked(phase: Phase, check: Acceptance['check']): { found: Insp
     .filter(({ gapClosure }) => !gapClosure)
     .flatMap(({ id }) => findSummary(phase, id) ?? []);
   const isOld =
-    witnesses.length > 0 && witnesses.every((it) => newFailures(failed.names, it.check?.failedBefore ?? []).length === 0);
+    witnesses.length > 0 &&
+    witnesses.every((it) => newFailures(failed.names, it.check?.failedBefore ?? []).length === 0);
   if (isOld) {
     const evidence = `\`${command}\` fails, as it did before the phase: ${someOf(failed.names, 10)}.`;
     return { found: [{ ...subject, evidence }], notes: [evidence] };
   }
   const { evidence } = failed;
-  const fault = { kind: 'failed', evidence, fix: `Make \`${command}\` pass.`, files: codeFiles(phase), command } as const;
+  const fault = {
+    kind: 'failed',
+    evidence,
+    fix: `Make \`${command}\` pass.`,
+    files: codeFiles(phase),
+    command,
+  } as const;
   return { found: [{ ...subject, evidence, fault }], notes: [] };
 }
 

@@ -47,7 +47,8 @@ function manifest(text = ''): { scripts: Record<string, Json>; runners: Json[] }
   }
 }
 
-const wordsOf = (command: string): string[] => command.split(/[\s;&|()<>'"=]+/).map((word) => word.replace(/^\.\//, ''));
+const wordsOf = (command: string): string[] =>
+  command.split(/[\s;&|()<>'"=]+/).map((word) => word.replace(/^\.\//, ''));
 
 /** Every word of the commands, and of the package scripts that they lead to. */
 function wordsReached(commands: string[], scripts: Record<string, Json>): Set<string> {
@@ -95,7 +96,9 @@ export function unnamedChanges(changes: Change[], mandate: Mandate, rootManifest
   return new Map(
     changes.flatMap((change) => {
       const found = objection(change);
-      return found === undefined ? [] : [[change.path, `The agent ${found}, and the plan does not name that.`] as const];
+      return found === undefined
+        ? []
+        : [[change.path, `The agent ${found}, and the plan does not name that.`] as const];
     }),
   );
 }

@@ -14,6 +14,8 @@ export type Head = Pick<Plan, 'inputs' | 'constraints' | 'retry' | 'resources'> 
   item?: ItemPlace;
   /** The gates that a sub-plan as a whole stands behind. */
   gates?: string[];
+  /** Where the file tools of a sub-plan work. */
+  cwd?: string;
 };
 
 export interface ItemPlace {

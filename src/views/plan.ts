@@ -116,7 +116,9 @@ function writeLines({ id, step, task, open }: Write, catalog: Catalog, options: 
   const text = [describeStep(step), ...given.map((key) => `${key}: ${asText(step.inputs?.[key])}`)].join('\n');
   return [
     `  ${paint.yellow('!')} ${oneLine(id)}  ${paint.dim(fit(notes.join(', '), 200))}`,
-    ...(documents === undefined ? quoted(text, '    ', MOST_LINES_OF_A_WRITE) : quoted(documents, '    ', MOST_LINES_OF_DOCUMENTS)),
+    ...(documents === undefined
+      ? quoted(text, '    ', MOST_LINES_OF_A_WRITE)
+      : quoted(documents, '    ', MOST_LINES_OF_DOCUMENTS)),
   ];
 }
 

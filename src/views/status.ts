@@ -89,10 +89,15 @@ function totals(status: RunStatus): string[] {
   return [
     ...(total > 0 ? [`${counted}: ${describeProgress(status)}.`] : []),
     `Spent ${usd(spentUsd)} of ${usd(budgetUsd)}${time}.${estimate}`,
-    ...(status.unseenSpend ?? []).map(
-      (agent) => `What the agent "${oneLine(agent)}" really spent cannot be seen, so the budget does not limit it.`,
-    ),
+    ...unseenSpendLines(status),
   ];
+}
+
+export function unseenSpendLines({ unseenSpend = [] }: RunStatus): string[] {
+  return unseenSpend.map(
+    (agent) =>
+      `The agent "${oneLine(agent)}" is unmetered: what it spent cannot be seen, so the budget does not limit it.`,
+  );
 }
 
 function outputLines({ id, outputs, outputsRef }: RunStatus, options: ViewOptions): string[] {

@@ -2,58 +2,11 @@ import { existsSync } from 'node:fs';
 import { appendFile, cp } from 'node:fs/promises';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { phaseRunId } from '../../src/phases/io/runs.js';
-import { createHarness, type HarnessOptions } from '../support/harness.js';
-import { invoke } from '../support/invoke.js';
-import { startModelServer } from '../support/model-server.js';
-import { GIT_ENV, initRepository, PHASE, planFiles, replyPlan, replyTask, ROADMAP } from '../support/phases.js';
+import { createHarness } from '../support/harness.js';
+import { modelSaying, project } from '../support/phase-project.js';
+import { GIT_ENV, initRepository, PHASE, planFiles, replyPlan, replyTask } from '../support/phases.js';
 import { statuses } from '../support/plans.js';
 import { until } from '../support/until.js';
-
-/** Logs each task and saves its prompt, then runs the shell text that the test left for it in `.agent/`. */
-const AGENT = `
-prompt=$(cat); id=$(printf '%s' "$prompt" | sed -n '1s/^Task \\([^:]*\\):.*/\\1/p')
-printf '%s' "$prompt" > "$OWN/$id.prompt"
-await() { until grep -q "$1" "$OWN/log"; do sleep 0.05; done; }
-echo "start $id $PLANWRIGHT_AGENT_MODEL" >> "$OWN/log"
-. "$OWN/$id.sh"
-echo "end $id" >> "$OWN/log"`;
-
-async function project(files: Record<string, string>, work: Record<string, string> = {}, options: HarnessOptions = {}) {
-  const scripts = Object.entries(work).map(([id, text]) => [`.agent/${id}.sh`, text]);
-  const developer = {
-    command: ['sh', '-c', `OWN=$(cd ../../../.agent && pwd)${AGENT}`],
-    models: { simple: 'small', medium: 'middling' },
-  };
-  const harness = await createHarness({
-    ...options,
-    env: GIT_ENV,
-    config: { agents: { developer }, ...options.config },
-    files: {
-      '.gitignore': '.agent\n',
-      '.agent/log': '',
-      '.planning/ROADMAP.md': ROADMAP,
-      ...Object.fromEntries(scripts),
-      ...files,
-    },
-  });
-  onTestFinished(harness.close);
-  return {
-    ...harness,
-    git: await initRepository(harness.dir),
-    planwright: (...args: string[]) => invoke([...args, '--json'], { cwd: harness.dir, env: harness.env }),
-    log: async () =>
-      (await harness.read('.agent/log'))
-        .split('\n')
-        .filter(Boolean)
-        .map((line) => line.trim()),
-  };
-}
-
-async function modelSaying(...replies: object[]) {
-  const server = await startModelServer(replies.map((json) => ({ json })));
-  onTestFinished(server.close);
-  return { requests: server.requests, models: { default: server.entry() } };
-}
 
 const RUN = { goal: 'Run', strategy: 'phase-run', options: { phase: '2' } };
 
@@ -75,7 +28,8 @@ it('takes a repository from a goal to a completed phase, through a checkpoint, a
         replyPlan('02-03', [replyTask('app.js'), look], { dependsOn: ['02-01', '02-02'], keyLinks: [link] }),
       ],
     },
-    { verdicts: [{ id: 'D-01', reason: 'It uses files.', respected: true }] },
+    // For the plans, and then for the diff of each.
+    ...Array.from({ length: 5 }, () => ({ verdicts: [{ id: 'D-01', reason: 'It uses files.', respected: true }] })),
   );
   const work = {
     '02-01-T1': 'await "start 02-02"; echo "let store;" > store.js',
@@ -179,7 +133,7 @@ describe('running a phase', () => {
       '02-01-T2': boast,
       '02-02-T1': 'echo c > c.js',
     });
-    const failed = await planwright('phase', 'run', '2');
+    const failed = await planwright('phase', 'run', '2', '--repairs', '0');
     expect([failed.exitCode, failed.json.error.message]).toEqual([
       1,
       expect.stringContaining('b.js was never created'),

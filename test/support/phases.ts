@@ -1,4 +1,6 @@
 // Small planning folders, and a git repository round them.
+import { tmpdir, userInfo } from 'node:os';
+import { join } from 'node:path';
 import { execa } from 'execa';
 import { checkProject } from '../../src/phases/check/index.js';
 import { readProject } from '../../src/phases/project.js';
@@ -116,7 +118,12 @@ export function replyPlan(id: string, tasks: object[], more = {}) {
 }
 
 /** The developer's own git settings, such as signing and hooks, must not reach a test. */
-export const GIT_ENV = { GIT_CONFIG_GLOBAL: '/dev/null', GIT_CONFIG_NOSYSTEM: '1' };
+export const GIT_ENV = {
+  GIT_CONFIG_GLOBAL: '/dev/null',
+  GIT_CONFIG_NOSYSTEM: '1',
+  // Worktrees go here, and not to the developer's home.
+  XDG_STATE_HOME: join(tmpdir(), `planwright-test-state-${userInfo().uid}`),
+};
 
 export function gitAt(cwd: string) {
   const identity = ['-c', 'user.name=Developer', '-c', 'user.email=developer@example.com'];

@@ -73,7 +73,7 @@ function startCalls(loop: Loop, progress: Progress, calls: [number, ToolCall][])
     });
   }
   return {
-    expand: { plan: { tasks }, literal: true, tolerateFailures: true },
+    expand: { plan: { tasks }, literal: true, tolerateFailures: true, cwd: loop.context.inputs.cwd },
     memo: progress as JsonObject,
   };
 }

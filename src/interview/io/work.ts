@@ -18,10 +18,12 @@ import type { Sources } from '../../research/inquiry.js';
 import { brokenAmong } from '../../research/repository.js';
 import { contextEntries } from '../agreements.js';
 import { sortOutQueries } from '../answered-by-code.js';
-import { folderSlug, planMarkdown, runnablePlan, todoFiles } from '../documents.js';
+import { folderSlug, planMarkdown, todoFiles } from '../documents.js';
 import { draftQueries, draftStep, draftTrial, type Fact, factsNeeded } from '../drafting.js';
 import type { Documents } from '../messages.js';
 import { blocks } from '../sections.js';
+import { runnablePlan } from '../runnable.js';
+import { openGit } from '../../phases/io/probe.js';
 import { type Finding, type Interview, type Project, usesModel, type WorkResult } from '../state.js';
 import { isDraftStep } from '../steps.js';
 import { survey } from '../survey.js';
@@ -132,9 +134,18 @@ async function write({ services, state }: Job, files: Documents['files']): Promi
     await writeAtomically(join(state.project!.folder, name), content);
 }
 
+const IN_PLACE = 'This is no git repository, so the todos will change your files in place, and nothing checks them.';
+
 async function publish(job: Job): Promise<WorkResult> {
   const { state, services, store } = job;
-  const plan = runnablePlan(state);
+  // Without a commit yet, the run says what to do. Without a repository, there is no other place to work.
+  const inWorktrees = await openGit(services, services.workspace)
+    .attempt(['rev-parse', '--git-dir'])
+    .then(
+      ({ stderr }) => !stderr.includes('not a git repository'),
+      () => false,
+    );
+  const plan = runnablePlan(state, inWorktrees);
   const todos = todoFiles(state).map(({ name, content }): [string, string] => [`todos/${name}`, content]);
   const files = {
     'plan.md': planMarkdown(state),
@@ -154,7 +165,10 @@ async function publish(job: Job): Promise<WorkResult> {
       documents: await store.put({ plan, files } satisfies Documents),
       context: contextEntries(state),
     },
-    warnings: errors.slice(0, 1).map(({ message, hint = '' }) => `Before the todos can run: ${message} ${hint}`),
+    warnings: [
+      ...errors.slice(0, 1).map(({ message, hint = '' }) => `Before the todos can run: ${message} ${hint}`),
+      ...(inWorktrees || state.project?.executor.kind === 'person' ? [] : [IN_PLACE]),
+    ],
   };
 }
 

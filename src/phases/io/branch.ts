@@ -15,7 +15,11 @@ export const hasBranch = (git: Git, branch: string): Promise<boolean> =>
 
 /** Moving a branch under a checkout would show there as uncommitted edits that undo the work. */
 export async function requireFree(git: Git, branch: string): Promise<void> {
-  if (branch.startsWith('-') || !(await git.succeeds('check-ref-format', refOf(branch))) || /^(?:HEAD|planwright)$/.test(branch))
+  if (
+    branch.startsWith('-') ||
+    !(await git.succeeds('check-ref-format', refOf(branch))) ||
+    /^(?:HEAD|planwright)$/.test(branch)
+  )
     throw new PlanwrightError('bad-input', `${JSON.stringify(branch)} cannot be the name of the branch.`, {
       hint: 'Choose a name such as feature/search.',
     });

@@ -17,5 +17,7 @@ const SIGNS: [string, RegExp, string][] = [
 export function projectCheck({ config }: Services, dir: string, asked?: string): string | undefined {
   const given = asked ?? config.phases.check;
   if (given !== undefined) return given || undefined;
-  return SIGNS.find(([file, sign]) => existsSync(join(dir, file)) && sign.test(readFileSync(join(dir, file), 'utf8')))?.[2];
+  return SIGNS.find(
+    ([file, sign]) => existsSync(join(dir, file)) && sign.test(readFileSync(join(dir, file), 'utf8')),
+  )?.[2];
 }

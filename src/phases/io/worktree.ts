@@ -138,7 +138,11 @@ export class Worktree {
   }
 
   /** With `from`, the target is a branch that need not be checked out, and that starts at that commit if it is new. */
-  static async of(main: Git, folders: Folders, place: { name: string; branch: string; from?: string }): Promise<Worktree> {
+  static async of(
+    main: Git,
+    folders: Folders,
+    place: { name: string; branch: string; from?: string },
+  ): Promise<Worktree> {
     // Where 0.1.0 kept it.
     const former = join(folders.home, 'worktrees', place.name);
     const path = existsSync(former) ? await realpath(former) : join(await worktreesFolder(main, folders), place.name);
@@ -234,8 +238,12 @@ export class Worktree {
 
   /** What the branch has changed, by path from the project's folder, even outside it. */
   async changes(): Promise<Map<string, string>> {
-    const fields = await this.git.at(this.path).list('diff', '--name-status', '--no-renames', '-z', await this.base(), this.ref, '--');
-    return new Map([...parseChanges(fields)].map(([path, status]) => [posix.relative(`/${this.prefix}`, `/${path}`), status]));
+    const fields = await this.git
+      .at(this.path)
+      .list('diff', '--name-status', '--no-renames', '-z', await this.base(), this.ref, '--');
+    return new Map(
+      [...parseChanges(fields)].map(([path, status]) => [posix.relative(`/${this.prefix}`, `/${path}`), status]),
+    );
   }
 
   async revert(paths: string[]): Promise<void> {
@@ -301,8 +309,20 @@ export class Worktree {
   }
 
   /** Gives what a hook said, if it refused. */
-  async commit(subject: string, key: string, { hooks, signal }: { hooks: boolean; signal: AbortSignal }): Promise<string | undefined> {
-    const args = ['--quiet', '--allow-empty', ...(hooks ? [] : ['--no-verify']), '-m', subject, '-m', `${TRAILER}: ${key}`];
+  async commit(
+    subject: string,
+    key: string,
+    { hooks, signal }: { hooks: boolean; signal: AbortSignal },
+  ): Promise<string | undefined> {
+    const args = [
+      '--quiet',
+      '--allow-empty',
+      ...(hooks ? [] : ['--no-verify']),
+      '-m',
+      subject,
+      '-m',
+      `${TRAILER}: ${key}`,
+    ];
     const { exitCode, stdout, stderr } = await this.git.commitWithHooks(args, this.main, signal);
     return exitCode === 0 ? undefined : `git commit failed in a hook: ${excerpt(`${stderr}\n${stdout}`.trim(), 8000)}`;
   }
@@ -350,7 +370,9 @@ export class Worktree {
   async takeIn(message: string): Promise<boolean> {
     if (!(await this.isBehind())) return false;
     const isEmpty = await this.main.succeeds('merge-base', '--is-ancestor', this.ref, this.targetRef);
-    const { commit, conflicts } = isEmpty ? { commit: this.targetRef, conflicts: [] } : await this.join(this.targetRef, this.ref, message);
+    const { commit, conflicts } = isEmpty
+      ? { commit: this.targetRef, conflicts: [] }
+      : await this.join(this.targetRef, this.ref, message);
     if (commit === undefined) {
       throw new PlanwrightError(
         'merge-conflict',
@@ -367,7 +389,8 @@ export class Worktree {
   /** What was given to `land`, if the work has reached the target. */
   async landed<Proof>(): Promise<Proof | undefined> {
     const { landing } = await this.notes();
-    const hasLanded = landing && (await this.main.succeeds('merge-base', '--is-ancestor', landing.commit, this.targetRef));
+    const hasLanded =
+      landing && (await this.main.succeeds('merge-base', '--is-ancestor', landing.commit, this.targetRef));
     return hasLanded ? (landing.proof as Proof) : undefined;
   }
 

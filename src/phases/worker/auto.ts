@@ -44,7 +44,9 @@ async function advance(services: Services, options: Options, { resumed, handOver
   if (last === 'verify') {
     if (findings?.['status'] !== 'gaps_found') return stop();
     const { rounds = ROUNDS } = options;
-    return times('gaps') < rounds ? take('gaps') : stop(`Gaps are left after ${plural(rounds, 'round')} of closing them.`);
+    return times('gaps') < rounds
+      ? take('gaps')
+      : stop(`Gaps are left after ${plural(rounds, 'round')} of closing them.`);
   }
   if (last !== 'run' && plans.some(({ id }) => !isFinished(phase, id))) return take('run');
   return last === 'gaps' ? stop('No plan could be written for these gaps.') : take('verify');

@@ -115,14 +115,18 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
   await stageWork(tree, basename(root));
   if (await tree.hasNewWork()) {
     const [subject, key] =
-      memo.repairs > 0 ? [`fix(${id}): repair what the checks found`, 'repair'] : [`chore(${id}): changes made by hand`, 'by-hand'];
+      memo.repairs > 0
+        ? [`fix(${id}): repair what the checks found`, 'repair']
+        : [`chore(${id}): changes made by hand`, 'by-hand'];
     const refusal = await tree.commit(subject, key, { hooks: true, signal });
     if (refusal !== undefined) return repairOrFail(['git-failed', services.redact(refusal)]);
   }
-  if (await tree.takeIn(`Merge ${label.toLowerCase()}: ${job.title}`)) await setUp(services, tree.git.cwd, input.setup, signal);
+  if (await tree.takeIn(`Merge ${label.toLowerCase()}: ${job.title}`))
+    await setUp(services, tree.git.cwd, input.setup, signal);
 
   // The checkout is asked first, so that the agent cannot do away with the check.
-  const command = projectCheck(services, dirname(root), input.check) ?? projectCheck(services, tree.git.cwd, input.check);
+  const command =
+    projectCheck(services, dirname(root), input.check) ?? projectCheck(services, tree.git.cwd, input.check);
   const merged = await tree.git.text('rev-parse', 'HEAD^{tree}');
   if (command !== undefined && memo.checked?.tree !== merged) {
     const result = await checkMerged(services, tree, { ...input, command, signal });
@@ -138,7 +142,11 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
       memo.judged = { diff: sha256(diff) };
       return { tasks: judgeTasks(`judge-${memo.steps + 1}`, judge, agreed, diff), tolerateFailures: true };
     }
-    memo.judged.ruling ??= readRuling(agreed, diff, Object.values(resumed?.results ?? {}).map(({ output }) => output));
+    memo.judged.ruling ??= readRuling(
+      agreed,
+      diff,
+      Object.values(resumed?.results ?? {}).map(({ output }) => output),
+    );
   }
   const ruling = diff === '' ? undefined : memo.judged?.ruling;
   const broken = (ruling?.broken ?? []).map(
@@ -157,7 +165,8 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
   const paths = doubts.map(([path]) => path);
   const shown = await diffOf(tree, broken.length > 0 || paths.includes('') ? undefined : paths);
   const of = sha256(JSON.stringify([reasons, shown]));
-  if (memo.approval?.of === of && memo.approval.by !== undefined) return { ...proof, accepted: { by: memo.approval.by, reasons } };
+  if (memo.approval?.of === of && memo.approval.by !== undefined)
+    return { ...proof, accepted: { by: memo.approval.by, reasons } };
   memo.approval = { of };
   const inputs = {
     prompt: clip(`${label} needs your approval to be merged. ${reasons.join(' ')}`, 1900),
@@ -193,7 +202,11 @@ function merge<T>(job: Job, conclude: (proof: Proof) => Promise<T>): Promise<T |
   });
 }
 
-async function mergePlan(services: Services, input: z.output<typeof planInput>, context: CallContext): Promise<object | null> {
+async function mergePlan(
+  services: Services,
+  input: z.output<typeof planInput>,
+  context: CallContext,
+): Promise<object | null> {
   const { tree, root } = await worktreeFor(services, input);
   const plan = readPhasePlan(input.text, input.file, input.phase);
   const planning = basename(root);
@@ -212,7 +225,9 @@ async function mergePlan(services: Services, input: z.output<typeof planInput>, 
   const summary = posix.join(input.dir, input.summary);
   if (!tree.exists()) {
     const path = join(root, input.summary);
-    const text = (await deliveredFiles(services, root, input.branch)).get(input.summary) ?? (existsSync(path) ? readText(path) : '');
+    const text =
+      (await deliveredFiles(services, root, input.branch)).get(input.summary) ??
+      (existsSync(path) ? readText(path) : '');
     const { complete, issues } = readSummary(text, input.summary, input.phase);
     if (complete) {
       await tree.close();
@@ -233,7 +248,10 @@ async function mergePlan(services: Services, input: z.output<typeof planInput>, 
   }
   const mandate = {
     files,
-    text: workTasks(plan).flatMap(({ name, action, done }) => [name, action, done]).join('\n') || input.text,
+    text:
+      workTasks(plan)
+        .flatMap(({ name, action, done }) => [name, action, done])
+        .join('\n') || input.text,
     commands: workTasks(plan).flatMap(verifyCommands),
   };
   const job = { services, context, input, tree, root, mandate, doubts };
@@ -248,16 +266,31 @@ async function mergePlan(services: Services, input: z.output<typeof planInput>, 
       await writeChanges(services, input.dir, [{ path: input.summary, content }]);
       await tree.record(summaryFile, planFile, message);
     } else {
-      await commitFiles(tree.main, input.branch, new Map([[summaryFile, content], [planFile, input.text]]), message);
+      await commitFiles(
+        tree.main,
+        input.branch,
+        new Map([
+          [summaryFile, content],
+          [planFile, input.text],
+        ]),
+        message,
+      );
     }
     const issues = readSummary(content, input.summary, input.phase).issues;
     return { summary, undeclared, issues };
   });
 }
 
-async function mergeTodo(services: Services, input: z.output<typeof todoInput>, context: CallContext): Promise<object | null> {
+async function mergeTodo(
+  services: Services,
+  input: z.output<typeof todoInput>,
+  context: CallContext,
+): Promise<object | null> {
   const { tree, root } = await worktreeFor(services, input);
-  const admitted = async (): Promise<string[]> => Object.values((await tree.notes()).said).flat().flatMap(admissionsIn);
+  const admitted = async (): Promise<string[]> =>
+    Object.values((await tree.notes()).said)
+      .flat()
+      .flatMap(admissionsIn);
   async function doubts(check: ProjectCheck | undefined): Promise<[string, string][]> {
     const reasons = [
       (await tree.changes()).size === 0 && 'The agent changed nothing.',
@@ -269,7 +302,10 @@ async function mergeTodo(services: Services, input: z.output<typeof todoInput>, 
   const job = { services, context, input, tree, root, mandate, doubts };
   return merge({ ...job, id: 'todo', label: 'Todo', title: input.title }, async ({ check }) => ({
     check: check?.command ?? null,
-    issues: [...(await admitted()), ...(check?.failedBefore ?? []).map((name) => `It failed before this todo: ${name}`)],
+    issues: [
+      ...(await admitted()),
+      ...(check?.failedBefore ?? []).map((name) => `It failed before this todo: ${name}`),
+    ],
   }));
 }
 
@@ -278,7 +314,8 @@ export function mergeTools(services: Services): Tool[] {
     defineTool({
       ...TRAITS,
       name: 'phase_merge',
-      description: "Checks a plan's work as it would be merged, merges it, writes its summary and removes its worktree.",
+      description:
+        "Checks a plan's work as it would be merged, merges it, writes its summary and removes its worktree.",
       input: planInput,
       run: (input, context) => mergePlan(services, input, context),
     }),

@@ -7,6 +7,7 @@ import type { Diagnostic } from '../../plan/diagnostics.js';
 import { valueOf } from '../../plan/failure.js';
 import type { Plan } from '../../plan/schema.js';
 import { readValue } from '../../sources/document/index.js';
+import { deliveredFiles } from '../io/branch.js';
 import { type Options, phaseOptions } from '../options.js';
 import { proposalFaults, proposedFiles } from '../planning/proposal.js';
 import { PLAN_MODES } from './plan-modes.js';
@@ -35,6 +36,7 @@ export function phasePlanners(services: Services): Planner[] {
         options,
         goal,
         root,
+        delivered: await deliveredFiles(services, root, options.branch),
         feedback,
         proposed: last && proposedFiles(last),
         context,

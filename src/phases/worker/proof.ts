@@ -24,7 +24,11 @@ export interface CheckSettings {
 export const namesIn = ({ output, exitCode }: ShellFailure): string[] => failuresIn(output, exitCode);
 
 /** Gives why the check fails, if the work is the cause. It is run without the work only when it fails with it. */
-export async function checkMerged(services: Services, tree: Worktree, settings: CheckSettings): Promise<ProjectCheck | string> {
+export async function checkMerged(
+  services: Services,
+  tree: Worktree,
+  settings: CheckSettings,
+): Promise<ProjectCheck | string> {
   const { command, setup, seconds, signal } = settings;
   const after = await runShell(services, tree.git.cwd, [command], signal, seconds).finally(() => tree.sweep());
   if (!after) return { command, failedBefore: [] };
@@ -61,7 +65,11 @@ export async function changedYardsticks(tree: Worktree, mandate: Mandate): Promi
   const changes: Change[] = [];
   for (const [path, status] of await tree.changes()) {
     const isManifest = posix.basename(path) === 'package.json';
-    changes.push({ path, status, ...(isManifest && { before: await textAt(base, path), after: await textAt('HEAD', path) }) });
+    changes.push({
+      path,
+      status,
+      ...(isManifest && { before: await textAt(base, path), after: await textAt('HEAD', path) }),
+    });
   }
   return unnamedChanges(changes, mandate, await textAt(base, 'package.json'));
 }

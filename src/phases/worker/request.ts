@@ -4,6 +4,7 @@ import type { Services } from '../../adapters/services.js';
 import type { Draft, Goal, PlanningContext } from '../../engine/planner/planner.js';
 import type { Diagnostic } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
+import { withDelivered } from '../io/branch.js';
 import { loadProject } from '../io/folder.js';
 import type { Options } from '../options.js';
 import type { Target } from '../planning/proposal.js';
@@ -15,6 +16,8 @@ export interface Request {
   goal: Goal;
   /** The planning folder. */
   root: string;
+  /** What the branch in `options` holds of that folder. */
+  delivered?: Files;
   feedback: string[];
   /** The files of the proposal that the feedback is about. */
   proposed?: Files;
@@ -25,8 +28,8 @@ export type Modes = Record<string, (request: Request) => Promise<Draft> | Draft>
 
 export const today = (): string => new Date().toISOString().slice(0, 10);
 
-export function findTarget({ options, root }: Pick<Request, 'options' | 'root'>): Target {
-  const project = loadProject(root);
+export function findTarget({ options, root, delivered }: Pick<Request, 'options' | 'root' | 'delivered'>): Target {
+  const project = withDelivered(loadProject(root), delivered);
   const phase = selectPhase(project, options.phase, options.goal);
   return { dir: options.dir, project, phase, dialect: options.dialect ?? detectDialect(project, phase) };
 }

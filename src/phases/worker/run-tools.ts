@@ -65,7 +65,11 @@ const checkInput = z.object({
 });
 type CheckInput = z.output<typeof checkInput>;
 
-async function openWorktree(services: Services, input: z.output<typeof openInput>, signal: AbortSignal): Promise<object> {
+async function openWorktree(
+  services: Services,
+  input: z.output<typeof openInput>,
+  signal: AbortSignal,
+): Promise<object> {
   requireScripts(services);
   const project = dirname(await resolveInside(services, input.dir, 'enter'));
   const branch = input.branch ?? (await targetBranch(openGit(services, project)));
@@ -97,7 +101,8 @@ async function findFault(
   signal: AbortSignal,
 ): Promise<Fault | undefined> {
   const probe = await openProbe(services, tree.git.cwd, signal);
-  const run = (): ReturnType<typeof runShell> => runShell(services, tree.git.cwd, input.commands, signal, input.seconds);
+  const run = (): ReturnType<typeof runShell> =>
+    runShell(services, tree.git.cwd, input.commands, signal, input.seconds);
   if (input.red) {
     if (!(await tree.hasNewWork())) return ['not-red', 'no test was written'];
     return (await run()) ? undefined : ['not-red', 'its tests pass before any code was written, so they prove nothing'];

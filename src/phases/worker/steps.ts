@@ -57,7 +57,12 @@ export async function worktreeFor(services: Services, input: Place): Promise<{ t
   return { root, tree: await Worktree.of(openGit(services, dirname(root)), services.config, input) };
 }
 
-export async function setUp(services: Services, cwd: string, given: string | undefined, signal: AbortSignal): Promise<void> {
+export async function setUp(
+  services: Services,
+  cwd: string,
+  given: string | undefined,
+  signal: AbortSignal,
+): Promise<void> {
   const setup = given ?? services.config.phases.setup;
   const failure = await runCommands(services, cwd, setup === undefined ? [] : [setup], signal);
   if (failure !== undefined)
@@ -88,7 +93,13 @@ export function repairAnswer({ resumed }: CallContext): string | undefined {
 }
 
 /** The agent's next try, if it has one left after `made`. */
-export function repairTask(services: Services, tree: Worktree, input: Repairing, made: number, why: string): Task | undefined {
+export function repairTask(
+  services: Services,
+  tree: Worktree,
+  input: Repairing,
+  made: number,
+  why: string,
+): Task | undefined {
   const { author, repairs = services.config.phases.repairs ?? REPAIRS } = input;
   if (!author || made >= repairs) return undefined;
   const goal = repairPrompt(asText(author.inputs['goal']), why, made + 1, repairs);

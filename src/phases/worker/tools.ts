@@ -41,7 +41,15 @@ async function load(services: Services, options: z.output<typeof where>): Promis
 async function describe(services: Services, input: z.output<typeof where> & { branch: string }): Promise<object> {
   const { root, project, phase } = await load(services, input);
   const range = `HEAD...${refOf(input.branch)}`;
-  const stat = await openGit(services, dirname(root)).attempt(['diff', '--stat=100', '--no-color', range, '--', ':/', `:!${basename(root)}`]);
+  const stat = await openGit(services, dirname(root)).attempt([
+    'diff',
+    '--stat=100',
+    '--no-color',
+    range,
+    '--',
+    ':/',
+    `:!${basename(root)}`,
+  ]);
   const text = describeBranch(project, phase, stat.stdout);
   const file = join(services.home, 'pull-requests', `${slugify(input.branch)}.md`);
   await createHome(services.home);
@@ -49,7 +57,12 @@ async function describe(services: Services, input: z.output<typeof where> & { br
   return { branch: input.branch, file: toPosix(relative(services.workspace, file)), text };
 }
 
-async function verify(services: Services, input: z.output<typeof verifyInput>, runId: string, signal: AbortSignal): Promise<object> {
+async function verify(
+  services: Services,
+  input: z.output<typeof verifyInput>,
+  runId: string,
+  signal: AbortSignal,
+): Promise<object> {
   const { dir, branch, confirmedBy } = input;
   const { root, project, phase, dialect } = await load(services, input);
   const git = openGit(services, dirname(root));
@@ -59,7 +72,11 @@ async function verify(services: Services, input: z.output<typeof verifyInput>, r
   async function inspect(cwd: string): Promise<Findings> {
     if (branch !== undefined) await setUp(services, cwd, input.setup, signal);
     const recorded = phase.summaries.findLast(({ check }) => check)?.check?.command;
-    const command = projectCheck(services, cwd, input.check ?? (services.config.phases.check === undefined ? recorded : undefined));
+    const command = projectCheck(
+      services,
+      cwd,
+      input.check ?? (services.config.phases.check === undefined ? recorded : undefined),
+    );
     const failure = command === undefined ? undefined : await runShell(services, cwd, [command], signal);
     const failed = failure && { names: namesIn(failure), evidence: describeFailure(failure) };
     return verifyPhase(project, phase, await openProbe(services, cwd, signal), {
@@ -70,11 +87,17 @@ async function verify(services: Services, input: z.output<typeof verifyInput>, r
   }
   const findings = await (branch === undefined
     ? inspect(git.cwd)
-    : inScratchTree(git, services.config, { name: `verify.${sha256(runId).slice(0, 8)}`, commit: refOf(branch) }, inspect));
+    : inScratchTree(
+        git,
+        services.config,
+        { name: `verify.${sha256(runId).slice(0, 8)}`, commit: refOf(branch) },
+        inspect,
+      ));
   const content = writeVerification(phase, findings, dialect, { at: new Date().toISOString(), previous });
   const file = posix.join(basename(root), path);
   let written = { written: [`${file} on ${branch}`], backup: null as string | null };
-  if (branch === undefined || (await git.ignores(file))) written = await writeChanges(services, dir, [{ path, content }]);
+  if (branch === undefined || (await git.ignores(file)))
+    written = await writeChanges(services, dir, [{ path, content }]);
   else await commitFiles(git, branch, new Map([[file, content]]), `docs(${phase.number}): verification`);
   const pullRequest = branch === undefined ? null : await describe(services, { ...input, branch });
   return { phase: phase.number, ...findings, ...written, pullRequest };

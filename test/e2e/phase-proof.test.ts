@@ -1,0 +1,207 @@
+// What stands between an agent's word and a merge.
+import { existsSync } from 'node:fs';
+import { chmod, readdir, rm } from 'node:fs/promises';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { todoInWorktree } from '../../src/phases/todo.js';
+import { startModelServer } from '../support/model-server.js';
+import { modelSaying, project } from '../support/phase-project.js';
+import { PHASE, planFiles, replyPlan, replyTask, ROADMAP } from '../support/phases.js';
+
+const SUMMARY = `.planning/${PHASE}/SUMMARY-02-01.md`;
+const testOf = (name: string, claim: string) =>
+  `require('node:test')('${name}', () => require('node:assert').ok(${claim}));\n`;
+const APP = {
+  'package.json': JSON.stringify({ scripts: { test: 'node --test' } }),
+  'app.js': 'exports.team = 1;\n',
+  'test/app.test.js': testOf('has a team', "require('../app.js').team"),
+};
+const INVITE = planFiles(
+  { '02-01': { tasks: [{ files: ['app.js'], verify: 'grep -q invite app.js' }] } },
+  '.planning/',
+);
+const [BREAK, EXTEND] = ['>', '>>'].map((how) => `echo 'exports.invite = 1;' ${how} app.js`);
+
+describe("the project's check", () => {
+  it('keeps a breaking change off the branch, is not hidden by an old failure, and goes back to the agent', async () => {
+    const files = { ...APP, ...INVITE, 'test/old.test.js': testOf('was always broken', 'false') };
+    const repo = await project(files, { '02-01-T1': `${BREAK}; echo 'I did not use PostgreSQL.'`, '02-01': 'true' });
+    const { planwright, read, write, log, git, dir } = repo;
+    const failed = await planwright('phase', 'run', '2', '--repairs', '1');
+    expect(failed.json.error).toMatchObject({
+      code: 'check-failed',
+      message: expect.stringContaining('after 1 repair'),
+    });
+    expect(await read('.agent/02-01.prompt')).toMatch(/Only this is new[^\n]*has a team[^]*ERR_ASSERTION/);
+    expect([await read('app.js'), await git('rev-list', '--count', 'main')]).toEqual([APP['app.js'], '1']);
+    expect((await readdir(dir, { recursive: true })).filter((path) => path.endsWith('app.test.js'))).toHaveLength(1);
+
+    await write('.agent/02-01.sh', `echo 'exports.team = 1;' >> app.js`);
+    expect(await planwright('phase', 'run', '2')).toMatchObject({ exitCode: 0, json: { unseenSpend: ['developer'] } });
+    expect((await log()).filter((line) => line.startsWith('end'))).toEqual(['end 02-01-T1', 'end 02-01', 'end 02-01']);
+    expect(await read(SUMMARY)).toMatch(
+      /Known Issues\n\n.*did not use PostgreSQL.*\n.*before this plan.*always broken/,
+    );
+    expect((await planwright('phase', 'verify', '2')).json.outputs).toMatchObject({
+      status: 'passed',
+      notes: [expect.stringContaining('was always broken')],
+    });
+
+    await write('app.js', 'exports.invite = 1;');
+    expect((await planwright('phase', 'verify', '2')).json.outputs.gaps).toMatchObject([{ command: 'npm test' }]);
+  });
+
+  it('runs on what two plans make together', async () => {
+    const plans = planFiles({ '02-01': { files: ['a.js'] }, '02-02': { files: ['b.js'] } }, '.planning/');
+    const work = { '02-01-T1': 'await "start 02-02"; touch a.js', '02-02-T1': 'await "start 02-01"; touch b.js' };
+    const { planwright, path } = await project(plans, work, { config: { phases: { repairs: 0 } } });
+    const { json } = await planwright('phase', 'run', '2', '--check', '! (test -e a.js && test -e b.js)');
+    expect(json.error.code).toBe('check-failed');
+    expect(['a.js', 'b.js'].filter((file) => existsSync(path(file)))).toHaveLength(1);
+  });
+});
+
+it('tells the agent why its task failed: in a repair, from a hook that git ignores, and in the next run', async () => {
+  const files = {
+    ...planFiles({ '02-01': { tasks: [{ files: ['a.js'], verify: 'node a.js' }] } }, '.planning/'),
+    '.husky/_/.gitignore': '*',
+    '.husky/_/pre-commit': '#!/bin/sh\ngrep -q ";" a.js || { echo "no semicolon"; exit 1; }',
+  };
+  const agent = `case "$prompt" in *semicolon*) echo 'let a;';; *boom*) echo 'let a';; *) echo 'throw Error("bo" + "om")';; esac > a.js`;
+  const { planwright, git, path, read, log } = await project(files, { '02-01-T1': agent });
+  await chmod(path('.husky/_/pre-commit'), 0o755);
+  await git('config', 'core.hooksPath', '.husky/_');
+  expect((await planwright('phase', 'run', '2', '--repairs', '0')).json.error.message).toContain('boom');
+  expect((await planwright('phase', 'run', '2')).exitCode).toBe(0);
+  expect([await read('a.js'), (await log()).length]).toEqual(['let a;\n', 6]);
+});
+
+it('merges a change to a test that the plan does not name only as a person saw it', async () => {
+  const { planwright, client, gate, read } = await project(
+    { ...APP, ...INVITE },
+    { '02-01-T1': `${BREAK}; echo > test/app.test.js` },
+  );
+  const { exitCode, json } = await planwright('phase', 'run', '2');
+  expect([exitCode, await read('app.js')]).toEqual([3, APP['app.js']]);
+  const [{ taskId, message, data }] = json.waiting;
+  expect([message, data.value]).toEqual([
+    expect.stringContaining('changed the test test/app.test.js'),
+    expect.stringContaining("-require('node:test')"),
+  ]);
+
+  await rm(`${/The work is in (.+)/.exec(data.value)[1]}/test/app.test.js`);
+  const run = client.run(json.id);
+  await run.approve(taskId, { by: 'lead' });
+  expect((await gate(run, '02-01/merge/approve-2')).message).toContain('deleted the test');
+  await run.approve('02-01/merge/approve-2', { by: 'lead' });
+  await run.outputs();
+  expect(await read(SUMMARY)).toContain('Approved by lead: The agent deleted the test test/app.test.js');
+});
+
+it('has the agent repair what goes against a decision, and takes no unusable answer for a yes', async () => {
+  const { models, requests } = await modelSaying(
+    { verdicts: [{ id: 'D-01', reason: 'It uses SQLite.', respected: false }] },
+    { verdicts: [{ id: 'D-99', reason: 'Fine.', respected: true }] },
+  );
+  const files = { ...INVITE, '.planning/CONTEXT.md': '## Locked Decisions\n- PostgreSQL' };
+  const work = { '02-01-T1': 'echo "invite(sqlite)" > app.js', '02-01': 'echo "invite(pg)" > app.js' };
+  const { planwright, read } = await project(files, work, { config: { models } });
+  expect((await planwright('phase', 'run', '2')).stderr).toContain('no usable answer on D-01');
+  expect(requests.map(({ text }) => /\+invite\((\w+)/.exec(text)[1])).toEqual(['sqlite', 'pg']);
+  expect(await read('.agent/02-01.prompt')).toContain('goes against D-01 (PostgreSQL): It uses SQLite.');
+  expect((await planwright('phase', 'verify', '2')).json.outputs.status).toBe('human_needed');
+});
+
+it('finds a criterion of the roadmap that is in no plan, and will not complete the phase', async () => {
+  const roadmap = ROADMAP.replace('**Dependencies**', '**Must-Haves**:\n- An invitation can be revoked\n\n$&');
+  const { planwright } = await project({ ...INVITE, '.planning/ROADMAP.md': roadmap }, { '02-01-T1': EXTEND });
+  await planwright('phase', 'run', '2');
+  expect((await planwright('phase', 'verify', '2')).json.outputs.gaps).toMatchObject([
+    { mustHave: 'An invitation can be revoked' },
+  ]);
+  expect((await planwright('phase', 'complete', '2')).exitCode).toBe(1);
+});
+
+it('takes a phase from no plan to a verified branch in one run, and leaves the checkout alone', async () => {
+  const keyLinks = [{ from: 'app.js', to: 'store.js', pattern: 'require.*store' }];
+  const { models } = await modelSaying({
+    plans: [replyPlan('02-01', [replyTask('store.js'), replyTask('app.js')], { keyLinks })],
+  });
+  const work = {
+    '02-01-T1': 'echo "let store;" > store.js',
+    '02-01-T2': EXTEND,
+    '02-02-T1': `echo "require('./store.js');" >> app.js`,
+  };
+  const { planwright, client, git, read, write, log } = await project(APP, work, { config: { models } });
+  await write('app.js', 'mine');
+  const { json } = await planwright('phase', 'auto', '2', '--branch', 'feature/notes');
+  expect((await client.run(json.id).load(json.waiting[0].data)) as string).toContain('\n<task id="02-01-T1"');
+  await client.run(json.id).approve(json.waiting[0].taskId);
+  const outputs: any = await client.run(json.id).outputs();
+  expect(outputs).toMatchObject({ status: 'passed', pullRequest: { branch: 'feature/notes' } });
+  expect(await read(outputs.pullRequest.file)).toMatch(
+    /^# Phase 02: Notes[^]*store.js[^]*`npm test` passes[^]*\*\*passed/,
+  );
+  expect([await read('app.js'), await git('rev-list', '--count', 'main')]).toEqual(['mine', '1']);
+  expect((await git('diff', '--name-only', 'main', 'feature/notes')).replaceAll(/.*\//g, '').split('\n')).toEqual([
+    '02-01-PLAN.md',
+    '02-02-PLAN.md',
+    'SUMMARY-02-01.md',
+    'SUMMARY-02-02.md',
+    'VERIFICATION.md',
+    'app.js',
+    'store.js',
+  ]);
+  expect((await planwright('phase', 'run', '2', '--branch', 'feature/notes')).json.tasks).toEqual([]);
+  expect([(await log()).length, (await git('worktree', 'list')).split('\n').length]).toEqual([6, 1]);
+});
+
+it('shows what would run, and changes nothing', async () => {
+  const { planwright, git, log } = await project({ ...APP, ...INVITE });
+  const { json } = await planwright('phase', 'run', '2', '--dry-run', '--branch', 'notes');
+  expect(json.outputs.notes.join('\n')).toMatch(/02-01-T1[^]*\$ grep -q invite[^]*npm test[^]*Merged into: notes/);
+  expect([await log(), await git('branch'), await git('status', '--porcelain')]).toEqual([[], '* main', '']);
+  expect((await planwright('phase', 'run', '2', '--branch', 'a..b')).json.error.message).toContain(
+    'cannot be the name',
+  );
+});
+
+describe('a todo', () => {
+  const planFor = (worker) => ({
+    plan: {
+      tasks: [
+        {
+          taskId: 'todo',
+          type: 'workflow' as const,
+          inputs: { plan: todoInWorktree({ id: 'a', title: 'Invite', body: 'Add it.', files: ['app.js'] }, worker) },
+        },
+      ],
+    },
+  });
+
+  it('fails when the agent gives up, and never overwrites an uncommitted edit', async () => {
+    const agents = { developer: { command: ['sh', '-c', '. "$(git rev-parse --git-common-dir)/../.agent/todo.sh"'] } };
+    const { run, client, read, write, git } = await project(
+      APP,
+      { todo: 'echo I could not do this' },
+      { config: { agents } },
+    );
+    expect((await run(planFor({ agent: 'developer' }))).error.code).toBe('agent-halted');
+
+    await Promise.all([write('.agent/todo.sh', EXTEND), write('app.js', 'mine')]);
+    const stopped = await run(planFor({ agent: 'developer' }));
+    expect([stopped.error.code, await read('app.js')]).toEqual(['uncommitted-edits', 'mine']);
+    await git('restore', 'app.js');
+    await (await client.run(stopped.id).retry()).outputs();
+    expect(await read('app.js')).toContain('invite');
+  });
+
+  it("keeps a model's file tools in the worktree until the check has passed", async () => {
+    const writing = (content: string) => ({ toolCalls: [{ name: 'write_file', input: { path: 'app.js', content } }] });
+    const model = await startModelServer([writing('broken('), { text: 'Done.' }]);
+    onTestFinished(model.close);
+    const config = { models: { default: model.entry() }, phases: { repairs: 0 } };
+    const { run, read, git } = await project(APP, {}, { config });
+    expect((await run(planFor({ tools: ['write_file'] }))).error.code).toBe('check-failed');
+    expect([await read('app.js'), await git('show', 'planwright/todo-a:app.js')]).toEqual([APP['app.js'], 'broken(']);
+  });
+});
