@@ -1,7 +1,5 @@
-// What an interview leaves behind: plan.md, the todos and a plan to run.
-import { literal } from '../plan/expressions/index.js';
+// What an interview leaves behind: plan.md and the todos.
 import { sha256 } from '../plan/hash.js';
-import type { Plan, Task } from '../plan/schema.js';
 import { oneLine, plain } from '../text/format.js';
 import { contextEntries, effortLine } from './agreements.js';
 import { suggestName } from './forms.js';
@@ -22,7 +20,8 @@ import {
 } from './sections.js';
 import { type Interview, numberedCriteria, splitIntoPhases, type Todo } from './state.js';
 
-const planTitle = ({ drafts, request }: Interview): string => oneLine(drafts.intent?.name || suggestName(request));
+export const planTitle = ({ drafts, request }: Interview): string =>
+  oneLine(drafts.intent?.name || suggestName(request));
 
 export function folderSlug(text: string): string {
   return (

@@ -2,8 +2,7 @@
 import { todoInWorktree } from '../phases/todo.js';
 import { literal } from '../plan/expressions/index.js';
 import type { Plan, Task } from '../plan/schema.js';
-import { type WrittenTodo, writtenTodos } from './documents.js';
-import { planTitle } from './sections.js';
+import { planTitle, type WrittenTodo, writtenTodos } from './documents.js';
 import type { Interview } from './state.js';
 
 const FILE_TOOLS = ['read_file', 'search_files', 'write_file'];
