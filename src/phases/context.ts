@@ -31,7 +31,7 @@ const PREFIX: Record<Kind, string> = {
 };
 const HEADINGS: [RegExp, Kind | undefined][] = [
   [/^decision summary|^reviewed todos/i, undefined],
-  [/^agreed criteria|^ideal state criteria/i, 'criteria'],
+  [/^agreed criteria/i, 'criteria'],
   [/discretion/i, 'discretion'],
   [/^deferred|^out of scope/i, 'deferred'],
   [/^(?:locked |implementation |key )?decisions\b|^locked\b/i, 'decisions'],

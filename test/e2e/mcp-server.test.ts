@@ -151,6 +151,9 @@ test('it has every phase operation, and leaves to a person what accepts unchecke
     outputs: { notes: ['Moved 02-02 to wave 2.'] },
   });
   expect(await careful.call('phase_verify', { phase: '7' })).toMatchObject({ error: { code: 'unknown-phase' } });
+  expect(await careful.call('run', { goal: 'Verify phase 3', strategy: 'phase-verify' })).toMatchObject({
+    error: { message: 'Phase 03 has no plan.' },
+  });
   expect(await careful.refusal('phase_verify', { phase: '2', confirm: 'me' })).toContain('confirm');
   expect(await careful.refusal('phase_complete', { phase: '2', force: true })).toContain('force');
   expect((await trusted.call('phase_complete', { phase: '2', force: true })).outputs.next).toBe('03');

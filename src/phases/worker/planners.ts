@@ -8,14 +8,19 @@ import { valueOf } from '../../plan/failure.js';
 import type { Plan } from '../../plan/schema.js';
 import { readValue } from '../../sources/document/index.js';
 import { deliveredFiles } from '../io/branch.js';
+import { PHASE_NUMBER } from '../ids.js';
 import { type Options, phaseOptions } from '../options.js';
 import { proposalFaults, proposedFiles } from '../planning/proposal.js';
 import { PLAN_MODES } from './plan-modes.js';
 import { findTarget, inFolder } from './request.js';
 import { RUN_MODES } from './run-modes.js';
 
+const NAMED_PHASE = new RegExp(String.raw`\bphase\s+(${PHASE_NUMBER})`, 'i');
+
 function readOptions(goal: Goal): Options {
-  return valueOf(readValue(goal.options ?? {}, phaseOptions));
+  const options = valueOf(readValue(goal.options ?? {}, phaseOptions));
+  // "Verify phase 1" with no options must not verify whichever phase is open.
+  return { ...options, phase: options.phase ?? NAMED_PHASE.exec(goal.text)?.[1] };
 }
 
 /** Holds a proposal that was edited by hand to the same rules as the model's. */
