@@ -26,6 +26,9 @@ async function interviewWork(activity: Activity, { state, allowanceUsd }: WorkIn
       sources,
       models: account.models,
     });
+    const isUnseen = Object.values(account.replies).some((replies) => replies.some(({ unseen }) => unseen));
+    if (isUnseen)
+      result.warnings = [...(result.warnings ?? []), 'The agent reported no cost, so its spend was not seen.'];
     return { ...services.redact(result), spentUsd: account.spentUsd };
   } catch (thrown) {
     const { code, message, hint = '' } = errorOf(thrown, services);

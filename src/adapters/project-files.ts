@@ -16,7 +16,10 @@ export const KEY_FILE = /\.(?:pem|key|p12|pfx)$|(?:^|\/)(?:id_(?:rsa|ed25519|ecd
 type Project = Place & { env: Env };
 
 /** Without what git ignores, and without what may hold a credential. */
-export async function projectFiles(project: Project, signal = new AbortController().signal): Promise<string[]> {
+export async function projectFiles(
+  project: Project,
+  signal: AbortSignal = new AbortController().signal,
+): Promise<string[]> {
   const fence = await fenceOf(project);
   const tracked = await new Git(project.workspace, project.env).files().catch(() => []);
   const all = tracked.length > 0 ? tracked : (await searchFiles(project, { limit: MOST_FILES }, signal)).files;

@@ -1,8 +1,9 @@
 // Everything that a worker's activities use of the outside. Opening it reads the configuration and nothing else.
 import { resolve } from 'node:path';
-import type { Catalog } from '../engine/catalog.js';
+import { type Catalog, findModel } from '../engine/catalog.js';
 import type { Models } from '../engine/model.js';
 import type { Domain } from '../sources/domain/schema.js';
+import { agentAsModel, withPlanningAgent } from './agents/planner.js';
 import { buildCatalog, type Needs, toolsNamed } from './catalog.js';
 import { accepted, type Config, type ConfigOptions, type Env, loadConfig } from './config/index.js';
 import { type Databases, openDatabases } from './databases/index.js';
@@ -55,9 +56,9 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
   const databases = openDatabases(config, env);
   const models = currentModels(config, env);
   let domains: Promise<Record<string, Domain>> | undefined;
-  let known: { listing: ToolListing; catalog: Catalog } | undefined;
+  let known: { listing: ToolListing; described: Catalog['models']; catalog: Catalog } | undefined;
 
-  return {
+  const services: Services = {
     workspace,
     home: config.home,
     env,
@@ -70,8 +71,8 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
     async catalog(needs) {
       const described = await models();
       const listing = await tools.list(needs && toolsNamed(needs, config));
-      if (known?.listing !== listing || known.catalog.models !== described) {
-        known = { listing, catalog: buildCatalog(config, described, listing) };
+      if (known?.listing !== listing || known.described !== described) {
+        known = { listing, described, catalog: buildCatalog(config, withPlanningAgent(described, config), listing) };
       }
       return known.catalog;
     },
@@ -84,10 +85,13 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
     },
     models: (signal) => (name) => {
       if (!known) throw new Error('A model was asked for before the catalogue was read.');
+      const info = findModel(known.catalog, name);
+      if (info?.agent !== undefined) return agentAsModel(services, info, info.agent, signal);
       return openModels(config, env, known.catalog, signal)(name);
     },
     async close() {
       await Promise.all([tools.close(), databases.close()]);
     },
   };
+  return services;
 }

@@ -100,8 +100,15 @@ export function toolAllowed(tool: ToolInfo, constraints: Constraints = {}): bool
   return toolRefusal(tool, constraints) === undefined;
 }
 
+/** A coding agent that stands in for a model is still a program. */
+function modelRefusal(model: ModelInfo, constraints: Constraints): string | undefined {
+  const rule = constraints.security?.find((name) => name === 'no-scripts' || name === 'no-network');
+  if (model.agent !== undefined && rule) return `is a coding agent, which "${rule}" forbids`;
+  return placementRefusal(model, constraints);
+}
+
 export function modelAllowed(model: ModelInfo, constraints: Constraints = {}): boolean {
-  return placementRefusal(model, constraints) === undefined;
+  return modelRefusal(model, constraints) === undefined;
 }
 
 function unusable(tool: ToolInfo, constraints: Constraints): string | undefined {
@@ -209,7 +216,7 @@ function forbidden(step: Step, constraints: Constraints, catalog: Catalog): Diag
   }
   for (const { name, path } of modelsNamedBy(step, catalog)) {
     const model = findModel(catalog, name);
-    refuse(path, `The model "${model?.id}"`, model && placementRefusal(model, constraints));
+    refuse(path, `The model "${model?.id}"`, model && modelRefusal(model, constraints));
   }
   return definitionOf(step).performer === 'tool'
     ? diagnostics

@@ -32,6 +32,8 @@ export interface ModelReply {
   providerState?: Json;
   usage: { inputTokens: number; outputTokens: number };
   costUsd: number;
+  /** A coding agent reported no cost, so `costUsd` is only what the configuration declares. */
+  unseen?: true;
 }
 
 export interface Model {
@@ -70,4 +72,4 @@ export function cutOff({ id, name }: ModelInfo, reply: ModelReply, remedy: strin
 export type Models = (name?: string) => Model;
 
 export const HOW_TO_CONFIGURE =
-  'Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY for the worker, or add "models: { default: provider/model }" to planwright.config.yaml.';
+  'Set ANTHROPIC_API_KEY, OPENAI_API_KEY or GEMINI_API_KEY for the worker, or add "models: { default: provider/model }" to planwright.config.yaml. A coding agent can plan too: "agents: { developer: { preset: claude } }".';

@@ -199,11 +199,10 @@ function answerTrial(state: Interview, open: OpenAs<'trial'>, text: string): Ref
 
 function apply(state: Interview, open: Open, text: string): Refusal {
   const command = parseCommand(text);
-  if (open.kind === 'trial' && !command) return answerTrial(state, open, text);
   // A command leaves a trial, and applies to the question that was open before it.
-  if (open.kind === 'trial') state.open = open.before;
+  if (command && open.kind === 'trial') state.open = open.before;
   if (command) return obey(state, command.name, command.rest);
-  if (state.project && !state.quick && asksForQuickPath(text)) {
+  if (open.kind !== 'trial' && state.project && !state.quick && asksForQuickPath(text)) {
     if (text.split(/\s+/).length > 9) remark(state, text);
     return takeQuickPath(state);
   }
@@ -213,6 +212,8 @@ function apply(state: Interview, open: Open, text: string): Refusal {
       return fillField(state, state.step as DraftStep, open.field, text);
     case 'queries':
       return answerQueries(state, open, text);
+    case 'trial':
+      return answerTrial(state, open, text);
     case 'trouble':
       return answerTrouble(state, open, parseChoice(text, question));
     case 'split': {

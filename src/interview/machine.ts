@@ -85,9 +85,9 @@ export function isPaid({ kind }: Work): boolean {
 const isAside = ({ kind }: Work): boolean => kind === 'lookUp' || kind === 'writeTrial' || kind === 'runTrial';
 
 /** The most that the next piece of work may spend. */
-export function nextAllowance({ budgetUsd, spentUsd, work }: Interview): number {
+export function nextAllowance({ budgetUsd, spentUsd, work, project }: Interview): number {
   const left = Math.max(0, budgetUsd - spentUsd);
-  return work?.wholeBudget ? left : Math.min(left, budgetUsd * ALLOWANCE_SHARE);
+  return work?.wholeBudget ? left : Math.min(left, budgetUsd * ALLOWANCE_SHARE + (project?.model?.capUsd ?? 0));
 }
 
 export function ask(state: Interview, open: Open): void {

@@ -84,7 +84,7 @@ export interface Project {
   /** More than the user needs to see: the layout, for the model. */
   detail: string;
   /** Absent when there is none to use. */
-  model?: { id: string; free: boolean };
+  model?: { id: string; free: boolean; /** What each call of a coding agent reserves. */ capUsd?: number };
   /** Why there is no model. */
   note?: string;
   maxBudgetUsd?: number;

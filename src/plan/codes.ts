@@ -219,6 +219,7 @@ export const CODES = {
     'unreadable-must-haves': 'The must-haves cannot be read',
     'unreadable-report': 'The verification report cannot be read',
     'unrevised-plan': 'A revision leaves out a plan that has an issue',
+    'unseen-spend': 'The planning agent reported no cost',
     'vague-artifact': 'An artifact names no file',
     'vague-link': 'A key link has nothing to search for',
     'vague-task': "A task's action says too little",

@@ -3,7 +3,7 @@ import { describe, expect, it, onTestFinished } from 'vitest';
 import { type AgentScript, MODELS, startCodingAgents } from '../support/coding-agents.js';
 import { createHarness } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
-import { GIT_ENV, initRepository, PHASE, planFiles } from '../support/phases.js';
+import { GIT_ENV, initRepository, PHASE, planFiles, replyPlan, replyTask, ROADMAP } from '../support/phases.js';
 import { until } from '../support/until.js';
 
 async function project(preset: keyof typeof MODELS, script: AgentScript, files = {}, settings = {}) {
@@ -48,6 +48,27 @@ describe.each([
     expect(requests.at(-1).results[0]).toContain('42');
     expect(stderr).toMatch(/02-01\/T1 \| .*npm test/);
     expect(await read(`.planning/${PHASE}/SUMMARY-02-01.md`)).toMatch(/Known Issues\n\n.*numbers are not handled/);
+  });
+
+  it('plans a phase with no model configured, from code that it reads and cannot change', async () => {
+    const plans = JSON.stringify({ plans: [replyPlan('1', [replyTask('db.js')])] });
+    const moves = [
+      { read: 'db.js' },
+      { run: 'echo spoilt > db.js' },
+      { say: `Here they are:\n\`\`\`json\n${plans}\n\`\`\`` },
+    ];
+    const { dir, env, read, requests } = await project(preset, (_, results) => moves[results.length], {
+      '.planning/ROADMAP.md': ROADMAP,
+      'db.js': 'const pool = 7;',
+    });
+    const { exitCode, json } = await invoke(['phase', 'plan', '2', '--yes', '--json'], { cwd: dir, env });
+    expect([exitCode, json.error, json.diagnostics]).toEqual([0, undefined, []]);
+    expect(json.spentUsd).toBeCloseTo(3 * requestUsd, 6);
+    expect([requests[1].results[0], await read('db.js')]).toEqual([
+      expect.stringContaining('pool = 7'),
+      'const pool = 7;',
+    ]);
+    expect(await read(`.planning/${PHASE}/02-01-PLAN.md`)).toContain('db.js keeps notes');
   });
 
   it('waits out a usage limit until the stated time', async () => {

@@ -5,8 +5,12 @@ import { dirname, join } from 'node:path';
 import { text as textOf } from 'node:stream/consumers';
 import { listen } from './http-server.js';
 
-/** A shell command to run, an answer, or an HTTP error. */
-export type Move = { run: string } | { say: string } | { status: number; body: unknown; headers?: object };
+/** A shell command to run, a file to read, an answer, or an HTTP error. */
+export type Move =
+  | { run: string }
+  | { read: string }
+  | { say: string }
+  | { status: number; body: unknown; headers?: object };
 /** `results` has what the agent's tool calls have given so far. */
 export type AgentScript = (prompt: string, results: string[]) => Move | Promise<Move>;
 
@@ -17,11 +21,14 @@ const strings = (value): string[] =>
   typeof value === 'string' ? [value] : value && typeof value === 'object' ? Object.values(value).flatMap(strings) : [];
 
 function anthropicEvents(body, move, id: string) {
-  const name = body.tools?.find((tool) => /^bash$/i.test(tool.name))?.name ?? 'Bash';
-  const [block, delta] = move.run
+  const wanted = move.read ? 'Read' : 'Bash';
+  const name = body.tools?.find((tool) => tool.name.toLowerCase() === wanted.toLowerCase())?.name ?? wanted;
+  const input = move.read ? { [name === 'Read' ? 'file_path' : 'path']: move.read } : { command: move.run };
+  const isCall = move.say === undefined;
+  const [block, delta] = isCall
     ? [
         { type: 'tool_use', id: `toolu_${id}`, name, input: {} },
-        { type: 'input_json_delta', partial_json: JSON.stringify({ command: move.run }) },
+        { type: 'input_json_delta', partial_json: JSON.stringify(input) },
       ]
     : [
         { type: 'text', text: '' },
@@ -33,14 +40,15 @@ function anthropicEvents(body, move, id: string) {
     { type: 'content_block_start', index: 0, content_block: block },
     { type: 'content_block_delta', index: 0, delta },
     { type: 'content_block_stop', index: 0 },
-    { type: 'message_delta', delta: { stop_reason: move.run ? 'tool_use' : 'end_turn' }, usage: USAGE },
+    { type: 'message_delta', delta: { stop_reason: isCall ? 'tool_use' : 'end_turn' }, usage: USAGE },
     { type: 'message_stop' },
   ];
 }
 
 function responsesEvents(move, id: string) {
-  const item = move.run
-    ? { type: 'function_call', call_id: id, name: 'exec_command', arguments: JSON.stringify({ cmd: move.run }) }
+  const cmd = move.read ? `cat ${move.read}` : move.run;
+  const item = cmd
+    ? { type: 'function_call', call_id: id, name: 'exec_command', arguments: JSON.stringify({ cmd }) }
     : { type: 'message', role: 'assistant', id: `msg_${id}`, content: [{ type: 'output_text', text: move.say }] };
   const usage = { ...USAGE, total_tokens: USAGE.input_tokens + USAGE.output_tokens };
   return [

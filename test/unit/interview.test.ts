@@ -136,7 +136,7 @@ describe('clarifying', () => {
       message: expect.stringContaining('Recorded as an assumption'),
     });
     expect(contextEntries(talk.state)).toMatchObject({
-      decisions: [{ text: 'Stored where? PostgreSQL' }],
+      decisions: [{ text: 'Limit logins' }, { text: 'A clear refusal' }, { text: 'Stored where? PostgreSQL' }],
       discretion: [{ text: 'Count by what? Assumed: Account' }],
     });
   });

@@ -17,7 +17,7 @@ const plans = (task = {}) => saying({ plans: [replyPlan('1', [replyTask('db.js',
 const verdicts = (...ids: string[]) => saying({ verdicts: ids.map((id) => ({ id, reason: 'Yes.', respected: true })) });
 const written = (draft) => Object.fromEntries(proposedFiles(draft.plan));
 
-function plan(files, model, { number = '2', repair = undefined, dialect = 'pbr' as const, ...request } = {} as any) {
+function plan(files, model, { number = '2', repair, dialect = 'pbr' as const, ...request } = {} as any) {
   const project = projectOf({ 'ROADMAP.md': ROADMAP, ...files });
   return planPhase(
     { dir: '.planning', project, phase: selectPhase(project, number), dialect },

@@ -71,6 +71,10 @@ const agent = z
     models: texts.optional().describe('What `{model}` in the command stands for: default, simple, medium, complex.'),
     env: z.array(variable).optional().describe("The worker's variables that the command is given."),
     costUsd: usd.optional().describe('Charged for each attempt of a command agent. With a preset, the cap on one.'),
+    planner: z
+      .boolean()
+      .optional()
+      .describe('It plans in place of the `planner` model. Default: if there is no model.'),
     price: tokenPrice.optional().describe('For codex: US dollars per million tokens. Default: the published price.'),
   })
   .superRefine((given, context) => {
@@ -79,7 +83,7 @@ const agent = z
       context.addIssue({ code: 'custom', path: ['price'], message: 'this setting is for the preset codex' });
     const misplaced = isCommand
       ? (['tools', 'maxTurns', 'maxTokens', 'effort'] as const)
-      : (['models', 'env', 'costUsd'] as const);
+      : (['models', 'env', 'costUsd', 'planner'] as const);
     const message = `this setting is for an agent ${isCommand ? 'without' : 'with'} a command`;
     for (const key of misplaced)
       if (given[key] !== undefined) context.addIssue({ code: 'custom', path: [key], message });

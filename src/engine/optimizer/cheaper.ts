@@ -62,7 +62,9 @@ const dearness = ({ price }: ModelInfo): number => (price ? price.input + price.
 /** Goes down the price list one model at a time, moving the tasks that save most, and stops as soon as the plan fits. */
 export const chooseCheaperModels: Pass = (plan, { catalog, fixed, notes }) => {
   const limits = limitsOf(plan, catalog);
-  const models = Object.values(catalog.models).filter((model) => model.price && modelAllowed(model, limits));
+  const models = Object.values(catalog.models).filter(
+    (model) => model.price && !model.agent && modelAllowed(model, limits),
+  );
   if (models.length < 2) return plan;
   const open = plan.tasks.flatMap((task, node) => (leavesModelOpen(task) && !fixed.has(task.taskId) ? [node] : []));
   if (open.length === 0) return plan;

@@ -93,8 +93,9 @@ function chooseExecutor({ state: { agent }, catalog }: Job): Project['executor']
 function usableModel(job: Job): Pick<Project, 'model' | 'note'> {
   if (job.state.questionnaire) return { note: 'You asked for no model.' };
   try {
-    const { id, price } = meteredModel(job).info;
-    return { model: { id, free: price?.input === 0 && price.output === 0 } };
+    const { id, price, agent } = meteredModel(job).info;
+    const capUsd = agent === undefined ? undefined : price?.perRequest;
+    return { model: { id, capUsd, free: price?.input === 0 && price.output === 0 && !capUsd } };
   } catch (thrown) {
     return { note: messageOf(thrown) };
   }

@@ -33,7 +33,7 @@ export function plannerModel(catalog: Catalog, constraints: Constraints): Checke
   return { diagnostics: [problem] };
 }
 
-const priceOf = ({ price }: ModelInfo): number => (price ? price.input + price.output : Infinity);
+const priceOf = ({ price, agent }: ModelInfo): number => (price && !agent ? price.input + price.output : Infinity);
 
 /** The `simple` tier if there is one, else the cheapest. */
 export function executorModel(catalog: Catalog, constraints: Constraints): ModelInfo | undefined {
