@@ -7,6 +7,7 @@ import { usd } from '../../text/format.js';
 import type { AgentConfig } from '../config/schema.js';
 import { listedCost } from '../models/prices.js';
 import { exitFailure, minimalEnv, type ProcessResult, runProcess } from '../process.js';
+import { redactor, secretValues } from '../secrets.js';
 import type { Services } from '../services.js';
 import { type Invocation, PRESETS, type Told } from './presets.js';
 import { limitEndsIn } from './usage-limit.js';
@@ -101,12 +102,14 @@ export async function callAgent(services: Services, agent: AgentConfig, call: Ag
   const { config, redact } = services;
   const preset = agent.preset && PRESETS[agent.preset];
   const told: Told = {};
+  // A key of several lines arrives one line at a time.
+  const redactLines = redactor(secretValues(config, services.env).flatMap((secret) => secret.split(/\r?\n/)));
   const overCap = new AbortController();
   function onLine(line: string, stream: 'stdout' | 'stderr'): void {
     const events = preset && stream === 'stdout' ? eventsIn(line) : undefined;
     const shown = events ? events.flatMap((event) => preset?.read(event, told) ?? []) : [line];
     // A preset's stderr holds notices, which would bury its work. They are shown if it fails without a reason.
-    if (!preset || stream === 'stdout') for (const text of shown) call.onLine?.(redact(text));
+    if (!preset || stream === 'stdout') for (const text of shown) call.onLine?.(redactLines(redact(text)));
     if (preset?.keepsCap || told.ended || (told.costUsd ?? 0) < (call.capUsd ?? Infinity)) return;
     told.capped = true;
     overCap.abort();

@@ -2,6 +2,7 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, realpath, rm, symlink } from 'node:fs/promises';
 import { dirname, join, posix } from 'node:path';
+import { tailOf } from '../../plan/characters.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { shellQuote } from '../commands.js';
 import { exactly, type Git } from '../../adapters/git.js';
@@ -12,6 +13,7 @@ import { codeOf } from '../../adapters/system-error.js';
 import { excerpt } from '../test-output.js';
 import { hasBranch, refOf, requireFree } from './branch.js';
 
+const LONGEST_ANSWER = 20_000;
 const TRAILER = 'Planwright-Step';
 /** The first with `merge-tree --write-tree`. */
 const OLDEST_GIT = [2, 38] as const;
@@ -172,7 +174,7 @@ export class Worktree {
   }
 
   async noteSaid(task: string, answers: (string | null | undefined)[]): Promise<void> {
-    const given = answers.flatMap((answer) => answer || []);
+    const given = answers.flatMap((answer) => (answer ? tailOf(answer, LONGEST_ANSWER) : []));
     if (given.length === 0) return;
     await this.note(({ said }) => ({ said: { ...said, [task]: [...new Set([...(said[task] ?? []), ...given])] } }));
   }
