@@ -1,9 +1,10 @@
 // Which tests a failing command names, so that an old failure can be told from a new one.
+import { startOf, tailOf } from '../plan/characters.js';
 
 /** TAP and Node; Vitest, Jest and Mocha; pytest and unittest; Go; Cargo; RSpec. */
 const NAMED = [
   /^\s*not ok \d+ -? ?(?!.*# TODO)(.+)/,
-  /^\s*(?:[✖✕×●]|FAIL\b:?|\d+\) ) *(?!failing tests:|Console$)(.+)/,
+  /^\s*(?:[✖✕×●]|FAIL\b:?|\d+\) )(?! *(?:failing tests:|Console$))(.+)/,
   /^(?:FAILED|ERROR:?) (?!\()(.+?)(?: - .*)?$/,
   /^\s*--- FAIL: (\S+)/,
   /^test (\S+) \.\.\. FAILED/,
@@ -17,7 +18,7 @@ export const namesFailure = (line: string): boolean => NAMED.some((pattern) => p
 
 /** Never empty. Where no test is named, the lines that speak of trouble stand in, and then the last line. */
 export function failuresIn(output: string, exitCode: number): string[] {
-  const lines = output.split(/\r?\n/).map((line) => line.slice(0, 300));
+  const lines = output.split(/\r?\n/).map((line) => startOf(line, 300));
   const steady = (texts: string[]): string[] => texts.map((text) => text.replace(VARYING, '').trim()).filter(Boolean);
   const candidates = [
     lines.flatMap((line) => NAMED.map((pattern) => pattern.exec(line)?.[1]).find(Boolean) ?? []),
@@ -43,5 +44,7 @@ export function excerpt(output: string, length: number): string {
   if (output.length <= length) return output;
   const lines = output.split('\n');
   const rest = lines.slice(Math.max(0, lines.findIndex(namesFailure))).join('\n');
-  return rest.length <= length ? `…\n${rest}` : `${rest.slice(0, length * 0.7)}\n…\n${rest.slice(-length * 0.3)}`;
+  return rest.length <= length
+    ? `…\n${rest}`
+    : `${startOf(rest, Math.floor(length * 0.7))}\n…\n${tailOf(rest, Math.floor(length * 0.3))}`;
 }

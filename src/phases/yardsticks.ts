@@ -77,7 +77,7 @@ export function unnamedChanges(changes: Change[], mandate: Mandate, rootManifest
           (reached.has(name) || reached.has(name.replace(/^(?:pre|post)/, ''))) &&
           own(old.scripts, name) !== own(now.scripts, name),
       );
-      const what = [...scripts.map((name) => `the script "${name}"`)];
+      const what = scripts.map((name) => `the script "${name}"`);
       if (canonical(old.runners) !== canonical(now.runners)) what.push("the test runner's settings");
       // Leave to add a dependency is no leave to change the test command.
       const isMeant = isNamed && /\bscripts?\b|\btest (?:command|runner)|\b(?:jest|mocha|vitest)\b/i.test(mandate.text);

@@ -13,7 +13,9 @@ async function project(preset: keyof typeof MODELS, script: AgentScript, files =
     config: { agents: { developer: model.entry(preset, { model: MODELS[preset], ...settings }) } },
     files,
   });
-  onTestFinished(async () => void (await Promise.all([harness.close(), model.close()])));
+  onTestFinished(async () => {
+    await Promise.all([harness.close(), model.close()]);
+  });
   const ask = (task = {}, budgetUsd = 5) =>
     harness.start({
       plan: {

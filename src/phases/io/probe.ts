@@ -9,7 +9,6 @@ import type { Probe } from '../artifacts.js';
 import { excerpt } from '../test-output.js';
 import { plain, seconds } from '../../text/format.js';
 import { Git } from '../../adapters/git.js';
-import { startOf, tailOf } from '../../plan/characters.js';
 import { minimalEnv, runProcess } from '../../adapters/process.js';
 import type { Services } from '../../adapters/services.js';
 

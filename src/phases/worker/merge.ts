@@ -116,7 +116,7 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
   if (await tree.hasNewWork()) {
     const [subject, key] =
       memo.repairs > 0
-        ? [`fix(${id}): repair what the checks found`, 'repair']
+        ? [`fix(${id}): repair what the checks found`, `repair-${(await tree.history()).size}`]
         : [`chore(${id}): changes made by hand`, 'by-hand'];
     const refusal = await tree.commit(subject, key, { hooks: true, signal });
     if (refusal !== undefined) return repairOrFail(['git-failed', services.redact(refusal)]);
@@ -238,7 +238,9 @@ async function mergePlan(
   async function doubts(): Promise<[string, string][]> {
     // The plan names the tests of a test-driven task, but only so that they are written, and seen to fail.
     const reds = input.tasks.flatMap(({ steps: [red, green] }) => (red && green ? [red] : []));
-    const repaired = (await tree.history()).get('repair')?.modified ?? [];
+    const repaired = [...(await tree.history())].flatMap(([key, { modified }]) =>
+      key.startsWith('repair-') ? modified : [],
+    );
     return reds.flatMap((red) => {
       const green = input.tasks.find(({ steps }) => steps[0] === red)?.steps[1]?.modified ?? [];
       return [...red.created, ...red.modified]
