@@ -216,9 +216,8 @@ it('offers for review only plans that keep to what was agreed, in a replan too',
 
   const run = client.run(json.id);
   const edited = JSON.parse(JSON.stringify(await run.plan()).replace('on each key', 'behind SSO'));
-  await run.replan({ reason: 'By hand', plan: edited });
+  expect((await run.replan({ reason: 'By hand', plan: edited })).message).toContain('deferred idea X-01');
   const refused = await run.wait();
-  expect(refused.diagnostics).toMatchObject([{ message: expect.stringContaining('deferred idea X-01') }]);
 
   await run.reject('plan', { gate: refused.waiting[0].gate, comment: 'Make it smaller.' });
   const [review] = (await run.wait()).waiting;

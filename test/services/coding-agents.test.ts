@@ -52,17 +52,22 @@ describe.each([
     expect(await read(`.planning/${PHASE}/SUMMARY-02-01.md`)).toMatch(/Known Issues\n\n.*numbers are not handled/);
   });
 
-  it('plans a phase with no model configured, from code that it reads and cannot change', async () => {
+  it('plans a phase, from code that it reads and cannot change', async () => {
     const plans = JSON.stringify({ plans: [replyPlan('1', [replyTask('db.js')])] });
     const moves = [
       { read: 'db.js' },
       { run: 'echo spoilt > db.js' },
       { say: `Here they are:\n\`\`\`json\n${plans}\n\`\`\`` },
     ];
-    const { dir, env, read, requests } = await project(preset, (_, results) => moves[results.length], {
-      '.planning/ROADMAP.md': ROADMAP,
-      'db.js': 'const pool = 7;',
-    });
+    const { dir, env, read, requests } = await project(
+      preset,
+      (_, results) => moves[results.length],
+      {
+        '.planning/ROADMAP.md': ROADMAP,
+        'db.js': 'const pool = 7;',
+      },
+      { planner: true },
+    );
     const { exitCode, json } = await invoke(['phase', 'plan', '2', '--yes', '--json'], { cwd: dir, env });
     expect([exitCode, json.error, json.diagnostics]).toEqual([0, undefined, []]);
     expect(json.spentUsd).toBeCloseTo(3 * requestUsd, 6);

@@ -131,6 +131,26 @@ it("sends back a scout's false reference, and strikes it out if it stays", async
   );
 });
 
+it.each([
+  ['with no model', { reviewer: { preset: 'pi' }, developer: { preset: 'claude' } }, {}, 'agent/developer'],
+  ['with a key', { developer: { preset: 'claude' } }, { ANTHROPIC_API_KEY: 'dummy' }, undefined],
+  ['when it is chosen', { mine: { command: ['cat'], planner: true } }, { ANTHROPIC_API_KEY: 'dummy' }, 'agent/mine'],
+  ['when it is not', { bare: { command: ['cat'] }, developer: { preset: 'pi', planner: false } }, {}, undefined],
+])('knows whether a coding agent plans %s', async (_, agents, env, id) => {
+  expect((await sourcesFor({}, { agents }, env)).catalog.models.planner?.id).toBe(id);
+});
+
+it('lets a coding agent ask for a page through its reply', async () => {
+  const docs = await site(() => ({ body: 'Close pools.' }));
+  const call = JSON.stringify({ toolCalls: [{ name: 'read_page', input: { url: docs.url } }] });
+  const command = ['sh', '-c', `grep -o 'Close pools.' || echo '${call}'`];
+  const { sources, services } = await sourcesFor(
+    {},
+    { allow: { hosts: [docs.host] }, agents: { mine: { command, planner: true } } },
+  );
+  expect(await research('How?', sources.web, services.models()('planner'))).toBe(`Close pools.\nRead: ${docs.url}`);
+});
+
 describe('the researcher', () => {
   it('reads pages of allowed hosts as text, and follows no redirect off them', async () => {
     const other = await site(() => ({ body: 'Not for you' }));
