@@ -5,12 +5,15 @@ import type { PlanningContext } from '../../engine/planner/planner.js';
 import { askFor } from '../../engine/structured/index.js';
 import type { ChatMessage } from '../../plan/chat.js';
 import { errorsIn } from '../../plan/diagnostics.js';
+import { clip } from '../../plan/json.js';
 import { guidance } from '../../research/guidance.js';
 import { askInformed, type Informed, withExcerpts } from '../../research/informed.js';
 import { fileTools, type Instrument, isSmall, type Reading, type Sources, sourcesOf } from '../../research/inquiry.js';
-import { matchList, relatedTo } from '../../research/repository.js';
+import { languageOf, type Match, matchList, relatedTo, type Repository } from '../../research/repository.js';
 import { paragraphs } from '../markdown.js';
 import { block } from './prompt.js';
+
+const NEARBY_LINES = 7;
 
 const memoSchema = z.object({
   reply: z.string(),
@@ -25,14 +28,21 @@ export function memoOf({ repair }: PlanningContext): Memo | undefined {
   return typeof repair?.memo === 'string' ? { reply: repair.memo, read: [] } : memoSchema.safeParse(repair?.memo).data;
 }
 
+async function around({ path, line }: Match, repository: Repository): Promise<string | undefined> {
+  const lines = (await repository.lines(path))?.slice(Math.max(0, line - 1 - NEARBY_LINES), line + NEARBY_LINES);
+  return block(`${path}, around line ${line}`, lines?.map((text) => clip(text, 200)).join('\n'));
+}
+
 /** What code finds without being asked, so that a model that calls no tool has still seen the project. */
 export async function orientation(model: Model, subject: string, sources?: Sources): Promise<string | undefined> {
   if (!sources) return undefined;
   const related = await relatedTo(subject, sources.repository, isSmall(model) ? 4 : 12);
+  const code = related.filter(({ path }) => languageOf(path)).slice(0, isSmall(model) ? 2 : 6);
   const near = related.map(({ path }) => path);
   return paragraphs(
     ...(await guidance(sources.repository, isSmall(model) ? 3000 : 40_000, near)),
     block('Lines that look related', matchList(related)),
+    ...(await Promise.all(code.map((match) => around(match, sources.repository)))),
   );
 }
 

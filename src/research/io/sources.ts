@@ -56,11 +56,11 @@ function instrument<Input>(
   };
 }
 
-const from = z.number().int().optional().describe('The line to start at.');
+const from = z.number().optional().describe('The line to start at.');
 
 /** As many lines as there is room for, and where to go on. */
 function linesFrom(lines: string[], start: number | undefined, room: number): string {
-  const first = Math.max(1, start ?? 1);
+  const first = Math.max(1, Math.floor(start ?? 1));
   let shown = '';
   for (const [index, line] of lines.slice(first - 1).entries()) {
     const next = `${shown}${clip(line, room / 2)}\n`;
