@@ -2,7 +2,8 @@
 import { isObject } from '../plan/json.js';
 import { listed } from '../plan/suggest.js';
 import { guidance, isManifest } from '../research/guidance.js';
-import { languageOf, matchList, relatedTo, type Repository } from '../research/repository.js';
+import { matchList, relatedTo, type Repository } from '../research/repository.js';
+import { languageOf } from '../text/languages.js';
 import { plural } from '../text/format.js';
 import { blocks } from './sections.js';
 

@@ -1,5 +1,6 @@
 import { posix } from 'node:path';
 import { alternatives, globMatcher } from '../text/glob.js';
+import { LANGUAGES } from '../text/languages.js';
 
 /** One spelling for `./src/a.ts`, `src\a.ts` and "`src/a.ts` (new)". Brackets are literal, as in `app/[id]/page.tsx`. */
 export function cleanPath(text: string): string {
@@ -60,8 +61,7 @@ export function sharedFiles(a: readonly string[], b: readonly string[]): string[
   return a.filter((path) => b.some((other) => overlap(path, other)));
 }
 
-const EXTENSIONS =
-  'c|cc|cjs|cpp|cs|css|ejs|ex|go|h|html|java|js|json|jsx|kt|md|mjs|php|py|rb|rs|sh|sql|svelte|swift|tmpl|toml|ts|tsx|txt|vue|ya?ml';
+const EXTENSIONS = `${Object.keys(LANGUAGES).join('|')}|css|ejs|h|html|json|md|tmpl|toml|txt|ya?ml`;
 const PATH_WORD = new RegExp(String.raw`^(?:[^\s:]*/[^\s:]*(?:\.\w+|/)|[^\s:]+\.(?:${EXTENSIONS})|\.[\w.-]+|\w+file)$`);
 
 /** The words of a sentence that name files. */

@@ -1,6 +1,7 @@
 // What can be learnt from a project's files without a model. All of it goes through `Repository`, which cannot write.
-import { clip, own } from '../plan/json.js';
+import { clip } from '../plan/json.js';
 import { oneLine } from '../text/format.js';
+import { languageOf } from '../text/languages.js';
 import { REFERENCE } from '../text/reference.js';
 import { FUNCTION_WORDS, splitWords, stem } from '../text/words.js';
 
@@ -19,32 +20,6 @@ export interface Match {
 
 const MOST_FILES_SEARCHED = 3000;
 
-const LANGUAGES: Record<string, string> = {
-  ts: 'TypeScript',
-  tsx: 'TypeScript',
-  js: 'JavaScript',
-  jsx: 'JavaScript',
-  mjs: 'JavaScript',
-  cjs: 'JavaScript',
-  py: 'Python',
-  go: 'Go',
-  rs: 'Rust',
-  java: 'Java',
-  kt: 'Kotlin',
-  rb: 'Ruby',
-  php: 'PHP',
-  cs: 'C#',
-  c: 'C',
-  cpp: 'C++',
-  swift: 'Swift',
-  ex: 'Elixir',
-  scala: 'Scala',
-  sh: 'shell',
-  sql: 'SQL',
-  tf: 'Terraform',
-  vue: 'Vue',
-  svelte: 'Svelte',
-};
 const COMMON = new Set(
   splitWords(
     'add make create build implement support new want need use just quickly work today currently code project file',
@@ -55,10 +30,6 @@ const COMMON = new Set(
 function searchTerms(text: string): string[] {
   const stems = splitWords(text).flatMap((word) => (FUNCTION_WORDS.has(word) ? [] : stem(word)));
   return stems.filter((one) => one.length > 2 && !COMMON.has(one)).map((one) => one.replace(/(?<=...)i$/, ''));
-}
-
-export function languageOf(path: string): string | undefined {
-  return own(LANGUAGES, path.slice(path.lastIndexOf('.') + 1));
 }
 
 /** The references whose file, or whose lines, the project does not have. */

@@ -27,7 +27,8 @@ it('researches and plans within the budget, pays for each call once, and keeps t
     if (!body.messages.some(({ role }) => role === 'tool')) return { toolCalls: calls, usage };
     return text.includes('You research one question') ? { text: 'Close db.js:1.', usage } : { json: PLANS, usage };
   });
-  onTestFinished(async () => void (await Promise.all([docs.close(), model.close()])));
+  onTestFinished(() => docs.close());
+  onTestFinished(() => model.close());
   const { planwright, client, read } = await project({
     models: { default: model.entry({ price: { input: 1, output: 100 } }) },
     allow: { hosts: [docs.host] },

@@ -9,7 +9,8 @@ import { clip } from '../../plan/json.js';
 import { guidance } from '../../research/guidance.js';
 import { askInformed, type Informed, withExcerpts } from '../../research/informed.js';
 import { fileTools, type Instrument, isSmall, type Reading, type Sources, sourcesOf } from '../../research/inquiry.js';
-import { languageOf, type Match, matchList, relatedTo, type Repository } from '../../research/repository.js';
+import { type Match, matchList, relatedTo, type Repository } from '../../research/repository.js';
+import { languageOf } from '../../text/languages.js';
 import { paragraphs } from '../markdown.js';
 import { block } from './prompt.js';
 
