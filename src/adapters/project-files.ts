@@ -1,5 +1,5 @@
 // The project's own files, and a copy of them that may be spoilt.
-import { constants } from 'node:fs';
+import { constants, existsSync } from 'node:fs';
 import { copyFile, lstat, mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -20,6 +20,7 @@ export async function projectFiles(
   project: Project,
   signal: AbortSignal = new AbortController().signal,
 ): Promise<string[]> {
+  if (!existsSync(project.workspace)) return [];
   const fence = await fenceOf(project);
   const tracked = await new Git(project.workspace, project.env).files().catch(() => []);
   const all = tracked.length > 0 ? tracked : (await searchFiles(project, { limit: MOST_FILES }, signal)).files;
