@@ -1,4 +1,5 @@
 // A project folder that is driven as a user would drive it: a fresh build, its embedded server, and worker processes.
+import { randomUUID } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -86,7 +87,17 @@ export class Project {
 
   /** By default the project's own worker. Any other must print "Worker ready" too. */
   async startWorker(args = [CLI, 'worker']): Promise<Process> {
-    const { child, peakMb } = this.node(args, { TEMPORAL_ADDRESS: this.address });
+    return (await this.startProcess(args, /Worker ready/)).started;
+  }
+
+  /** Gives the address of `planwright serve`. */
+  async serve(env: NodeJS.ProcessEnv): Promise<string> {
+    const settings = { PLANWRIGHT_SIGNING_KEY: randomUUID(), ...env };
+    return (await this.startProcess([CLI, 'serve', '--port', '0'], /(?<=Serving at )\S+/, settings)).said;
+  }
+
+  private async startProcess(args: string[], ready: RegExp, env = {}): Promise<{ started: Process; said: string }> {
+    const { child, peakMb } = this.node(args, { TEMPORAL_ADDRESS: this.address, ...env });
     let log = '';
     child.all?.on('data', (chunk) => {
       log += String(chunk);
@@ -95,11 +106,11 @@ export class Project {
       child.kill(signal);
       await child;
     };
-    const worker = { kill: () => end('SIGKILL'), stop: () => end('SIGTERM').then(peakMb) };
-    this.processes.push(worker);
-    await until(() => log.includes('Worker ready') || child.exitCode !== null);
-    ensure(child.exitCode === null, `The worker ended:\n${log}`);
-    return worker;
+    const started = { kill: () => end('SIGKILL'), stop: () => end('SIGTERM').then(peakMb) };
+    this.processes.push(started);
+    await until(() => ready.test(log) || child.exitCode !== null);
+    ensure(child.exitCode === null, `The process ended:\n${log}`);
+    return { started, said: ready.exec(log)![0] };
   }
 
   /** Without `startServer`, the client finds or starts the embedded server and worker as it does for a user. */
