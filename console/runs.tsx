@@ -7,6 +7,7 @@ import { Choices, SearchBox } from './parts/forms.js';
 import { State, Time } from './parts/labels.js';
 import { PageHead, Pager } from './parts/layout.js';
 import { Empty, Loaded } from './parts/states.js';
+import { nameOf } from './parts/text.js';
 import { runPath, useAddress, useTitle, wholeNumber } from './paths.js';
 import { useViewer } from './session.js';
 
@@ -29,7 +30,7 @@ function RunRow({ run: { id, goal, state, waiting, spentUsd, startedAt, endedAt 
       <div class="about">
         <p class="cut">
           <a class="row-link" href={runPath(id)}>
-            {goal || id}
+            {nameOf({ id, goal })}
           </a>
         </p>
         <p class="meta">

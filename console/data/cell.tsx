@@ -2,8 +2,8 @@
 import { createContext, type VNode } from 'preact';
 import { useContext } from 'preact/hooks';
 import { asText, type Json } from '../../src/plan/json.js';
-import { plain } from '../../src/text/format.js';
 import { bind } from '../parts/forms.js';
+import { visible } from '../parts/text.js';
 import { type Edits, expectedOf, keyOf, type Path, typedAs } from './edits.js';
 
 export interface Editor {
@@ -13,12 +13,6 @@ export interface Editor {
 }
 
 export const Editing = createContext<Editor>({ edits: new Map() });
-
-/** Control codes and direction overrides are spelt out, so that one value cannot pose as another. */
-export function visible(text: string): string {
-  const spell = (mark: string): string => `\\u${mark.charCodeAt(0).toString(16).padStart(4, '0')}`;
-  return text.replace(/[\p{Cc}\p{Cf}]/gu, (mark) => (mark === '\r' || plain(mark) ? mark : spell(mark)));
-}
 
 export function Cell({
   value,

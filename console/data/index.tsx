@@ -6,7 +6,8 @@ import { readJson } from '../../src/plan/json-text.js';
 import { isObject, type Json } from '../../src/plan/json.js';
 import { plural } from '../../src/text/format.js';
 import { without } from '../../src/views/waiting.js';
-import { Cell, visible } from './cell.js';
+import { visible } from '../parts/text.js';
+import { Cell } from './cell.js';
 import type { Path } from './edits.js';
 import { Rows } from './rows.js';
 

@@ -6,7 +6,8 @@ import { asText, isObject, type Json, own } from '../../src/plan/json.js';
 import { plural, thousands } from '../../src/text/format.js';
 import { SearchBox } from '../parts/forms.js';
 import { Pager, Scroller } from '../parts/layout.js';
-import { Cell, Editing, visible } from './cell.js';
+import { visible } from '../parts/text.js';
+import { Cell, Editing } from './cell.js';
 import { isNumeric, keyOf, type Path, typedAs } from './edits.js';
 
 interface Column {

@@ -7,7 +7,7 @@ import type { ListedQuestion } from '../../operations/console/lists.js';
 import { messageOf } from '../../src/plan/diagnostics.js';
 import { plural, thousands } from '../../src/text/format.js';
 import { steer } from '../api.js';
-import { visible } from '../data/cell.js';
+import { visible } from '../parts/text.js';
 import { Dialog } from '../parts/dialog.js';
 import { bind, Field, Form } from '../parts/forms.js';
 import { Scroller } from '../parts/layout.js';

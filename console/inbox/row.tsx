@@ -2,7 +2,7 @@ import type { VNode } from 'preact';
 import type { ListedQuestion } from '../../operations/console/lists.js';
 import { asText, clip, isObject, type Json } from '../../src/plan/json.js';
 import { plural } from '../../src/text/format.js';
-import { visible } from '../data/cell.js';
+import { nameOf, visible } from '../parts/text.js';
 import { approverName, Reason, REASONS, Time } from '../parts/labels.js';
 import { questionPath } from '../paths.js';
 import { headline, reviewReasons } from '../question/rights.js';
@@ -56,7 +56,7 @@ export function QuestionRow({ question, selected, onToggle }: RowProps): VNode {
           {preview && <bdi class="muted preview">{preview}</bdi>}
         </p>
         <p class="meta">
-          <span class="cut">{goal || runId}</span>
+          <span class="cut">{nameOf({ id: runId, goal })}</span>
           <span class="cut">{taskId}</span>
           {approvers && <span class="cut">for {approvers.map(approverName).join(', ')}</span>}
           {until && (

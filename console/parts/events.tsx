@@ -18,7 +18,7 @@ import type { ComponentChildren, VNode } from 'preact';
 import type { RunEvent } from '../../src/contract/record.js';
 import { usd } from '../../src/text/format.js';
 import { OUTCOMES } from '../../src/views/record.js';
-import { visible } from '../data/cell.js';
+import { visible } from './text.js';
 import { Time } from './labels.js';
 
 type Told = Omit<RunEvent, 'data' | 'before' | 'actor'> & { actor?: { name: string; verified?: boolean } };

@@ -72,11 +72,11 @@ export function Avatar({ name }: { name: string }): VNode {
 }
 
 export function approverName(name: string): string {
-  return name.startsWith(GROUP_PREFIX) ? `anyone in ${name.slice(GROUP_PREFIX.length)}` : name;
+  return name.startsWith(GROUP_PREFIX) ? `people in ${name.slice(GROUP_PREFIX.length)}` : name;
 }
 
 const RELATIVE = new Intl.RelativeTimeFormat('en', { numeric: 'always', style: 'short' });
-const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'medium' });
+const EXACT = new Intl.DateTimeFormat(undefined, { dateStyle: 'medium', timeStyle: 'long' });
 const UNITS = [
   ['day', 86_400_000],
   ['hour', 3_600_000],

@@ -4,7 +4,7 @@ import type { Review } from '../../operations/console/plans.js';
 import type { Work } from '../../src/contract/status.js';
 import { plural, seconds, thousands, usd } from '../../src/text/format.js';
 import type { Outline, Revision, TextChange } from '../../src/views/outline.js';
-import { visible } from '../data/cell.js';
+import { visible } from '../parts/text.js';
 import { Card, Facts, Scroller, Stat } from '../parts/layout.js';
 import { Listed, Step } from './steps.js';
 
@@ -63,7 +63,7 @@ function Diff({ revision: { from, kept, changes, settings }, reason }: { revisio
       title={`What differs from version ${from ?? 1}`}
       aside={<span class="muted">{plural(kept, 'step')} unchanged</span>}
     >
-      {reason && <p class="inset ruled">Why: {reason}</p>}
+      {reason && <p class="inset ruled">Why: {visible(reason)}</p>}
       <Listed some={changes} noun="change">
         {({ kind, step, fields }) => (
           <>
@@ -150,7 +150,7 @@ export function PlanReview({ review, work = [] }: { review: Review; work?: Work[
         <Card title="The planner’s notes">
           <ul class="bullets">
             {outline.notes.map((note, at) => (
-              <li key={at}>{note}</li>
+              <li key={at}>{visible(note)}</li>
             ))}
           </ul>
         </Card>

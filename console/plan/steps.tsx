@@ -3,7 +3,7 @@ import { Hand, PenLine } from 'lucide-preact';
 import type { ComponentChildren, VNode } from 'preact';
 import { plural, someOf, thousands, usd } from '../../src/text/format.js';
 import type { Some, StepOutline } from '../../src/views/outline.js';
-import { visible } from '../data/cell.js';
+import { visible } from '../parts/text.js';
 
 const EXPRESSION = /\$\{\{\s*(.*?)\s*\}\}/s;
 const LONGEST_UNFOLDED = 300;
@@ -89,7 +89,7 @@ export function Step({ step, cost, notes = [], children }: StepProps): VNode {
   return (
     <div class="step">
       <div class="line">
-        <strong>{action}</strong>
+        <strong>{visible(action)}</strong>
         <code>{id}</code>
         {writes && (
           <span class="badge waiting">
@@ -105,7 +105,7 @@ export function Step({ step, cost, notes = [], children }: StepProps): VNode {
         )}
         <span class="price">{cost ?? (expected > 0 && usd(expected))}</span>
       </div>
-      {name && <p>{name}</p>}
+      {name && <p>{visible(name)}</p>}
       {(does || payload.length > 0) && <Exactly step={step} isFolded={!step.writes && notes.length === 0} />}
       {terms.length > 0 && (
         <p class="meta">

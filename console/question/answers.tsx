@@ -11,6 +11,7 @@ import { type Got, steer } from '../api.js';
 import { bind, DOLLARS, Field, Form } from '../parts/forms.js';
 import { Facts } from '../parts/layout.js';
 import { Notice, Problem } from '../parts/states.js';
+import { visible } from '../parts/text.js';
 import { toast } from '../parts/toasts.js';
 import { useViewer } from '../session.js';
 import type { Draft } from './draft.js';
@@ -62,7 +63,7 @@ function Options({ legend, options, value, onChoose }: OptionsProps): VNode {
 }
 
 export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draft: Draft; onDone(): void }): VNode {
-  const { taskId, gate, options, votes = [], work = [], reason } = waiting;
+  const { taskId, gate, options, votes = [], work = [], reason, barred } = waiting;
   const viewer = useViewer();
   const [chosenName, setName] = useState<string>();
   const names = namesFor(waiting, viewer);
@@ -79,6 +80,7 @@ export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draf
   const said = { taskId, gate, by: names && name, comment: comment.trim() || undefined };
   const again = work.reduce((sum, one) => sum + one.again, 0);
   const hasVoted = votes.includes(name) && !summary;
+  const isBarred = barred === name;
   function approve(): void {
     const data = choice ?? (summary ? draft.value : undefined);
     answer.mutate({
@@ -93,7 +95,7 @@ export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draf
       {options && (
         <Options
           legend="Your choice"
-          options={options.map((option) => [option, option])}
+          options={options.map((option) => [option, visible(option)])}
           value={choice}
           onChoose={setChoice}
         />
@@ -110,6 +112,7 @@ export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draf
           </select>
         </Field>
       )}
+      {isBarred && <Notice tone="running" title="You started this run, so someone else must approve" />}
       {hasVoted && <Notice tone="succeeded" title="You have approved" />}
       {problem && <Notice tone="failed" title={problem} />}
       {summary && !problem && (
@@ -135,7 +138,7 @@ export function GateAnswer({ run, waiting, draft, onDone }: AnswerProps & { draf
       </Field>
       {answer.error && <Problem error={answer.error} />}
       <div class="buttons fill">
-        <button class="button primary" disabled={answer.isPending || hasVoted || problem !== undefined}>
+        <button class="button primary" disabled={answer.isPending || hasVoted || isBarred || problem !== undefined}>
           <Check />
           {options ? 'Decide' : approval}
         </button>

@@ -4,7 +4,9 @@ import type { Unlocked } from '../../operations/console/question.js';
 import type { Waiting } from '../../src/contract/status.js';
 import { plural, thousands, usd } from '../../src/text/format.js';
 import type { Got } from '../api.js';
-import { visible } from '../data/cell.js';
+import { visible } from '../parts/text.js';
+import { Sent } from '../data/index.js';
+import { useRead } from '../live.js';
 import { EventList } from '../parts/events.js';
 import { approverName, Time } from '../parts/labels.js';
 import { Card, Facts } from '../parts/layout.js';
@@ -42,7 +44,7 @@ export function Unlocks({
           const isCounted = write.perRow && rows !== undefined;
           const cost = [
             isCounted && (write.done > 0 ? `up to ${plural(rows, 'time')}` : plural(rows, 'time')),
-            write.estimate && usd(costOf(write, rows)),
+            costOf(write, rows) > 0 && usd(costOf(write, rows)),
           ];
           const notes = [
             isCounted && 'once for each row',
@@ -71,14 +73,23 @@ export function Terms({ waiting, run, cost }: { waiting: Waiting; run: Question[
         ['Approvers', approvers?.map(approverName).join(', ')],
         ['Approvals', quorum > 1 && `${votes.length} of ${quorum}${votes.length > 0 ? `: ${votes.join(', ')}` : ''}`],
         ['Expires', until && <Time at={until} />],
-        ['Cost to run', cost !== undefined && `about ${usd(cost)}`],
+        ['Cost to run', cost !== undefined && cost > 0 && `about ${usd(cost)}`],
         ['Spent so far', `${usd(run.spentUsd)} of ${usd(run.budgetUsd)}`],
       ]}
     />
   );
 }
 
-export function InDoubt({ write }: { write: NonNullable<Question['write']> }): VNode {
+export function InDoubt({
+  run,
+  task,
+  write,
+}: {
+  run: string;
+  task: string;
+  write: NonNullable<Question['write']>;
+}): VNode {
+  const inputs = useRead('task', { run, task }).data?.inputs;
   const { target = '', item, time, idempotencyKey } = write;
   return (
     <Card title="What was sent">
@@ -87,9 +98,14 @@ export function InDoubt({ write }: { write: NonNullable<Question['write']> }): V
           ['To', visible(target)],
           ['For', item && visible(item)],
           ['When', <Time at={time} exact />],
-          ['Idempotency key', <code>{idempotencyKey}</code>],
+          ['Request key', <code title="Idempotency key">{idempotencyKey}</code>],
         ]}
       />
+      {inputs && (
+        <div class="framed">
+          <Sent value={inputs} label="What was sent" />
+        </div>
+      )}
     </Card>
   );
 }

@@ -4,7 +4,7 @@ import { useState } from 'preact/hooks';
 import type { Waiting } from '../../src/contract/status.js';
 import { clip } from '../../src/plan/json.js';
 import type { Got } from '../api.js';
-import { visible } from '../data/cell.js';
+import { nameOf, visible } from '../parts/text.js';
 import { Difference, Sent, useJson } from '../data/index.js';
 import { Live, useRead } from '../live.js';
 import { Reason, State } from '../parts/labels.js';
@@ -26,7 +26,7 @@ function Crumbs({ run }: Pick<Question, 'run'>): VNode {
   return (
     <>
       <a href="/">Inbox</a>
-      <a href={runPath(run.id)}>{run.goal || run.id}</a>
+      <a href={runPath(run.id)}>{nameOf(run)}</a>
     </>
   );
 }
@@ -85,7 +85,7 @@ function Open({ question, waiting, hasChanged, onSeen }: OpenProps): VNode {
         <div class="stack">
           {rejection && (
             <Notice tone="waiting" title={`${rejection.by ?? 'Someone'} rejected this before`}>
-              {rejection.comment}
+              {visible(rejection.comment ?? '')}
             </Notice>
           )}
           {reason === 'review' ? (
@@ -114,7 +114,7 @@ function Open({ question, waiting, hasChanged, onSeen }: OpenProps): VNode {
               <Sent value={data} label="The data" />
             </Card>
           )}
-          {isStuck(waiting) && write && <InDoubt write={write} />}
+          {isStuck(waiting) && write && <InDoubt run={run.id} task={taskId} write={write} />}
           {consequences && (
             <Unlocks
               consequences={consequences}
@@ -151,7 +151,7 @@ function Closed({ question, task }: { question: Question; task: string }): VNode
   );
   return (
     <>
-      <PageHead title={run.goal || run.id} above={<Crumbs run={run} />}>
+      <PageHead title={nameOf(run)} above={<Crumbs run={run} />}>
         <State of={run.state} />
         <span>Step {task}</span>
       </PageHead>
@@ -181,7 +181,7 @@ function Asked({ question, task }: { question: Question; task: string }): VNode 
   if (seen === undefined && waiting.gate !== undefined) setSeen(waiting.gate);
   return (
     <Open
-      key={waiting.gate}
+      key={waiting.gate ?? question.write?.seq}
       question={question}
       waiting={waiting}
       hasChanged={hasChanged}

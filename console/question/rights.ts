@@ -1,4 +1,5 @@
 // The run is the judge of who may answer. This only spares a person an answer that it would refuse.
+import { mayAnswer } from '../../src/contract/identity.js';
 import { GROUP_PREFIX } from '../../src/plan/groups.js';
 import type { Waiting } from '../../src/contract/status.js';
 import { approverName } from '../parts/labels.js';
@@ -19,7 +20,7 @@ export function obstacle(question: Waiting, viewer: Viewer): string | undefined 
   const role = isGate(question) ? 'approver' : 'operator';
   if (!viewer.may(role)) return `It takes an ${role} to answer this, and your role is ${viewer.role}.`;
   const { approvers } = question;
-  if (approvers && !namesFor(question, viewer) && !approvers.some((name) => viewer.names.includes(name)))
+  if (approvers && !namesFor(question, viewer) && !mayAnswer(question, viewer))
     return `Only ${new Intl.ListFormat('en', { type: 'disjunction' }).format(approvers.map(approverName))} can answer this.`;
   return undefined;
 }

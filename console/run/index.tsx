@@ -8,6 +8,7 @@ import { Live, useRead } from '../live.js';
 import { State, Time } from '../parts/labels.js';
 import { Card, PageHead } from '../parts/layout.js';
 import { Loaded } from '../parts/states.js';
+import { nameOf } from '../parts/text.js';
 import { runPath, useAddress, useTitle } from '../paths.js';
 import { useViewer } from '../session.js';
 import { Audit } from './audit.js';
@@ -43,7 +44,7 @@ const TABS: { path: string; name: string; Body(props: Props): VNode }[] = [
 ];
 
 function Shown({ run, tab }: Props & { tab?: string }): VNode {
-  const { id, goal, state, startedAt, version, temporalUrl } = run;
+  const { id, state, startedAt, version, temporalUrl } = run;
   const viewer = useViewer();
   const { route } = useLocation();
   const { params, linkTo } = useAddress();
@@ -52,7 +53,7 @@ function Shown({ run, tab }: Props & { tab?: string }): VNode {
   return (
     <>
       <PageHead
-        title={goal || id}
+        title={nameOf(run)}
         above={<a href="/runs">Runs</a>}
         aside={viewer.may('operator') && <Controls run={run} />}
       >

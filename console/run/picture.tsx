@@ -27,7 +27,7 @@ function Drawing({ markup, label, boxes, onPick }: DrawingProps): VNode {
     const focused = element.querySelector(':focus')?.getAttribute('data-box');
     element.innerHTML = markup;
     for (const box of element.querySelectorAll<SVGElement>('.box')) {
-      Object.assign(box, { tabIndex: 0, role: 'button', ariaLabel: boxes[Number(box.dataset['box'])]?.label });
+      Object.assign(box, { tabIndex: 0, role: 'button', ariaDescription: boxes[Number(box.dataset['box'])]?.subtitle });
       if (box.dataset['box'] === focused) box.focus({ preventScroll: true });
     }
   }, [markup]);

@@ -3,7 +3,7 @@ import type { VNode } from 'preact';
 import { totalOf } from '../../src/plan/statuses.js';
 import { plural, seconds, thousands, usd } from '../../src/text/format.js';
 import type { Got } from '../api.js';
-import { visible } from '../data/cell.js';
+import { visible } from '../parts/text.js';
 import { countsText, Progress, Time, useNow } from '../parts/labels.js';
 import { Stat } from '../parts/layout.js';
 import { Diagnostics, Hint, Notice } from '../parts/states.js';

@@ -2,7 +2,7 @@
 import type { VNode } from 'preact';
 import type { TaskRecord } from '../../src/contract/status.js';
 import { seconds, usd } from '../../src/text/format.js';
-import { visible } from '../data/cell.js';
+import { visible } from '../parts/text.js';
 import { Sent } from '../data/index.js';
 import { useRead } from '../live.js';
 import { Dialog } from '../parts/dialog.js';

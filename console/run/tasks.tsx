@@ -2,7 +2,7 @@ import { SearchX } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { TASK_STATUSES } from '../../src/plan/statuses.js';
 import { plural, thousands, usd } from '../../src/text/format.js';
-import { visible } from '../data/cell.js';
+import { visible } from '../parts/text.js';
 import { useRead } from '../live.js';
 import { Choices, SearchBox } from '../parts/forms.js';
 import { State, stateName } from '../parts/labels.js';

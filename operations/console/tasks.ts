@@ -93,8 +93,8 @@ export const picture = operation({
         graph: toMarkup(drawGraph(drawn, 'The tasks and their order')),
         timeline: toMarkup(timeline(drawn)),
         costs: toMarkup(costChart(drawn)),
-        boxes: drawn.boxes.map(({ title, subtitle, members }) => ({
-          label: `${title}: ${subtitle}`,
+        boxes: drawn.boxes.map(({ subtitle, members }) => ({
+          subtitle,
           taskId: members.length === 1 ? members[0]!.task.taskId : undefined,
         })),
         lists: await Promise.all(open.slice(0, MOST_LISTS).map((shown) => itemsOf(moment, shown))),

@@ -58,7 +58,10 @@ beforeAll(async () => {
     actions: [echo('hello', { text: 'Hello' }, { provides: ['greeting'], estimate: { costUsd: 0.25 } })],
   };
   team = await createTeam({
-    files: { 'refund.plan.yaml': JSON.stringify(refunds('/named')), 'greet.domain.yaml': JSON.stringify(greeting) },
+    files: {
+      'refund.plan.yaml': JSON.stringify(refunds('/named', { selfApproval: false })),
+      'greet.domain.yaml': JSON.stringify(greeting),
+    },
     config: {
       allow: { hosts: ['127.0.0.1'] },
       plans: { refund: 'refund.plan.yaml' },
@@ -90,12 +93,12 @@ it('asks for a credential, and says what to do where there is nothing', async ()
 it('writes exactly the rows that two approvers saw, after one has edited them', async () => {
   const run = await waiting(
     'refund-march',
-    refunds('/refunds', { approvers: ['ana', 'ben', 'ops'], quorum: 2, expiresIn: '24h' }),
+    refunds('/refunds', { approvers: ['group:finance'], quorum: 2, expiresIn: '24h' }),
   );
   const ben = await as('ben', '/runs/refund-march/questions/review');
   await ben.sees('7 times · $0.21');
   const sam = await as('sam', '/runs/refund-march/questions/review');
-  await sam.sees('Only ana, ben, or ops can answer this.');
+  await sam.sees('Only people in finance can answer this.');
 
   const ana = await as('ana');
   await ana.link('Refund these duplicate charges?').click();
@@ -108,7 +111,7 @@ it('writes exactly the rows that two approvers saw, after one has edited them', 
   expect(await ana.button('Approve as edited').isDisabled()).toBe(true);
   await ana.page.getByLabel('amount of row 6').fill('360');
   await ana.page.getByLabel('Search the rows').fill('');
-  await ana.page.getByLabel('Comment').fill('=Cobalt was refunded by hand');
+  await ana.page.getByLabel('Comment').fill('Cobalt was refunded by hand.');
   await ana.sees('6 times · $0.18');
   await ana.sees('1,149.40');
   await ana.expectSound('editing');
@@ -122,6 +125,7 @@ it('writes exactly the rows that two approvers saw, after one has edited them', 
   await ben.expectSound('edited');
   expect(paid('/refunds')).toEqual([]);
   const held = payments.holdOnce('Elm Dental');
+  await ben.page.getByLabel('Comment').fill('=1+1');
   await ben.button('Approve').click();
   await ben.link('See the run').click();
   await held.arrived;
@@ -150,7 +154,7 @@ it('writes exactly the rows that two approvers saw, after one has edited them', 
   const [download] = await Promise.all([ben.page.waitForEvent('download'), ben.button('CSV').click()]);
   const csv = await readFile(await download.path(), 'utf8');
   expect(readCsv(csv.slice(1)).filter(({ outcome }) => outcome === 'done')).toHaveLength(6);
-  expect(csv).toContain("'=Cobalt was refunded by hand");
+  expect(csv).toContain("'=1+1");
 });
 
 it('answers a budget, a decision and an unknown outcome from the inbox', async () => {
@@ -278,10 +282,15 @@ it('lets an operator pause, resume, top up and cancel', async () => {
 
 it("keeps users' text as text, and every digit of a long number through an edit", async () => {
   const id = 'odd/run <b>#1?%';
-  const plan = `{"goal": ${JSON.stringify(HOSTILE)}, "tasks": [
-    {"taskId": "ask", "name": ${JSON.stringify(HOSTILE)}, "type": "approval", "inputs": {"prompt": ${JSON.stringify(HOSTILE)},
-      "data": [{"id": 9007199254740993, "zip": "01234", "<img src=x>": ${JSON.stringify(HOSTILE)}}]}},
-    ${JSON.stringify(payments.pay('send', '${{ tasks.ask.output.data[0] }}', {}, '/odd'))}]}`;
+  const data = [{ id: '${{ inputs.id }}', zip: '01234', '<img src=x>': HOSTILE }];
+  const plan = {
+    goal: HOSTILE,
+    inputs: { id: { type: 'number', default: '9007199254740993' } },
+    tasks: [
+      gate('ask', { prompt: HOSTILE, data }, { name: HOSTILE }),
+      payments.pay('send', '${{ tasks.ask.output.data[0] }}', {}, '/odd'),
+    ],
+  };
   expect((await team.api('ops', '/runs', { id, plan })).status).toBe(200);
   const { page, sees, link, button, expectSound } = await as('ana', `/runs/${encodeURIComponent(id)}`);
   await page.locator('.box').first().waitFor();
@@ -290,7 +299,7 @@ it("keeps users' text as text, and every digit of a long number through an edit"
   await sees('9007199254740993');
   await expectSound('odd');
   expect(await page.locator('main img').count()).toBe(0);
-  expect(await page.locator('tbody').innerText()).toContain(String.raw`\u202e`);
+  expect(await page.locator('main').innerText()).not.toContain('\u202e');
   await button('Edit').click();
   await page.getByLabel('zip of row 1').fill('00042');
   await button('Approve as edited').click();
@@ -317,6 +326,8 @@ it('starts a named plan from a form and a CSV file, and a goal, each after its e
   await button('Start the run').click();
   await link('Open the question').click();
   await sees('Müller');
+  await sees('You started this run');
+  expect(await button('Approve').isDisabled()).toBe(true);
 
   await page.goto('/start?from=goal');
   await page.getByLabel('What should be done?').fill('Greet the team');
