@@ -1,5 +1,6 @@
 // Runs as Temporal lists them, which needs no worker and does not slow down with their number.
 import type { RunSummary } from '../../client.js';
+import { wasRefused } from '../../src/adapters/executions.js';
 import { GRPC, grpcCode } from '../../src/client/answered.js';
 import { type Execution, isOpen, memoOf } from '../../src/client/ended.js';
 import { runsOnQueue } from '../../src/client/list.js';
@@ -79,7 +80,7 @@ export async function* findRuns(
     const run = summaryOf(info);
     const text = `${run.id} ${run.goal}`.toLowerCase();
     const isWanted = (holds?.(run) ?? true) && words.every((word) => text.includes(word));
-    if (!isWanted || seen.has(run.id) || (info.memo?.['planOnly'] && !run.waiting)) continue;
+    if (!isWanted || wasRefused(info) || seen.has(run.id) || (info.memo?.['planOnly'] && !run.waiting)) continue;
     seen.add(run.id);
     yield info;
   }
@@ -91,7 +92,7 @@ export async function withoutRetried(session: Session, found: Execution[]): Prom
   if (ids.length === 0) return found;
   const latest = new Map<string, string>();
   for await (const info of executions(session, `WorkflowId IN (${ids.join()}) AND ${FILTERS['all']!.query}`, 1000)) {
-    if (!latest.has(info.workflowId)) latest.set(info.workflowId, info.runId);
+    if (!latest.has(info.workflowId) && !wasRefused(info)) latest.set(info.workflowId, info.runId);
   }
   return found.filter(({ workflowId, runId }) => (latest.get(workflowId) ?? runId) === runId);
 }
