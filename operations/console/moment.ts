@@ -48,9 +48,11 @@ export class Moment {
     return new Moment(run, await run.describe(), context);
   }
 
-  /** For what grows with the size of the run. */
-  derived<T>(name: string, make: () => Promise<T>): Promise<T> {
-    return large(`${name} ${this.run.id}`, this.stamp, make);
+  /** For what is worked out from every task. A vote, a pause or a new budget leaves it as it was. */
+  async derived<T>(name: string, make: () => Promise<T>): Promise<T> {
+    const { version, results, counts, spentUsd, tasks } = await this.status();
+    const stamp = JSON.stringify([this.execution.runId, version, results, counts, spentUsd, tasks]);
+    return large(`${name} ${this.run.id}`, stamp, make);
   }
 
   status(): Promise<RunStatus> {
@@ -62,7 +64,7 @@ export class Moment {
   }
 
   events(): Promise<RunEvent[]> {
-    return this.derived('events', () => this.run.audit());
+    return large(`events ${this.run.id}`, this.stamp, () => this.run.audit());
   }
 
   records(): Promise<TaskRecord[]> {

@@ -1,4 +1,5 @@
 // A run's tasks: drawn, listed, and one at a time.
+import { setImmediate as breathe } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Counts, TaskRecord } from '../../src/contract/status.js';
 import type { Stored } from '../../src/contract/stored.js';
@@ -37,7 +38,10 @@ async function standing(moment: Moment): Promise<{ tasks: Shown[]; picture: Pict
       moment.status(),
       moment.records(),
     ]);
+    // Other requests get their turn between the steps, each of which is long for a large run.
+    await breathe();
     const tasks = withProgress(folded.tasks, { status, records });
+    await breathe();
     return { tasks, picture: refold(folded.picture, tasks) };
   });
 }

@@ -2,6 +2,8 @@
 import { readFile } from 'node:fs/promises';
 import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, it } from 'vitest';
+import { ownerLink } from '../../server/sign-in.js';
+import { signingKeys } from '../../src/adapters/signing-key.js';
 import { readCsv } from '../../src/plan/csv.js';
 import { launchChromium } from '../support/browser.js';
 import { visit } from '../support/console.js';
@@ -350,4 +352,20 @@ it("shows a trigger's next and last runs", async () => {
   await link('Triggers').click();
   await page.locator(`a[href="${path}"]`).waitFor();
   await expectSound('triggers');
+});
+
+it('lets the owner, signed in by a link, answer for a named approver, which the audit marks as unverified', async () => {
+  const run = await waiting('owned', { tasks: [gate('ask', { approvers: ['finance', 'legal'], quorum: 2 })] });
+  const keys = await signingKeys(team.client.session.services, 'sessions');
+  const { page, sees, button } = await as(undefined, await ownerLink(keys, 'pat', '/runs/owned/questions/ask'));
+  await page.getByLabel('Answer as').selectOption('legal');
+  await button('Approve').click();
+  await sees('1 of 2: legal');
+  await button('Approve').click();
+  await run.outputs();
+  const approvals = (await run.audit()).filter(({ type }) => type === 'approved');
+  expect(approvals.map(({ actor }) => actor)).toMatchObject([
+    { name: 'legal', verified: false },
+    { name: 'finance', verified: false },
+  ]);
 });

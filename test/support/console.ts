@@ -1,4 +1,4 @@
-// A person at the console. With SCREENSHOTS=FOLDER, each page that is checked is saved too.
+// A person at the console. With SCREENSHOTS=FOLDER, each page that is checked is saved too, at SCREENSHOT_SCALE.
 import { join } from 'node:path';
 import axe from 'axe-core';
 import type { Browser, Page } from 'playwright-core';
@@ -14,7 +14,12 @@ export type Visit = Awaited<ReturnType<typeof visit>>;
 
 /** Signs in through the page, unless there is no `name`. The test fails on any script error or foreign request. */
 export async function visit(browser: Browser, url: string, name: string | undefined, path = '/') {
-  const context = await browser.newContext({ baseURL: url, viewport: SCREENS.desk, reducedMotion: 'reduce' });
+  const context = await browser.newContext({
+    baseURL: url,
+    viewport: SCREENS.desk,
+    reducedMotion: 'reduce',
+    deviceScaleFactor: Number(process.env.SCREENSHOT_SCALE ?? 1),
+  });
   context.setDefaultTimeout(Number(process.env.PAGE_TIMEOUT_MS ?? 120_000));
   const page = await context.newPage();
   const trouble: string[] = [];
