@@ -2,7 +2,7 @@
 import { readFile } from 'node:fs/promises';
 import type { Browser } from 'playwright-core';
 import { afterAll, beforeAll, expect, it } from 'vitest';
-import { ownerLink } from '../../server/sign-in.js';
+import { ownerLink } from '../../server/passes.js';
 import { signingKeys } from '../../src/adapters/signing-key.js';
 import { readCsv } from '../../src/plan/csv.js';
 import { launchChromium } from '../support/browser.js';
