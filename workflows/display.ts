@@ -106,6 +106,7 @@ export class Display {
       state,
       spentUsd: run.scheduler.spentUsd,
       waiting: people,
+      startedAt: new Date(run.facts.createdAt).toISOString(),
     };
     upsertMemo({ planwright });
     if (!run.facts.settings?.searchAttributes) return;

@@ -1,9 +1,10 @@
 // How a page learns that it should read again. One request waits for each tab, and all tabs share the looking.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
+import { summaryOf } from '../../src/client/list.js';
 import { sha256 } from '../../src/plan/hash.js';
 import { type Context, operation } from '../operation.js';
-import { countOpenRuns, countQuestions, findRuns, summaryOf } from './listing.js';
+import { countOpenRuns, countQuestions, findRuns } from './listing.js';
 import { PAGE } from './lists.js';
 import { Moment, recent } from './moment.js';
 

@@ -3,7 +3,7 @@ import type { RunSummary } from '../../client.js';
 import { wasRefused } from '../../src/adapters/executions.js';
 import { GRPC, grpcCode } from '../../src/client/answered.js';
 import { type Execution, isOpen, memoOf } from '../../src/client/ended.js';
-import { runsOnQueue } from '../../src/client/list.js';
+import { runsOnQueue, summaryOf } from '../../src/client/list.js';
 import type { Session } from '../../src/client/session.js';
 
 export const RUN_FILTERS = ['open', 'waiting', 'paused', 'succeeded', 'failed', 'cancelled'] as const;
@@ -58,11 +58,6 @@ function executions(session: Session, query: string, pageSize: number): AsyncIte
   return session.temporal.workflow.list({ query: `${runsOnQueue(session)} AND ${query}`, pageSize });
 }
 
-export function summaryOf(info: Execution): RunSummary {
-  const times = { startedAt: info.startTime.toISOString(), endedAt: info.closeTime?.toISOString() };
-  return { id: info.workflowId, ...memoOf(info), ...times };
-}
-
 /** Open runs first, the newest first; then the rest, the latest to end first. `wanted` is about how many will be read. */
 export async function* findRuns(
   session: Session,
@@ -71,7 +66,8 @@ export async function* findRuns(
 ): AsyncGenerator<Execution> {
   await session.revive();
   const { query, attribute, holds } = FILTERS[state ?? 'all']!;
-  const since = hours && `StartTime > "${new Date(Date.now() - hours * 3_600_000).toISOString()}"`;
+  const earliest = hours ? new Date(Date.now() - hours * 3_600_000).toISOString() : '';
+  const since = earliest && `StartTime > "${earliest}"`;
   const clauses = [query, since, attribute && (await hasAttributes(session)) && attribute].filter(Boolean);
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
   const pageSize = words.length > 0 ? 1000 : Math.min(1000, wanted);
@@ -79,7 +75,7 @@ export async function* findRuns(
   for await (const info of executions(session, clauses.join(' AND '), pageSize)) {
     const run = summaryOf(info);
     const text = `${run.id} ${run.goal}`.toLowerCase();
-    const isWanted = (holds?.(run) ?? true) && words.every((word) => text.includes(word));
+    const isWanted = run.startedAt > earliest && (holds?.(run) ?? true) && words.every((word) => text.includes(word));
     if (!isWanted || wasRefused(info) || seen.has(run.id) || (info.memo?.['planOnly'] && !run.waiting)) continue;
     seen.add(run.id);
     yield info;

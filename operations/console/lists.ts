@@ -3,11 +3,12 @@ import pLimit from 'p-limit';
 import { z } from 'zod';
 import type { RunSummary } from '../../client.js';
 import type { Execution } from '../../src/client/ended.js';
+import { summaryOf } from '../../src/client/list.js';
 import type { Waiting } from '../../src/contract/status.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { count } from '../fields.js';
 import { type Context, operation } from '../operation.js';
-import { countQuestions, findRuns, RUN_FILTERS, summaryOf, withoutRetried } from './listing.js';
+import { countQuestions, findRuns, RUN_FILTERS, withoutRetried } from './listing.js';
 import { Moment } from './moment.js';
 
 export type ListedQuestion = Waiting & { runId: string; goal: string; startedAt: string };

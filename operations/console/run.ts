@@ -1,6 +1,6 @@
 // The pages of one run.
 import { z } from 'zod';
-import { memoOf } from '../../src/client/ended.js';
+import { summaryOf } from '../../src/client/list.js';
 import type { RunEvent } from '../../src/contract/record.js';
 import { writeCsv } from '../../src/plan/csv.js';
 import { writeJson } from '../../src/plan/json-text.js';
@@ -22,14 +22,14 @@ export const overview = operation({
     const moment = await Moment.of(input.run, context);
     const { tasks: _, answers: _a, record: _r, outputs, outputsRef, waiting, ...status } = await moment.status();
     const hasOutputs = outputsRef !== undefined || Object.keys(outputs).length > 0;
-    const { startTime, closeTime } = moment.execution;
+    const { goal, startedAt, endedAt } = summaryOf(moment.execution);
     return {
       ...status,
-      goal: status.goal || memoOf(moment.execution).goal,
+      goal: status.goal || goal,
       waiting: waiting.slice(0, SHOWN_WAITS),
       outputs: hasOutputs ? await moment.value(outputsRef ?? { value: outputs }) : undefined,
-      startedAt: startTime.toISOString(),
-      endedAt: closeTime?.toISOString(),
+      startedAt,
+      endedAt,
       temporalUrl: moment.run.url,
     };
   },

@@ -53,12 +53,13 @@ export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
 
 const CLOSED_STATES: Partial<Record<string, RunState>> = { COMPLETED: 'succeeded', CANCELLED: 'cancelled' };
 
-export function memoOf(info: Execution): RunMemo {
+export function memoOf(info: Execution): Required<RunMemo> {
   const memo = {
     goal: '',
     state: 'planning' as const,
     spentUsd: 0,
     waiting: 0,
+    startedAt: info.startTime.toISOString(),
     ...(info.memo?.['planwright'] as Partial<RunMemo>),
   };
   return isOpen(info) ? memo : { ...memo, state: CLOSED_STATES[info.status.name] ?? 'failed', waiting: 0 };

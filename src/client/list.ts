@@ -1,7 +1,7 @@
 import { wasRefused } from '../adapters/executions.js';
 import type { RunMemo } from '../contract/status.js';
 import { GRPC, grpcCode } from './answered.js';
-import { memoOf } from './ended.js';
+import { type Execution, memoOf } from './ended.js';
 import type { Session } from './session.js';
 
 export interface RunSummary extends RunMemo {
@@ -24,12 +24,16 @@ export function runsOnQueue({ taskQueue }: Session): string {
   return `WorkflowType = "planWorkflow" AND TaskQueue = ${JSON.stringify(taskQueue)}`;
 }
 
+export function summaryOf(info: Execution): RunSummary {
+  return { id: info.workflowId, ...memoOf(info), endedAt: info.closeTime?.toISOString() };
+}
+
 /** Newest first. Requests that only published a plan are left out. */
 export async function listRuns(session: Session, options: ListOptions): Promise<RunSummary[]> {
   const { waiting = false, limit = 50, offset = 0 } = options;
   await session.revive();
   const ours = runsOnQueue(session);
-  const find = (filter: string): Promise<RunSummary[]> =>
+  const find = (filter: string): Promise<Execution[]> =>
     search(session, `${ours} AND ${filter}`, waiting, offset + limit);
   const running = 'ExecutionStatus = "Running"';
   const open = find(waiting ? `${running} AND PlanwrightWaiting > 0` : running).catch((thrown: unknown) => {
@@ -42,28 +46,21 @@ export async function listRuns(session: Session, options: ListOptions): Promise<
   return newestFirst((await Promise.all([open, closed])).flat()).slice(offset, offset + limit);
 }
 
-/** A retried run has several executions under one id. */
-function newestFirst(executions: RunSummary[]): RunSummary[] {
-  const latest = new Map<string, RunSummary>();
-  for (const run of executions.toSorted((a, b) => b.startedAt.localeCompare(a.startedAt)))
-    if (!latest.has(run.id)) latest.set(run.id, run);
-  return [...latest.values()];
+/** A retried run has several executions under one id, and the last says how it stands. */
+function newestFirst(executions: Execution[]): RunSummary[] {
+  const inOrder = executions.toSorted((a, b) => a.startTime.getTime() - b.startTime.getTime());
+  const latest = new Map(inOrder.map((info) => [info.workflowId, info]));
+  return [...latest.values()].map(summaryOf).toSorted((a, b) => b.startedAt.localeCompare(a.startedAt));
 }
 
-async function search(session: Session, query: string, waiting: boolean, limit: number): Promise<RunSummary[]> {
-  const found: RunSummary[] = [];
+async function search(session: Session, query: string, waiting: boolean, limit: number): Promise<Execution[]> {
+  const found: Execution[] = [];
   let oldestWanted: string | undefined;
   for await (const info of session.temporal.workflow.list({ query, pageSize: 100 })) {
     // Closed runs come in the order in which they ended, and none that ended before this began after it.
     if (oldestWanted !== undefined && (info.closeTime ?? info.startTime).toISOString() < oldestWanted) break;
-    const memo = memoOf(info);
-    if (info.memo?.['planOnly'] || wasRefused(info) || (waiting && memo.waiting === 0)) continue;
-    found.push({
-      id: info.workflowId,
-      ...memo,
-      startedAt: info.startTime.toISOString(),
-      endedAt: info.closeTime?.toISOString(),
-    });
+    if (info.memo?.['planOnly'] || wasRefused(info) || (waiting && memoOf(info).waiting === 0)) continue;
+    found.push(info);
     if (found.length >= limit && found.length % 20 === 0) oldestWanted = newestFirst(found)[limit - 1]?.startedAt;
   }
   return found;

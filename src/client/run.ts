@@ -253,7 +253,9 @@ export class Run {
   }
 
   private async send<Name extends keyof Signals>(name: Name, message: Signals[Name]): Promise<AnswerReceipt> {
-    const { answerId = randomUUID() } = message;
+    const { answerId: given } = message;
+    // Two people may choose the same, and the second must not be given the verdict on the first.
+    const answerId = given === undefined ? randomUUID() : this.actor ? `${this.actor.name}/${given}` : given;
     const taskId = 'taskId' in message ? message.taskId : undefined;
     checkSize(message);
     const info = await this.describe();
@@ -272,6 +274,6 @@ export class Run {
       status: () => this.status(),
       store: this.session.store,
     };
-    return verdictOn({ answerId, taskId }, judge);
+    return { ...(await verdictOn({ answerId, taskId }, judge)), answerId: given ?? answerId };
   }
 }

@@ -1,4 +1,5 @@
 // How each trigger stands: whether it is in force, and its next and last runs.
+import { wasRefused } from '../adapters/executions.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { own } from '../plan/json.js';
 import type { RunState } from '../contract/status.js';
@@ -41,8 +42,8 @@ export async function lastRunOf(session: Session, name: string): Promise<Trigger
     const most = found.length + 20;
     const query = `${ours} AND ExecutionStatus ${filter}`;
     for await (const info of session.temporal.workflow.list({ query, pageSize: 20 })) {
-      const run = { runId: info.workflowId, time: info.startTime.toISOString(), state: memoOf(info).state };
-      if (found.push(run) >= most) break;
+      const { startedAt: time, state } = memoOf(info);
+      if (!wasRefused(info) && found.push({ runId: info.workflowId, time, state }) >= most) break;
     }
   }
   return found.toSorted((a, b) => b.time.localeCompare(a.time))[0];

@@ -171,6 +171,8 @@ export interface RunMemo {
   state: RunState;
   spentUsd: number;
   waiting: number;
+  /** An ISO time. Temporal's own is that of the latest roll-over or retry. */
+  startedAt?: string;
 }
 
 export function emptyCounts(): Counts {

@@ -1,5 +1,5 @@
 // What the console is served and told, without a browser.
-import { afterAll, beforeAll, expect, it } from 'vitest';
+import { afterAll, beforeAll, expect, it, vi } from 'vitest';
 import { createTeam, type Team } from '../support/team.js';
 import { until } from '../support/until.js';
 
@@ -48,4 +48,25 @@ it('pages through the questions of several runs, each once, and wakes a page tha
   const woken = read('changes', { topic: { run: 'c' }, since: stamp });
   await runs[2].approve('ask[0]');
   expect((await woken).stamp).not.toBe(stamp);
+});
+
+it('asks only some of many runs for a page of the inbox, and counts the questions of all', async () => {
+  const before = (await team.client.inbox({ limit: 1 })).total;
+  const { session } = team.client;
+  const planwright = {
+    goal: 'Unasked',
+    state: 'waiting',
+    spentUsd: 0,
+    waiting: 2,
+    startedAt: new Date().toISOString(),
+  };
+  const later = { taskQueue: team.taskQueue, startDelay: '1 day' as const };
+  // It is listed as waiting, and never begins.
+  await session.temporal.workflow.start('planWorkflow', { ...later, workflowId: 'unasked', memo: { planwright } });
+  const plan = { tasks: [gate({})] };
+  await Promise.all(Array.from({ length: 25 }, async () => (await team.start({ plan })).wait()));
+  const asked = vi.spyOn(session, 'queryOpen');
+  const { items, total } = await team.client.inbox({ limit: 2 });
+  expect([items.length, total]).toEqual([2, before + 27]);
+  expect(asked.mock.calls.map(([id]) => id)).not.toContain('unasked');
 });

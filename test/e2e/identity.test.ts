@@ -91,9 +91,14 @@ describe('identity: required', () => {
     await send('ops', run, 'budget', { budgetUsd: 1 });
     expect(await direct(run, 'budget', signed)).toMatchObject(refusal('used before'));
     const { runId } = await run.handle.describe();
+    const listed = async () => (await team.client.list()).find(({ id }) => id === run.id);
+    const { startedAt } = await listed();
     await until(async () => (await run.pause(), (await run.handle.describe()).runId !== runId));
     expect(await direct(run, 'budget', signed)).toMatchObject(refusal('used before'));
     expect((await run.status()).budgetUsd).toBe(1);
+    await send('ops', run, 'pause');
+    await until(async () => (await listed())?.state === 'paused');
+    expect(await listed()).toMatchObject({ startedAt });
     expect(await send('ana', run, 'approve', { taskId: 'check' })).toMatchObject({ verdict: 'accepted' });
   });
 
@@ -161,6 +166,15 @@ describe('groups and self-approval', () => {
     expect(await vote('ana')).toMatchObject({ verdict: 'already-decided' });
     expect(await vote('ben')).toMatchObject({ verdict: 'accepted' });
     expect((await run.wait()).state).toBe('succeeded');
+  });
+
+  it('counts two people who give their answers the same id, and a repeat once', async () => {
+    const run = await start('same-id', [gate({ quorum: 3 })]);
+    for (const caller of ['ana', 'ben', 'ben']) {
+      const receipt = await send(caller, run, 'approve', { taskId: 'check', answerId: '1' });
+      expect(receipt).toMatchObject({ verdict: 'accepted', answerId: '1' });
+    }
+    expect((await run.status()).waiting).toMatchObject([{ votes: ['ana', 'ben'] }]);
   });
 
   it('keeps both through a retry with a mended plan that leaves the gate out', async () => {

@@ -205,6 +205,38 @@ describe('schedules', () => {
     expect((await result(held[0].id)).state).toBe('succeeded');
   });
 
+  test('the other overlap policies start, queue or cancel as they say', async () => {
+    const policies = ['allow-all', 'buffer-one', 'buffer-all', 'cancel-other'];
+    await configure(
+      Object.fromEntries(policies.map((overlap) => [overlap, { plan: 'gated', cron: '@yearly', overlap }])),
+    );
+    await apply();
+    const runsOf = async (name: string) => (await team.client.list()).filter(({ id }) => id.startsWith(`${name}.`));
+    const states = async (name: string) => (await runsOf(name)).map(({ state }) => state).join(' ');
+    const scheduleOf = (name: string) =>
+      team.client.session.temporal.schedule.getHandle(`planwright/${team.taskQueue}/${name}`);
+    /** Three starts that are due at once, under the schedule's own policy. */
+    const threeYears = (name: string) =>
+      scheduleOf(name).backfill({ start: new Date('2020-06-01'), end: new Date('2023-06-01') });
+    async function answerInTurn(name: string, count: number) {
+      for (let done = 0; done < count; done++) {
+        await until(async () => (await states(name)) === `waiting${' succeeded'.repeat(done)}`);
+        const [{ id }] = await runsOf(name);
+        await team.api('ana', `/runs/${encodeURIComponent(id)}/approve`, { taskId: 'sign' });
+      }
+    }
+    await Promise.all(['allow-all', 'buffer-one', 'buffer-all'].map(threeYears));
+    await scheduleOf('cancel-other').trigger('SKIP');
+    await Promise.all([answerInTurn('buffer-one', 2), answerInTurn('buffer-all', 3)]);
+    expect((await listed('buffer-one')).skipped).toBe(1);
+    await until(async () => (await states('allow-all')) === 'waiting waiting waiting');
+    await until(async () => (await states('cancel-other')) === 'waiting');
+    await threeYears('cancel-other');
+    await until(async () => (await states('cancel-other')) === 'waiting cancelled');
+    await configure({});
+    await apply();
+  });
+
   test('gc keeps the stored plan of a schedule that has never run', async () => {
     await configure({ yearly: { plan: 'large', cron: '@yearly' } });
     await apply();
