@@ -1,5 +1,5 @@
 // Signals and Updates come from anyone, at any time and in any shape. Each gets a verdict, and none can fail the run.
-import { defineSignal, defineUpdate, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
+import { condition, defineSignal, defineUpdate, setDefaultSignalHandler, setHandler } from '@temporalio/workflow';
 import { type Event, hasChange, objectionToReplan } from '../src/engine/scheduler/index.js';
 import type { Sender } from '../src/engine/scheduler/types.js';
 import { clip, isObject, type Json, type JsonObject } from '../src/plan/json.js';
@@ -183,6 +183,8 @@ async function deliver(run: Run, steps: Steps, results: Results, message: Messag
     refusal ??
     (await eventOf(run, results, signal, { ...fields, verified }).catch((thrown: unknown) => errorIn(thrown).message));
   const sent = { answerId: named(payload, 'answerId'), taskId: named(payload, 'taskId') };
+  // The version that is taking over would know nothing of an answer that was accepted now.
+  if (run.adopting) await condition(() => !run.adopting);
   run.apply(
     typeof event === 'string'
       ? { type: 'receipt', receipt: { ...sent, verdict: 'not-allowed', message: event } }

@@ -142,11 +142,21 @@ async function adopt(run: Run, next: Current, input: AdoptInput, causes?: Replan
     : { active, started };
   const stock = { runKey: facts.key, version: facts.current?.version.version, record: run.record(), unknownIds };
   const options = { summary: `Carrying finished work into version ${version}`, heavy: scheduler.remaining > 0 };
-  const { results, carried } = await call(run, 'adopt', { ...tasks, expanded, undoable, ...stock, ...input }, options);
-  facts.current = { ...next, results };
-  const { planId, reason: comment } = next.version;
-  if (input.next !== undefined) run.apply({ type: 'note', note: { type: 'replanned', version, planId, comment } });
-  run.apply({ type: 'begin', policy: next.policy, carried, version, causes });
+  run.adopting = hasChange(scheduler, 'record');
+  try {
+    const { results, carried } = await call(
+      run,
+      'adopt',
+      { ...tasks, expanded, undoable, ...stock, ...input },
+      options,
+    );
+    facts.current = { ...next, results };
+    const { planId, reason: comment } = next.version;
+    if (input.next !== undefined) run.apply({ type: 'note', note: { type: 'replanned', version, planId, comment } });
+    run.apply({ type: 'begin', policy: next.policy, carried, version, causes });
+  } finally {
+    run.adopting = false;
+  }
 }
 
 /** What these tasks are doing now must be in the record before another version decides what is left. */

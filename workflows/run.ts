@@ -84,6 +84,8 @@ export class Run {
   changed = true;
   /** Planning, checkpoints and the like, none of which can cross a roll-over. */
   backgroundJobs = 0;
+  /** A version is taking over, from the record as it was a moment ago. */
+  adopting = false;
   /** Updates that this execution has taken. */
   updates = 0;
   /** What the run is doing that no task shows. */

@@ -97,8 +97,8 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
     };
     let plan = draft.plan && pass(wellFormed(activity, brief, draft.plan));
     plan &&= pass(await withNamedPlans(plan, services.config));
-    const plannersReach = draft.whole ? 'writes' : 'nothing';
-    const reconciled = plan && state && reconcile(state, plan, catalog, brief.plan ? 'all' : plannersReach);
+    const drafter = draft.whole ? 'model' : 'planner';
+    const reconciled = plan && state && reconcile(state, plan, catalog, brief.plan ? 'person' : drafter);
     if (reconciled) plan = pass({ value: reconciled.plan, diagnostics: reconciled.diagnostics });
     plan &&= pass(complete(plan, draft, state && !brief.plan ? { ...brief, goal: state.goal } : brief));
     if (!plan && diagnostics.length === 0)

@@ -150,10 +150,7 @@ function inNeedOfHeirs(
     const heir = prior.heir(id);
     return heir === null || gone.has(heir);
   };
-  return {
-    gone: doers.filter((id) => isHeirless(id) && !startsAgain(id)),
-    changed: doers.filter((id) => startsAgain(id) && (prior.heir(id) === id || isHeirless(id))),
-  };
+  return { gone: doers.filter((id) => isHeirless(id) && !startsAgain(id)), changed: doers.filter(startsAgain) };
 }
 
 export async function takeStock(

@@ -78,6 +78,18 @@ describe.concurrent('by hand', () => {
     expect(payments.paidTo('left')).toBe('ab');
   });
 
+  test('a retry is refused at once while a run that is stopping waits for a person', async () => {
+    const held = payments.holdOnce('stoppingb');
+    payments.dropOnce('stoppinga');
+    const run = await start({ tasks: customers('stopping', 'ab').map((customer) => pay(customer, { customer })) });
+    await held.arrived;
+    await harness.gate(run, 'stoppinga');
+    held.release({ status: 422 });
+    await until(async () => statuses(await run.status()).stoppingb === 'failed');
+    await expect(run.retry({ failed: true })).rejects.toThrow(/is stopping/);
+    expect((await finish(run)).state).toBe('failed');
+  });
+
   test('a row that is added to a gate is paid, though the task that pays had finished', async () => {
     const plan = (letters) =>
       planOf(
@@ -93,6 +105,22 @@ describe.concurrent('by hand', () => {
     expect([(await finish(run)).state, payments.paidTo('grown')]).toEqual(['succeeded', 'abc']);
   });
 
+  test('a gate that was replaced while open does not show its old rows when it is renewed', async () => {
+    const plan = (gate, letters) =>
+      planOf(
+        approval(gate, { data: customers('rows', letters), approvers: ['finance'] }),
+        each('pay', `\${{ tasks.${gate}.output.data }}`),
+      );
+    const run = await start(plan('first', 'ab'));
+    await harness.gate(run, 'first');
+    await revise(run, plan('second', 'c'));
+    await run.approve('second', { gate: (await harness.gate(run, 'second')).gate, by: 'finance' });
+    const { gate, data } = await harness.gate(run, 'first');
+    expect(data).toBeUndefined();
+    await run.approve('first', { gate, by: 'finance' });
+    expect([(await run.wait()).state, payments.paidTo('rows')]).toEqual(['succeeded', 'c']);
+  });
+
   test('a write that went into a sub-plan, and comes back with another amount, stays done', async () => {
     const one = (amount) => pay('pay', { customer: 'backa', amount });
     const run = await start(planOf(one(10), approval('hold')));
@@ -101,6 +129,26 @@ describe.concurrent('by hand', () => {
     await revise(run, planOf(one(20), pay('other', { customer: 'elsea' }), approval('hold')));
     await finish(run);
     expect(payments.paidTo('back')).toBe('a');
+  });
+
+  test('a write that was dropped, and comes back at another address, stays done', async () => {
+    const one = (path) => pay('pay', { customer: 'returna' }, {}, path);
+    const other = pay('other', { customer: 'anothera' });
+    const run = await start(planOf(one('/v1'), approval('hold')));
+    await hasSucceeded(run, 'pay');
+    await revise(run, planOf(other, approval('hold')));
+    await revise(run, planOf(one('/v2'), other, approval('hold')));
+    await finish(run);
+    expect(payments.paidTo('return')).toBe('a');
+  });
+
+  test('a sub-plan that is taken apart is not repeated by any of its parts', async () => {
+    const one = (taskId, letter, amount) => pay(taskId, { customer: `apart${letter}`, amount });
+    const run = await start(planOf(subPlan('both', one('a', 'a', 1), one('b', 'b', 2)), approval('hold')));
+    await hasSucceeded(run, 'both');
+    await revise(run, planOf(one('first', 'a', 1), one('second', 'b', 3), approval('hold')));
+    await finish(run);
+    expect(payments.paidTo('apart')).toBe('ab');
   });
 
   test('plans that are accepted while another takes over each become a version', async () => {

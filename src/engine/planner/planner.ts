@@ -34,7 +34,7 @@ export interface Draft {
   diagnostics?: Diagnostic[];
   /** Another round cannot help, as with an impossible goal. */
   final?: boolean;
-  /** A revision that lists all that it wants, so that a write under way which it changes or omits is meant to change. */
+  /** A revision that lists all that it wants, so that a task under way which it changes or omits is meant to change. */
   whole?: boolean;
   /** Handed back in `repair`. */
   memo?: Json;

@@ -149,7 +149,9 @@ export function approvalsOwed(revised: Revised): { owed: Map<string, Owed[]>; ou
       const joined = behind && !wasBehind.has(taskId) ? 'it did not stand behind the gate' : undefined;
       const escaped = state !== 'approved' && !keepsRule ? 'it no longer waits for these approvers' : undefined;
       const why = keepsRule && (state === 'unopened' || !behind) ? undefined : (stale ?? joined ?? escaped);
-      if (why !== undefined) owe(taskId, { ...terms, since: version, why });
+      // Data that nobody approved, and that the write no longer uses, would pass for what is now being asked about.
+      const shown = stale !== undefined && state !== 'approved' ? { data: undefined, edit: undefined } : {};
+      if (why !== undefined) owe(taskId, { ...terms, ...shown, since: version, why });
       if (why !== undefined && behind && changes.has(gate.taskId)) outdated.add(gate.taskId);
     }
   }

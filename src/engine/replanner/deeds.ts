@@ -167,7 +167,10 @@ function grade(candidate: Candidate, deed: Deed, ancestry: Ancestry, lineage: Li
   if (heir === null) return gradeAsStranger(alike);
   // A person who keeps a task and adds another means both. A model cannot take a finished task out.
   const isDoubtful = lineage.author === 'model' ? sameWork || alike.payload : alike.request;
-  return isDoubtful ? 'likely' : undefined;
+  if (isDoubtful) return 'likely';
+  // A list or a sub-plan that is taken apart has several successors, and only one of them is its heir.
+  const isFellowHeir = heir !== origin && deed.taskId !== origin && ancestry.lineage(heir)?.since === lineage.since;
+  return isFellowHeir && alike.marks ? 'unsure' : undefined;
 }
 
 export interface Precedent {

@@ -73,29 +73,29 @@ function isSameWork(published: Task, proposed: Task, catalog: Catalog): boolean 
 }
 
 /** A write under way that a revision replaces is let finish, and does not go on beside its replacement. */
-function isReplaced(task: Task, state: PlanState, proposed: Plan, catalog: Catalog, reach: Reach): boolean {
+function isReplaced(task: Task, state: PlanState, proposed: Plan, catalog: Catalog, by: Reviser): boolean {
   const isInDoubt = state.unknown?.includes(task.taskId) && writes(task, catalog);
-  if (reach === 'nothing' || !state.active.includes(task.taskId) || isInDoubt || !mayWrite(task, catalog)) return false;
+  if (by === 'planner' || !state.active.includes(task.taskId) || isInDoubt || !mayWrite(task, catalog)) return false;
   const old = byId(state.plan.tasks);
   const needed = [
     ...referencesIn(proposed.outputs).tasks,
     ...proposed.tasks.flatMap((each) => [...readsOf(each), ...(each.dependsOn ?? [])]),
   ];
   // A person need not write out a task to build on it. A model has asked for it to go.
-  const isBuiltOn = reach === 'all' && needed.includes(task.taskId);
+  const isBuiltOn = by === 'person' && needed.includes(task.taskId);
   return !isBuiltOn && novelTasks(proposed.tasks, old).some((each) => mayWrite(each, catalog));
 }
 
-/** What a revision may change of the tasks that are under way. */
-export type Reach = 'nothing' | 'writes' | 'all';
+/** A person and a model write out all that they want. A planner may leave out, or restate, what is under way. */
+export type Reviser = 'person' | 'model' | 'planner';
 
-export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, reach: Reach = 'nothing'): Reconciled {
+export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, by: Reviser = 'planner'): Reconciled {
   const old = byId(state.plan.tasks);
   const active = new Set(state.active);
   const isFixed = (id: string): boolean => active.has(id) || Object.hasOwn(state.finished, id);
   const present = new Set(proposed.tasks.map((task) => task.taskId));
   const dropped = state.plan.tasks.filter(
-    (task) => isFixed(task.taskId) && !present.has(task.taskId) && !isReplaced(task, state, proposed, catalog, reach),
+    (task) => isFixed(task.taskId) && !present.has(task.taskId) && !isReplaced(task, state, proposed, catalog, by),
   );
   const {
     schedule: _order,
@@ -113,9 +113,9 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, re
     const original = isFixed(taskId) ? old.get(taskId) : undefined;
     if (!original) return task;
     if (names.has(given.taskId) && (putBack.has(taskId) || present.has(taskId))) return [];
-    if (reach === 'all' && active.has(taskId)) return task;
+    if (by === 'person' && active.has(taskId)) return task;
     if (isSameWork(original, task, catalog)) return original;
-    if (reach === 'writes' && active.has(taskId) && mayWrite(original, catalog)) return task;
+    if (by === 'model' && active.has(taskId)) return task;
     // A conditional's answer stands when only the tasks in its branches change, as when one of them has failed.
     const asksTheSame = task.type === 'conditional' && task.inputs?.['if'] === original.inputs?.['if'];
     if (asksTheSame && original.type === 'conditional') return { ...original, inputs: task.inputs };
@@ -140,7 +140,7 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, re
     );
   }
   // A person's plan was accepted before it had its turn, and what failed meanwhile is no fault of it.
-  if (reach !== 'all') diagnostics.push(...repeatedFailures(state, tasks, old));
+  if (by !== 'person') diagnostics.push(...repeatedFailures(state, tasks, old));
   diagnostics.push(...secondWrites(state, tasks, old, catalog));
   for (const id of names.values()) putBack.delete(id);
   return { plan, redo, dropped: isFromDomain(state) ? [] : [...putBack], diagnostics };

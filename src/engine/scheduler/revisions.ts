@@ -110,7 +110,9 @@ export function requestReplan(
 
 /** Trying failed tasks again is a revision that keeps the plan, and is not counted as one. */
 export function requestRetry(s: Scheduler, { by, verified, answerId }: Extract<Event, { type: 'retry' }>): Ruling {
-  if (s.ending || s.finished) return { verdict: 'not-open', message: 'The run is ending.' };
+  if (s.finished) return { verdict: 'not-open', message: 'The run is ending.' };
+  // Told `not-open`, a client would wait for the end, which may in turn be waiting for that client's user.
+  if (s.ending) return refused('It is stopping, and may be waiting for an answer. Try again once it has ended.');
   if (!s.policy || s.revising || s.review || s.causes.length > 0) {
     return refused('The plan is being written or reviewed. Try again once it runs.');
   }
