@@ -36,12 +36,14 @@ export class Lease {
     const until = { signal: this.#released.signal };
     const onCancel = (): void => {
       this.#noticeStall();
+      const { timedOut, workerShutdown } = this.#context.cancellationDetails ?? {};
       // The SDK times an attempt out by its own count of heartbeats, which leaves out the stand-in's.
-      if (!(this.#isDirect && this.#context.cancellationDetails?.timedOut)) this.#end(true);
+      if (!(this.#isDirect && timedOut)) this.#end(!workerShutdown);
     };
     cancellationSignal.addEventListener('abort', onCancel, until);
     this.stopping.addEventListener('abort', () => this.#end(false), until);
-    if (cancellationSignal.aborted || this.stopping.aborted) this.#end(cancellationSignal.aborted);
+    if (cancellationSignal.aborted) onCancel();
+    if (this.stopping.aborted) this.#end(false);
     this.#cover();
     const timer = setInterval(() => this.#beat(), Math.min(LONGEST_BEAT_MS, this.#timeoutMs / 4));
     try {

@@ -19,7 +19,8 @@ import { keep, load, type Stored } from '../src/contract/stored.js';
 import { inputValues } from '../src/sources/plan-file.js';
 import { type Activity, errorOf } from './runtime.js';
 import { loadIds } from './stages/drafts.js';
-import { historyForRetry, takeStock } from './stages/stock.js';
+import { retried } from './stages/retried.js';
+import { takeStock } from './stages/stock.js';
 import { tasksScope } from './steps/scope.js';
 
 const INLINE_OUTPUT_BYTES = 256 * 1024;
@@ -66,9 +67,7 @@ export async function adopt(activity: Activity, input: AdoptInput): ReturnType<A
   const before = await flushed(activity, input.results, input.ended ?? []);
   const next = input.next === undefined ? before : await store.get<Manifest>(input.next);
   const [history, options] =
-    next === before
-      ? [await historyForRetry(activity, before, input.record), input]
-      : await revised(activity, before, next, input);
+    next === before ? await retried(activity, before, input) : await revised(activity, before, next, input);
   const { manifest, carried } = await carry(store, before, next, options);
   if (next !== before && input.undoable?.length) carried.former = (await store.put(before)).blob;
   return { results: (await store.put({ ...manifest, history: (await store.put(history)).blob })).blob, carried };

@@ -3,7 +3,7 @@ import { setImmediate } from 'node:timers/promises';
 import type { Catalog } from '../../src/engine/catalog.js';
 import { readsOf } from '../../src/engine/graph/index.js';
 import type { Candidate } from '../../src/engine/replanner/deeds.js';
-import { describeWrite, identifyItems, marksIn } from '../../src/engine/replanner/identity.js';
+import { describeWrite, identifyItems } from '../../src/engine/replanner/identity.js';
 import { mayWrite } from '../../src/engine/replanner/review.js';
 import { writes } from '../../src/engine/traits.js';
 import { evaluateList, type Scope } from '../../src/plan/expressions/index.js';
@@ -17,7 +17,6 @@ import { kindOfItem } from '../steps/earlier.js';
 import { shownInputs } from '../steps/inputs.js';
 import { keysOf } from '../steps/items.js';
 import { tasksScope } from '../steps/scope.js';
-import { ITEM_MARKS } from '../steps/context.js';
 
 export interface Known {
   catalog: Catalog;
@@ -32,12 +31,13 @@ async function candidatesIn(activity: Activity, task: Task, scope: Scope, catalo
   const isWrite = writes(task, catalog);
   if (task.forEach === undefined) return [{ taskId: task.taskId, ...describeWrite(task, shownInputs(subject, scope)) }];
   const list = evaluateList(task.forEach, scope);
-  const items = identifyItems(keysOf(task, list, scope) ?? list);
+  const items = identifyItems(list, keysOf(task, list, scope), task.itemKey);
   const candidates: Candidate[] = [];
   for (const [index, item] of list.entries()) {
     // Promises alone would never let a heartbeat have the thread.
     if (index % 100 === 99) await setImmediate();
-    const { label: _label, ...identity } = items.at(index);
+    const listed = items.at(index);
+    const { identity } = listed;
     const shown = (): JsonObject => shownInputs(subject, { ...scope, item, index });
     const traits = isWrite
       ? describeWrite(task, shown(), identity)
@@ -45,8 +45,7 @@ async function candidatesIn(activity: Activity, task: Task, scope: Scope, catalo
     candidates.push({
       ...traits,
       taskId: `${task.taskId}[${index}]`,
-      listed: items.keys,
-      itemMarks: marksIn(item, ITEM_MARKS),
+      item: listed,
     });
   }
   return candidates;

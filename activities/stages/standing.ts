@@ -68,7 +68,7 @@ function writtenTerms(task: Task, plan: Version): Pick<Terms, 'approvers' | 'quo
 }
 
 /** Makes a function that says how a gate stands, by the record or, in a run that began without one, by its result. */
-function gateReader(
+export function gateReader(
   entries: Entry[],
   records: Map<string, TaskRecord>,
   started: Set<string>,

@@ -1,5 +1,5 @@
 // Takes stock of what a run has really done, for the review of a revision and for the steps that follow it.
-import { type Entry, readEntries, type RecordHead } from '../../src/contract/record.js';
+import { type Entry, keysTo, readEntries } from '../../src/contract/record.js';
 import { isFinished, type TaskRecord, type Work } from '../../src/contract/status.js';
 import type { Store } from '../../src/contract/stored.js';
 import { byId, sameCall } from '../../src/engine/replanner/content.js';
@@ -47,19 +47,10 @@ async function shelve(store: Store, deeds: Deed[]): Promise<string[]> {
   return blobs;
 }
 
-async function withRecord(store: Store, history: StoredHistory, entries: Entry[]): Promise<StoredHistory> {
+export async function withRecord(store: Store, history: StoredHistory, entries: Entry[]): Promise<StoredHistory> {
   const answers = [...answersIn(entries)];
   const writes = history.lineages.length > 0 ? await shelve(store, writesIn(entries)) : [];
   return { ...history, writes, answers: answers.length > 0 ? (await store.put(answers)).blob : undefined };
-}
-
-/** The history with which the same plan is taken up again. */
-export async function historyForRetry(
-  { store }: Activity,
-  manifest: Manifest,
-  record: RecordHead | undefined,
-): Promise<StoredHistory> {
-  return withRecord(store, await storedHistory(store, manifest), await readEntries(store, record));
 }
 
 function finishedItems(records: TaskRecord[], version: number): Deed[] {
@@ -75,10 +66,7 @@ function countDone(deeds: Deed[], groupOf: (root: string) => string): Map<string
   const pieces = new Map<string, Set<string | undefined>>();
   for (const { taskId, idempotencyKey, likeness } of deeds.filter(isSettled)) {
     const group = groupOf(rootOf(taskId));
-    pieces.set(
-      group,
-      (pieces.get(group) ?? new Set()).add(likeness.item?.within ?? likeness.item?.key ?? idempotencyKey),
-    );
+    pieces.set(group, (pieces.get(group) ?? new Set()).add(keysTo(likeness.item)[0] ?? idempotencyKey));
   }
   return new Map(Array.from(pieces, ([group, keys]) => [group, keys.size]));
 }

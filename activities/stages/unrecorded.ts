@@ -38,7 +38,7 @@ export async function unrecordedDeeds(activity: Activity, records: TaskRecord[],
       foreseen.set(task.taskId, new Map(candidates.map((candidate) => [candidate.taskId, candidate])));
     }
     const [outermost = taskId, nested] = taskId.split('/');
-    const { listed: _listed, itemMarks: _marks, ...candidate } = foreseen.get(task.taskId)?.get(outermost) ?? {};
+    const { item: _item, ...candidate } = foreseen.get(task.taskId)?.get(outermost) ?? {};
     const facts = { taskId, version, outcome, output, idempotencyKey: idempotencyKeyOf(runKey, manifest, taskId) };
     const known = 'likeness' in candidate ? (candidate as Candidate) : undefined;
     if (known && nested === undefined) {

@@ -14,6 +14,7 @@ import type { Plan } from '../../src/plan/schema.js';
 import { withUpstream } from '../../src/run/checkpoint.js';
 import type { Page } from '../../src/run/manifest.js';
 import type { Known } from '../../src/run/protocol.js';
+import { definitionOf } from '../../src/plan/task-types/index.js';
 import { fits, keep } from '../../src/contract/stored.js';
 import type { ChildResult, Children } from '../tasks/handler.js';
 import { outputsOf } from './scope.js';
@@ -77,6 +78,7 @@ export async function storeChildren(step: StepContext, children: Children): Prom
     owners,
     cwd: children.cwd,
     item: step.item?.place,
+    numbered: definitionOf(step.task).text.subPlan === undefined || undefined,
     gates: step.gates.length > 0 ? step.gates : undefined,
   });
   const tolerate = children.tolerateFailures ? tasks.length : 0;

@@ -2,7 +2,7 @@
 import type { Catalog } from '../../src/engine/catalog.js';
 import { tighten } from '../../src/engine/constraints.js';
 import { readsOf } from '../../src/engine/graph/index.js';
-import { identifyItems, marksIn } from '../../src/engine/replanner/identity.js';
+import { identifyItems, type ItemList, type ListedItem } from '../../src/engine/replanner/identity.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
 import type { Origin } from '../../src/engine/scheduler/types.js';
 import type { Scope } from '../../src/plan/expressions/index.js';
@@ -22,7 +22,6 @@ import {
   segmentAt,
 } from '../../src/run/manifest.js';
 import type { Handle, Known, StepRequest } from '../../src/run/protocol.js';
-import type { ItemIdentity } from '../../src/contract/record.js';
 import type { TaskRecord } from '../../src/contract/status.js';
 import { keep, load, type Reader, type Stored } from '../../src/contract/stored.js';
 import { inputValues } from '../../src/sources/plan-file.js';
@@ -48,13 +47,8 @@ export interface Progress {
   replies?: Handle;
 }
 
-export interface Item {
+export interface Item extends ListedItem {
   place: ItemPlace;
-  identity: ItemIdentity;
-  label: string;
-  /** The keys of all the items in its list. */
-  listed: ReadonlySet<string>;
-  marks: string[];
 }
 
 export interface StepContext extends Activity {
@@ -87,17 +81,15 @@ export interface StepContext extends Activity {
 const tasksOf = derived((page: Page) => new Map(page.tasks.map((task) => [task.taskId, task])));
 
 const gatesOf = derived((page: Page) => new Map(page.gates));
-const itemsOf = derived(identifyItems);
-
-/** Enough of an item's values to hold the one that identified it in another version. */
-export const ITEM_MARKS = 32;
+const listsOf = derived((_items: Json[]) => new Map<string, ItemList>());
 
 async function openItem(store: Reader, place: ItemPlace): Promise<Item> {
-  const list = await load(store, place.list);
-  const items = itemsOf(place.keys ? await load(store, place.keys) : list);
-  const { label, ...identity } = items.at(place.index);
-  const marks = marksIn(list[place.index] ?? null, ITEM_MARKS);
-  return { place, identity: { ...identity, within: place.within }, label, listed: items.keys, marks };
+  const items = await load(store, place.list);
+  const keys = place.keys && (await load(store, place.keys));
+  const [lists, name] = [listsOf(items), JSON.stringify([place.keys, place.itemKey])];
+  const list = lists.get(name) ?? identifyItems(items, keys, place.itemKey);
+  lists.set(name, list);
+  return { ...list.at(place.index, place.within && (await openItem(store, place.within))), place };
 }
 
 export function idempotencyKeyOf(runKey: string, { redone }: Manifest, id: string): string {
@@ -152,9 +144,9 @@ export async function openStep(activity: Activity, request: StepRequest): Promis
   if (item && parent?.list)
     Object.assign(scope, { index: item.index, item: (await load(store, parent.list))[item.index] });
 
-  const outer = head.item && (await openItem(store, head.item));
-  const place = item &&
-    parent?.list && { list: parent.list, keys: parent.keys, index: item.index, within: outer?.identity.key };
+  const place = parent?.list
+    ? { list: parent.list, keys: parent.keys, itemKey: task.itemKey, index: item?.index ?? 0, within: head.item }
+    : head.item;
 
   const catalog = await services.catalog({ tasks: [task] });
   // A sub-plan has the constraints of the version that began it, and a revision may have tightened those since.
@@ -172,7 +164,7 @@ export async function openStep(activity: Activity, request: StepRequest): Promis
     scope,
     progress: await progressIn(request.memo ?? earlier?.memo),
     parent,
-    item: place ? await openItem(store, place) : outer,
+    item: place && (await openItem(store, place)),
     siblings: page.prefix === undefined ? undefined : tasksOf(page),
     gates: [...new Set([...ownGates, ...(head.gates ?? []), ...renewed])],
     version: manifest.version,

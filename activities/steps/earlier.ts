@@ -67,8 +67,8 @@ export async function lookBack(step: StepContext): Promise<Prospect> {
   const candidate: Candidate = {
     ...(write ?? { likeness: { item: item?.identity }, kind: finishedItem?.kind }),
     taskId: request.id,
-    listed: item?.listed,
-    itemMarks: item?.marks,
+    item,
+    numbered: step.head.numbered,
     siblings: step.siblings,
   };
   const { deed, grade } = findPrecedent(candidate, await history.deeds(store), history) ?? {};
@@ -96,6 +96,18 @@ export async function renewalNeeded(step: StepContext): Promise<Outcome | undefi
   const prompt = `${changesBehind(step, gate)} Approve that?`;
   return {
     kind: 'gate',
-    gate: { reason: 'approval', renews: gate, version, prompt, approvers, quorum, selfApproval, data, edit, earlier },
+    gate: {
+      reason: 'approval',
+      renews: gate,
+      version,
+      round: history.round,
+      prompt,
+      approvers,
+      quorum,
+      selfApproval,
+      data,
+      edit,
+      earlier,
+    },
   };
 }

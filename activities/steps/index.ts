@@ -33,7 +33,8 @@ async function takeStep(step: StepContext, spending: Spending): Promise<StepResu
   if (instead && (isDue || instead.kind !== 'unsure'))
     return { ...instead, write, ...(finishedItem && { finishedItem }) };
   const policy = await policyGate(step);
-  if ('gate' in policy) return policy.gate;
+  // The worker that was lost may have had a laxer policy than this one.
+  if ('gate' in policy) return request.describe && isDue ? { kind: 'interrupted', write } : policy.gate;
   if (isForEach(step)) return runItems(step, policy.passed);
   if (!isDue) return { kind: 'proceed', memo: await saveProgress(step, policy.passed) };
   const renewal = write && (await renewalNeeded(step));

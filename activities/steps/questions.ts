@@ -8,7 +8,7 @@ import { canonical, clip, type Json } from '../../src/plan/json.js';
 import { LIMITS, tooLarge } from '../../src/plan/limits.js';
 import { shownAnswers } from '../../src/run/history.js';
 import { headOfData } from '../../src/contract/head.js';
-import type { Write } from '../../src/contract/record.js';
+import { keysTo, type Write } from '../../src/contract/record.js';
 import { fits, keep } from '../../src/contract/stored.js';
 import type { Question } from '../tasks/handler.js';
 import { shownInputs } from './inputs.js';
@@ -34,7 +34,7 @@ export function changesBehind({ history, services }: StepContext, gate: string):
 /** What people said at earlier openings of the gate. An edit stands for as long as it would edit the same data. */
 async function withEarlierAnswers(step: StepContext, gate: GateRequest): Promise<GateRequest> {
   const { request, item, history, store, version } = step;
-  const subject = [pathOf(request.id), item?.identity.within, item?.identity.key].filter(Boolean).join(' ');
+  const subject = [pathOf(request.id), ...keysTo(item?.identity)].join(' ');
   const answers = await history.answers(store, subject);
   const edited = answers.findLast(({ type }) => type === 'edited');
   const stands = gate.editable && edited && canonical(edited.before) === canonical(gate.data);
@@ -43,7 +43,8 @@ async function withEarlierAnswers(step: StepContext, gate: GateRequest): Promise
     ...(stands && { data: edited.data, edit: { by: edited.actor?.name, before: edited.before } }),
     subject: subject === request.id ? undefined : subject,
     earlier: shownAnswers(answers),
-    ...(gate.editable && history.renewable.has(request.id) && { version, changes: changesBehind(step, request.id) }),
+    ...(gate.editable &&
+      history.renewable.has(request.id) && { version, round: history.round, changes: changesBehind(step, request.id) }),
   };
 }
 
@@ -84,25 +85,22 @@ async function whatWouldRun(step: StepContext): Promise<Json> {
 
 /**
  * Gives the gate that must come first, or the note that a person has passed it. The worker's policy is read at every
- * step, and an approval holds only for the very inputs that were shown.
+ * step, and an approval holds only for the very inputs that were shown, and the approvers who were named.
  */
 export async function policyGate(step: StepContext): Promise<{ gate: Outcome } | { passed: Progress }> {
   const { task, constraints, catalog, progress, parent, request } = step;
   const coveredByList = parent?.approved !== undefined && request.undoes === undefined;
   if (coveredByList || !needsApproval(task, constraints, catalog)) return { passed: {} };
   const data = await whatWouldRun(step);
-  const digest = sha256(canonical(data));
+  const { approvers } = constraints;
+  const digest = sha256(canonical(approvers ? { data, approvers } : data));
   if (progress.approved === digest) return { passed: {} };
   if (progress.asked === 'policy' && progress.shown === digest && request.approval)
     return { passed: { approved: digest, asked: undefined } };
   const what = task.tool ?? task.agent ?? task.type;
   const prompt = `Policy requires approval before "${request.id}" (${what}) runs with these inputs.`;
   return {
-    gate: await ask(
-      step,
-      { reason: 'approval', prompt, data, approvers: constraints.approvers },
-      { asked: 'policy', shown: digest },
-    ),
+    gate: await ask(step, { reason: 'approval', prompt, data, approvers }, { asked: 'policy', shown: digest }),
   };
 }
 

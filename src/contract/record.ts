@@ -6,8 +6,17 @@ export interface ItemIdentity {
   key: string;
   /** The one field that tells it from the rest of its list, which may survive a change to the others. */
   mark?: string;
+  /** What gave the key or the mark: its `itemKey`, or the name of that field. */
+  by?: string;
+  /** Its first values, where it has no mark to be known by. */
+  values?: string[];
   /** The item of an outer for-each that it is part of. */
-  within?: string;
+  within?: ItemIdentity;
+}
+
+/** From the outermost item inward. */
+export function keysTo(item: ItemIdentity | undefined): string[] {
+  return item ? [...keysTo(item.within), item.key] : [];
 }
 
 /** What a step did, in the terms by which another version's step is compared with it. */

@@ -2,6 +2,7 @@
 import type { Owed } from '../engine/replanner/approvals.js';
 import { type Ancestry, type Deed, Deeds, type Lineage } from '../engine/replanner/deeds.js';
 import { isCompensation, rootOf } from '../engine/scheduler/rules.js';
+import type { GateRequest } from '../engine/scheduler/types.js';
 import { clip } from '../plan/json.js';
 import { derived, type Manifest } from './manifest.js';
 import type { Entry } from '../contract/record.js';
@@ -12,6 +13,7 @@ export interface StoredHistory {
   lineages: [string, Lineage][];
   heirs: [string, string | null][];
   owed: [string, Owed[]][];
+  round?: GateRequest['round'];
   /** Blobs of the writes in the record. */
   writes: string[];
   /** Blobs of the deeds that the record does not hold: finished items, and the writes of runs that began without one. */
@@ -24,7 +26,7 @@ export const NO_HISTORY: StoredHistory = { lineages: [], heirs: [], owed: [], wr
 
 const KEPT_ANSWERS = 5;
 
-export interface History extends Ancestry {
+export interface History extends Ancestry, Pick<StoredHistory, 'round'> {
   owed: ReadonlyMap<string, Owed[]>;
   /** The gates that some task is waiting to have approved again. */
   renewable: ReadonlySet<string>;
@@ -45,6 +47,7 @@ export const openHistory = derived((stored: StoredHistory): History => {
     lineage: (root) => lineages.get(root),
     heir: (root) => (heirs.has(root) ? (heirs.get(root) ?? null) : root),
     owed: new Map(stored.owed),
+    round: stored.round,
     renewable: new Set(stored.owed.flatMap(([, debts]) => debts.map(({ gate }) => gate))),
     deeds(store) {
       deeds ??= readDeeds(store, [...stored.writes, ...stored.others]).then((all) => new Deeds(all));

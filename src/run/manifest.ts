@@ -12,6 +12,8 @@ export type Head = Pick<Plan, 'inputs' | 'constraints' | 'retry' | 'resources'> 
   owners?: Record<string, string>;
   /** The item that a sub-plan is part of. */
   item?: ItemPlace;
+  /** Nobody wrote the sub-plan, so the ids of its tasks say no more than their order. */
+  numbered?: true;
   /** The gates that a sub-plan as a whole stands behind. */
   gates?: string[];
   /** Where the file tools of a sub-plan work. */
@@ -22,9 +24,10 @@ export interface ItemPlace {
   list: Stored<Json[]>;
   /** What `itemKey` gave for each item. */
   keys?: Stored<Json[]>;
+  itemKey?: Task['itemKey'];
   index: number;
-  /** The key of the item of an outer for-each that it is part of. */
-  within?: string;
+  /** The item of an outer for-each that it is part of. */
+  within?: ItemPlace;
 }
 
 /** Pairs of a task id and the page that it is on. */

@@ -77,6 +77,38 @@ describe.concurrent('a worker', () => {
     expect((await run.wait()).waiting).toMatchObject([{ taskId: 'pay', reason: 'unknown-outcome' }]);
   });
 
+  test('that Temporal shuts down does not have its write sent again', async ({ onTestFinished }) => {
+    const harness = await createHarness({ worker: 'none' });
+    onTestFinished(harness.close);
+    quietenTemporal();
+    const engine = await createEngine({ workspace: harness.dir, env: harness.env });
+    const connection = await NativeConnection.connect({ address: harness.address });
+    onTestFinished(() => engine.close().finally(() => connection.close()));
+    const workflowBundle = { codePath: join(inject('build'), 'workflow-bundle.js') };
+    const worker = await Worker.create({ ...engine.options, connection, taskQueue: harness.taskQueue, workflowBundle });
+    const run = await worker.runUntil(async () => {
+      const started = await harness.start({ plan: { tasks: [shell('pay', holding('pay'))] } });
+      await until(async () => (await linesOf(harness)).includes('pay'));
+      return started;
+    });
+    await harness.write('go', '');
+    await harness.startWorker();
+    expect((await run.wait()).waiting).toMatchObject([{ taskId: 'pay', reason: 'unknown-outcome' }]);
+    expect((await linesOf(harness)).filter((line) => line === 'pay')).toHaveLength(1);
+  });
+
+  test('that was lost in a write is not forgotten because the next has a stricter policy', async ({
+    onTestFinished,
+  }) => {
+    const harness = await createHarness({ worker: 'subprocess' });
+    onTestFinished(harness.close);
+    const run = await harness.start({ plan: { tasks: [shell('pay', holding('pay'))] } });
+    await until(async () => (await linesOf(harness)).includes('pay'));
+    await harness.killWorker();
+    await harness.startWorker({ config: { allow: { scripts: true }, constraints: { requireApproval: ['writes'] } } });
+    expect((await run.wait()).waiting).toMatchObject([{ taskId: 'pay', reason: 'unknown-outcome' }]);
+  });
+
   test('that is too old or too late for a write leaves it to another, and nobody is asked', async ({
     onTestFinished,
   }) => {

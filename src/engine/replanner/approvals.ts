@@ -24,6 +24,7 @@ export interface Terms {
 /** An approval that a task's writes lack, until the gate's own approvers give it in the version `since` or later. */
 export interface Owed extends Terms {
   since: number;
+  round?: Grant['round'];
   /** What has changed, in words. */
   why: string;
 }
@@ -32,14 +33,16 @@ export type GateState = 'unopened' | 'open' | 'approved' | 'rejected';
 
 const NEAREST_GATES = 8;
 
-export function isGranted({ gate, since, approvers, quorum = 1, selfApproval }: Owed, grants: Grant[] = []): boolean {
+export function isGranted(debt: Owed, grants: Grant[] = []): boolean {
+  const { gate, since, round = 0, approvers, quorum = 1, selfApproval } = debt;
+  const isRecent = (grant: Grant): boolean => grant.version >= since && (grant.round ?? 0) >= round;
   const counted = (grant: Grant): number => {
     if (selfApproval === false && grant.selfApproval !== false) return 0;
     // Its gate has checked the groups, which a name does not show.
     if (!approvers || canonical(grant.approvers) === canonical(approvers)) return Math.max(grant.by.length, 1);
     return grant.by.filter((name) => approvers.includes(name)).length;
   };
-  return grants.some((grant) => grant.gate === gate && grant.version >= since && counted(grant) >= quorum);
+  return grants.some((grant) => grant.gate === gate && isRecent(grant) && counted(grant) >= quorum);
 }
 
 export const isGate = (task: Task | undefined): boolean => task !== undefined && definitionOf(task).isGate === true;
@@ -67,6 +70,22 @@ export function gatesBefore(tasks: Task[], catalog: Catalog): Map<string, string
   return found;
 }
 
+/** The tasks that a revision may cause to be skipped, or to have no items. */
+function newlySkippable({ before, after }: Revised, changes: ReadonlyMap<string, string>): Set<string> {
+  const old = byId(before.tasks);
+  const andAfter = (ids: string[]): Set<string> => new Set([...ids, ...downstreamOf(after.tasks, ids)]);
+  const deciders = after.tasks.filter((task) => task.when !== undefined || definitionOf(task).chooses);
+  const undecided = andAfter(deciders.map(({ taskId }) => taskId));
+  const isRewired = ({ taskId, dependsOn }: Task): boolean =>
+    undecided.has(taskId) && canonical(dependsOn) !== canonical(old.get(taskId)?.dependsOn);
+  const lists = after.tasks.filter(({ taskId, forEach }) => forEach !== undefined && changes.has(taskId));
+  const changed = [...deciders.filter(({ taskId }) => changes.has(taskId)), ...after.tasks.filter(isRewired)];
+  return new Set([
+    ...andAfter(changed.map(({ taskId }) => taskId)),
+    ...lists.filter(isGate).map(({ taskId }) => taskId),
+  ]);
+}
+
 export interface Revised {
   before: Version;
   after: Version;
@@ -90,6 +109,7 @@ export function approvalsOwed(revised: Revised): { owed: Map<string, Owed[]>; ou
   const outdated = new Set<string>();
   if (gates.length + debtors.length === 0) return { owed, outdated };
   const changes = differences(before, after);
+  const skippable = newlySkippable(revised, changes);
   const writers = after.tasks.filter((task) => mayWrite(task, catalog));
   const owe = (id: string, debt: Owed): void => {
     const same = (each: Owed): boolean =>
@@ -142,7 +162,7 @@ export function approvalsOwed(revised: Revised): { owed: Map<string, Owed[]>; ou
       if (!isNamed && (askedAnyway.has(taskId) || (!behind && state === 'open'))) continue;
       // A sub-plan that is changed asks its own gates again.
       const asked = behind || (taskId === gate.taskId && gateWithin(task) !== undefined);
-      const keepsRule = asked && rule(gate) === rule(successor);
+      const keepsRule = asked && rule(gate) === rule(successor) && !(behind && skippable.has(gate.taskId));
       const stale =
         changes.get(taskId) ??
         (behind && changes.has(gate.taskId) ? `"${gate.taskId}" has changed: ${changes.get(gate.taskId)}` : undefined);

@@ -1,7 +1,8 @@
 // Decides whether a step that is about to be taken was taken before, from what the run really did.
 import { pathOf, rootOf } from '../scheduler/rules.js';
-import type { ItemIdentity, Likeness } from '../../contract/record.js';
+import { type ItemIdentity, keysTo, type Likeness } from '../../contract/record.js';
 import type { Stored } from '../../contract/stored.js';
+import type { ListedItem } from './identity.js';
 
 interface Traits {
   taskId: string;
@@ -21,10 +22,9 @@ export interface Deed extends Traits {
 }
 
 export interface Candidate extends Traits {
-  /** The keys of all the items in its list. */
-  listed?: ReadonlySet<string>;
-  /** Hashes of the values within its item. */
-  itemMarks?: string[];
+  item?: ListedItem;
+  /** Its id says no more than its order, as with an agent's calls. */
+  numbered?: boolean;
   /** The ids of the tasks in its sub-plan. */
   siblings?: { has(id: string): boolean };
 }
@@ -60,8 +60,9 @@ const nameOf = (id: string): string => pathOf(id).split('/').at(-1) ?? id;
 const isNested = ({ taskId }: Traits): boolean => taskId.includes('/');
 
 function shelvesOf({ taskId, likeness: { item, payload, marks = [] }, request }: Traits): (string | undefined)[] {
-  if (item) return [`${item.within}/${item.key}`, item.key, item.mark, request, payload && `item ${payload}`];
-  return [`task ${nameOf(taskId)}`, request, payload, ...marks];
+  if (!item) return [`task ${nameOf(taskId)}`, request, payload, ...marks];
+  const { key, mark, values = [] } = item;
+  return [`at ${keysTo(item).join('/')}`, key, mark, request, payload && `item ${payload}`, ...values];
 }
 
 export class Deeds {
@@ -79,28 +80,41 @@ export class Deeds {
   near(candidate: Candidate): Deed[] {
     const { item, payload } = candidate.likeness;
     const across = item ? payload : payload && `item ${payload}`;
-    const names = [...shelvesOf(candidate), across, ...(candidate.itemMarks ?? [])];
+    const names = [...shelvesOf(candidate), across, ...(candidate.item?.marks ?? [])];
     const shelves = names.map((name) => (name === undefined ? [] : (this.#shelves.get(name) ?? [])));
     return [...new Set(shelves.flatMap((shelf) => shelf.slice(-COMPARED)))];
   }
 }
 
 /** `replaced` is an item that has left the list, and that has nothing in common with this one. */
-function compareItems(
-  candidate: Candidate,
-  now: ItemIdentity,
-  then: ItemIdentity,
-): 'same' | 'alike' | 'replaced' | 'other' {
-  if (now.within !== undefined && then.within !== undefined && now.within !== then.within) return 'replaced';
+type Kinship = 'same' | 'alike' | 'replaced' | 'other';
+
+function isPartOf(part: string[], whole: string[]): boolean {
+  const count = (marks: string[], mark: string): number => marks.filter((each) => each === mark).length;
+  return part.length > 0 && part.every((mark) => count(part, mark) <= count(whole, mark));
+}
+
+function compareInList({ identity: now, listed, marks }: ListedItem, then: ItemIdentity): Kinship {
   if (now.key === then.key) return 'same';
-  if (candidate.listed?.has(then.key)) return 'other';
+  if (listed.has(then.key)) return 'other';
   // One of the two versions names as its `itemKey` what the other had within its items.
   if (now.key === then.mark || now.mark === then.key) return 'same';
-  return candidate.itemMarks?.includes(then.mark ?? then.key) ? 'alike' : 'replaced';
+  // Where both are known by the same thing, it is chance that an amount equals another item's id.
+  if (now.by !== undefined && now.by === then.by) return now.mark && now.mark === then.mark ? 'alike' : 'replaced';
+  const { values = [] } = then;
+  const isAlike = marks.includes(then.mark ?? then.key) || isPartOf(values, marks) || isPartOf(marks, values);
+  return isAlike ? 'alike' : 'replaced';
+}
+
+function compareItems(now: ListedItem, then: ItemIdentity): Kinship {
+  const outer = now.within && then.within ? compareItems(now.within, then.within) : 'same';
+  if (outer === 'other' || outer === 'replaced') return 'replaced';
+  const inner = compareInList(now, then);
+  return inner === 'same' ? outer : inner;
 }
 
 export interface Comparison {
-  items: ReturnType<typeof compareItems> | 'none';
+  items: Kinship | 'none';
   request: boolean;
   payload: boolean;
   target: boolean;
@@ -111,7 +125,7 @@ export interface Comparison {
 export function compare(candidate: Candidate, deed: Deed): Comparison {
   const [now, then] = [candidate.likeness, deed.likeness];
   const marksOf = ({ item, marks = [] }: Likeness): string[] => (item ? [item.mark ?? item.key] : marks);
-  const items = now.item && then.item ? compareItems(candidate, now.item, then.item) : 'none';
+  const items = candidate.item && then.item ? compareItems(candidate.item, then.item) : 'none';
   return {
     items,
     request: deed.request !== undefined && deed.request === candidate.request,
@@ -128,7 +142,9 @@ function gradeAsHeir(candidate: Candidate, deed: Deed, alike: Comparison): Grade
   if (alike.items === 'alike') return 'likely';
   if (alike.request) return 'same';
   if (alike.items === 'same') {
-    if (sameName || alike.payload || (alike.target && !isNested(candidate))) return 'same';
+    // Within an item, a task's id may have passed to other work.
+    const isInPlace = candidate.taskId.endsWith(']') || (alike.target && !candidate.numbered);
+    if ((sameName && isInPlace) || alike.payload || (alike.target && !isNested(candidate))) return 'same';
     return isNested(deed) && isNested(candidate) ? 'unsure' : 'likely';
   }
   const bothSingle = !deed.likeness.item && !candidate.likeness.item;

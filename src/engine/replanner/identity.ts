@@ -5,6 +5,8 @@ import type { Step } from '../../plan/schema.js';
 import type { ItemIdentity, Write } from '../../contract/record.js';
 
 const MARKS = 8;
+/** Enough of an item's values to hold the one that identified it in another version. */
+const ITEM_MARKS = 32;
 const LABEL_LENGTH = 100;
 
 /** Inputs that say how an answer is judged, and are not sent. */
@@ -21,7 +23,7 @@ function without(inputs: JsonObject, names: Set<string>): JsonObject {
 }
 
 /** Hashes of the first texts and numbers within a value. */
-export function marksIn(value: Json, most = MARKS): string[] {
+function marksIn(value: Json, most = MARKS): string[] {
   const marks: string[] = [];
   const parts = [value];
   for (const part of parts) {
@@ -46,14 +48,26 @@ function tellingField(items: Json[]): string | undefined {
     .find(isTelling);
 }
 
-export interface ItemList {
-  at(index: number): ItemIdentity & { label: string };
-  keys: ReadonlySet<string>;
+/** An item, with what a comparison needs of the list that it stands in now. */
+export interface ListedItem {
+  identity: ItemIdentity;
+  label: string;
+  /** The keys of all the items in its list. */
+  listed: ReadonlySet<string>;
+  /** Hashes of the values within it. */
+  marks: string[];
+  within?: ListedItem;
 }
 
-/** `values` are the items, or what their `itemKey` gave. Equal ones are told apart by their order. */
-export function identifyItems(values: Json[]): ItemList {
+export interface ItemList {
+  at(index: number, within?: ListedItem): ListedItem;
+}
+
+/** `given` is what `itemKey` gave for each item. Equal items are told apart by their order. */
+export function identifyItems(items: Json[], given?: Json[], itemKey?: Json): ItemList {
+  const values = given ?? items;
   const field = tellingField(values);
+  const by = given ? hashOf([itemKey ?? null]) : field && hashOf(field);
   const seen = new Map<string, number>();
   const keys = values.map((value) => {
     const hash = hashOf(value);
@@ -61,13 +75,17 @@ export function identifyItems(values: Json[]): ItemList {
     seen.set(hash, before + 1);
     return before === 0 ? hash : `${hash}#${before}`;
   });
+  const listed = new Set(keys);
   return {
-    keys: new Set(keys),
-    at(index) {
-      const value = values[index] ?? null;
+    at(index, within) {
+      const [value = null, item = null] = [values[index], items[index]];
       const telling = field !== undefined && isObject(value) ? (value[field] ?? null) : undefined;
       const mark = telling === undefined ? undefined : hashOf(telling);
-      return { key: keys[index] ?? '', mark, label: clip(asText(telling ?? value), LABEL_LENGTH) };
+      const marks = marksIn(item, ITEM_MARKS);
+      const isOwnKey = !given && isScalar(item);
+      const first = mark === undefined && !isOwnKey ? marks.slice(0, MARKS) : undefined;
+      const identity = { key: keys[index] ?? '', mark, by, values: first, within: within?.identity };
+      return { identity, label: clip(asText(telling ?? value), LABEL_LENGTH), listed, marks, within };
     },
   };
 }
@@ -114,7 +132,7 @@ export function describeWrite(call: Call, shown: JsonObject, item?: ItemIdentity
     target,
     request: sha256(canonical([call.type, call.tool, call.agent, inputs])).slice(0, 32),
     likeness: {
-      item: item && { key: item.key, mark: item.mark, within: item.within },
+      item,
       payload: payload === undefined ? undefined : hashOf(payload),
       marks: item ? undefined : [...marksIn(idsInPath), ...marksIn(payload ?? null)],
     },

@@ -8,7 +8,7 @@ import { tighten } from '../constraints.js';
 import { buildGraph, linkPlan, readsOf } from '../graph/index.js';
 import type { PlanState } from '../planner/planner.js';
 import { toolOf, writes } from '../traits.js';
-import { constraintsInForce } from './constraints.js';
+import { constraintsInForce, inheritedApprovals } from './constraints.js';
 import { byId, contentOf, novelTasks, renamed, sameCall } from './content.js';
 import { repeatedFailures, secondWrites } from './guards.js';
 import { mayWrite } from './review.js';
@@ -129,9 +129,10 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, by
     return task;
   });
 
+  const inForce = tighten(constraintsInForce(state, catalog), proposed.constraints);
   const plan: Plan = {
     ...linked,
-    constraints: tighten(constraintsInForce(state, catalog), proposed.constraints),
+    constraints: tighten(inForce, inheritedApprovals(state.plan.tasks, tasks, inForce, catalog)),
     tasks,
   };
   if (plan.outputs && names.size > 0) {

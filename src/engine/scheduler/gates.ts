@@ -76,8 +76,8 @@ function refuse(s: Scheduler, node: Node, error: TaskError): void {
 function closeRenewal(s: Scheduler, id: string, { request, votes }: Gate, refusal: TaskError | undefined): void {
   if (request.version === undefined) return;
   s.renewals = s.renewals?.filter(([gateId]) => gateId !== id);
-  const { version, approvers, selfApproval } = request;
-  if (!refusal) s.grants = [...(s.grants ?? []), { gate: id, version, by: votes, approvers, selfApproval }];
+  const { version, round, approvers, selfApproval } = request;
+  if (!refusal) s.grants = [...(s.grants ?? []), { gate: id, version, round, by: votes, approvers, selfApproval }];
   for (const node of awaitingRenewal(s, id)) {
     // The first refusal may have stopped the rest.
     if (node.stage !== 'held') continue;

@@ -46,7 +46,8 @@ export function openRenewals(s: Scheduler): [string, Gate][] {
 
 function awaitRenewal(s: Scheduler, node: Node, id: string, request: GateRequest): void {
   const current = s.renewals?.find(([gateId]) => gateId === id)?.[1];
-  const isOpen = current?.request.version === request.version && awaitingRenewal(s, id).length > 0;
+  const isCurrent = current?.request.version === request.version && current?.request.round === request.round;
+  const isOpen = isCurrent && awaitingRenewal(s, id).length > 0;
   hold(s, node, { reason: request.reason, renews: id });
   if (!isOpen) s.renewals = [...(s.renewals ?? []).filter(([gateId]) => gateId !== id), [id, newGate(s, id, request)]];
 }

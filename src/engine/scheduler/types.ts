@@ -99,6 +99,8 @@ export interface GateRequest extends Pick<Waiting, 'earlier' | 'work'> {
   subject?: string;
   /** The version of the plan whose writes stand behind it. Given only where a write waits for a `Grant`. */
   version?: number;
+  /** How often a retry has changed the data behind an approval, which it does without a new version. */
+  round?: number;
   /** What a revision has changed behind it, which `prompt` may not tell. */
   changes?: string;
   /** It is asked in the name of this gate, whose approval does not cover the write that was about to start. */
@@ -106,7 +108,7 @@ export interface GateRequest extends Pick<Waiting, 'earlier' | 'work'> {
 }
 
 /** An approval of the writes that stood behind a gate in one version of the plan. */
-export interface Grant extends Pick<GateRequest, 'approvers' | 'selfApproval'> {
+export interface Grant extends Pick<GateRequest, 'approvers' | 'selfApproval' | 'round'> {
   gate: string;
   version: number;
   by: string[];

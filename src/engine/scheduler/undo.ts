@@ -1,9 +1,10 @@
 // The compensations that finished work is owed, should the run fail.
+import { keysTo } from '../../contract/record.js';
 import { hasChange } from './changes.js';
 import type { Node, Scheduler, Undo } from './state.js';
 
 function workOf({ write, finishedItem }: Node): string | undefined {
-  return write?.idempotencyKey ?? (finishedItem && `${finishedItem.kind} ${finishedItem.within} ${finishedItem.key}`);
+  return write?.idempotencyKey ?? (finishedItem && `${finishedItem.kind} ${keysTo(finishedItem).join('/')}`);
 }
 
 /** Work that a revision finds done is undone once, in its first turn, and in the way that the revision says. */

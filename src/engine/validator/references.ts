@@ -212,7 +212,7 @@ export function checkTemplate(template: string, site: TemplateSite, lookup: Plan
     if (thrown instanceof PlanwrightError) return thrown.diagnostics;
     throw thrown;
   }
-  if (site.path.length === 1 && !soleExpression(parts)) {
+  if (site.path.length === 1 && site.path[0] !== 'itemKey' && !soleExpression(parts)) {
     const hint = 'Put all of it between one pair of braces, as in ${{ a == b }}.';
     return [error('bad-expression', `"${site.path[0]}" must be one expression, with no text round it.`, { hint })];
   }
