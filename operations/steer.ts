@@ -98,8 +98,9 @@ export const resume = operation({
 export const cancel = operation({
   description: 'Stop a run and its tasks.',
   role: 'operator',
-  input: z.strictObject({ run }),
-  handle: (input, context) => send(input, context, (to) => to.cancel()),
+  input: z.strictObject({ run, by }),
+  personOnly: ['by'],
+  handle: (input, context) => send(input, context, (to, more) => to.cancel(more)),
 });
 
 /** Finds the run, and puts the caller's name to the message unless it has one. */

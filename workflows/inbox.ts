@@ -52,9 +52,10 @@ const SIGNALS: Record<keyof Signals, { description: string; fields: Record<strin
   pause: { description: 'Start nothing new. Running tasks finish.', fields: {} },
   resume: { description: 'Go on after a pause.', fields: {} },
   retry: { description: 'Try the failed tasks and items again.', fields: {} },
+  cancel: { description: 'Stop the run, and record who did: {"by": "..."}.', fields: {} },
 };
 
-const LONGEST = { id: 500, text: 4000 };
+const LONGEST = { id: LIMITS.messageIdLength, text: 4000 };
 
 function expectation(kind: Kind, value: Json): string | undefined {
   if (Array.isArray(kind)) return kind.some((word) => word === value) ? undefined : `one of ${kind.join(', ')}`;
@@ -150,6 +151,8 @@ async function eventOf(run: Run, results: Results, signal: keyof Signals, payloa
     case 'resume':
     case 'retry':
       return { type: signal, ...(payload as Signals['pause']) };
+    case 'cancel':
+      return { type: 'cancel-request', ...(payload as Signals['cancel']) };
   }
 }
 
@@ -173,6 +176,7 @@ async function deliver(run: Run, steps: Steps, results: Results, message: Messag
   const signal = message.signal as keyof Signals;
   // Older code dropped a signal that it did not know.
   if (signal === 'retry' && !hasChange(run.scheduler, 'record')) return;
+  if (signal === 'cancel' && !hasChange(run.scheduler, 'identity')) return;
   const complaint = complaintAbout(run, signal, payload);
   const isChecked = complaint === undefined && hasChange(run.scheduler, 'identity');
   const { verified, refusal }: Sending = isChecked

@@ -68,7 +68,10 @@ function likelyBudget({ spentUsd, progress, estimated }: RunStatus, { budgetUsd 
   const ended = progress ? progress.succeeded + progress.failed : 0;
   const soFar = progress && ended > 0 ? (spentUsd / ended) * (totalOf(progress) - progress.skipped) : 0;
   const total = Math.max(spentUsd, soFar || (estimated?.costUsd ?? 0));
-  return Math.max(budgetUsd, Math.ceil((total + budgetUsd - spentUsd) * 100 - 1e-6) / 100);
+  const left = progress ? Math.max(1, totalOf(progress) - progress.skipped - ended) : Infinity;
+  // What the last call costs is in the total already.
+  const room = Math.max(0, budgetUsd - spentUsd - (total - spentUsd) / left);
+  return Math.max(budgetUsd, Math.ceil((total + room) * 100 - 1e-6) / 100);
 }
 
 /** One execution of a run: the scheduler, and the work that its commands have set going. */

@@ -34,6 +34,7 @@ const LOOKS: Record<RunEvent['type'], [words: string, icon: LucideIcon, tone?: s
   budget: ['Budget set', Wallet, 'running'],
   paused: ['Paused', Pause],
   resumed: ['Resumed', Play],
+  'cancel-requested': ['Cancelled', X, 'failed'],
   'replan-requested': ['Revision asked for', ClipboardList],
   replanned: ['Revised', ClipboardList, 'running'],
   retried: ['Retried', RotateCw, 'running'],

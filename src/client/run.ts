@@ -188,9 +188,12 @@ export class Run {
   }
 
   /** Asks the run to stop. Its state is `cancelling` until its tasks have ended and been undone. */
-  async cancel(): Promise<AnswerReceipt> {
-    if (!isOpen(await this.describe())) return { verdict: 'not-open', message: `Run ${this.id} has already ended.` };
-    await this.handle.cancel();
+  async cancel({ by }: Pick<Message, 'by'> = {}): Promise<AnswerReceipt> {
+    const info = await this.describe();
+    if (!isOpen(info)) return { verdict: 'not-open', message: `Run ${this.id} has already ended.` };
+    // The signal says who it is. Temporal's request also stops a run that does not take the signal.
+    if (this.actor || by !== undefined) await this.signal(info, 'cancel', { by });
+    await this.handle.cancel().catch(unlessGone);
     await this.session.wantWorker(false);
     return { verdict: 'accepted' };
   }
@@ -252,22 +255,27 @@ export class Run {
     });
   }
 
+  private async signal(info: WorkflowExecutionDescription, kind: keyof Signals, message: Message): Promise<void> {
+    const sent = await signed(this.session, this.actor, {
+      run: this.id,
+      execution: info.raw.workflowExecutionInfo?.firstRunId ?? undefined,
+      kind,
+      message: { ...message, groups: this.actor?.groups },
+    });
+    await this.handle.signal(kind, sent).catch(unlessGone);
+  }
+
   private async send<Name extends keyof Signals>(name: Name, message: Signals[Name]): Promise<AnswerReceipt> {
     const { answerId: given } = message;
     // Two people may choose the same, and the second must not be given the verdict on the first.
-    const answerId = given === undefined ? randomUUID() : this.actor ? `${this.actor.name}/${given}` : given;
+    const prefix = this.actor ? `${this.actor.name}/` : '';
+    const answerId = given === undefined ? randomUUID() : prefix + given;
     const taskId = 'taskId' in message ? message.taskId : undefined;
-    checkSize(message);
+    checkSize({ ...message, answerId });
     const info = await this.describe();
     if (isOpen(info)) {
       await this.session.wantWorker();
-      const sent = await signed(this.session, this.actor, {
-        run: this.id,
-        execution: info.raw.workflowExecutionInfo?.firstRunId ?? undefined,
-        kind: name,
-        message: { ...message, answerId, groups: this.actor?.groups },
-      });
-      await this.handle.signal(name, sent).catch(unlessGone);
+      await this.signal(info, name, { ...message, answerId });
     }
     const judge = {
       verdict: () => this.query('verdict', answerId),

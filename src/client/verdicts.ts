@@ -5,6 +5,7 @@ import { writeJson } from '../plan/json-text.js';
 import { LIMITS } from '../plan/limits.js';
 import { holdsLong, withoutBigInts } from '../plan/long-integer.js';
 import { REVIEW_ID, totalOf } from '../plan/statuses.js';
+import type { Message } from '../contract/messages.js';
 import { type Entry, readEntries } from '../contract/record.js';
 import type { AnswerReceipt, RunStatus } from '../contract/status.js';
 import type { Reader } from '../contract/stored.js';
@@ -28,7 +29,12 @@ export function exactly<Name extends string>(name: Name, message: Partial<Record
   return holdsLong(value) ? { [name]: undefined, json: writeJson(value) } : { [name]: value };
 }
 
-export function checkSize(message: object): void {
+export function checkSize(message: Message): void {
+  // The run would shorten it, and its verdict would never be found.
+  if ((message.answerId?.length ?? 0) > LIMITS.messageIdLength)
+    throw new PlanwrightError('too-large', `An answerId is limited to ${LIMITS.messageIdLength} characters.`, {
+      hint: "Give a shorter one. Through a server, the sender's name and a slash count too.",
+    });
   if (Buffer.byteLength(JSON.stringify(message)) <= LIMITS.signalBytes) return;
   throw new PlanwrightError('too-large', `A message to a run is limited to ${LIMITS.signalBytes / 1024} KiB.`, {
     hint: 'Put the data in a file that a task reads, and send its path.',

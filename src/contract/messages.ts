@@ -90,4 +90,5 @@ export interface Signals {
   pause: Message;
   resume: Message;
   retry: Message;
+  cancel: Message;
 }

@@ -59,6 +59,7 @@ export interface RunEvent extends Partial<Omit<Write, 'likeness'>> {
     | 'budget'
     | 'paused'
     | 'resumed'
+    | 'cancel-requested'
     | 'replan-requested'
     | 'replanned'
     | 'retried'

@@ -29,6 +29,8 @@ export const LIMITS = {
   compensations: 10_000,
   outputBytes: 64 * MiB,
   signalBytes: 256 * KiB,
+  /** A name or an id in a signal. */
+  messageIdLength: 500,
   inFlight: 200,
   /** Items and sub-tasks of one run that have begun to exist and not ended. */
   openChildren: 50_000,

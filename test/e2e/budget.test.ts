@@ -34,7 +34,11 @@ describe.concurrent('the budget', () => {
     const tasks = Array.from({ length: 10 }, (_, at) => ask(`t${at}`, 'capped'));
     const run = await harness.start({ plan: { tasks }, constraints: { budgetUsd: 1 } });
     const status = await run.wait();
-    expect(status).toMatchObject({ state: 'waiting', spentUsd: 0.9, waiting: [{ reason: 'budget', budgetUsd: 1.2 }] });
+    expect(status).toMatchObject({
+      state: 'waiting',
+      spentUsd: 0.9,
+      waiting: [{ reason: 'budget', budgetUsd: 1.2, likelyUsd: 3 }],
+    });
     expect(asked('capped')).toBe(3);
     expect((await run.budget(0.5)).verdict).toBe('not-allowed');
     await run.budget(3);

@@ -1,5 +1,5 @@
 import { defaultPayloadConverter } from '@temporalio/common';
-import { afterAll, beforeAll, describe, expect, it } from 'vitest';
+import { afterAll, beforeAll, describe, expect, it, vi } from 'vitest';
 import type { Run } from '../../client.js';
 import { createHarness } from '../support/harness.js';
 import { createTeam, type Team } from '../support/team.js';
@@ -53,6 +53,7 @@ describe('identity: required', () => {
       pause: {},
       resume: {},
       retry: {},
+      cancel: {},
     };
     for (const [signal, payload] of Object.entries(messages))
       expect(await direct(run, signal, payload), signal).toMatchObject(refusal('not signed'));
@@ -61,6 +62,20 @@ describe('identity: required', () => {
     expect(await team.cli(['approve', run.id, 'check', '--by', 'ana'])).toMatchObject({ exitCode: 1 });
     expect(await run.status()).toMatchObject({ state: 'waiting', budgetUsd: 5, version: 1 });
     expect(await actors(run)).toEqual([['planned', { name: 'ops', verified: true }]]);
+    await send('root', run, 'cancel');
+    expect((await run.wait({ throughGates: true })).state).toBe('cancelled');
+    expect((await actors(run)).at(-1)).toEqual(['cancel-requested', { name: 'root', verified: true }]);
+  });
+
+  it('is cancelled by a signed signal alone, and refuses at once an answerId that a run would not keep', async () => {
+    const run = await start('signalled', [gate()]);
+    const long = await team.api('ana', `/runs/${run.id}/approve`, { taskId: 'check', answerId: 'x'.repeat(499) });
+    expect(long).toMatchObject({ status: 413, json: { error: { message: expect.stringContaining('answerId') } } });
+    const signer = team.client.signingAs({ name: 'ben' }).run(run.id);
+    vi.spyOn(signer.handle, 'cancel').mockResolvedValue({} as never);
+    await signer.cancel();
+    expect((await run.wait({ throughGates: true })).state).toBe('cancelled');
+    expect((await run.handle.describe()).status.name).toBe('CANCELLED');
   });
 
   it('refuses a signed answer that is altered, or sent to another gate or run', async () => {
@@ -100,6 +115,45 @@ describe('identity: required', () => {
     await until(async () => (await listed())?.state === 'paused');
     expect(await listed()).toMatchObject({ startedAt });
     expect(await send('ana', run, 'approve', { taskId: 'check' })).toMatchObject({ verdict: 'accepted' });
+  });
+
+  it('refuses a replayed or altered resolution and replan, and an old answer to an item that is asked again', async () => {
+    const asking = (prompt: string) => ({ ...gate({ prompt, quorum: 2 }), forEach: [1, 2] });
+    const flaky = script('flaky', 'echo x >> flaky; exit 1', { retry: { strategy: 'manual' } });
+    const run = await start('combined', [asking('Pay?'), flaky]);
+    const isHeld = (attempts: number) =>
+      until(async () => {
+        const task = await run.task('flaky');
+        return task.status === 'waiting' && task.attempts === attempts;
+      });
+    async function signedBy(caller: string, verb: string, body: object) {
+      expect(await send(caller, run, verb, body)).toMatchObject({ verdict: 'accepted' });
+      return lastSignal(run);
+    }
+    await isHeld(1);
+    const resolution = await signedBy('ops', 'resolve', { taskId: 'flaky', action: 'retry' });
+    await isHeld(2);
+    await send('ops', run, 'pause');
+    const vote = await signedBy('ana', 'approve', { taskId: 'check[0]' });
+    const plan = { tasks: [asking('Pay twice?'), flaky] };
+    const replan = await signedBy('ops', 'replan', { reason: 'New terms', plan });
+    await send('ops', run, 'resume');
+    await send('root', run, 'approve', { taskId: 'plan', gate: (await team.gate(run, 'plan')).gate });
+    const question = async () => (await run.status()).waiting.find(({ taskId }) => taskId === 'check[0]');
+    await until(async () => (await question())?.message?.includes('twice'));
+
+    const attempts: [string, object, object][] = [
+      ['resolve', resolution, { action: 'done' }],
+      ['approve', vote, { taskId: 'check[1]' }],
+      ['replan', replan, { plan: { tasks: [flaky] } }],
+    ];
+    for (const [signal, signed, change] of attempts) {
+      expect(await direct(run, signal, signed), signal).toMatchObject(refusal('used before'));
+      expect(await direct(run, signal, { ...signed, ...change }), signal).toMatchObject(refusal('is not for this'));
+    }
+    expect((await question()).votes ?? []).toEqual([]);
+    expect(await run.status()).toMatchObject({ version: 2 });
+    expect(await team.read('flaky')).toBe('x\nx\n');
   });
 
   it('takes only a signed retry, once, and a refused one leaves the run as it stood', async () => {

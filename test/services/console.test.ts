@@ -201,6 +201,7 @@ it('answers a budget, a decision and an unknown outcome from the inbox', async (
   await link('Back to the inbox').click();
   await link('Raise the budget?').click();
   await button('Raise the budget').waitFor();
+  expect(await page.getByLabel('New budget in dollars').inputValue()).toBe('0.80');
   await expectSound('budget');
   await button('Raise the budget').click();
   for (const run of [budget, decision, doubt]) await run.outputs();
@@ -279,7 +280,7 @@ it('lets an operator pause, resume, top up and cancel', async () => {
   await button('Cancel the run').click();
   expect((await run.wait({ throughGates: true })).state).toBe('cancelled');
   const acts = (await run.audit()).filter(({ actor }) => actor?.name === 'ops').map(({ type }) => type);
-  expect(acts).toEqual(expect.arrayContaining(['paused', 'resumed', 'budget']));
+  expect(acts).toEqual(expect.arrayContaining(['paused', 'resumed', 'budget', 'cancel-requested']));
 });
 
 it("keeps users' text as text, and every digit of a long number through an edit", async () => {

@@ -24,7 +24,7 @@ export function wireFailure(url: URL, thrown: unknown): PlanwrightError {
       hint: 'Use another.',
     });
   }
-  return new PlanwrightError('interrupted', `${url.host} gave no complete reply: ${reason}`, {
+  return new PlanwrightError('interrupted', `${url.host} gave no complete reply: ${reason.replace(/\.?$/, '.')}`, {
     retryable: true,
     effect: 'unknown',
   });

@@ -51,6 +51,18 @@ function setPaused(s: Scheduler, paused: boolean, { by, verified, answerId }: Se
   return ACCEPTED;
 }
 
+function cancel(s: Scheduler): void {
+  if (s.ending !== 'cancel' && !s.finished) stop(s, 'cancel');
+}
+
+/** Temporal's own request, which names nobody, may have overtaken this one. */
+function requestCancel(s: Scheduler, { by, verified, answerId }: Sender): Ruling {
+  if (s.finished && s.finished !== 'cancelled') return refused('The run is ending.');
+  note(s, { type: 'cancel-requested', by, verified, answerId });
+  cancel(s);
+  return ACCEPTED;
+}
+
 function replan(s: Scheduler, event: Extract<Event, { type: 'replan' }>): Ruling {
   const { budgetUsd = Infinity } = event;
   const lowered = objectionToReplan(s) ?? (budgetUsd < s.budgetUsd ? setBudget(s, budgetUsd, event) : ACCEPTED);
@@ -126,8 +138,9 @@ function apply(s: Scheduler, event: Event): void {
       s.error = event.error;
       return stop(s, 'stop');
     case 'cancel':
-      if (s.ending !== 'cancel' && !s.finished) stop(s, 'cancel');
-      return;
+      return cancel(s);
+    case 'cancel-request':
+      return answer(s, event.answerId, () => requestCancel(s, event));
   }
 }
 

@@ -237,6 +237,7 @@ export type Event =
   | ({ type: 'budget'; budgetUsd: number } & Sender)
   | ({ type: 'pause' | 'resume' } & Sender)
   | ({ type: 'retry' } & Sender)
+  | ({ type: 'cancel-request' } & Sender)
   /** `budgetUsd` is a lower cap among its constraints. */
   | ({ type: 'replan'; cause: ReplanCause; budgetUsd?: number } & Sender)
   /** The revision could not be written, or could not be put into effect. */

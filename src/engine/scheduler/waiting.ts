@@ -3,6 +3,7 @@ import { canonical, isObject, type Json } from '../../plan/json.js';
 import { REVIEW_ID } from '../../plan/statuses.js';
 import type { Waiting } from '../../contract/status.js';
 import type { Stored } from '../../contract/stored.js';
+import { usd } from '../../text/format.js';
 import { availableUsd, ROUNDING } from './dispatch.js';
 import { findGate, openRenewals, questionOf } from './openings.js';
 import type { Gate, Scheduler, Wait } from './state.js';
@@ -48,7 +49,7 @@ function budgetWait(s: Scheduler): Waiting | undefined {
   const needUsd = planning ?? node?.reserveUsd;
   if (needUsd === undefined || s.spentUsd + needUsd <= s.budgetUsd + ROUNDING) return undefined;
   const budgetUsd = Math.ceil((s.budgetUsd - availableUsd(s) + needUsd - ROUNDING) * 100) / 100;
-  const message = `It can cost up to $${needUsd.toFixed(4)}, which the budget does not cover.`;
+  const message = `It can cost up to ${usd(needUsd)}, which the budget does not cover.`;
   return { taskId: planning === undefined && node ? node.spec.id : REVIEW_ID, reason: 'budget', message, budgetUsd };
 }
 
