@@ -31,7 +31,7 @@ const common = {
 };
 
 /** Each accepts, in a person's name, what a check has not. */
-const PERSON_ONLY = ['acceptPlan', 'confirm', 'force', 'check'];
+const PERSON_ONLY = ['acceptPlan', 'confirm', 'force', 'check', 'setup'];
 
 function phaseRun<Shape extends z.ZodRawShape>(
   strategy: string,

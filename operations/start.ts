@@ -33,7 +33,7 @@ export const run = operation({
     acceptPlan,
   }),
   // `confirm` and `force` are a person's word in place of a phase's checks.
-  personOnly: ['acceptPlan', 'options.confirm', 'options.force'],
+  personOnly: ['acceptPlan', 'options.confirm', 'options.force', 'options.check', 'options.setup'],
   async handle(input, context): Promise<Started> {
     if (context.principal && input.id !== undefined && !fields.RUN_ID.test(input.id))
       throw usageError('The id is not valid.', fields.RUN_ID_RULE);

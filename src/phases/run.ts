@@ -59,8 +59,9 @@ const data = (values: Record<string, unknown>): JsonObject => literal(jsonCopy(v
 /** For git, beside the commands' own time. */
 const MARGIN_SECONDS = 60;
 
-/** Merges take turns, and each may set up and check twice. */
-export const mergeTimeout = (seconds: number, plans: number): number => 4 * seconds * plans + MARGIN_SECONDS;
+/** Merges take turns. Each may set up four times, and run the check and each task's commands twice. */
+export const mergeTimeout = (seconds: number, plans: number, tasks = 0): number =>
+  (6 * plans + 2 * tasks) * seconds + MARGIN_SECONDS;
 
 /** A template for why the step failed in an earlier run, to end a prompt with. */
 export function earlierFailure(key: string): string {
@@ -236,7 +237,7 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
     name: `Check the whole, merge it into ${branch}, and write the summary`,
     type: 'tool',
     tool: 'phase_merge',
-    timeout: mergeTimeout(seconds, realPlans(phase).length),
+    timeout: mergeTimeout(seconds, realPlans(phase).length, realPlans(phase).flatMap(workTasks).length),
     inputs: {
       ...data({ ...place, ...record }),
       ...repairing,

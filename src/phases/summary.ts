@@ -13,6 +13,8 @@ export interface ProjectCheck {
   command: string;
   /** What fails with the work, and without it as well. */
   failedBefore: string[];
+  /** It fails, and shows no test that passes. */
+  isBlind?: boolean;
 }
 
 export interface Summary {
@@ -32,6 +34,8 @@ export interface Summary {
   check?: ProjectCheck;
   /** The ids of decisions on which the judge gave no usable answer. */
   unjudged: string[];
+  /** The tasks whose verify commands passed without the plan's work too. */
+  idle: string[];
   issues: string[];
 }
 
@@ -63,6 +67,7 @@ export function readSummary(text: string, file: string, phase: string): Summary 
     approved: asTexts(fields['checkpoints_passed']),
     check: command === '' ? undefined : { command, failedBefore: asTexts(fields['failed_before']) },
     unjudged: asTexts(fields['decisions_unjudged']),
+    idle: asTexts(fields['passed_without_work']),
     issues: issues?.match(/(?<=^- ).+/gm) ?? [],
   };
 }
@@ -88,6 +93,7 @@ export interface PlanReport {
   /** The agent's answers, by task. */
   said?: Record<string, string[]>;
   check?: ProjectCheck;
+  idle?: string[];
   /** Absent when there was nothing to judge. */
   ruling?: Ruling | 'no model';
   /** What a person let through. */
@@ -105,14 +111,12 @@ function checksMade({ check, ruling, repairs = 0 }: PlanReport): string[] {
     lines.push(`\`${check.command}\` fails on the merged result only as it did before.`);
   else lines.push(`\`${check.command}\` passes on the merged result.`);
   if (repairs > 0) lines.push(`The work as a whole took ${plural(repairs, 'repair')}.`);
-  if (ruling === 'no model')
-    lines.push('The diff was not judged against the locked decisions, as no model is configured.');
-  else if (ruling && ruling.broken.length + ruling.unjudged.length === 0)
+  if (typeof ruling === 'object' && ruling.broken.length + ruling.unjudged.length === 0)
     lines.push('A model read the diff, and found nothing that goes against the locked decisions.');
   return lines;
 }
 
-function knownIssues({ said = {}, check, ruling, accepted, undeclared }: PlanReport): string[] {
+function knownIssues({ said = {}, check, idle = [], ruling, accepted, undeclared }: PlanReport): string[] {
   const admitted = Object.entries(said).flatMap(([task, answers]) =>
     answers.flatMap(admissionsIn).map((line) => `The agent says (${task}): ${line}`),
   );
@@ -123,6 +127,11 @@ function knownIssues({ said = {}, check, ruling, accepted, undeclared }: PlanRep
     ...unjudged.map(
       ({ id, text }) => `The judge gave no usable answer on ${id} (${text}), so it is not known to be respected.`,
     ),
+    ...(ruling === 'no model'
+      ? ['The diff was not judged against the locked decisions, as no model is configured.']
+      : []),
+    ...idle.map((id) => `The verify commands of ${id} pass without this work too, so they do not prove it.`),
+    ...(check?.isBlind ? [`\`${check.command}\` shows no test that passes, so it may hide what this plan broke.`] : []),
     ...(check?.failedBefore.slice(0, 20).map((name) => `Failed before this plan, and still fails: ${name}`) ?? []),
     ...undeclared.map((file) => `\`${file}\` was changed, but the plan does not name it.`),
   ];
@@ -197,6 +206,7 @@ export function writeSummary(plan: PhasePlan, outcome: PlanReport, dialect: Dial
       checkpoints_passed: ifAny(passed),
       project_check: check?.command,
       failed_before: ifAny(check?.failedBefore),
+      passed_without_work: ifAny(outcome.idle),
       decisions_unjudged: ifAny(typeof ruling === 'object' ? ruling.unjudged.map(({ id }) => id) : []),
     }),
     `# Plan Summary: ${plan.id}`,

@@ -14,6 +14,12 @@ const TROUBLE = /error|fail|assert|panic|expected|wrong|✗/i;
 const NOISE = /^\s*(?:at |npm (?:error|ERR!) )/;
 const VARYING = /\(?\b\d+(?:\.\d+)? ?m?s\b\)?|:\d+(?::\d+)?\b|\b0x[\da-f]+|\d{4}-\d\d-\d\dT\S+|\/tmp\/\S+/g;
 
+const PASSES =
+  /\b[1-9]\d* pass(?:ed|ing)\b|^\W*pass [1-9]|^\s*(?:ok\s|[✔✓]|--- PASS)|^Ran [1-9]\d* tests|^[1-9]\d* examples/m;
+
+/** A failing command that shows none may have stopped before its tests, and then says nothing about them. */
+export const showsPasses = (output: string): boolean => PASSES.test(output);
+
 export const namesFailure = (line: string): boolean => NAMED.some((pattern) => pattern.test(line));
 
 /** Never empty. Where no test is named, the lines that speak of trouble stand in, and then the last line. */

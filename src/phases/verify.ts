@@ -16,7 +16,7 @@ export interface Acceptance {
   confirmedBy?: string;
   overrides?: Record<string, string>[];
   /** The project's own check, as it has just gone. */
-  check?: { command: string; failed?: { names: string[]; evidence: string } };
+  check?: { command: string; failed?: { names: string[]; evidence: string; isBlind?: boolean } };
 }
 
 type Inspected = CheckResult & Pick<Check, 'subject' | 'text'> & { plan?: string };
@@ -136,7 +136,11 @@ function projectChecked(phase: Phase, check: Acceptance['check']): { found: Insp
     witnesses.every((it) => newFailures(failed.names, it.check?.failedBefore ?? []).length === 0);
   if (isOld) {
     const evidence = `\`${command}\` fails, as it did before the phase: ${someOf(failed.names, 10)}.`;
-    return { found: [{ ...subject, evidence }], notes: [evidence] };
+    const blindly = {
+      evidence: `${evidence} It shows no test that passes, and may hide new failures.`,
+      doubt: true,
+    } as const;
+    return { found: [{ ...subject, ...(failed.isBlind ? blindly : { evidence }) }], notes: [evidence] };
   }
   const { evidence } = failed;
   const fault = {
@@ -182,20 +186,21 @@ async function inspect(plan: PhasePlan, phase: Phase, probe: Probe): Promise<{ f
   }
   for (const link of plan.keyLinks) found.push({ subject: 'link', text: link.text, ...(await checkLink(link, probe)) });
 
-  const approved = findSummary(phase, plan.id)?.approved ?? [];
+  const { approved = [], idle = [] } = findSummary(phase, plan.id) ?? {};
   const judge: Judge = (tasks) => {
     const failure = tasks.map((task) => failures.get(task)).find(Boolean);
     if (failure) return failure;
     const unseen = tasks.find((task) => task.kind === 'checkpoint:human-verify' && !approved.includes(task.id));
     if (unseen) return { evidence: `No approval of checkpoint ${unseen.id} is recorded.`, doubt: true };
     const proving = tasks
-      .filter((task) => automatic.includes(task) && !verifyCommands(task).every(cannotFail))
+      .filter((task) => automatic.includes(task) && !verifyCommands(task).every(cannotFail) && !idle.includes(task.id))
       .map(({ id }) => id);
     if (proving.length > 0) return { evidence: `The verify commands of ${proving.join(', ')} exit 0.` };
     const passed = tasks.find(({ id }) => approved.includes(id));
-    return passed
-      ? { evidence: `A person approved ${passed.id}.` }
-      : { evidence: 'No command proves it.', doubt: true };
+    if (passed) return { evidence: `A person approved ${passed.id}.` };
+    const vain = tasks.find(({ id }) => idle.includes(id));
+    const evidence = vain ? `The verify commands of ${vain.id} passed without the work too.` : 'No command proves it.';
+    return { evidence, doubt: true };
   };
   const claimed = new Set<CheckResult['fault']>(found.map(({ fault }) => fault));
   for (const text of plan.truths) {

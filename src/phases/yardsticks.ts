@@ -7,13 +7,16 @@ const TEST_FOLDER = /(?:^|\/)(?:tests?|specs?|e2e|testdata|__(?:tests|snapshots|
 const TEST_FILE = /(?:^|[/._-])(?:tests?|spec)\.[^/]+$|(?:^|\/)test[_-][^/]+$|[a-z]Tests?\.\w+$|\.snap$/;
 /** A new one of these changes what runs, as much as an edit does. */
 const SETTINGS =
-  /(?:^|\/)(?:(?:vitest|vite|jest|playwright|karma|ava|planwright)\.(?:config|conf|workspace|setup)\.\w+|\.mocharc[.\w]*|\.npmrc|\.rspec|pytest\.ini|tox\.ini|conftest\.py|phpunit\.xml[.\w]*|\.pre-commit-config\.yaml|\.husky\/.+)$/;
+  /(?:^|\/)(?:(?:vitest|vite|jest|playwright|karma|ava|planwright)\.(?:config|conf|workspace|setup)\.\w+|\.mocharc[.\w]*|\.npmrc|\.gitattributes|\.rspec|pytest\.ini|tox\.ini|conftest\.py|phpunit\.xml[.\w]*|\.pre-commit-config\.yaml|\.husky\/.+)$/;
 /** The files that a program reads without being told. */
 const READ_BY: [RegExp, RegExp][] = [
   [/\bmake\b/, /^(?:GNU)?makefile$/i],
   [/\bjust\b/, /^justfile$/i],
   [/\b(?:pytest|tox)\b/, /^(?:pyproject\.toml|setup\.cfg)$/],
-  [/\bcargo\b/, /^Cargo\.toml$/],
+  [/\bcargo\b/, /^(?:Cargo|\.cargo\/config)\.toml$/],
+  [/\btsc\b/, /^tsconfig[\w.-]*\.json$/],
+  [/\b(?:eslint|oxlint|biome)\b/, /^\.?(?:eslint|oxlint|biome)[^/]*$/],
+  [/\b(?:ruff|mypy|flake8)\b/, /^(?:pyproject\.toml|setup\.cfg|\.?ruff\.toml|\.?mypy\.ini|\.flake8)$/],
 ];
 const RUNNER_KEYS = ['jest', 'mocha', 'ava', 'vitest', 'tap'];
 
@@ -85,11 +88,15 @@ export function unnamedChanges(changes: Change[], mandate: Mandate, rootManifest
     }
     if (isNamed) return undefined;
     if (SETTINGS.test(path)) return `${verb} ${path}, which steers the checks`;
-    if (status === 'A') return undefined;
     // `src/` does not name the tests that lie in it, where `test/` and `src/*.test.js` do.
-    if (isTest(path))
-      return entries.some((entry) => isTest(entry) && covers(entry, path)) ? undefined : `${verb} the test ${path}`;
-    const isRun = words.has(path) || READ_BY.some(([program, file]) => program.test(programs) && file.test(path));
+    if (isTest(path)) {
+      const isAllowed = status === 'A' || entries.some((entry) => isTest(entry) && covers(entry, path));
+      return isAllowed ? undefined : `${verb} the test ${path}`;
+    }
+    // A new GNUmakefile or .eslintignore overrules what was there.
+    const isRun =
+      (status !== 'A' && words.has(path)) ||
+      READ_BY.some(([program, file]) => program.test(programs) && file.test(path));
     return isRun && !entries.some((entry) => covers(entry, path)) ? `${verb} ${path}, which a check uses` : undefined;
   }
 

@@ -43,11 +43,33 @@ describe("the project's check", () => {
     );
     expect((await planwright('phase', 'verify', '2')).json.outputs).toMatchObject({
       status: 'passed',
-      notes: [expect.stringContaining('was always broken')],
+      notes: expect.arrayContaining([
+        expect.stringMatching(/^`npm.*always broken/),
+        expect.stringContaining('PostgreSQL'),
+      ]),
     });
 
     await write('app.js', 'exports.invite = 1;');
     expect((await planwright('phase', 'verify', '2')).json.outputs.gaps).toMatchObject([{ command: 'npm test' }]);
+  });
+
+  it('sees only what is committed, and no repair may undo a task to please it', async () => {
+    const work = {
+      '02-01-T1': `echo local.js >> .gitignore; touch local.js; echo "require('./local.js'); // invite" >> app.js`,
+      '02-01': 'git checkout main -- app.js',
+    };
+    const { planwright, read, git } = await project({ ...APP, ...INVITE }, work);
+    const { json } = await planwright('phase', 'run', '2', '--repairs', '1');
+    expect(await read('.agent/02-01.prompt')).toMatch(/Cannot find module[^]*git ignores local.js/);
+    expect(json.waiting[0].message).toContain('Task 02-01-T1 fails on the merged result');
+    expect(await git('rev-list', '--count', 'main')).toBe('1');
+  });
+
+  it('proves nothing if it stops before the tests, as it did before', async () => {
+    const { planwright } = await project({ ...APP, ...INVITE }, { '02-01-T1': BREAK });
+    await planwright('phase', 'run', '2', '--check', 'node lint.js && npm test');
+    const { status, checks } = (await planwright('phase', 'verify', '2')).json.outputs;
+    expect([status, checks.at(-1).evidence]).toEqual(['human_needed', expect.stringContaining('may hide')]);
   });
 
   it('runs on what two plans make together', async () => {
@@ -58,6 +80,29 @@ describe("the project's check", () => {
     expect(json.error.code).toBe('check-failed');
     expect(['a.js', 'b.js'].filter((file) => existsSync(path(file)))).toHaveLength(1);
   });
+});
+
+it('takes no command that passes without the work for a proof of it', async () => {
+  const task = (name: string) => ({ files: ['app.js', `test/${name}.test.js`], verify: `node test/${name}.test.js` });
+  const tasks = [{ files: ['app.js'], verify: 'node app.js' }, task('vain'), task('real')];
+  const files = {
+    ...APP,
+    ...planFiles({ '02-01': { tasks } }, '.planning/'),
+    '.agent/real': testOf('invites', "require('../app.js').invite"),
+  };
+  const work = {
+    '02-01-T1': 'case "$prompt" in *"agent says"*) echo Done.;; *) echo I could not do this;; esac',
+    '02-01-T2': `echo 'true;' > test/vain.test.js`,
+    '02-01-T3': `${EXTEND}; cp "$OWN/real" test/real.test.js; echo 'Blocked: no mail server'`,
+  };
+  const { planwright, client } = await project(files, work);
+  const { json } = await planwright('phase', 'run', '2');
+  const [{ taskId, message }] = json.waiting;
+  expect(message).toMatch(/changed nothing for task 02-01-T1.*could not finish \(02-01-T3\)/);
+  await client.run(json.id).approve(taskId);
+  await client.run(json.id).outputs();
+  const { checks } = (await planwright('phase', 'verify', '2')).json.outputs;
+  expect(checks.map(({ status }) => status)).toEqual(['human', 'human', 'verified', 'verified']);
 });
 
 it('tells the agent why its task failed: in a repair, from a hook that git ignores, and in the next run', async () => {

@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { admissionsIn, givesUp } from '../../src/phases/admissions.js';
 import { judgeTasks, readRuling } from '../../src/phases/diff-judge.js';
-import { excerpt, failuresIn, newFailures } from '../../src/phases/test-output.js';
+import { excerpt, failuresIn, newFailures, showsPasses } from '../../src/phases/test-output.js';
 import { unnamedChanges } from '../../src/phases/yardsticks.js';
 
 describe('reading a failed check', () => {
@@ -20,6 +20,24 @@ describe('reading a failed check', () => {
     expect(failuresIn(output, 2)).toEqual(names);
   });
 
+  it('tells a run of the tests from one that never reached them', () => {
+    const ran = [
+      '# pass 3',
+      'ℹ pass 3',
+      '1 failed, 4 passed in 0.1s',
+      '  2 passing',
+      'ok  \tapp/db',
+      'Ran 12 tests in 0s',
+    ];
+    const stopped = [
+      '# pass 0',
+      'No module named pytest',
+      'ERROR tests/test_a.py\n1 error in 0.1s',
+      'Ran 1 test in 0s',
+    ];
+    expect([ran.every(showsPasses), stopped.some(showsPasses)]).toEqual([true, false]);
+  });
+
   it('counts a second failure of the same name as new', () => {
     expect(newFailures(['works', 'works', 'old'], ['old', 'works'])).toEqual(['works']);
   });
@@ -32,7 +50,7 @@ describe('reading a failed check', () => {
 
 describe('what judges an agent', () => {
   const manifest = (scripts: object, more = {}) =>
-    JSON.stringify({ scripts: { test: 'npm run unit', unit: 'sh run.sh', ...scripts }, ...more });
+    JSON.stringify({ scripts: { test: 'npm run unit', unit: 'tsc && make && sh run.sh', ...scripts }, ...more });
   const needsPerson = (path: string, status: string, files: string[], after?: string, text = '') =>
     unnamedChanges(
       [{ path, status, before: manifest({}), after }],
@@ -47,6 +65,9 @@ describe('what judges an agent', () => {
     ['run.sh', 'M', [], true],
     ['conftest.py', 'A', [], true],
     ['.npmrc', 'A', [], true],
+    ['tsconfig.json', 'M', [], true],
+    ['GNUmakefile', 'A', [], true],
+    ['.eslintignore', 'A', [], false],
     ['test/a.js', 'A', [], false],
     ['test/a.js', 'M', ['./test/a.js'], false],
     ['test/a.js', 'M', ['test/'], false],

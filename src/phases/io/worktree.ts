@@ -267,6 +267,12 @@ export class Worktree {
     await top.text('clean', '-d', '--force', '--quiet');
   }
 
+  /** The files and folders here that git ignores, and that a merge therefore leaves behind. */
+  async ignored(): Promise<string[]> {
+    const paths = await this.git.list('ls-files', '-z', '--others', '--ignored', '--exclude-standard', '--directory');
+    return paths.map((path) => path.replace(/\/$/, ''));
+  }
+
   /** The work of each verified step by its key, and under `''` any commits that no step has claimed yet. */
   async history(): Promise<Map<string, StepWork>> {
     const format = `--format=%H %(trailers:key=${TRAILER},valueonly,separator=%x20)`;
@@ -391,9 +397,12 @@ export class Worktree {
   /** What was given to `land`, if the work has reached the target. */
   async landed<Proof>(): Promise<Proof | undefined> {
     const { landing } = await this.notes();
-    const hasLanded =
-      landing && (await this.main.succeeds('merge-base', '--is-ancestor', landing.commit, this.targetRef));
-    return hasLanded ? (landing.proof as Proof) : undefined;
+    if (!landing) return undefined;
+    // A later run may have added to a branch that was merged and never closed.
+    const tips = [landing.commit, ...((await hasBranch(this.main, this.branch)) ? [this.ref] : [])];
+    for (const tip of tips)
+      if (!(await this.main.succeeds('merge-base', '--is-ancestor', tip, this.targetRef))) return undefined;
+    return landing.proof as Proof;
   }
 
   /**

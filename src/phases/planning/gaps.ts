@@ -14,6 +14,7 @@ import { verifyCommands } from '../plan-reader.js';
 import { isFinished, type Phase, planPath, realPlans, roadmapEntry } from '../project.js';
 import { type PhasePlan, type PhaseTask, SCOPE, taskText, touchedFiles, workTasks } from '../types.js';
 import { type Gap, GAP_KINDS, type GapKind, readVerification } from '../verification.js';
+import { isTest } from '../yardsticks.js';
 import { author } from './author.js';
 import { inGroups, Workbench } from './mechanical.js';
 import { background, block } from './prompt.js';
@@ -75,7 +76,9 @@ function borrowedCheck(gap: Gap, phase: Phase): string {
 }
 
 function taskFor(gap: Gap, id: string, phase: Phase): PhaseTask {
-  const files = gap.files.slice(0, SCOPE.taskFiles);
+  // Nobody reviews this plan, so it gives no leave to change the test that fails.
+  const code = gap.files.filter((file) => gap.kind !== 'failed' || !isTest(file));
+  const files = (code.length > 0 ? code : gap.files).slice(0, SCOPE.taskFiles);
   const origin = realPlans(phase).find((plan) => sharedFiles(touchedFiles(plan), files).length > 0);
   const steps = [
     `Verification found: ${clip(singleLine(gap.evidence || gap.mustHave), 400)}`,

@@ -8,7 +8,7 @@ import { PlanwrightError } from '../../plan/failure.js';
 import { sha256 } from '../../plan/hash.js';
 import { asText, clip, isObject, jsonCopy } from '../../plan/json.js';
 import type { Task } from '../../plan/schema.js';
-import { admissionsIn } from '../admissions.js';
+import { admissionsIn, givesUp } from '../admissions.js';
 import { judgeTasks, readRuling, type Ruling } from '../diff-judge.js';
 import { commitFiles, deliveredFiles } from '../io/branch.js';
 import { readText } from '../io/folder.js';
@@ -19,10 +19,11 @@ import { covers } from '../paths.js';
 import { readPhasePlan, verifyCommands } from '../plan-reader.js';
 import { innerPath } from '../planning/proposal.js';
 import { isStateFile } from '../project.js';
-import { type PlanReport, type ProjectCheck, readSummary, writeSummary } from '../summary.js';
-import { touchedFiles, workTasks } from '../types.js';
+import { type PlanReport, readSummary, writeSummary } from '../summary.js';
+import { isCheckpoint, touchedFiles, workTasks } from '../types.js';
 import { isTest, type Mandate } from '../yardsticks.js';
-import { changedYardsticks, checkMerged, diffOf } from './proof.js';
+import { changedYardsticks, diffOf } from './diff.js';
+import { type Examination, examine, type Examined } from './proof.js';
 import {
   type Fault,
   notDone,
@@ -75,12 +76,12 @@ const todoInput = z.object({ ...common, title: z.string(), text: z.string(), fil
 interface Memo {
   steps: number;
   repairs: number;
-  checked?: { tree: string; result: ProjectCheck };
+  checked?: { tree: string; result: Examined };
   judged?: { diff: string; ruling?: Ruling };
   approval?: { of: string; by?: string };
 }
 
-interface Job {
+interface Job extends Pick<Examination, 'claims' | 'artifacts'> {
   services: Services;
   context: CallContext;
   input: z.output<z.ZodObject<typeof common>>;
@@ -92,10 +93,10 @@ interface Job {
   title: string;
   mandate: Mandate;
   /** What else a person must accept, by the file that it is about, if any. */
-  doubts(check: ProjectCheck | undefined): Promise<[path: string, sentence: string][]>;
+  doubts(examined: Examined): Promise<[path: string, sentence: string][]>;
 }
 
-type Proof = Pick<PlanReport, 'check' | 'ruling' | 'accepted' | 'repairs'> & { changed: string[] };
+type Proof = Pick<PlanReport, 'check' | 'idle' | 'ruling' | 'accepted' | 'repairs'> & { changed: string[] };
 
 /** Gives the proof, or else the tasks that must run first. */
 async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tolerateFailures?: true }> {
@@ -128,12 +129,16 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
   const command =
     projectCheck(services, dirname(root), input.check) ?? projectCheck(services, tree.git.cwd, input.check);
   const merged = await tree.git.text('rev-parse', 'HEAD^{tree}');
-  if (command !== undefined && memo.checked?.tree !== merged) {
-    const result = await checkMerged(services, tree, { ...input, command, signal });
+  if (memo.checked?.tree !== merged) {
+    const result = await examine({ ...input, ...job, command, signal });
     if (typeof result === 'string') return repairOrFail(['check-failed', result]);
     memo.checked = { tree: merged, result };
   }
-  const check = memo.checked?.result;
+  const { check, undone, idle } = memo.checked.result;
+  const mending = (faults: string[]): Task | undefined =>
+    faults.length > 0 && memo.approval === undefined ? repair(faults.join('\n')) : undefined;
+  const redo = mending(undone);
+  if (redo) return { tasks: [redo] };
 
   const { agreed, judge } = input;
   const diff = agreed.length > 0 && judge !== undefined ? await diffOf(tree) : '';
@@ -152,15 +157,19 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
   const broken = (ruling?.broken ?? []).map(
     (item) => `A model finds that the change goes against ${item.id} (${item.text}): ${item.reason}`,
   );
-  const task = broken.length > 0 && memo.approval === undefined ? repair(broken.join('\n')) : undefined;
+  const task = mending(broken);
   if (task) return { tasks: [task] };
 
   const commands = [...job.mandate.commands, ...(command === undefined ? [] : [command])];
-  const doubts = [...(await changedYardsticks(tree, { ...job.mandate, commands })), ...(await job.doubts(check))];
+  const doubts = [
+    ...undone.map((why) => ['', why.split('\n')[0] ?? ''] as const),
+    ...(await changedYardsticks(tree, { ...job.mandate, commands })),
+    ...(await job.doubts(memo.checked.result)),
+  ];
   const reasons = [...doubts.map(([, sentence]) => sentence), ...broken];
   const changed = [...(await tree.changes()).keys()];
   const lacksJudge = agreed.length > 0 && judge === undefined;
-  const proof: Proof = { check, changed, repairs: memo.repairs, ruling: lacksJudge ? 'no model' : ruling };
+  const proof: Proof = { check, idle, changed, repairs: memo.repairs, ruling: lacksJudge ? 'no model' : ruling };
   if (reasons.length === 0) return proof;
   const paths = doubts.map(([path]) => path);
   const shown = await diffOf(tree, broken.length > 0 || paths.includes('') ? undefined : paths);
@@ -170,7 +179,7 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
   memo.approval = { of };
   const inputs = {
     prompt: clip(`${label} needs your approval to be merged. ${reasons.join(' ')}`, 1900),
-    data: `The work is in ${tree.git.cwd}\n\n${clip(shown, 200_000)}`,
+    data: [`The work is in ${tree.git.cwd}`, ...undone, clip(shown, 200_000)].join('\n\n'),
   };
   return { tasks: [{ taskId: `approve-${memo.steps + 1}`, type: 'approval', inputs }] };
 }
@@ -235,7 +244,7 @@ async function mergePlan(
     }
   }
 
-  async function doubts(): Promise<[string, string][]> {
+  async function changedAfterRed(): Promise<[string, string][]> {
     // The plan names the tests of a test-driven task, but only so that they are written, and seen to fail.
     const reds = input.tasks.flatMap(({ steps: [red, green] }) => (red && green ? [red] : []));
     const repaired = [...(await tree.history())].flatMap(([key, { modified }]) =>
@@ -248,6 +257,28 @@ async function mergePlan(
         .map((path): [string, string] => [path, `The agent changed the test ${path} after it was seen to fail.`]);
     });
   }
+  async function doubts({ idle }: Examined): Promise<[string, string][]> {
+    const isUntouched = (id: string): boolean => tasks.some((task) => task.id === id && task.commits.length === 0);
+    const sentences = [
+      ...workTasks(plan)
+        .filter(({ id, files: named }) => idle.includes(id) && named.length > 0 && isUntouched(id))
+        .map(({ id }) => `The agent changed nothing for task ${id}, whose commands passed already.`),
+      ...Object.entries((await tree.notes()).said)
+        .filter(([, answers]) => givesUp(answers.at(-1) ?? ''))
+        .map(([task]) => `The agent says that it could not finish (${task}).`),
+    ];
+    return [...sentences.map((sentence): [string, string] => ['', sentence]), ...(await changedAfterRed())];
+  }
+  const claims = workTasks(plan)
+    .filter((task) => !isCheckpoint(task) && verifyCommands(task).length > 0)
+    .map((task) => ({
+      id: task.id,
+      commands: verifyCommands(task),
+      // A test-driven task was seen to fail, and a plan of tests alone has no code to take away.
+      needsRed:
+        task.kind !== 'tdd' &&
+        !(files.length > 0 && files.every(isTest) && tasks.some(({ commits }) => commits.length > 0)),
+    }));
   const mandate = {
     files,
     text:
@@ -256,7 +287,7 @@ async function mergePlan(
         .join('\n') || input.text,
     commands: workTasks(plan).flatMap(verifyCommands),
   };
-  const job = { services, context, input, tree, root, mandate, doubts };
+  const job = { services, context, input, tree, root, mandate, doubts, claims, artifacts: plan.artifacts };
   return merge({ ...job, id: plan.id, label: `Plan ${plan.id}`, title: plan.objective }, async (proof) => {
     const undeclared = unnamed(proof.changed);
     const times = { startedAt: input.startedAt, endedAt: new Date().toISOString() };
@@ -293,15 +324,17 @@ async function mergeTodo(
     Object.values((await tree.notes()).said)
       .flat()
       .flatMap(admissionsIn);
-  async function doubts(check: ProjectCheck | undefined): Promise<[string, string][]> {
+  async function doubts({ check }: Examined): Promise<[string, string][]> {
     const reasons = [
       (await tree.changes()).size === 0 && 'The agent changed nothing.',
       !check && 'The project has no test command that could check the work.',
+      check?.isBlind &&
+        `\`${check.command}\` failed before and shows no test that passes, so it cannot check the work.`,
     ];
     return reasons.flatMap((reason): [string, string][] => (reason ? [['', reason]] : []));
   }
   const mandate = { files: input.files, text: input.text, commands: [] };
-  const job = { services, context, input, tree, root, mandate, doubts };
+  const job = { services, context, input, tree, root, mandate, doubts, claims: [], artifacts: [] };
   return merge({ ...job, id: 'todo', label: 'Todo', title: input.title }, async ({ check }) => ({
     check: check?.command ?? null,
     issues: [

@@ -1,41 +1,84 @@
-// What is asked of a plan's work as a whole before it is merged: the project's check, and yardsticks left as they were.
-import { posix } from 'node:path';
+// Runs the checks on fresh checkouts, where nothing that an agent left uncommitted can make them pass.
+import { existsSync } from 'node:fs';
+import { symlink } from 'node:fs/promises';
+import { dirname, join, posix } from 'node:path';
 import { exactly } from '../../adapters/git.js';
 import type { Services } from '../../adapters/services.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { someOf } from '../../text/format.js';
-import { describeFailure, runShell, type ShellFailure } from '../io/probe.js';
+import { checkArtifact } from '../artifacts.js';
+import { describeFailure, openProbe, runShell, type ShellFailure } from '../io/probe.js';
 import { inScratchTree, type Worktree } from '../io/worktree.js';
 import type { ProjectCheck } from '../summary.js';
-import { failuresIn, newFailures } from '../test-output.js';
-import { type Change, type Mandate, unnamedChanges } from '../yardsticks.js';
+import { failuresIn, newFailures, showsPasses } from '../test-output.js';
+import type { Artifact } from '../types.js';
+import { isTest } from '../yardsticks.js';
 import { setUp } from './steps.js';
 
 const NOT_FOUND = 127;
-const LOCK_FILES = ['*.lock', '*-lock.json', '*-lock.yaml', 'go.sum'].map((name) => `:(top,exclude,glob)**/${name}`);
+const INSTALLED = new Set(['node_modules', '.venv', 'venv', 'vendor']);
 
-export interface CheckSettings {
-  command: string;
+/** A task's verify commands. */
+export interface Claim {
+  id: string;
+  commands: string[];
+  /** They must be seen to fail without the work. */
+  needsRed: boolean;
+}
+
+export interface Examination {
+  services: Services;
+  tree: Worktree;
+  /** The project's check. */
+  command?: string;
+  claims: Claim[];
+  artifacts: Artifact[];
   setup?: string;
   seconds?: number;
   signal: AbortSignal;
 }
 
+export interface Examined {
+  check?: ProjectCheck;
+  /** Why a task or an artifact that held no longer does. */
+  undone: string[];
+  /** The tasks whose commands pass without the work too. */
+  idle: string[];
+}
+
+type Run = (commands: string[]) => Promise<ShellFailure | undefined>;
+
 export const namesIn = ({ output, exitCode }: ShellFailure): string[] => failuresIn(output, exitCode);
 
-/** Gives why the check fails, if the work is the cause. It is run without the work only when it fails with it. */
-export async function checkMerged(
-  services: Services,
-  tree: Worktree,
-  settings: CheckSettings,
-): Promise<ProjectCheck | string> {
-  const { command, setup, seconds, signal } = settings;
-  const after = await runShell(services, tree.git.cwd, [command], signal, seconds).finally(() => tree.sweep());
-  if (!after) return { command, failedBefore: [] };
-  const scratch = { name: `${tree.name}.before`, commit: await tree.base() };
-  const before = await inScratchTree(tree.main, services.config, scratch, async (cwd) => {
+/** Lends the packages that the agent installed, unless a setup command says how to get them. */
+async function lendInstalled({ tree, setup }: Examination, cwd: string): Promise<void> {
+  if (setup !== undefined) return;
+  for (const path of await tree.ignored()) {
+    const link = join(cwd, path);
+    if (INSTALLED.has(posix.basename(path)) && existsSync(dirname(link)) && !existsSync(link))
+      await symlink(join(tree.git.cwd, path), link, 'junction');
+  }
+}
+
+function checkedOut<T>(exam: Examination, commit: string, work: (cwd: string, run: Run) => Promise<T>): Promise<T> {
+  const { services, tree, seconds, signal } = exam;
+  const results = new Map<string, ShellFailure | undefined>();
+  return inScratchTree(tree.main, services.config, { name: `${tree.name}.check`, commit }, (cwd) =>
+    work(cwd, async (commands) => {
+      const key = commands.join('\n');
+      if (!results.has(key)) results.set(key, await runShell(services, cwd, commands, signal, seconds));
+      return results.get(key);
+    }),
+  );
+}
+
+/** Gives why the check fails, if the work is the cause. */
+async function comparedWithBefore(exam: Examination, after: ShellFailure): Promise<ProjectCheck | string> {
+  const { services, tree, setup, signal } = exam;
+  const { command } = after;
+  const before = await checkedOut(exam, await tree.base(), async (cwd, run) => {
     await setUp(services, cwd, setup, signal);
-    return runShell(services, cwd, [command], signal, seconds);
+    return run([command]);
   });
   const cannotRun = before && (before.timedOut ?? before.exitCode === NOT_FOUND) && before.exitCode === after.exitCode;
   if (cannotRun) {
@@ -43,33 +86,53 @@ export async function checkMerged(
       hint: 'A worktree has only committed files. Prepare it with --setup, raise --timeout, or name another command with --check.',
     });
   }
-  const old = before ? namesIn(before) : [];
-  const added = newFailures(namesIn(after), old);
-  if (added.length === 0) return { command, failedBefore: namesIn(after) };
+  const added = newFailures(namesIn(after), before ? namesIn(before) : []);
+  if (added.length === 0) return { command, failedBefore: namesIn(after), isBlind: !showsPasses(after.output) };
   const excused = before ? ` Only this is new, and the rest failed before: ${someOf(added, 10)}.` : '';
   return `the project's check fails on the merged result.${excused} ${describeFailure(after, 'agent')}`;
 }
 
-/** Without lock files, unless `paths` names them. */
-export async function diffOf(tree: Worktree, paths?: string[]): Promise<string> {
-  const which = paths?.map(exactly) ?? [':/', ...LOCK_FILES];
-  const plainly = ['--no-ext-diff', '--no-textconv', '--no-color', '--no-renames'];
-  return tree.git.text('diff', ...plainly, await tree.base(), 'HEAD', '--', ...which);
+/** Tries the commands on the code as it was, with the tests as they are now. */
+async function idleClaims(exam: Examination, merged: string): Promise<string[]> {
+  const { services, tree, setup, signal } = exam;
+  const claims = exam.claims.filter(({ needsRed }) => needsRed);
+  if (claims.length === 0) return [];
+  const tests = [...(await tree.changes()).keys()].filter(isTest).map(exactly);
+  return checkedOut(exam, await tree.base(), async (cwd, run) => {
+    await lendInstalled(exam, cwd);
+    await setUp(services, cwd, setup, signal);
+    if (tests.length > 0) await tree.main.at(cwd).text('restore', `--source=${merged}`, '--', ...tests);
+    const idle: string[] = [];
+    for (const { id, commands } of claims) if (!(await run(commands))) idle.push(id);
+    return idle;
+  });
 }
 
-/** By path from the project's folder. The rest of a larger repository counts too. */
-export async function changedYardsticks(tree: Worktree, mandate: Mandate): Promise<Map<string, string>> {
-  const base = await tree.base();
-  const textAt = async (commit: string, path: string): Promise<string> =>
-    (await tree.git.attempt(['cat-file', 'blob', `${commit}:./${path}`])).stdout;
-  const changes: Change[] = [];
-  for (const [path, status] of await tree.changes()) {
-    const isManifest = posix.basename(path) === 'package.json';
-    changes.push({
-      path,
-      status,
-      ...(isManifest && { before: await textAt(base, path), after: await textAt('HEAD', path) }),
-    });
-  }
-  return unnamedChanges(changes, mandate, await textAt(base, 'package.json'));
+/** Gives why the work cannot be merged, or else what was found. */
+export async function examine(given: Examination): Promise<Examined | string> {
+  const exam = { ...given, setup: given.setup ?? given.services.config.phases.setup };
+  const { services, tree, command, setup, signal } = exam;
+  const merged = await tree.git.text('rev-parse', 'HEAD');
+  const leftOut = (await tree.ignored()).filter((path) => !INSTALLED.has(posix.basename(path)));
+  const remark = leftOut.length > 0 ? `\nIt ran on committed files only, and git ignores ${someOf(leftOut, 10)}.` : '';
+  const undone: string[] = [];
+  const failure = await checkedOut(exam, merged, async (cwd, run) => {
+    await lendInstalled(exam, cwd);
+    const unprepared = await run(setup === undefined ? [] : [setup]);
+    if (unprepared) return `the setup fails on the merged result. ${describeFailure(unprepared, 'agent')}`;
+    const failed = await run(command === undefined ? [] : [command]);
+    for (const { id, commands } of exam.claims) {
+      const broken = await run(commands);
+      if (broken) undone.push(`Task ${id} fails on the merged result.\n${describeFailure(broken, 'agent')}${remark}`);
+    }
+    const probe = await openProbe(services, cwd, signal);
+    for (const artifact of exam.artifacts) {
+      const { fault } = await checkArtifact(artifact, probe);
+      if (fault) undone.push(`In the merged result, ${fault.evidence}${remark}`);
+    }
+    return failed;
+  });
+  const passed = command === undefined ? undefined : { command, failedBefore: [] };
+  const check = typeof failure === 'object' ? await comparedWithBefore(exam, failure) : (failure ?? passed);
+  return typeof check === 'string' ? check + remark : { check, undone, idle: await idleClaims(exam, merged) };
 }

@@ -107,8 +107,9 @@ async function findFault(
     if (!(await tree.hasNewWork())) return ['not-red', 'no test was written'];
     return (await run()) ? undefined : ['not-red', 'its tests pass before any code was written, so they prove nothing'];
   }
-  // Where there are commands, they decide.
-  if (input.commands.length === 0 && givesUp(said)) return ['agent-halted', `the agent says:\n${said}`];
+  // Work that passes its commands all the same goes to a person, at the merge.
+  if (givesUp(said) && (input.commands.length === 0 || !(await tree.hasNewWork())))
+    return ['agent-halted', `the agent says:\n${said}`];
   for (const file of input.files) {
     // A file that was there and is gone was deleted on purpose.
     const isKnown =

@@ -15,6 +15,7 @@ import { writeChanges } from '../io/write.js';
 import { innerPath, type Target } from '../planning/proposal.js';
 import { phaseFilePath } from '../project.js';
 import { describeBranch } from '../pull-request.js';
+import { showsPasses } from '../test-output.js';
 import { type Findings, readVerification, writeVerification } from '../verification.js';
 import { verifyPhase } from '../verify.js';
 import { autoTool } from './auto.js';
@@ -78,7 +79,11 @@ async function verify(
       input.check ?? (services.config.phases.check === undefined ? recorded : undefined),
     );
     const failure = command === undefined ? undefined : await runShell(services, cwd, [command], signal);
-    const failed = failure && { names: namesIn(failure), evidence: describeFailure(failure) };
+    const failed = failure && {
+      names: namesIn(failure),
+      evidence: describeFailure(failure),
+      isBlind: !showsPasses(failure.output),
+    };
     return verifyPhase(project, phase, await openProbe(services, cwd, signal), {
       confirmedBy,
       overrides: previous?.overrides,
@@ -100,7 +105,8 @@ async function verify(
     written = await writeChanges(services, dir, [{ path, content }]);
   else await commitFiles(git, branch, new Map([[file, content]]), `docs(${phase.number}): verification`);
   const pullRequest = branch === undefined ? null : await describe(services, { ...input, branch });
-  return { phase: phase.number, ...findings, ...written, pullRequest };
+  const known = phase.summaries.flatMap(({ id, issues }) => issues.map((issue) => `${id ?? phase.number}: ${issue}`));
+  return { phase: phase.number, ...findings, notes: [...(findings.notes ?? []), ...known], ...written, pullRequest };
 }
 
 export function phaseTools(services: Services): Tool[] {
