@@ -1,16 +1,18 @@
-// Looks, and starts nothing but the configured MCP servers. Only `--call` spends anything.
+// Looks, and starts nothing but the configured MCP servers and an empty sandbox. Only `--call` spends anything.
 import type { Session } from '../src/client/session.js';
 import { connectionSettings } from '../src/adapters/connection.js';
 import { findTemporal, HOW_TO_GET_TEMPORAL, onPath } from '../src/adapters/embedded/binary.js';
 import { findEmbedded } from '../src/adapters/embedded/index.js';
 import { endpointsOf } from '../src/adapters/models/endpoints.js';
 import { missingKeys } from '../src/adapters/models/index.js';
+import { sandboxFault } from '../src/adapters/sandbox/index.js';
 import type { Services } from '../src/adapters/services.js';
 import type { Catalog, ModelInfo } from '../src/engine/catalog.js';
 import { modelAllowed } from '../src/engine/constraints.js';
 import { meter } from '../src/engine/meter.js';
 import { cutOff, type Model } from '../src/engine/model.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
+import { own } from '../src/plan/json.js';
 import { table } from '../src/views/style.js';
 import { oneLine, plural, seconds, usd } from '../src/text/format.js';
 import { type CommonOptions, EXIT } from './command.js';
@@ -86,17 +88,31 @@ async function checkProject(services: Services, call = false): Promise<Check[]> 
   );
   return [
     ok('configuration', `${offered.join(', ')}; scripts are ${catalog.allow.scripts ? 'allowed' : 'not allowed'}`),
+    await checkSandbox(services),
     ...(models.length > 0 ? models : [noModel]),
     ...(call ? await callModels(services, catalog) : []),
     ...catalog.secrets.map((name) =>
       services.env[name]
-        ? ok(`secret ${name}`, 'set')
+        ? ok(`secret ${name}`, `set; may go to ${own(catalog.secretHosts, name)?.join(', ') ?? 'any listed host'}`)
         : warning(`secret ${name}`, 'not set', `Export ${name} where the worker starts.`),
     ),
     ...Object.entries(catalog.unavailable ?? {}).map(([name, reason]) =>
       warning(`MCP server ${name}`, reason, 'Check its entry under `mcpServers`.'),
     ),
   ];
+}
+
+async function checkSandbox(services: Services): Promise<Check> {
+  const { sandbox, allow, mcpServers } = services.config;
+  if (!sandbox) {
+    if (!allow.scripts && Object.values(mcpServers).every(({ command }) => !command))
+      return ok('sandbox', 'off; no programs run');
+    const hint = 'Add "sandbox: true" to planwright.config.yaml. It needs Linux, with bubblewrap and socat.';
+    return warning('sandbox', "off; programs run with all of the worker's files and network", hint);
+  }
+  const fault = await sandboxFault(services);
+  if (fault) return { name: 'sandbox', status: 'error', message: fault.message, hint: fault.hint };
+  return ok('sandbox', `on; programs reach ${sandbox.hosts.join(', ') || 'no host'}`);
 }
 
 async function callModel(model: Model): Promise<Check[]> {

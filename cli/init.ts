@@ -1,8 +1,11 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { join, resolve } from 'node:path';
+import { loadConfig } from '../src/adapters/config/index.js';
 import { writeAtomically } from '../src/adapters/files.js';
 import { createHome } from '../src/adapters/home.js';
 import { EXAMPLE_MODEL } from '../src/adapters/models/defaults.js';
+import { sandboxFault } from '../src/adapters/sandbox/index.js';
+import { oneLine } from '../src/text/format.js';
 import { shellWord } from '../src/views/style.js';
 import type { CommonOptions } from './command.js';
 import { jsonText, print } from './output.js';
@@ -52,10 +55,12 @@ actions:
     inputs: { text: "This machine runs \${{ facts.platform.stdout.trim() }}." }
 `;
 
-const CONFIG = `# The worker reads this file, and it decides what may run.
+const configText = (contains: boolean): string => `# The worker reads this file, and it decides what may run.
 allow:
   scripts: true
   hosts: [] # that http tasks may reach
+# Programs write only in this folder, and reach no host. To widen that: { hosts: [], write: [], read: [] }
+${contains ? 'sandbox: true' : '# sandbox: true # needs Linux, with bubblewrap and socat'}
 domains:
   hello: ./hello.domain.yaml
 # For free-form goals and llm tasks, name a model here, or set a provider's key such as ANTHROPIC_API_KEY.
@@ -63,10 +68,12 @@ domains:
 #   default: ${EXAMPLE_MODEL}
 `;
 
-const STARTERS: [kind: SchemaKind, name: string, text: string][] = [
+const CONFIG_NAME = 'planwright.config.yaml';
+
+const starters = (contains: boolean): [kind: SchemaKind, name: string, text: string][] => [
   ['plan', 'hello.plan.yaml', PLAN],
   ['domain', 'hello.domain.yaml', DOMAIN],
-  ['config', 'planwright.config.yaml', CONFIG],
+  ['config', CONFIG_NAME, configText(contains)],
 ];
 
 /** Never overwrites a starter. The schemas are ours, and are brought up to date. */
@@ -74,7 +81,11 @@ export async function init(folder: string, options: CommonOptions): Promise<void
   const created: string[] = [];
   const kept: string[] = [];
   await createHome(join(folder, '.planwright'));
-  for (const [kind, name, text] of STARTERS) {
+  const project = { workspace: resolve(folder), env: process.env };
+  const fault = existsSync(join(folder, CONFIG_NAME))
+    ? undefined
+    : await sandboxFault({ ...project, config: await loadConfig({ ...project, config: {} }) });
+  for (const [kind, name, text] of starters(!fault)) {
     const schema = `.planwright/schemas/${kind}.json`;
     await writeAtomically(join(folder, schema), `${jsonText(jsonSchemaOf(kind))}\n`);
     const path = join(folder, name);
@@ -86,6 +97,9 @@ export async function init(folder: string, options: CommonOptions): Promise<void
     [
       ...created.map((path) => `${paint.green('created')} ${path}`),
       ...kept.map((path) => `${paint.dim('kept')}    ${path}`),
+      ...(fault
+        ? [`\n${paint.yellow('Scripts will not be contained.')} ${oneLine(`${fault.message} ${fault.hint}`)}`]
+        : []),
       '\nTry:',
       ...(folder === '.' ? [] : [`  cd ${shellWord(folder)}`]),
       '  planwright run hello.plan.yaml --input name=you',

@@ -1,3 +1,4 @@
+import { readSecret } from '../../src/adapters/secrets.js';
 import { checkInputs, checkStep } from '../../src/engine/validator/index.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
 import { evaluateInputs, referencesIn, type Scope } from '../../src/plan/expressions/index.js';
@@ -25,6 +26,7 @@ export function realInputs(step: Subject, scope: Scope): TaskContext['inputs'] {
   const { task, catalog, constraints, services } = step;
   const refusals = checkStep(task, catalog, constraints);
   if (hasErrors(refusals)) throw PlanwrightError.from(refusals);
-  const secrets = secretsOf(step, (name) => services.secret(name));
+  // Where a bound secret goes is checked with the inputs.
+  const secrets = secretsOf(step, (name) => readSecret(name, services.config, services.env));
   return checkInputs(task, evaluateInputs(task, { ...scope, secrets }), catalog, constraints);
 }

@@ -1,6 +1,8 @@
 // Starts the program of a task.
 import { exitFailure, minimalEnv, type ProcessResult, runProcess } from '../../src/adapters/process.js';
+import { sandboxFor } from '../../src/adapters/sandbox/index.js';
 import { resolveInside } from '../../src/adapters/workspace.js';
+import { referencesIn } from '../../src/plan/expressions/index.js';
 import type { TaskContext } from './handler.js';
 
 export interface Command {
@@ -29,7 +31,9 @@ export async function runCommand(
   const { services, signal } = context;
   const cwd = await resolveInside(services, given.cwd ?? '.', 'enter');
   const env = { ...minimalEnv(services.env, services.config.allow.env), ...given.env, ...taskVariables(context) };
-  const result = await runProcess({ command, cwd, env, stdin, signal });
-  if (okExitCodes.includes(result.exitCode)) return result;
-  throw exitFailure(label, result, services.redact);
+  const sandbox = sandboxFor(services, { secrets: referencesIn(context.task.inputs).secrets });
+  const ended = await runProcess({ command, cwd, env, stdin, signal, sandbox });
+  if (!okExitCodes.includes(ended.exitCode)) throw exitFailure(label, ended, services.redact);
+  const { denied, ...result } = ended;
+  return denied ? { ...result, stderr: `${result.stderr}${denied}\n` } : result;
 }

@@ -20,8 +20,11 @@ export interface ToolContext {
   taskId: string;
   attempt: number;
   workspace: string;
-  /** The value of a secret that the configuration lists. It is redacted from whatever the tool returns or throws. */
-  secret(this: void, name: string): string;
+  /**
+   * The value of a secret that the configuration lists. It is redacted from whatever the tool returns or throws. One
+   * that is bound to hosts is given only with the `url` that the tool will send it to.
+   */
+  secret(this: void, name: string, url?: string | URL): string;
 }
 
 export interface Tool<Input extends z.ZodType = z.ZodType, Output = unknown>

@@ -2,8 +2,8 @@ import { delimiter, join } from 'node:path';
 import { execa } from 'execa';
 import { startOf } from '../plan/characters.js';
 import { PlanwrightError } from '../plan/failure.js';
-import type { Env } from './config/index.js';
 import { minimalEnv, runProcess } from './process.js';
+import { type Project, sandboxFor, trustedPath } from './sandbox/index.js';
 
 /** Who commits and how it is signed. GIT_DIR and its kin are left out, since they would point at another repository. */
 const SETTINGS = [
@@ -15,6 +15,31 @@ const SETTINGS = [
   'GNUPGHOME',
 ];
 const STAND_IN = ['-c', 'user.name=Planwright', '-c', 'user.email=planwright@localhost'];
+/**
+ * A repository can name programs for git to run: hooks, filters and more. These commands run none, given `INERT_SETTINGS`,
+ * so they stay outside the sandbox, where they are quicker and where the keys for signing are.
+ */
+const INERT = new Set([
+  'check-ref-format',
+  'commit-tree',
+  'config',
+  'for-each-ref',
+  'ls-files',
+  'ls-tree',
+  'merge-base',
+  'rev-parse',
+  'show-ref',
+  'symbolic-ref',
+  'var',
+  'version',
+]);
+const INERT_SETTINGS = ['-c', 'core.fsmonitor=false'];
+const SIGNERS = [
+  'gpg.program=gpg',
+  'gpg.x509.program=gpgsm',
+  'gpg.ssh.program=ssh-keygen',
+  'gpg.ssh.defaultKeyCommand=',
+];
 
 export interface GitResult {
   exitCode: number;
@@ -26,38 +51,48 @@ export interface GitResult {
 export class Git {
   constructor(
     readonly cwd: string,
-    private readonly env: Env,
-    private readonly passed: string[] = [],
-    private readonly added: Record<string, string> = {},
+    readonly project: Project,
+    private readonly indexFolder?: string,
   ) {}
 
   at(cwd: string): Git {
-    return new Git(cwd, this.env, this.passed, this.added);
+    return new Git(cwd, this.project, this.indexFolder);
   }
 
-  with(variables: Record<string, string>): Git {
-    return new Git(this.cwd, this.env, this.passed, { ...this.added, ...variables });
+  /** With an index of its own, in a folder where it may also be given files. */
+  withIndexIn(folder: string): Git {
+    return new Git(this.cwd, this.project, folder);
   }
 
   private variables(): Record<string, string> {
     return {
-      ...minimalEnv(this.env, [...SETTINGS, ...this.passed]),
+      ...minimalEnv(this.project.env, [...SETTINGS, ...this.project.config.allow.env]),
       LC_ALL: 'C',
       GIT_TERMINAL_PROMPT: '0',
       GIT_OPTIONAL_LOCKS: '0',
-      ...this.added,
+      ...(this.indexFolder && { GIT_INDEX_FILE: join(this.indexFolder, 'index') }),
     };
   }
 
-  async attempt(args: string[]): Promise<GitResult> {
-    const options = {
-      cwd: this.cwd,
-      env: this.variables(),
-      extendEnv: false,
-      reject: false,
-      stdin: 'ignore',
-      cleanup: false,
-    } as const;
+  /** `settings` are options such as `-c`, which go before the command. */
+  async attempt(args: string[], settings: string[] = []): Promise<GitResult> {
+    const { cwd, project } = this;
+    const env = this.variables();
+    const sandbox = sandboxFor(project, { managesCheckout: true, folder: this.indexFolder });
+    if (!sandbox) return this.bare([...settings, ...args], env);
+    if (INERT.has(args[0] ?? '')) {
+      // A partial clone would fetch what it lacks, with whatever program it names.
+      const offline = { ...env, PATH: trustedPath(project), GIT_ALLOW_PROTOCOL: '' };
+      return this.bare([...INERT_SETTINGS, ...settings, ...args], offline);
+    }
+    const command = ['git', ...settings, ...args];
+    const { exitCode, stdout, stderr, denied } = await runProcess({ command, cwd, env, sandbox, outlives: true });
+    const said = exitCode !== 0 && denied ? `${stderr}${denied}` : stderr;
+    return { exitCode, stdout: stdout.replace(/\n$/, ''), stderr: said.trimEnd() };
+  }
+
+  private async bare(args: string[], env: Record<string, string>): Promise<GitResult> {
+    const options = { cwd: this.cwd, env, extendEnv: false, reject: false, stdin: 'ignore', cleanup: false } as const;
     const { exitCode, stdout, stderr, shortMessage } = await execa('git', args, options);
     if (exitCode !== undefined) return { exitCode, stdout, stderr };
     throw new PlanwrightError('git-failed', `git did not run to its end in ${this.cwd}: ${shortMessage}`, {
@@ -83,15 +118,33 @@ export class Git {
     return (await this.succeeds('var', 'GIT_COMMITTER_IDENT')) ? [] : STAND_IN;
   }
 
-  /** For commands that make a commit. */
-  async authored(args: string[]): Promise<string> {
-    return this.outputOf(args, await this.attempt([...(await this.identity()), ...args]));
+  private async signs(): Promise<boolean> {
+    return (await this.attempt(['config', '--type=bool', 'commit.gpgSign'])).stdout === 'true';
+  }
+
+  /** The repository's own choice of program is overruled, since a contained program may have made the repository. */
+  private async signers(): Promise<string[]> {
+    if (!this.project.config.sandbox) return [];
+    const { stdout } = await this.attempt(['config', '--global', '--includes', '-z', '--get-regexp', '^gpg\\.']);
+    const chosen = stdout.split('\0').filter((setting) => /^\S+(?:program|command)\n/.test(setting));
+    return [...SIGNERS, ...chosen.map((setting) => setting.replace('\n', '='))].flatMap((setting) => ['-c', setting]);
   }
 
   async commitTree(tree: string, parents: string[], message: string): Promise<string> {
-    const signs = (await this.attempt(['config', '--type=bool', 'commit.gpgSign'])).stdout === 'true';
+    const signs = await this.signs();
     const options = [...(signs ? ['-S'] : []), ...parents.flatMap((parent) => ['-p', parent])];
-    return this.authored(['commit-tree', ...options, '-m', message, tree]);
+    const args = ['commit-tree', ...options, '-m', message, tree];
+    const settings = [...(await this.identity()), ...(signs ? await this.signers() : [])];
+    return this.outputOf(args, await this.attempt(args, settings));
+  }
+
+  private commitCommand(args: string[]): string[] {
+    return ['commit', ...(this.project.config.sandbox ? ['--no-gpg-sign'] : []), ...args];
+  }
+
+  async commit(args: string[]): Promise<void> {
+    this.outputOf(['commit'], await this.attempt(this.commitCommand(args), await this.identity()));
+    await this.signFrom(this);
   }
 
   /**
@@ -99,15 +152,28 @@ export class Git {
    * they call. Hooks are the project's code, and so are started like any script.
    */
   async commitWithHooks(args: string[], checkout: Git, signal: AbortSignal): Promise<GitResult> {
+    const sandbox = sandboxFor(this.project);
     const hooks = await checkout.text('rev-parse', '--path-format=absolute', '--git-path', 'hooks');
     const folders = [checkout.cwd, await checkout.text('rev-parse', '--show-toplevel')];
     const env = this.variables();
     env['PATH'] = [env['PATH'], ...folders.map((folder) => join(folder, 'node_modules', '.bin'))].join(delimiter);
-    const command = ['git', ...(await this.identity()), '-c', `core.hooksPath=${hooks}`, 'commit', ...args];
-    const result = await runProcess({ command, cwd: this.cwd, env, signal });
+    const settings = [...(await this.identity()), '-c', `core.hooksPath=${hooks}`];
+    const command = ['git', ...settings, ...this.commitCommand(args)];
+    const { denied, ...result } = await runProcess({ command, cwd: this.cwd, env, signal, sandbox });
     // Git itself dies with 128.
     if (result.exitCode > 1) this.outputOf(['commit'], result);
-    return result;
+    if (result.exitCode === 0) await this.signFrom(checkout);
+    return denied ? { ...result, stdout: `${result.stdout}\n${denied}` } : result;
+  }
+
+  /** The keys are outside the sandbox, so the last commit is made again there. */
+  private async signFrom(checkout: Git): Promise<void> {
+    if (!this.project.config.sandbox || !(await checkout.signs())) return;
+    const described = await this.text('show', '--no-patch', '--no-show-signature', '--format=%H %T %P%n%B');
+    const [objects = '', ...message] = described.split('\n');
+    const [unsigned = '', tree = '', ...parents] = objects.trim().split(' ');
+    const signed = await checkout.commitTree(tree, parents, message.join('\n').trim());
+    await this.text('update-ref', 'HEAD', signed, unsigned);
   }
 
   ignores(path: string): Promise<boolean> {

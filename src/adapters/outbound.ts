@@ -1,5 +1,6 @@
 // Every HTTP request that leaves the process is set up here.
 import { EnvHttpProxyAgent, fetch as undiciFetch, setGlobalDispatcher } from 'undici';
+import { hostAllowed } from '../engine/hosts.js';
 import { PlanwrightError } from '../plan/failure.js';
 import type { Env } from './config/index.js';
 
@@ -25,6 +26,14 @@ function proxyUrl(env: Env, name: string): string {
   throw new PlanwrightError('bad-config', `${name} is not the address of a proxy.`, {
     hint: 'Write it as http://HOST:PORT, with any user name and password percent-encoded.',
   });
+}
+
+/** The proxy that the environment names for a URL, for connections that undici does not make. */
+export function proxyFor(env: Env, url: URL): string | undefined {
+  const direct = `${LOOPBACK},${variable(env, 'NO_PROXY')}`.split(/[,\s]+/).filter(Boolean);
+  const patterns = direct.map((entry) => entry.replace(/^\*?\./, '')).flatMap((entry) => [entry, `*.${entry}`]);
+  if (hostAllowed(url, patterns)) return undefined;
+  return (url.protocol === 'https:' && proxyUrl(env, 'HTTPS_PROXY')) || proxyUrl(env, 'HTTP_PROXY') || undefined;
 }
 
 function dispatcherFor(env: Env, { keepAlive = true, tls }: OutboundOptions): EnvHttpProxyAgent {

@@ -1,5 +1,5 @@
 // Every child is the leader of a process group of its own, so that it can be ended with all that it started.
-import { type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
+import { type ChildProcess, type ChildProcessWithoutNullStreams, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { statSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
@@ -89,6 +89,26 @@ export interface Launch {
   cwd: string;
   /** The whole environment: nothing is inherited. */
   env: Record<string, string>;
+  /** It is left to finish if this process dies. */
+  outlives?: boolean;
+  /** It must be given, so that no caller forgets it. Undefined starts the program bare. */
+  sandbox: Sandbox | undefined;
+}
+
+export type Sandbox = (launch: Launch) => Promise<Enclosure>;
+
+export interface Enclosure {
+  /** Started in place of the program, with no environment and with two more pipes. */
+  command: string[];
+  /** Passed to it after those. */
+  descriptors: number[];
+  /** Settles once the program itself is starting, and fails if it will not. */
+  enter(child: ChildProcess): Promise<void>;
+  close(): Promise<void>;
+  /** Once closed: what the program did that had to be taken back. */
+  breach(): string | undefined;
+  /** What was refused, as far as the proxy and this output tell, each with the line that would allow it. */
+  denials(output: string): string[];
 }
 
 export interface ProcessGroup {
@@ -97,6 +117,7 @@ export interface ProcessGroup {
   ended: Promise<{ exitCode: number | null; signal: NodeJS.Signals | null }>;
   /** SIGTERM, and SIGKILL for whatever ignores it. */
   end(): Promise<void>;
+  enclosure?: Enclosure;
 }
 
 function cannotStart({ command: [program], cwd }: Launch, cause: unknown): PlanwrightError {
@@ -119,23 +140,38 @@ function cannotStart({ command: [program], cwd }: Launch, cause: unknown): Planw
   return new PlanwrightError('cannot-start', `Cannot start ${JSON.stringify(program)}: ${why}.`, { hint, retryable });
 }
 
-export async function startGroup(launch: Launch): Promise<ProcessGroup> {
-  const [program = '', ...args] = launch.command;
+export async function startGroup(launch: Launch, triesLeft = 5): Promise<ProcessGroup> {
+  let enclosure: Enclosure | undefined;
+  let group: ProcessGroup | undefined;
   try {
+    enclosure = await launch.sandbox?.(launch);
+    const [program = '', ...args] = (enclosure ?? launch).command;
     if (HAS_GROUPS) watchdog ??= startWatchdog();
-    const child = spawn(program, args, { cwd: launch.cwd, env: launch.env, detached: HAS_GROUPS, windowsHide: true });
+    const child = spawn(program, args, {
+      cwd: launch.cwd,
+      env: enclosure ? {} : launch.env,
+      stdio: enclosure ? ['pipe', 'pipe', 'pipe', 'pipe', 'pipe', ...enclosure.descriptors] : 'pipe',
+      detached: HAS_GROUPS,
+      windowsHide: true,
+    }) as ChildProcessWithoutNullStreams;
     const { pid } = child;
     if (pid === undefined) throw (await once(child, 'error'))[0];
-    tieToThisProcess(pid);
+    if (!launch.outlives) tieToThisProcess(pid);
     // A program need not read its input.
     child.stdin.on('error', () => undefined);
-    return supervise(child, pid);
+    group = supervise(child, pid, enclosure);
+    await enclosure?.enter(child);
+    return group;
   } catch (cause) {
-    throw cannotStart(launch, cause);
+    await (group ? group.end() : enclosure?.close());
+    if (!(cause instanceof PlanwrightError)) throw cannotStart(launch, cause);
+    // A file changed while the sandbox was being set up. The program itself has not begun.
+    if (cause.retryable && triesLeft > 1) return startGroup(launch, triesLeft - 1);
+    throw cause;
   }
 }
 
-function supervise(child: ChildProcessWithoutNullStreams, pid: number): ProcessGroup {
+function supervise(child: ChildProcessWithoutNullStreams, pid: number, enclosure: Enclosure | undefined): ProcessGroup {
   let ending: Promise<void> | undefined;
   function endOnce(): Promise<void> {
     ending ??= endGroup(pid);
@@ -148,10 +184,11 @@ function supervise(child: ChildProcessWithoutNullStreams, pid: number): ProcessG
     const giveUp = setTimeout(() => setImmediate(() => child.stdio.forEach((stream) => stream?.destroy())), GRACE_MS);
     await closed;
     clearTimeout(giveUp);
+    await enclosure?.close();
     return { exitCode: child.exitCode, signal: child.signalCode };
   });
   async function end(): Promise<void> {
     await Promise.all([endOnce(), ended]);
   }
-  return { child, ended, end };
+  return { child, ended, end, enclosure };
 }

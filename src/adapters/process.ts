@@ -32,6 +32,9 @@ export function minimalEnv(env: Env, names: string[] = []): Record<string, strin
   return chosen;
 }
 
+const KILLED: Record<number, NodeJS.Signals> = { 134: 'SIGABRT', 137: 'SIGKILL', 139: 'SIGSEGV', 143: 'SIGTERM' };
+const READ_FOR_DENIALS = 20_000;
+
 export interface ProcessOptions extends Launch {
   stdin?: string;
   signal?: AbortSignal;
@@ -48,6 +51,8 @@ export type ProcessResult = {
   stderr: string;
   /** The exact bytes, if they are not UTF-8. */
   stdoutBase64?: string;
+  /** What the sandbox refused it, with the lines that would allow that. */
+  denied?: string;
 };
 
 /** Gives the result whatever the exit code. When it returns or throws, nothing of the process's group is left running. */
@@ -94,13 +99,26 @@ export async function runProcess(options: ProcessOptions): Promise<ProcessResult
       },
     );
   }
+  const breach = group.enclosure?.breach();
+  if (breach) throw new PlanwrightError('path-not-allowed', breach, { effect: 'partial' });
+  // The sandbox can only pass a signal on as a shell does.
+  const killedBy = ended.signal ?? (group.enclosure && KILLED[ended.exitCode ?? 0]);
   // A program that tidies up on SIGTERM and exits with 0 has still not done its work.
-  if (interrupted || ended.exitCode === null) {
-    const how = interrupted ? 'was stopped before it finished' : `was ended by ${ended.signal}`;
+  if (interrupted || killedBy || ended.exitCode === null) {
+    const how = interrupted ? 'was stopped before it finished' : `was ended by ${killedBy}`;
     throw new PlanwrightError('interrupted', `${name} ${how}.`, { retryable: true, effect: 'unknown' });
   }
   const printed = Buffer.concat(stdout);
-  const result = { exitCode: ended.exitCode, stdout: printed.toString(), stderr: Buffer.concat(stderr).toString() };
+  const result: ProcessResult = {
+    exitCode: ended.exitCode,
+    stdout: printed.toString(),
+    stderr: Buffer.concat(stderr).toString(),
+  };
+  const complaints = [ended.exitCode === 0 ? '' : result.stdout, result.stderr].map((text) =>
+    tailOf(text, READ_FOR_DENIALS),
+  );
+  const denied = group.enclosure?.denials(complaints.join('\n')).join('\n');
+  if (denied) result.denied = denied;
   return isUtf8(printed) ? result : { ...result, stdoutBase64: printed.toString('base64') };
 }
 
@@ -112,6 +130,7 @@ export function exitFailure(label: string, result: ProcessResult, redact: (text:
   // Redacted before it is cut, or half of a secret could slip through.
   const said = tailOf(redact(result.stderr.trim() || result.stdout.trim()), SHOWN_OUTPUT);
   return new PlanwrightError('exit-code', `${label} exited with code ${result.exitCode}${said ? `: ${said}` : '.'}`, {
+    hint: result.denied,
     retryable: !HOPELESS.has(result.exitCode),
     effect: 'partial',
   });

@@ -3,17 +3,15 @@ import { constants, existsSync } from 'node:fs';
 import { copyFile, lstat, mkdir, mkdtemp, rm, symlink } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
-import type { Env } from './config/index.js';
 import { Git } from './git.js';
+import type { Project } from './sandbox/index.js';
 import { searchFiles } from './tools/search.js';
-import { fenceOf, type Place } from './workspace.js';
+import { fenceOf } from './workspace.js';
 
 const MOST_FILES = 50_000;
 const LARGEST_COPIED = 8 * 2 ** 20;
 
 export const KEY_FILE = /\.(?:pem|key|p12|pfx)$|(?:^|\/)(?:id_(?:rsa|ed25519|ecdsa)|\.npmrc|\.netrc|\.pgpass)$/;
-
-type Project = Place & { env: Env };
 
 /** Without what git ignores, and without what may hold a credential. */
 export async function projectFiles(
@@ -22,7 +20,7 @@ export async function projectFiles(
 ): Promise<string[]> {
   if (!existsSync(project.workspace)) return [];
   const fence = await fenceOf(project);
-  const tracked = await new Git(project.workspace, project.env).files().catch(() => []);
+  const tracked = await new Git(project.workspace, project).files().catch(() => []);
   const all = tracked.length > 0 ? tracked : (await searchFiles(project, { limit: MOST_FILES }, signal)).files;
   return all.filter((path) => !KEY_FILE.test(path) && !fence.refusal(join(fence.root, path), 'read'));
 }

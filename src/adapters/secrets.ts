@@ -1,3 +1,4 @@
+import { boundTo, unboundHost } from '../engine/hosts.js';
 import { PlanwrightError } from '../plan/failure.js';
 import { isObject, own } from '../plan/json.js';
 import { isLong } from '../plan/long-integer.js';
@@ -40,6 +41,17 @@ export function readSecret(name: string, config: Pick<Config, 'secrets'>, env: E
   throw new PlanwrightError('missing-secret', `The secret ${name} ${fault}.`, {
     hint: `Set ${name}, restart the worker, and continue the run with \`planwright retry\`.`,
   });
+}
+
+/** For code that sends the secret itself, and so must say where to. */
+export function secretFor(name: string, url: string | URL | undefined, config: Config, env: Env): string {
+  const hosts = own(config.secretHosts, name);
+  if (!hosts) return readSecret(name, config, env);
+  const fault = URL.canParse(String(url))
+    ? unboundHost(name, hosts, new URL(String(url)))
+    : { message: `${boundTo(name, hosts)}, and was asked for with no URL.`, hint: `Call secret("${name}", url).` };
+  if (fault) throw new PlanwrightError('bound-secret', fault.message, { hint: fault.hint });
+  return readSecret(name, config, env);
 }
 
 function passwordsIn(text: string): string[] {

@@ -4,12 +4,13 @@ import { type Catalog, findModel } from '../engine/catalog.js';
 import type { Models } from '../engine/model.js';
 import type { Domain } from '../sources/domain/schema.js';
 import { agentAsModel, withPlanningAgent } from './agents/planner.js';
+import { addressesOf, requireBindingsKept } from './bound-secrets.js';
 import { buildCatalog, type Needs, toolsNamed } from './catalog.js';
 import { accepted, type Config, type ConfigOptions, type Env, loadConfig } from './config/index.js';
 import { type Databases, openDatabases } from './databases/index.js';
 import { readBytes } from './files.js';
 import { currentModels, openModels } from './models/index.js';
-import { readSecret, type Redact, redactor, secretValues } from './secrets.js';
+import { type Redact, redactor, secretFor, secretValues } from './secrets.js';
 import { type BlobStore, openStore } from './store/index.js';
 import type { Tool } from './define-tool.js';
 import { openToolbox, type Toolbox, type ToolListing } from './tools/index.js';
@@ -34,7 +35,8 @@ export interface Services {
   domains(): Promise<Record<string, Domain>>;
   /** Unmetered. Await `catalog` once before the first model is asked for. */
   models(signal?: AbortSignal): Models;
-  secret(this: void, name: string): string;
+  /** A bound secret is given only for a `url` on one of its hosts. */
+  secret(this: void, name: string, url?: string | URL): string;
   redact: Redact;
   close(): Promise<void>;
 }
@@ -51,6 +53,7 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
   const { env } = options;
   const workspace = resolve(options.workspace);
   const config = await loadConfig({ ...options, workspace });
+  requireBindingsKept(config, env);
   const redact = redactor(secretValues(config, env));
   const tools = openToolbox({ workspace, env, config, redact }, options.tools);
   const databases = openDatabases(config, env);
@@ -67,12 +70,13 @@ export async function openServices(options: ServicesOptions): Promise<Services> 
     tools,
     databases,
     redact,
-    secret: (name) => readSecret(name, config, env),
+    secret: (name, url) => secretFor(name, url, config, env),
     async catalog(needs) {
       const described = await models();
       const listing = await tools.list(needs && toolsNamed(needs, config));
       if (known?.listing !== listing || known.described !== described) {
-        known = { listing, described, catalog: buildCatalog(config, withPlanningAgent(described, config), listing) };
+        const catalog = buildCatalog(config, withPlanningAgent(described, config), listing);
+        known = { listing, described, catalog: { ...catalog, addresses: addressesOf(config, env) } };
       }
       return known.catalog;
     },

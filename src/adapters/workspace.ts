@@ -1,11 +1,12 @@
 // Keeps the paths that plans name inside the workspace.
+import { realpathSync } from 'node:fs';
 import { readlink, realpath } from 'node:fs/promises';
 import { basename, dirname, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { PlanwrightError } from '../plan/failure.js';
 import type { Config } from './config/index.js';
 
 const MOST_LINKS = 40;
-const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
+export const ENV_FILE = /^\.env(\.(?!example$|sample$|template$).*)?$/i;
 const CONFIG_FILE = /^planwright\.config\.(ya?ml|json)$/i;
 
 /** `enter` is for a working folder, which may also be one that Planwright made, such as a git worktree. */
@@ -16,9 +17,28 @@ export interface Place {
   config: Pick<Config, 'home' | 'worktrees' | 'files' | 'store'>;
 }
 
-function contains(folder: string, path: string): boolean {
+export function contains(folder: string, path: string): boolean {
   const way = relative(folder, path);
   return way !== '..' && !way.startsWith(`..${sep}`) && !isAbsolute(way);
+}
+
+export function realOf(path: string): string | undefined {
+  try {
+    return realpathSync.native(path);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Release 0.1.0 kept worktrees in the home. */
+export function worktreeFolders({ home, worktrees }: Pick<Config, 'home' | 'worktrees'>): string[] {
+  return [realOf(worktrees) ?? worktrees, join(realOf(home) ?? home, 'worktrees')];
+}
+
+/** The worktree of Planwright's that holds a folder with no link in its path, if one does. */
+export function worktreeOf(config: Pick<Config, 'home' | 'worktrees'>, folder: string): string | undefined {
+  const parent = worktreeFolders(config).find((it) => it !== folder && contains(it, folder));
+  return parent && join(parent, relative(parent, folder).split(sep)[0] ?? '');
 }
 
 /** Where a path leads, even if its end does not exist yet or is a link to something that does not. */

@@ -93,6 +93,14 @@ export interface Catalog {
   agents: Record<string, AgentInfo>;
   connections: Record<string, { writable: boolean }>;
   secrets: string[];
+  /** For those of `secrets` that are bound. */
+  secretHosts?: Record<string, string[]>;
+  /** The bound secrets that a contained script may be given. */
+  scriptSecrets?: string[];
+  /** With `secretHosts`: the origins of remote databases and MCP servers. One is empty if it is not known here. */
+  addresses?: Record<'connections' | 'servers', Record<string, string>>;
+  /** Whether the programs that tasks start are contained. */
+  sandbox?: boolean;
   allow: { scripts: boolean; hosts: string[]; workflows: string[] };
   /** The worker's own constraints. A plan or a caller can only tighten them. */
   constraints: Constraints;

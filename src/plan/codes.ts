@@ -88,6 +88,7 @@ export const CODES = {
     'no-worker': 'No worker answers on the task queue',
     'research-missing': 'A phase plan needs research that is not there',
     'rules-not-found': 'The routing rules are not at the path',
+    'sandbox-unavailable': 'The sandbox is on, and cannot start',
     'store-unavailable': 'The store failed',
     'unknown-agent': 'The worker has no such agent',
     'unknown-capability': 'No agent has the capability',
@@ -116,6 +117,7 @@ export const CODES = {
   },
   denied: {
     'answer-not-allowed': "An assistant may not give a person's answer",
+    'bound-secret': 'A secret would go to something other than its hosts',
     'constraint-violation': 'A task breaks a constraint',
     'host-name-not-allowed': 'The server is not configured for the host name in the request',
     'host-not-allowed': 'The worker may not reach the host',

@@ -29,6 +29,12 @@ export function describeDocuments({ tool, inputs: { dir, files } = {} }: Step): 
     .join('\n');
 }
 
+/** For a step that starts a program. */
+export function describeContainment(step: Step, catalog: Catalog): string | undefined {
+  if (!definitionOf(step).denial.runsProgram && agentOf(step, catalog)?.kind !== 'command') return undefined;
+  return catalog.sandbox ? 'contained by the sandbox' : 'not contained';
+}
+
 /** Who has to answer before the task goes on, or undefined if nobody does. */
 export function describeGate(task: Task, plan: Plan, catalog: Catalog): string | undefined {
   if (!asksPerson(task))

@@ -9,7 +9,7 @@ import type { PlanEstimate } from '../plan/published.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
 import { definitionOf } from '../plan/task-types/index.js';
 import { plural } from '../text/format.js';
-import { describeGate, describeStep } from './describe.js';
+import { describeContainment, describeGate, describeStep } from './describe.js';
 import { changedFields, type FieldChange, settingsOf } from './diff.js';
 import { withSubTasks, type Write, writesOf } from './plan.js';
 
@@ -156,8 +156,9 @@ export function outlineWrite({ id, step, task, open }: Write, priced: PricedPlan
     step !== task && 'only to undo the task, if the run fails',
     definitionOf(step).denial.runsProgram && 'a program may change anything',
     open ?? (isRepeatable(step, priced.catalog) ? 'safe to repeat after a crash' : 'never repeated without asking'),
+    describeContainment(step, priced.catalog),
   ];
-  return { ...outlineStep(task, priced, step), id, notes: notes.filter((note) => note !== false) };
+  return { ...outlineStep(task, priced, step), id, notes: notes.filter((note) => typeof note === 'string') };
 }
 
 export function outlinePlan(priced: PricedPlan): Outline {

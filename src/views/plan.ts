@@ -4,7 +4,14 @@ import { DEFAULTS } from '../plan/defaults.js';
 import { asText } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
 import { definitionOf } from '../plan/task-types/index.js';
-import { describeDocuments, describeGate, describeOpenWrites, describeStep, subTasksOf } from './describe.js';
+import {
+  describeContainment,
+  describeDocuments,
+  describeGate,
+  describeOpenWrites,
+  describeStep,
+  subTasksOf,
+} from './describe.js';
 import { fit, painter, paragraphs, quoted, section, table, type ViewOptions, widthOf } from './style.js';
 import { andMore, oneLine, plural, seconds, someOf, usd } from '../text/format.js';
 
@@ -110,6 +117,7 @@ function writeLines({ id, step, task, open }: Write, catalog: Catalog, options: 
     denial.runsProgram && 'any script may write',
     open ?? (isRepeatable(step, catalog) ? 'safe to repeat' : 'never repeated without asking'),
     task.forEach !== undefined && 'once for each item',
+    describeContainment(step, catalog),
   ].filter(Boolean);
   const documents = describeDocuments(step);
   const given = payload.filter((key) => step.inputs?.[key] !== undefined);

@@ -7,8 +7,10 @@ import { usd } from '../../text/format.js';
 import type { AgentConfig } from '../config/schema.js';
 import { listedCost } from '../models/prices.js';
 import { exitFailure, minimalEnv, type ProcessResult, runProcess } from '../process.js';
+import { sandboxFor } from '../sandbox/index.js';
 import { redactor, secretValues } from '../secrets.js';
 import type { Services } from '../services.js';
+import { needsOfAgent } from './needs.js';
 import { type Invocation, PRESETS, type Told } from './presets.js';
 import { limitEndsIn } from './usage-limit.js';
 
@@ -84,8 +86,8 @@ async function failureOf(
   const said = redact(told.error ?? `${tailOf(ended.stdout, 4000)}\n${tailOf(ended.stderr, 4000)}`);
   const retryAfterSeconds = await limitEndsIn(said);
   if (told.error === undefined) {
-    const { code, message, retryable, effect } = exitFailure(label, ended, redact);
-    return new PlanwrightError(code, message, { retryable, effect, retryAfterSeconds });
+    const { code, message, hint, retryable, effect } = exitFailure(label, ended, redact);
+    return new PlanwrightError(code, message, { hint, retryable, effect, retryAfterSeconds });
   }
   const isRefused = retryAfterSeconds === undefined && REFUSED.test(said);
   const message = `${label} ${retryAfterSeconds ? 'is at a usage limit' : 'failed'}: ${clip(said.trim(), 1500)}`;
@@ -93,7 +95,8 @@ async function failureOf(
     retryable: !isRefused,
     retryAfterSeconds,
     effect: told.acted ? 'partial' : 'none',
-    hint: isRefused ? `Log in to ${preset} as the worker's user, or give the worker its key.` : undefined,
+    hint:
+      ended.denied ?? (isRefused ? `Log in to ${preset} as the worker's user, or give the worker its key.` : undefined),
   });
 }
 
@@ -114,11 +117,14 @@ export async function callAgent(services: Services, agent: AgentConfig, call: Ag
     told.capped = true;
     overCap.abort();
   }
+  const needs = config.sandbox && (await needsOfAgent(agent, services.env));
   const ended = await runProcess({
-    command: commandOf(agent, call),
+    command: commandOf(agent, { ...call, contained: needs !== undefined }),
+    sandbox: sandboxFor(services, { ...needs, inCopy: call.readOnly }),
     cwd: call.cwd,
     env: {
       ...minimalEnv(services.env, [...config.allow.env, ...(preset?.env ?? []), ...(agent.env ?? [])]),
+      ...needs?.env,
       ...call.env,
     },
     stdin: agent.command?.includes('{goal}') ? undefined : call.prompt,
@@ -131,6 +137,7 @@ export async function callAgent(services: Services, agent: AgentConfig, call: Ag
     throw thrown;
   });
   const stdout = ended instanceof PlanwrightError ? '' : ended.stdout;
+  if (!(ended instanceof PlanwrightError) && ended.denied) call.onLine?.(redact(ended.denied));
   // One document over several lines.
   if (preset && Object.keys(told).length === 0) for (const event of eventsIn(stdout) ?? []) preset.read(event, told);
   return {

@@ -6,6 +6,8 @@ export interface Invocation {
   model?: string;
   capUsd?: number;
   readOnly?: boolean;
+  /** It runs in Planwright's sandbox. */
+  contained?: boolean;
 }
 
 /** What the events have told so far. */
@@ -101,12 +103,13 @@ const codexEvent = z.object({
 });
 
 const codex: Preset = {
-  options: ({ model, readOnly }) => [
+  options: ({ model, readOnly, contained }) => [
     ['exec'],
     ['--json'],
     ['--ephemeral'],
     ['--skip-git-repo-check'],
-    ['--sandbox', readOnly ? 'read-only' : 'workspace-write'],
+    // Its own sandbox cannot start inside another.
+    contained ? ['--sandbox', 'danger-full-access'] : ['--sandbox', readOnly ? 'read-only' : 'workspace-write'],
     model !== undefined && ['--model', model],
   ],
   env: ['OPENAI_API_KEY', 'CODEX_API_KEY', 'CODEX_HOME'],

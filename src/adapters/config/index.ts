@@ -10,6 +10,7 @@ import { decodeBytes } from '../../sources/document/decode.js';
 import { readDocument, readValue } from '../../sources/document/index.js';
 import { readBytes } from '../files.js';
 import { homeOf, worktreesOf } from '../home.js';
+import { type Containment, containmentOf } from './containment.js';
 import {
   type AgentConfig,
   type ConfigFile,
@@ -39,7 +40,8 @@ export interface ConfigOptions {
 }
 
 /** With defaults filled in, times in seconds and paths absolute. */
-export interface Config extends Pick<ParsedConfig, 'models' | 'encryption' | 'signing' | 'server' | 'identity'> {
+export interface Config
+  extends Containment, Pick<ParsedConfig, 'models' | 'encryption' | 'signing' | 'server' | 'identity'> {
   /** The configuration file, whether or not it exists. */
   file: string;
   /** Everything that a worker reads when it starts. */
@@ -56,7 +58,6 @@ export interface Config extends Pick<ParsedConfig, 'models' | 'encryption' | 'si
   plans?: Record<string, string>;
   triggers?: Record<string, TriggerConfig>;
   connections: Record<string, ConnectionConfig>;
-  secrets: string[];
   allow: { scripts: boolean; hosts: string[]; env: string[]; workflows: string[] };
   constraints: Constraints;
   rates: Rates;
@@ -74,6 +75,11 @@ export interface Config extends Pick<ParsedConfig, 'models' | 'encryption' | 'si
   telemetry: NonNullable<ParsedConfig['telemetry']>;
   webhooks: NonNullable<ParsedConfig['webhooks']>;
   mcp: { answerGates: boolean };
+}
+
+/** The files that steer a worker, or would if they existed. */
+export function configurationFiles({ files, plans = {} }: Config, workspace: string): string[] {
+  return [...new Set([...files, ...Object.values(plans), ...FILE_NAMES.map((name) => join(workspace, name))])];
 }
 
 function findConfigFile(workspace: string): string | undefined {
@@ -149,7 +155,7 @@ export async function loadConfig(options: ConfigOptions): Promise<Config> {
     worktrees: worktreesOf(workspace, env),
     delegation: given.delegation ?? 'cheapest',
     connections: mapValues(given.connections, (entry) => (typeof entry === 'string' ? { url: entry } : entry)),
-    secrets: given.secrets ?? [],
+    ...containmentOf(given, allow?.hosts ?? [], folder, env),
     allow: {
       scripts: allow?.scripts ?? embedded,
       hosts: allow?.hosts ?? [],

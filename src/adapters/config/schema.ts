@@ -3,6 +3,7 @@ import { constraintsSchema } from '../../plan/schema.js';
 import { effort } from '../../plan/chat.js';
 import { duration, usd } from '../../plan/units.js';
 import { modelsSchema, tokenPrice } from './models.js';
+import { containmentSettings, host } from './containment.js';
 import { teamSettings } from './team.js';
 import { checkTriggers, triggerSettings } from './triggers.js';
 import { variable } from './variables.js';
@@ -12,12 +13,6 @@ const names = z.array(z.string());
 const count = z.number().int().positive();
 const port = z.number().int().min(0).max(65_535);
 const texts = z.record(z.string(), z.string());
-const host = z
-  .string()
-  .regex(
-    /^(\[[\da-f:.]+\]|[^\s/:@]+)(:(\d+|\*))?$/i,
-    'expected a host such as api.example.com, with no scheme or path',
-  );
 
 const toolFacts = z.strictObject({
   writes: z.boolean().optional().describe("Default: true, unless the server's annotation says that it only reads."),
@@ -127,7 +122,7 @@ const settings = z.strictObject({
     .describe('Which of the agents with a capability gets the task. Default cheapest.'),
   domains: texts.optional().describe('Domain files, by name.'),
   connections: z.record(z.string(), z.union([z.string(), connection])).optional(),
-  secrets: z.array(variable).optional().describe('Environment variables that plans may name.'),
+  ...containmentSettings,
   allow: z
     .strictObject({
       scripts: z.boolean().optional().describe('Default: true on the embedded server, false on any other.'),

@@ -20,7 +20,12 @@ interface Subprocess {
 
 async function startSubprocess(): Promise<Subprocess> {
   const command = nodeCommand('./sqlite-process', import.meta.url);
-  const group = await startGroup({ command, cwd: fileURLToPath(new URL('.', import.meta.url)), env: {} });
+  const group = await startGroup({
+    command,
+    cwd: fileURLToPath(new URL('.', import.meta.url)),
+    env: {},
+    sandbox: undefined,
+  });
   const subprocess = {
     group,
     replies: createInterface({ input: group.child.stdout })[Symbol.asyncIterator](),

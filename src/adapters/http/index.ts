@@ -1,9 +1,9 @@
-import { hostAllowed, hostRefusal } from '../../engine/hosts.js';
+import { hostAllowed, hostRefusal, unboundHost } from '../../engine/hosts.js';
 import type { Code } from '../../plan/codes.js';
 import { PlanwrightError } from '../../plan/failure.js';
-import { clip, type Json } from '../../plan/json.js';
+import { clip, type Json, own } from '../../plan/json.js';
 import type { Config, Env } from '../config/index.js';
-import type { Redact } from '../secrets.js';
+import { type Redact, redactor } from '../secrets.js';
 import { VERSION } from '../version.js';
 import { mediaTypeOf } from './media-type.js';
 import { asBase64, asTextOrBase64, decodeBody, readBody, type ReplyBody } from './reply-body.js';
@@ -29,6 +29,8 @@ export interface HttpRequest {
   repeated: boolean;
   /** Error statuses that count as success. */
   okStatuses?: number[];
+  /** The names of the secrets in it, and of those in its body, which a redirect may send on. */
+  secrets?: { all: string[]; inBody: string[] };
   signal: AbortSignal;
 }
 
@@ -40,7 +42,7 @@ export type HttpReply = ReplyBody & {
 };
 
 interface HttpHost {
-  config: Pick<Config, 'allow'>;
+  config: Pick<Config, 'allow' | 'secretHosts'>;
   env: Env;
   redact: Redact;
 }
@@ -114,6 +116,20 @@ function nextHop(hop: Hop, status: number, url: URL): Hop {
   return { url, headers: new Headers(kept), ...(toGet ? { method: 'GET' } : { method: hop.method, body: hop.body }) };
 }
 
+/** By value as well as by name, since a server can put a secret into the address that it redirects to. */
+function refuseBoundSecrets({ url, headers, body }: Hop, named: string[], { config, env }: HttpHost): void {
+  for (const [name, hosts] of Object.entries(config.secretHosts ?? {})) {
+    const fault = unboundHost(name, hosts, url);
+    const value = own(env, name)?.trim();
+    if (!fault || !value) continue;
+    const sent = [url.href, ...headers.values(), body?.toString() ?? ''];
+    const isInHost = url.hostname.includes(value.toLowerCase());
+    if (isInHost) throw new PlanwrightError('bound-secret', `The secret ${name} is in the name of a host.`);
+    if (redactor([value])(sent) !== sent || named.includes(name))
+      throw new PlanwrightError('bound-secret', fault.message, { hint: fault.hint });
+  }
+}
+
 /** A repeated header is joined with commas. `Headers` does that itself for all but `Set-Cookie`. */
 function headersOf(headers: Headers): Record<string, string> {
   return Object.fromEntries([...headers.keys()].map((name) => [name, headers.get(name) ?? '']));
@@ -151,6 +167,8 @@ export async function sendRequest(request: HttpRequest, host: HttpHost): Promise
   let cookies: string[] = [];
   try {
     for (let redirects = 0; redirects <= MOST_REDIRECTS; redirects++) {
+      const sentOn = hop.body ? request.secrets?.inBody : [];
+      refuseBoundSecrets(hop, (redirects === 0 ? request.secrets?.all : sentOn) ?? [], host);
       const { url, ...init } = hop;
       const response = await fetchOnce(url, { ...init, signal: request.signal }, host.env);
       const location = REDIRECTS.includes(response.status) ? response.headers.get('location') : null;

@@ -18,6 +18,8 @@ import { clip, type Json, type JsonObject } from '../../plan/json.js';
 import type { McpServerConfig } from '../config/schema.js';
 import { expandValues, expandVariables } from '../config/variables.js';
 import { minimalEnv } from '../process.js';
+import { variablesOfServer } from '../bound-secrets.js';
+import { sandboxFor } from '../sandbox/index.js';
 import { reasonOf } from '../system-error.js';
 import type { CallContext } from '../define-tool.js';
 import { VERSION } from '../version.js';
@@ -111,6 +113,7 @@ function transportOf(options: SessionOptions): Promise<Wire> | Wire {
     command: [settings.command, ...(settings.args ?? [])].map(expand),
     cwd: resolve(dirname(host.config.file), expand(settings.cwd ?? '.')),
     env: { ...minimalEnv(host.env, host.config.allow.env), ...expandValues(settings.env, host.env, setting) },
+    sandbox: sandboxFor(host, { configured: true, serves: true, secrets: variablesOfServer(settings) }),
   });
 }
 
@@ -120,12 +123,19 @@ function explain(thrown: unknown, transport: Wire, { redact }: McpHost): string 
   return `${status}${clip(redact(reasonOf(thrown)), 1000)}${log && `\nIt logged: ${log}`}`;
 }
 
+function denialOf(transport: Wire, said: string, { redact }: McpHost): string | undefined {
+  return ('denials' in transport && redact(transport.denials(said).join(' '))) || undefined;
+}
+
 function startFailure(thrown: unknown, transport: Wire, { name, host }: SessionOptions): PlanwrightError {
   const refused = thrown instanceof SdkHttpError && thrown.status < 500;
   const known = thrown instanceof PlanwrightError ? thrown : undefined;
+  const ofSandbox = known?.code === 'sandbox-unavailable' || known?.hint?.includes('sandbox') ? known.hint : undefined;
+  const denial = ofSandbox ?? denialOf(transport, reasonOf(thrown), host);
   return new PlanwrightError(
     'mcp-unavailable',
-    `The MCP server "${name}" is not available: ${explain(thrown, transport, host)}`,
+    // Those who list the servers that are down show only the message.
+    `The MCP server "${name}" is not available: ${explain(thrown, transport, host)}${denial ? `\n${denial}` : ''}`,
     {
       hint: `Check mcpServers.${name} in the configuration.`,
       retryable: known?.retryable ?? !refused,
@@ -142,7 +152,11 @@ function callFailure(tool: string, thrown: unknown, transport: Wire, host: McpHo
     if (/structured content/i.test(thrown.message))
       return new PlanwrightError('bad-tool-result', message, { effect: 'unknown' });
     if (REFUSED_UNRUN.includes(thrown.code)) return new PlanwrightError('bad-arguments', message);
-    return new PlanwrightError('tool-failed', message, { retryable: true, effect: 'partial' });
+    return new PlanwrightError('tool-failed', message, {
+      retryable: true,
+      effect: 'partial',
+      hint: denialOf(transport, message, host),
+    });
   }
   const said = explain(thrown, transport, host);
   if (thrown instanceof SdkHttpError && thrown.status < 500) {
@@ -234,6 +248,7 @@ export async function openSession(options: SessionOptions): Promise<Session> {
       throw new PlanwrightError('tool-failed', `The tool ${tool} failed: ${said}`, {
         retryable: true,
         effect: 'partial',
+        hint: denialOf(transport, said, host),
       });
     },
     async close() {

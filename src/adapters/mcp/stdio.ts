@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { ReadBuffer, serializeMessage, type Transport } from '@modelcontextprotocol/client';
 import { tailOf } from '../../plan/characters.js';
 import { LIMITS } from '../../plan/limits.js';
-import { type Launch, type ProcessGroup, startGroup } from '../process-group.js';
+import { type Enclosure, type Launch, type ProcessGroup, startGroup } from '../process-group.js';
 import { lineMarker, unmarkedText } from './long-marks.js';
 
 const KEPT_STDERR = 64 * 1024;
@@ -13,12 +13,15 @@ const GOODBYE_MS = 500;
 export interface StdioTransport extends Transport {
   /** The end of what the server has logged, which is where it says why it stopped. */
   log(): string;
+  /** What the sandbox has refused it, as far as `said` and its log tell. */
+  denials(said: string): string[];
 }
 
 export function stdioTransport(launch: Launch): StdioTransport {
   const buffer = new ReadBuffer({ maxBufferSize: LIMITS.outputBytes });
   const mark = lineMarker();
   let starting: Promise<ProcessGroup> | undefined;
+  let enclosure: Enclosure | undefined;
   let log = '';
 
   function receive(chunk: Buffer): void {
@@ -41,9 +44,11 @@ export function stdioTransport(launch: Launch): StdioTransport {
 
   const transport: StdioTransport = {
     log: () => log,
+    denials: (said) => enclosure?.denials(`${tailOf(log, 2000)}\n${said}`) ?? [],
     async start() {
       starting = startGroup(launch);
-      const { child, ended } = await starting;
+      const { child, ended, ...group } = await starting;
+      enclosure = group.enclosure;
       child.stdout.on('data', receive);
       child.stderr.setEncoding('utf8').on('data', (text: string) => {
         log = tailOf(log + text, KEPT_STDERR);

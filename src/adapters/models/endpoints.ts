@@ -23,6 +23,12 @@ const HOSTED = {
   google: { keys: ['GEMINI_API_KEY', 'GOOGLE_GENERATIVE_AI_API_KEY', 'GOOGLE_API_KEY'], url: 'GOOGLE_GEMINI_BASE_URL' },
 };
 
+export const USUAL_ADDRESSES: Record<string, string> = {
+  anthropic: 'https://api.anthropic.com',
+  openai: 'https://api.openai.com',
+  google: 'https://generativelanguage.googleapis.com',
+};
+
 export const USUAL_KEYS = Object.values(HOSTED).flatMap((provider) => provider.keys);
 
 function isHosted(name: string): name is keyof typeof HOSTED {

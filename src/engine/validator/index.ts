@@ -21,6 +21,7 @@ import { contradictions, refusals, tighten, violations } from '../constraints.js
 import { taskHints } from '../graph/hints.js';
 import { indexTasks } from '../graph/ids.js';
 import { buildGraph, type Graph, linkPlan } from '../graph/index.js';
+import { checkBoundSecrets } from './bound-secrets.js';
 import { DiagnosticList } from './diagnostic-list.js';
 import { checkEvaluatedInputs, checkLiteralInputs } from './inputs.js';
 import { checkTemplate, type PlanLookup } from './references.js';
@@ -48,7 +49,11 @@ interface ValidationContext extends ValidateOptions {
 /** Whether a step is well formed, and whether this worker can run it under these constraints. Paths start at it. */
 export function checkStep(step: Step, catalog: Catalog, constraints: Constraints | undefined): Diagnostic[] {
   const unfit = checkStepFields(step).concat(checkLiteralInputs(step, catalog));
-  return unfit.concat(checkWorker(step, catalog), violations(step, constraints, catalog));
+  return unfit.concat(
+    checkWorker(step, catalog),
+    checkBoundSecrets(step, step, catalog),
+    violations(step, constraints, catalog),
+  );
 }
 
 function checkSubPlanInputs({ inputs: declared = {} }: Plan, given: JsonObject): Diagnostic[] {
@@ -203,7 +208,10 @@ export function checkInputs<T extends TaskType>(
   const { value: inputs, diagnostics } = checkEvaluatedInputs(step, evaluated, catalog);
   if (!inputs || hasErrors(diagnostics)) throw PlanwrightError.from(diagnostics);
   const ready = { ...step, inputs };
-  const refused = checkWorker(ready, catalog).concat(refusals(ready, constraints, catalog));
+  const refused = checkWorker(ready, catalog).concat(
+    checkBoundSecrets(step, ready, catalog),
+    refusals(ready, constraints, catalog),
+  );
   if (hasErrors(refused)) throw PlanwrightError.from(refused);
   return inputs as TaskInputs<T>;
 }

@@ -9,7 +9,7 @@ import type { Needs } from '../../plan/task-types/definition.js';
 import { definitionOf } from '../../plan/task-types/index.js';
 import { invalidInput, type Named } from '../../plan/task-types/step.js';
 import { type Catalog, findModel, matchesAny } from '../catalog.js';
-import { hostAllowed, hostRefusal } from '../hosts.js';
+import { hostAllowed, hostRefusal, knownUrl } from '../hosts.js';
 import { HOW_TO_CONFIGURE } from '../model.js';
 import { modelsNamedBy, needsOf } from '../traits.js';
 
@@ -32,8 +32,7 @@ function unknown(
 }
 
 function checkUrl(text: string, catalog: Catalog): Diagnostic[] {
-  // With an expression in it, the host is known only if the path has begun by then.
-  const start = text.includes('${{') ? /^[^/]*\/\/[^/?#]*[/?#]/.exec(text.slice(0, text.indexOf('${{')))?.[0] : text;
+  const start = knownUrl(text);
   if (start === undefined) return [];
   const path = ['inputs', 'url'];
   const url = URL.canParse(start) ? new URL(start) : undefined;

@@ -1,6 +1,7 @@
 // Runs a throwaway script, which the user has seen, in a copy of the project.
 import { minimalEnv, runProcess } from '../../adapters/process.js';
 import { withThrowawayCopy } from '../../adapters/project-files.js';
+import { sandboxFor } from '../../adapters/sandbox/index.js';
 import type { Services } from '../../adapters/services.js';
 import type { Catalog } from '../../engine/catalog.js';
 import { violations } from '../../engine/constraints.js';
@@ -31,13 +32,24 @@ export async function runTrial(
   if (refusal) throw new PlanwrightError('scripts-not-allowed', refusal);
   const env = { ...minimalEnv(services.env, services.config.allow.env), CI: 'true' };
   const timeout = AbortSignal.timeout(SECONDS * 1000);
-  const { exitCode, stdout, stderr } = await withThrowawayCopy(services, (cwd) =>
-    runProcess({ command: ['sh', '-ec', script], cwd, env, signal: AbortSignal.any([signal, timeout]) }),
+  const {
+    exitCode,
+    stdout,
+    stderr,
+    denied = '',
+  } = await withThrowawayCopy(services, (cwd) =>
+    runProcess({
+      command: ['sh', '-ec', script],
+      cwd,
+      env,
+      sandbox: sandboxFor(services, { inCopy: true }),
+      signal: AbortSignal.any([signal, timeout]),
+    }),
   ).catch((thrown: unknown) => {
     if (!timeout.aborted) throw thrown;
     throw new PlanwrightError('timeout', `The script was stopped after ${SECONDS} seconds.`);
   });
-  const printed = tailOf(plain(services.redact(`${stdout.trim()}\n${stderr.trim()}`)).trim(), SHOWN_OUTPUT);
+  const printed = tailOf(plain(services.redact(`${stdout.trim()}\n${stderr.trim()}\n${denied}`)).trim(), SHOWN_OUTPUT);
   const ending = exitCode === 0 ? 'The script passed' : `The script failed with code ${exitCode}`;
   const answer = `${ending}${printed ? `, and printed:\n${printed.replace(/^/gm, '    ')}` : '.'}`;
   return { from: 'trial', question: assumption, answer, settles: true };

@@ -37,7 +37,7 @@ export async function commitFiles(git: Git, branch: string, files: Files, messag
   const folder = await mkdtemp(join(tmpdir(), 'planwright-index-'));
   try {
     const prefix = await git.text('rev-parse', '--show-prefix');
-    const top = git.at(await git.text('rev-parse', '--show-toplevel')).with({ GIT_INDEX_FILE: join(folder, 'index') });
+    const top = git.at(await git.text('rev-parse', '--show-toplevel')).withIndexIn(folder);
     const tip = await top.text('rev-parse', refOf(branch));
     await top.text('read-tree', tip);
     for (const [path, content] of files) {

@@ -10,6 +10,7 @@ import { excerpt } from '../test-output.js';
 import { plain, seconds } from '../../text/format.js';
 import { Git } from '../../adapters/git.js';
 import { minimalEnv, runProcess } from '../../adapters/process.js';
+import { sandboxFor } from '../../adapters/sandbox/index.js';
 import type { Services } from '../../adapters/services.js';
 
 const SHOWN_OUTPUT = { person: 1200, agent: 8000 };
@@ -37,7 +38,7 @@ export function requireScripts({ config }: Services, constraints?: Constraints):
 }
 
 export function openGit(services: Services, cwd: string): Git {
-  return new Git(cwd, services.env, services.config.allow.env);
+  return new Git(cwd, services);
 }
 
 export interface ShellFailure {
@@ -45,6 +46,8 @@ export interface ShellFailure {
   exitCode: number;
   /** Redacted, and with paths taken from the folder that it ran in. */
   output: string;
+  /** What the sandbox refused it. */
+  denied?: string;
   /** The limit, in seconds. */
   timedOut?: number;
 }
@@ -66,17 +69,23 @@ export async function runShell(
   const limit = new AbortController();
   const timer = limitSeconds === undefined ? undefined : setTimeout(() => limit.abort(), limitSeconds * 1000);
   try {
-    const { exitCode, stdout, stderr } = await runProcess({
+    const { exitCode, stdout, stderr, denied } = await runProcess({
       command: ['sh', '-c', SHELL, 'sh', script],
       cwd,
       env,
+      sandbox: sandboxFor(services),
       signal: AbortSignal.any([signal, limit.signal]),
     });
     if (exitCode === 0) return undefined;
     const marker = new RegExp(String.raw`${FAILED}(\d+)\n?$`);
     const command = commands[Number(marker.exec(stderr)?.[1])] ?? commands.join('; ');
     const said = plain(services.redact(`${stdout}\n${stderr.replace(marker, '')}`));
-    return { command, exitCode, output: said.replaceAll(`${cwd}/`, '').replaceAll(cwd, '.').trim() };
+    return {
+      command,
+      exitCode,
+      output: said.replaceAll(`${cwd}/`, '').replaceAll(cwd, '.').trim(),
+      denied: services.redact(denied),
+    };
   } catch (thrown) {
     if (signal.aborted || !limit.signal.aborted) throw thrown;
     return { command: commands.join('; '), exitCode: TIMED_OUT, output: '', timedOut: limitSeconds };
@@ -86,9 +95,10 @@ export async function runShell(
 }
 
 export function describeFailure(failure: ShellFailure, reader: keyof typeof SHOWN_OUTPUT = 'person'): string {
-  const { command, exitCode, output, timedOut } = failure;
+  const { command, exitCode, output, timedOut, denied } = failure;
   if (timedOut !== undefined) return `\`${command}\` did not finish in ${seconds(timedOut)}.`;
-  return `\`${command}\` exited with code ${exitCode}${output ? `: ${excerpt(output, SHOWN_OUTPUT[reader])}` : '.'}`;
+  const said = output ? `: ${excerpt(output, SHOWN_OUTPUT[reader])}` : '.';
+  return `\`${command}\` exited with code ${exitCode}${said}${denied ? `\n${denied}` : ''}`;
 }
 
 export async function runCommands(

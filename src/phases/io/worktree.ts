@@ -6,7 +6,7 @@ import { tailOf } from '../../plan/characters.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { shellQuote } from '../commands.js';
 import { exactly, type Git } from '../../adapters/git.js';
-import type { Config } from '../../adapters/config/index.js';
+import { type Config, configurationFiles } from '../../adapters/config/index.js';
 import { writeAtomically } from '../../adapters/files.js';
 import { withLock } from '../../adapters/lock.js';
 import { codeOf } from '../../adapters/system-error.js';
@@ -413,6 +413,7 @@ export class Worktree {
     await this.requireTarget();
     const [tip = '', commit = ''] = (await this.main.text('rev-parse', this.targetRef, this.ref)).split('\n');
     if (await this.isBehind()) return false;
+    await this.requireConfigurationKept();
     await this.note(() => ({ landing: { commit, proof } }));
     if (!(await this.isCheckedOut())) {
       await this.main.text('update-ref', this.targetRef, commit, tip);
@@ -439,6 +440,22 @@ export class Worktree {
     );
   }
 
+  /** A merge must not do for a contained agent what it may not do itself. */
+  private async requireConfigurationKept(): Promise<void> {
+    const { workspace, config } = this.main.project;
+    if (!config.sandbox) return;
+    const guarded = configurationFiles(config, workspace);
+    const changed = [...(await this.changes()).keys()].find((path) => guarded.includes(join(this.main.cwd, path)));
+    if (changed === undefined) return;
+    throw new PlanwrightError(
+      'path-not-allowed',
+      `${this.branch} changes ${changed}, which is part of the worker's configuration.`,
+      {
+        hint: `If you want that change, merge the branch yourself: git merge ${this.branch}`,
+      },
+    );
+  }
+
   /** Commits a summary, and its plan if git does not have that yet, leaving whatever else the user has staged. */
   async record(summary: string, plan: string, message: string): Promise<void> {
     if (await this.main.ignores(summary)) return;
@@ -447,7 +464,7 @@ export class Worktree {
     await this.main.text('add', '--', ...paths);
     if (await this.main.succeeds('diff', '--cached', '--quiet', '--', ...paths)) return;
     // Hooks such as lint-staged would stash and restore the user's own edits around this commit.
-    await this.main.authored(['commit', '--quiet', '--no-verify', '--only', '-m', message, '--', ...paths]);
+    await this.main.commit(['--quiet', '--no-verify', '--only', '-m', message, '--', ...paths]);
   }
 
   /** A branch that is not merged stays. */
