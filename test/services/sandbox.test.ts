@@ -45,8 +45,8 @@ describe('files', () => {
     const files = { '.env': 'canary', 'api/.env.local': 'canary', '.env.example': 'shown', '.planwright/blob': 'canary' };
     const { sh, path, home } = await containedProject({ files, home: { '.ssh/key': 'canary' }, env: { KEY: 'canary' } });
     symlinkSync(home.path('.ssh'), path('link'));
-    await sh('mkdir node_modules; mv api node_modules/; mv .env moved; mv .planwright state; ln .env hard');
-    const { stdout } = await sh(`grep -Rsh -e canar[y] -e show[n] . ~ /proc/[0-9]*/environ; env; ls /proc/self/fd; exit 0`);
+    await sh('set +e; mkdir node_modules; mv api node_modules/; mv .env moved; mv .planwright state; ln .env hard');
+    const { stdout } = await sh(`grep -Rsh -e canar[y] -e show[n] . ~ /proc/[0-9]*/environ || true; env; ls /proc/self/fd`);
     expect(stdout).toContain('shown');
     expect(stdout).not.toContain('canary');
     // No descriptor of a folder outside is left open. The fourth is that of `ls`.
@@ -61,7 +61,7 @@ describe('files', () => {
     const { sh, path, services } = await containedProject({ home: { '.ssh/key': 'canary' }, sandbox: { read: ['data'] } });
     services.env['PATH'] = `${path('bin')}:${services.env['PATH']}`;
     await sh('ln -s ~/.ssh data; ln -s ~/.ssh bin');
-    expect((await sh('cat data/key bin/key ~/.ssh/key; exit 0')).stdout).toBe('');
+    expect((await sh('cat data/key bin/key ~/.ssh/key || true')).stdout).toBe('');
   });
 
   it('keeps the configuration, and what it names, as they are', async () => {

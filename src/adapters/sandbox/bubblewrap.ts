@@ -66,6 +66,15 @@ function changedMeanwhile(why: string): PlanwrightError {
   return new PlanwrightError('sandbox-unavailable', `The sandbox cannot start: ${why}`, { retryable: true });
 }
 
+/** How far the entry script came. Node throws away the output of a child that has ended unless someone waits for it. */
+async function reportOf(child: ChildProcess): Promise<string> {
+  const wait = (): void => undefined;
+  for (const stream of [child.stdout, child.stderr]) stream?.on('readable', wait);
+  const said = await text(child.stdio[4] as Readable).catch(() => '');
+  for (const stream of [child.stdout, child.stderr]) stream?.off('readable', wait);
+  return said.trim();
+}
+
 export async function enclose(
   project: Project,
   settings: SandboxConfig,
@@ -127,8 +136,9 @@ export async function enclose(
     release();
     // Through a pipe, since other users can see a command line, and LD_PRELOAD in an environment would act on bubblewrap.
     (child.stdio[3] as Writable).on('error', () => undefined).end(options.map((option) => `${option}\0`).join(''));
-    const said = (await text(child.stdio[4] as Readable).catch(() => '')).trim();
+    const said = await reportOf(child);
     if (said === 'ready') return;
+    if (said === 'forbidden') throw Object.assign(new Error('It is not executable.'), { code: 'EACCES' });
     if (said === 'missing') {
       const [file] = filesNamedBy(launch.command.slice(0, 1), cwd, launch.env['PATH']);
       const [hint] = denialsIn(`'${file}': not found`, scene);

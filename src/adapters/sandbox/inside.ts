@@ -66,6 +66,7 @@ bridge "$1" ${PROXY_PORT} UNIX-CONNECT:${INSIDE}/${SOCKET}
 ${forwards.join('\n')}
 shift
 command -v -- "$1" >/dev/null || { echo missing >&4; exit 127; }
+case $1 in */*) [ -x "$1" ] || { echo forbidden >&4; exit 126; } ;; esac
 echo ready >&4
 exec 4>&-
 (exec "$@")

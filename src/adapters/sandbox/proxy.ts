@@ -61,6 +61,8 @@ export async function startProxy(socket: string, project: Project, reach: Reach)
   }
 
   const proxy = new Server({ prepareRequestFunction: ({ hostname, port, isHttp }) => route(hostname, port, isHttp) });
+  // proxy-chain takes a connection with no address for a dead one, and those of a Unix socket have none.
+  proxy.server.prependListener('connection', (each) => Object.defineProperty(each, 'remoteAddress', { value: socket }));
   await once(proxy.server.listen(socket).unref(), 'listening');
   return { denials, close: () => proxy.close(true) };
 }
