@@ -42,11 +42,22 @@ describe('files', () => {
   });
 
   it("hides .env, the state, the home folder and the worker's environment, also behind links and after a move", async () => {
-    const files = { '.env': 'canary', 'api/.env.local': 'canary', '.env.example': 'shown', '.planwright/blob': 'canary' };
-    const { sh, path, home } = await containedProject({ files, home: { '.ssh/key': 'canary' }, env: { KEY: 'canary' } });
+    const files = {
+      '.env': 'canary',
+      'api/.env.local': 'canary',
+      '.env.example': 'shown',
+      '.planwright/blob': 'canary',
+    };
+    const { sh, path, home } = await containedProject({
+      files,
+      home: { '.ssh/key': 'canary' },
+      env: { KEY: 'canary' },
+    });
     symlinkSync(home.path('.ssh'), path('link'));
     await sh('set +e; mkdir node_modules; mv api node_modules/; mv .env moved; mv .planwright state; ln .env hard');
-    const { stdout } = await sh(`grep -Rsh -e canar[y] -e show[n] . ~ /proc/[0-9]*/environ || true; env; ls /proc/self/fd`);
+    const { stdout } = await sh(
+      `grep -Rsh -e canar[y] -e show[n] . ~ /proc/[0-9]*/environ || true; env; ls /proc/self/fd`,
+    );
     expect(stdout).toContain('shown');
     expect(stdout).not.toContain('canary');
     // No descriptor of a folder outside is left open. The fourth is that of `ls`.
@@ -58,7 +69,10 @@ describe('files', () => {
   });
 
   it('does not follow a link that a script left where the settings or PATH lead', async () => {
-    const { sh, path, services } = await containedProject({ home: { '.ssh/key': 'canary' }, sandbox: { read: ['data'] } });
+    const { sh, path, services } = await containedProject({
+      home: { '.ssh/key': 'canary' },
+      sandbox: { read: ['data'] },
+    });
     services.env['PATH'] = `${path('bin')}:${services.env['PATH']}`;
     await sh('ln -s ~/.ssh data; ln -s ~/.ssh bin');
     expect((await sh('cat data/key bin/key ~/.ssh/key || true')).stdout).toBe('');
@@ -93,7 +107,9 @@ describe('ordinary work', () => {
     expect(await sh(`npm test --silent; ${python}; git init -q; git add .; git commit -qm one`)).toMatchObject({
       stdout: 'pong\n42\n',
     });
-    const { stdout } = await sh('git switch -qc b; date > a; git add -A; git commit -qm two; git log --format=%an; git config -l');
+    const { stdout } = await sh(
+      'git switch -qc b; date > a; git add -A; git commit -qm two; git log --format=%an; git config -l',
+    );
     expect(stdout).toMatch(/^Ann A Ö\nAnn A Ö\n/);
     expect(stdout).not.toContain('canary');
     expect(execFileSync('git', ['status', '--porcelain'], { cwd: path('.') }).toString()).toBe('?? .env\n');
@@ -112,8 +128,14 @@ describe('ordinary work', () => {
   it('passes arguments, input, variables and exit codes as a bare script does', async () => {
     const { run, sh } = await containedProject({ files: { 'sub/plain': '' } });
     const odd = '$(echo no); "x"\n--bind / /';
-    expect(await run(script, { command: ['printf', '%s|', odd, ''] })).toEqual({ exitCode: 0, stdout: `${odd}||`, stderr: '' });
-    expect((await sh('cat; printf %s "$A"; ls', { stdin: 'in', env: { A: odd }, cwd: 'sub' })).stdout).toBe(`in${odd}plain\n`);
+    expect(await run(script, { command: ['printf', '%s|', odd, ''] })).toEqual({
+      exitCode: 0,
+      stdout: `${odd}||`,
+      stderr: '',
+    });
+    expect((await sh('cat; printf %s "$A"; ls', { stdin: 'in', env: { A: odd }, cwd: 'sub' })).stdout).toBe(
+      `in${odd}plain\n`,
+    );
     expect((await run(script, { command: ['echo', '-e', 'a\\tb'] })).stdout).toBe('a\tb\n');
     expect((await sh('exit 3', { okExitCodes: [3] })).exitCode).toBe(3);
     expect((await sh('kill -9 $$')).code).toBe('interrupted');

@@ -7,15 +7,24 @@ import { listen, startHttpServer } from './http-server.js';
 import { openProject } from './project.js';
 import { createWorkspace, type Files } from './workspace.js';
 
-export async function containedProject({ files = {} as Files, home: inHome = {} as Files, env = {}, ...config }: any = {}) {
+export async function containedProject({
+  files = {} as Files,
+  home: inHome = {} as Files,
+  env = {},
+  ...config
+}: any = {}) {
   const home = await createWorkspace(inHome);
   onTestFinished(home.remove);
   const project = await openProject({
-    files: { 'planwright.config.yaml': JSON.stringify({ sandbox: true, allow: { scripts: true }, ...config }), ...files },
+    files: {
+      'planwright.config.yaml': JSON.stringify({ sandbox: true, allow: { scripts: true }, ...config }),
+      ...files,
+    },
     env: { PATH: process.env.PATH, HOME: home.dir, ...env },
   });
   /** Gives the script's output, or its failure. */
-  const sh = (run: string, inputs = {}, more = {}) => project.run(script, { run, ...inputs }, more).catch((thrown) => thrown);
+  const sh = (run: string, inputs = {}, more = {}) =>
+    project.run(script, { run, ...inputs }, more).catch((thrown) => thrown);
   return { ...project, home, sh };
 }
 
