@@ -9,7 +9,7 @@ RUN npm run build && npm prune --omit=dev --ignore-scripts
 FROM node:22.12.0-bookworm-slim
 # The native code reads the system's certificates, which this image lacks.
 RUN apt-get update \
-  && apt-get install -y --no-install-recommends ca-certificates git \
+  && apt-get install -y --no-install-recommends ca-certificates git bubblewrap socat \
   && rm -rf /var/lib/apt/lists/*
 COPY --from=build /app/package.json /app/
 COPY --from=build /app/node_modules /app/node_modules

@@ -5,6 +5,7 @@ import { type Inbox, type InboxOptions, readInbox } from './src/client/inbox.js'
 import { type ListOptions, listRuns, type RunSummary } from './src/client/list.js';
 import { failureOf } from './src/client/outcome.js';
 import { Run } from './src/client/run.js';
+import type { WithSettings } from './src/adapters/config/index.js';
 import { type ConnectOptions, Session } from './src/client/session.js';
 import { signed } from './src/client/signing.js';
 import { startExecution } from './src/client/start.js';
@@ -50,7 +51,7 @@ export interface StartOptions {
 }
 
 /** Uses the server in `TEMPORAL_ADDRESS`, or else starts or finds the project's embedded server and worker. */
-export async function connect(options: ConnectOptions = {}): Promise<Planwright> {
+export async function connect(options: WithSettings<ConnectOptions> = {}): Promise<Planwright> {
   return new Planwright(await Session.open(options));
 }
 

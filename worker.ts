@@ -10,7 +10,7 @@ import {
 } from '@temporalio/worker';
 import { createActivities } from './activities/index.js';
 import { phaseTools } from './src/phases/worker/index.js';
-import type { ConfigFile } from './src/adapters/config/index.js';
+import type { ConfigFile, WithSettings } from './src/adapters/config/index.js';
 import { expandVariables } from './src/adapters/config/variables.js';
 import { connectionSettings } from './src/adapters/connection.js';
 import { payloadCodecs } from './src/adapters/encryption.js';
@@ -86,7 +86,11 @@ const interceptorPlugin: WorkerPlugin = {
   },
 };
 
-function servicesFor({ workspace = process.cwd(), env = process.env, ...rest }: EngineOptions): Promise<Services> {
+function servicesFor({
+  workspace = process.cwd(),
+  env = process.env,
+  ...rest
+}: WithSettings<EngineOptions>): Promise<Services> {
   const { configFile, config, tools, embedded } = rest;
   return openServices({ workspace, env, configFile, config, tools, embedded });
 }
@@ -117,7 +121,11 @@ async function engineOf(services: Services, standIn: StandIn, planners: Planner[
   };
 }
 
-async function startStandIn(standIn: StandIn, { env, config }: Services, options: EngineOptions): Promise<void> {
+async function startStandIn(
+  standIn: StandIn,
+  { env, config }: Services,
+  options: WithSettings<EngineOptions>,
+): Promise<void> {
   const { address: usual, transport } = connectionSettings(env);
   const address = options.address ?? usual;
   const warm = [config.tools, options.tools, options.planners].some((own) => own?.length);
@@ -125,7 +133,7 @@ async function startStandIn(standIn: StandIn, { env, config }: Services, options
 }
 
 /** Planwright's activities and settings, for a Temporal worker that you create yourself. */
-export async function createEngine(options: EngineOptions = {}): Promise<Engine> {
+export async function createEngine(options: WithSettings<EngineOptions> = {}): Promise<Engine> {
   const services = await servicesFor({ embedded: false, ...options });
   const standIn = new StandIn();
   const engine = await engineOf(services, standIn, options.planners);
@@ -150,7 +158,7 @@ function deploymentOf({ config, env }: Services): TemporalOptions['workerDeploym
   };
 }
 
-export async function createWorker(options: WorkerOptions = {}): Promise<PlanwrightWorker> {
+export async function createWorker(options: WithSettings<WorkerOptions> = {}): Promise<PlanwrightWorker> {
   const services = await servicesFor({ ...options, embedded: options.embedded ?? (options.connection && false) });
   const { workspace, env, config } = services;
   const workerDeploymentOptions = deploymentOf(services);

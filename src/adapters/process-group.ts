@@ -101,7 +101,7 @@ export interface Enclosure {
   /** Started in place of the program, with no environment and with two more pipes. */
   command: string[];
   /** Passed to it after those. */
-  descriptors: number[];
+  descriptors: (number | 'ignore')[];
   /** Settles once the program itself is starting, and fails if it will not. */
   enter(child: ChildProcess): Promise<void>;
   close(): Promise<void>;

@@ -50,7 +50,7 @@ export function secretFor(name: string, url: string | URL | undefined, config: C
   const fault = URL.canParse(String(url))
     ? unboundHost(name, hosts, new URL(String(url)))
     : { message: `${boundTo(name, hosts)}, and was asked for with no URL.`, hint: `Call secret("${name}", url).` };
-  if (fault) throw new PlanwrightError('bound-secret', fault.message, { hint: fault.hint });
+  if (fault) throw new PlanwrightError('secret-host-not-allowed', fault.message, { hint: fault.hint });
   return readSecret(name, config, env);
 }
 

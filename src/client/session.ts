@@ -5,7 +5,7 @@ import { type Client, WorkflowClient } from '@temporalio/client';
 import { PlanwrightError } from '../plan/failure.js';
 import { withDigits } from '../plan/long-integer.js';
 import type { Store } from '../contract/stored.js';
-import type { ConfigFile } from '../adapters/config/index.js';
+import type { ConfigFile, WithSettings } from '../adapters/config/index.js';
 import { connectionSettings, secondsFrom } from '../adapters/connection.js';
 import { attach, type Embedded, findEmbedded, up, type UpOptions } from '../adapters/embedded/index.js';
 import { pathsOf, readState } from '../adapters/embedded/state.js';
@@ -39,12 +39,12 @@ export class Session {
     readonly temporal: Client,
     readonly taskQueue: string,
     readonly services: Services,
-    private readonly options: ConnectOptions,
+    private readonly options: WithSettings<ConnectOptions>,
     /** `embedded` is the embedded server's address, if that is the one in use. */
     private readonly link: { ui?: string; embedded?: string; closing: AbortSignal; close(): Promise<void> },
   ) {}
 
-  static async open(options: ConnectOptions): Promise<Session> {
+  static async open(options: WithSettings<ConnectOptions>): Promise<Session> {
     const { workspace = process.cwd(), env = process.env, configFile, config, onNotice } = options;
     const settings = connectionSettings(env);
     const taskQueue = options.taskQueue ?? settings.taskQueue;

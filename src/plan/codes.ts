@@ -117,7 +117,6 @@ export const CODES = {
   },
   denied: {
     'answer-not-allowed': "An assistant may not give a person's answer",
-    'bound-secret': 'A secret would go to something other than its hosts',
     'constraint-violation': 'A task breaks a constraint',
     'host-name-not-allowed': 'The server is not configured for the host name in the request',
     'host-not-allowed': 'The worker may not reach the host',
@@ -126,6 +125,7 @@ export const CODES = {
     'path-not-allowed': 'The worker may not use the path',
     'role-not-allowed': "The caller's role does not allow it",
     'scripts-not-allowed': 'The worker does not run scripts',
+    'secret-host-not-allowed': 'A secret would go to something other than its hosts',
     'secret-not-allowed': 'The worker does not offer the secret',
     'workflow-not-allowed': 'The worker does not allow the workflow',
   },

@@ -55,13 +55,11 @@ describe('files', () => {
     });
     symlinkSync(home.path('.ssh'), path('link'));
     await sh('set +e; mkdir node_modules; mv api node_modules/; mv .env moved; mv .planwright state; ln .env hard');
-    const { stdout } = await sh(
-      `grep -Rsh -e canar[y] -e show[n] . ~ /proc/[0-9]*/environ || true; env; ls /proc/self/fd`,
-    );
+    const { stdout } = await sh(`grep -Rsh -e canar[y] -e show[n] . ~ /proc/[0-9]*/environ || true; env`);
     expect(stdout).toContain('shown');
     expect(stdout).not.toContain('canary');
-    // No descriptor of a folder outside is left open. The fourth is that of `ls`.
-    expect(stdout).toMatch(/\D\n0\n1\n2\n3\n$/);
+    const open = await sh('for fd in /proc/self/fd/*; do [ ! -d $fd ] || echo $fd; done');
+    expect(open.stdout).toBe('');
     expect((await sh(`test -e /proc/${process.pid}/environ`)).code).toBe('exit-code');
     expect((await sh('cat .env')).hint).toContain('"sandbox: { read: [./.env] }"');
     expect((await sh('cat .planwright/blob')).hint).toContain('No setting allows that');
@@ -178,7 +176,7 @@ describe('hosts', () => {
     python: `python3 -c 'import os, urllib.request as r; print(r.urlopen(os.environ["URL"]).read().decode())'`,
   };
 
-  it.each(Object.entries(CLIENTS))('%s reaches a listed host and no other', async (_, client) => {
+  it.each(Object.entries(CLIENTS))('%s reaches a listed host and no other', async (name, client) => {
     const [listed, other] = await Promise.all(['listed', 'other'].map(serverSaying));
     const secure = await secureServerSaying('secure', 'near.test');
     const hosts = [listed.host, `near.test:${listed.port}`, `near.test:${secure.port}`];
@@ -188,8 +186,10 @@ describe('hosts', () => {
     expect(await get(listed.url)).toMatchObject({ stdout: expect.stringContaining('listed') });
     expect(await get(`http://near.test:${listed.port}`)).toMatchObject({ stdout: expect.stringContaining('listed') });
     expect(await get(`https://near.test:${secure.port}`)).toMatchObject({ stdout: expect.stringContaining('secure') });
-    for (const host of [`near.test:${other.port}`, other.host])
-      expect((await get(`http://${host}`)).hint).toContain(`sandbox: { hosts: ['${[...hosts, host].join("', '")}'] }`);
+    const line = (host: string) => `sandbox: { hosts: ['${[...hosts, host].join("', '")}'] }`;
+    expect((await get(`http://near.test:${other.port}`)).hint).toContain(line(`near.test:${other.port}`));
+    // Python does not say which port refused it.
+    expect((await get(other.url)).hint).toContain(line(name === 'python' ? 'localhost:PORT' : other.host));
     expect(other.requests).toEqual([]);
   });
 

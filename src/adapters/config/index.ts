@@ -14,6 +14,8 @@ import { type Containment, containmentOf } from './containment.js';
 import {
   type AgentConfig,
   type ConfigFile,
+  type Settings,
+  type WithSettings,
   configSchema,
   type ConnectionConfig,
   type McpServerConfig,
@@ -23,7 +25,7 @@ import {
 import type { TriggerConfig } from './triggers.js';
 import type { Env } from './variables.js';
 
-export { type ConfigFile, configSchema, type Env };
+export { type ConfigFile, configSchema, type Env, type WithSettings };
 
 const FILE_NAMES = ['planwright.config.yaml', 'planwright.config.yml', 'planwright.config.json'] as const;
 const KEY_VARIABLE = 'PLANWRIGHT_ENCRYPTION_KEY';
@@ -34,7 +36,7 @@ export interface ConfigOptions {
   env: Env;
   configFile?: string;
   /** Used in place of the file. */
-  config?: ConfigFile;
+  config?: Settings;
   /** Whether the worker serves the project's own server. Default: when TEMPORAL_ADDRESS is not set. */
   embedded?: boolean;
 }

@@ -187,7 +187,10 @@ const settings = z.strictObject({
 export const configSchema = settings.superRefine(checkTriggers);
 
 /** The configuration as it may be written. */
-export type ConfigFile = z.input<typeof configSchema>;
+export type Settings = z.input<typeof configSchema>;
+/** A program may read `secrets` as a list of names. Functions take `Settings`, in which a secret may be bound. */
+export type ConfigFile = Omit<Settings, 'secrets'> & { secrets?: string[] };
+export type WithSettings<Options> = Omit<Options, 'config'> & { config?: Settings };
 export type ParsedConfig = z.output<typeof configSchema>;
 export type McpServerConfig = z.output<typeof mcpServer>;
 export type AgentConfig = z.output<typeof agent>;

@@ -124,9 +124,9 @@ function refuseBoundSecrets({ url, headers, body }: Hop, named: string[], { conf
     if (!fault || !value) continue;
     const sent = [url.href, ...headers.values(), body?.toString() ?? ''];
     const isInHost = url.hostname.includes(value.toLowerCase());
-    if (isInHost) throw new PlanwrightError('bound-secret', `The secret ${name} is in the name of a host.`);
+    if (isInHost) throw new PlanwrightError('secret-host-not-allowed', `The secret ${name} is in the name of a host.`);
     if (redactor([value])(sent) !== sent || named.includes(name))
-      throw new PlanwrightError('bound-secret', fault.message, { hint: fault.hint });
+      throw new PlanwrightError('secret-host-not-allowed', fault.message, { hint: fault.hint });
   }
 }
 

@@ -1,6 +1,5 @@
 // Puts one program into bubblewrap: no network, no other processes, no privileges, and only the files of its view.
 import type { ChildProcess } from 'node:child_process';
-import { closeSync, openSync, readlinkSync } from 'node:fs';
 import { mkdtemp, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
@@ -10,9 +9,9 @@ import { PlanwrightError } from '../../plan/failure.js';
 import type { SandboxConfig } from '../config/containment.js';
 import { onPath } from '../embedded/binary.js';
 import type { Enclosure, Launch } from '../process-group.js';
-import { codeOf } from '../system-error.js';
 import { realOf } from '../workspace.js';
 import { denialsIn } from './denials.js';
+import { changedMeanwhile, Descriptors } from './descriptors.js';
 import { guard } from './guard.js';
 import { entryScript, furnish, INSIDE, SOCKET, UNDICI, variablesInside } from './inside.js';
 import { filesNamedBy, trustedPath } from './programs.js';
@@ -29,9 +28,6 @@ const NAMESPACES =
 // terminal, which is what --new-session would be for.
 const ISOLATION = ['--unshare-all', '--unshare-user', '--cap-drop', 'ALL', '--as-pid-1'];
 
-const O_PATH = 0o10_000_000;
-/** After the standard three, the options and the entry script's report. */
-const FIRST_DESCRIPTOR = 5;
 /** How bubblewrap tells of a file that was replaced while it was mounting it, as git does with its index. */
 const REPLACED = /race condition|no such file or directory/i;
 
@@ -46,24 +42,6 @@ function findPrograms(project: Project): [bwrap: string, socat: string] {
   if (bwrap && socat) return [bwrap, realOf(socat) ?? socat];
   const missing = [bwrap ? [] : 'bubblewrap (bwrap)', socat ? [] : 'socat'].flat();
   throw unavailable(`${missing.join(' and ')} ${missing.length > 1 ? 'are' : 'is'} not installed.`, INSTALL);
-}
-
-/** By descriptor, since another contained program could swap the path for a link before it is mounted. */
-function openExactly(path: string): number | undefined {
-  let descriptor: number;
-  try {
-    descriptor = openSync(path, O_PATH);
-  } catch (thrown) {
-    if (['ENOENT', 'EACCES'].includes(codeOf(thrown))) return undefined;
-    throw thrown;
-  }
-  if (readlinkSync(`/proc/self/fd/${descriptor}`) === path) return descriptor;
-  closeSync(descriptor);
-  throw changedMeanwhile(`${path} has moved.`);
-}
-
-function changedMeanwhile(why: string): PlanwrightError {
-  return new PlanwrightError('sandbox-unavailable', `The sandbox cannot start: ${why}`, { retryable: true });
 }
 
 /** How far the entry script came. Node throws away the output of a child that has ended unless someone waits for it. */
@@ -101,12 +79,7 @@ export async function enclose(
       await remove();
       throw unavailable(messageOf(thrown), 'Check that /tmp can be written.');
     });
-  const descriptors: number[] = [];
-  function descriptorOf(path: string): number | undefined {
-    const descriptor = openExactly(path);
-    return descriptor && FIRST_DESCRIPTOR + descriptors.push(descriptor) - 1;
-  }
-  const release = (): void => descriptors.splice(0).forEach((descriptor) => closeSync(descriptor));
+  const descriptors = new Descriptors();
   const extras = [
     ['--dev', '/dev'],
     ['--proc', '/proc'],
@@ -117,13 +90,13 @@ export async function enclose(
   try {
     options = [
       ...ISOLATION,
-      ...mounts.arguments(descriptorOf, extras),
+      ...mounts.arguments((path) => descriptors.add(path), extras),
       ...variables.flatMap(([name, value]) => ['--setenv', name, value]),
       '--chdir',
       cwd,
     ];
   } catch (thrown) {
-    release();
+    descriptors.close();
     await proxy.close().finally(remove);
     throw thrown;
   }
@@ -133,7 +106,7 @@ export async function enclose(
   let refused: string[] = [];
 
   async function enter(child: ChildProcess): Promise<void> {
-    release();
+    descriptors.close();
     // Through a pipe, since other users can see a command line, and LD_PRELOAD in an environment would act on bubblewrap.
     (child.stdio[3] as Writable).on('error', () => undefined).end(options.map((option) => `${option}\0`).join(''));
     const said = await reportOf(child);
@@ -155,10 +128,10 @@ export async function enclose(
 
   return {
     command: [bwrap, '--args', '3', '/bin/sh', '-c', entryScript(loopback), 'sandbox', socat, ...launch.command],
-    descriptors,
+    descriptors: descriptors.toPass(),
     enter,
     async close() {
-      release();
+      descriptors.close();
       refused = await takeBack();
       await proxy.close().finally(remove);
     },

@@ -1,5 +1,6 @@
 // The kernel does not tell of what it refuses. This reads a program's complaints, and names the setting that would help.
 import { dirname, relative, resolve } from 'node:path';
+import { hostList } from '../../engine/hosts.js';
 import { homeFolder, type SandboxConfig } from '../config/containment.js';
 import { contains, realOf } from '../workspace.js';
 import { foldersAbove, isFolder, type Mounts } from './mounts.js';
@@ -58,6 +59,17 @@ function pathsIn(line: string): string[] {
     : [...whole, ...bare.slice(1).filter((word) => /^[^'"]*[./]\w/.test(word))];
 }
 
+/** Python, among others, does not say what it tried to reach. */
+function unnamedHost(output: string, { listed }: Reach): string | undefined {
+  const add = (host: string): string =>
+    `"sandbox: { hosts: ${hostList([...listed, host])} }" to planwright.config.yaml`;
+  if (/connection refused/i.test(output))
+    return `In the sandbox, localhost is the program's own. To reach a port of this machine, add ${add('localhost:PORT')}.`;
+  if (/failure in name resolution|network is unreachable/i.test(output))
+    return `The sandbox reaches only listed hosts, through the proxy in HTTPS_PROXY. To list one, add ${add('HOST')}.`;
+  return undefined;
+}
+
 export function denialsIn(output: string, scene: Scene): string[] {
   const lines = output.split('\n').filter((line) => line.length <= LONGEST_LINE);
   const paths = lines
@@ -71,5 +83,6 @@ export function denialsIn(output: string, scene: Scene): string[] {
     const direct = `The sandbox reaches ${url.host} only through the proxy in HTTPS_PROXY, which the program did not use.`;
     return refusalOf(scene.reach, url) ?? (port ? undefined : direct);
   });
-  return [...new Set([...paths, ...hosts].filter((denial) => denial !== undefined))].slice(0, MOST_DENIALS);
+  const unnamed = hosts.length === 0 ? unnamedHost(lines.join('\n'), scene.reach) : undefined;
+  return [...new Set([...paths, ...hosts, unnamed].filter((denial) => denial !== undefined))].slice(0, MOST_DENIALS);
 }

@@ -47,7 +47,9 @@ export function checkBoundSecrets(written: Step, step: Step, catalog: Catalog): 
     referencesIn(value).secrets.flatMap((name) => {
       const hosts = own(catalog.secretHosts, name);
       const fault = hosts && faultOf(name, hosts, step, catalog);
-      return fault ? error('bound-secret', fault.message, { hint: fault.hint, path: ['inputs', input] }) : [];
+      return fault
+        ? error('secret-host-not-allowed', fault.message, { hint: fault.hint, path: ['inputs', input] })
+        : [];
     }),
   );
 }
