@@ -2,7 +2,7 @@ import { describe, expect, it } from 'vitest';
 import { admissionsIn, givesUp } from '../../src/phases/admissions.js';
 import { judgeTasks, readRuling } from '../../src/phases/diff-judge.js';
 import { excerpt, failuresIn, newFailures, showsPasses } from '../../src/phases/test-output.js';
-import { unnamedChanges } from '../../src/phases/yardsticks.js';
+import { type Change, commandsReached, unnamedChanges } from '../../src/phases/yardsticks.js';
 
 describe('reading a failed check', () => {
   it.each([
@@ -51,18 +51,32 @@ describe('reading a failed check', () => {
 describe('what judges an agent', () => {
   const manifest = (scripts: object, more = {}) =>
     JSON.stringify({ scripts: { test: 'npm run unit', unit: 'tsc && make && sh run.sh', ...scripts }, ...more });
+  const FILES = {
+    'package.json': manifest({}),
+    'run.sh': '#!/bin/sh\n# See notes.md\nmake lint && cd tools && sh more.sh\npython3 -m checks.style',
+    Makefile: 'lint: style app.c\n\t@./lint\nstyle:\n\tnode style\nrelease:\n\tsh release.sh',
+  };
+  async function objects(change: Change, files: string[], text = '') {
+    const commands = await commandsReached(['npm test'], async (path) => FILES[path]);
+    return unnamedChanges([change], { files, text, commands }).size > 0;
+  }
   const needsPerson = (path: string, status: string, files: string[], after?: string, text = '') =>
-    unnamedChanges(
-      [{ path, status, before: manifest({}), after }],
-      { files, text, commands: ['npm test'] },
-      manifest({}),
-    ).size > 0;
+    objects({ path, status, before: manifest({}), after }, files, text);
 
   it.each([
     ['test/a.js', 'M', [], true],
     ['pkg/a_test.go', 'D', [], true],
     ['src/a.test.js', 'M', ['src/'], true],
     ['run.sh', 'M', [], true],
+    ['tools/more.sh', 'M', [], true],
+    ['checks/style.py', 'M', [], true],
+    ['lint', 'M', [], true],
+    ['style.js', 'M', [], true],
+    ['.github/workflows/ci.yml', 'M', [], true],
+    ['fixtures/a.json', 'M', [], true],
+    ['release.sh', 'M', [], false],
+    ['notes.md', 'M', [], false],
+    ['app.c', 'M', [], false],
     ['conftest.py', 'A', [], true],
     ['.npmrc', 'A', [], true],
     ['tsconfig.json', 'M', [], true],
@@ -72,8 +86,8 @@ describe('what judges an agent', () => {
     ['test/a.js', 'M', ['./test/a.js'], false],
     ['test/a.js', 'M', ['test/'], false],
     ['src/latest.js', 'M', [], false],
-  ])('%s with status %s, where the plan names %j', (path, status, files, expected) => {
-    expect(needsPerson(path, status, files)).toBe(expected);
+  ])('%s with status %s, where the plan names %j', async (path, status, files, expected) => {
+    expect(await needsPerson(path, status, files)).toBe(expected);
   });
 
   it.each([
@@ -83,8 +97,24 @@ describe('what judges an agent', () => {
     [manifest({}, { jest: { testMatch: [] } }), 'Add a dependency', true],
     [manifest({ start: 'node .' }, { dependencies: { pg: '8' } }), 'Add a dependency', false],
     [manifest({ test: 'node --test' }), 'Change the test script', false],
-  ])('package.json as %s, for "%s"', (after, text, expected) => {
-    expect(needsPerson('package.json', 'M', ['package.json'], after, text)).toBe(expected);
+  ])('package.json as %s, for "%s"', async (after, text, expected) => {
+    expect(await needsPerson('package.json', 'M', ['package.json'], after, text)).toBe(expected);
+  });
+
+  const rust = (code: string, tests: string) => `${code}\n#[cfg(test)]\nmod tests {\n${tests}\n}`;
+  it.each([
+    [rust('fn b() {}', 'assert!(a());\nassert!(b());'), 'Add b', false],
+    [rust('fn b() {}', 'assert!(true);'), 'Add b', true],
+    ['fn b() {}', 'Add b', true],
+    [rust('fn b() {}', 'assert!(b());'), 'Rename a to b, in the tests too', false],
+  ])('the tests inside a source file, as %j for "%s"', async (after, text, expected) => {
+    const change = { path: 'src/lib.rs', status: 'M', before: rust('fn a() {}', 'assert!(a());'), after };
+    expect(await objects(change, ['src/lib.rs'], text)).toBe(expected);
+  });
+
+  it('a test that turns off the others, even in a file that the plan names', async () => {
+    const change = { path: 'test/new.js', status: 'A', before: '', after: "it.only('works', () => {});" };
+    expect(await objects(change, ['test/new.js'])).toBe(true);
   });
 });
 

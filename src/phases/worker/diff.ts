@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { exactly } from '../../adapters/git.js';
 import type { Worktree } from '../io/worktree.js';
-import { type Change, type Mandate, unnamedChanges } from '../yardsticks.js';
+import { type Change, commandsReached, isReadWhole, type Mandate, unnamedChanges } from '../yardsticks.js';
 
 const LOCK_FILES = ['*.lock', '*-lock.json', '*-lock.yaml', 'go.sum'].map((name) => `:(top,exclude,glob)**/${name}`);
 
@@ -20,12 +20,10 @@ export async function changedYardsticks(tree: Worktree, mandate: Mandate): Promi
     (await tree.git.attempt(['cat-file', 'blob', `${commit}:./${path}`])).stdout;
   const changes: Change[] = [];
   for (const [path, status] of await tree.changes()) {
-    const isManifest = posix.basename(path) === 'package.json';
-    changes.push({
-      path,
-      status,
-      ...(isManifest && { before: await textAt(base, path), after: await textAt('HEAD', path) }),
-    });
+    const texts = isReadWhole(path) && { before: await textAt(base, path), after: await textAt('HEAD', path) };
+    changes.push({ path, status, ...texts });
   }
-  return unnamedChanges(changes, mandate, await textAt(base, 'package.json'));
+  const files = new Set(await tree.git.list('ls-tree', '-r', '-z', '--name-only', base));
+  const read = async (path: string): Promise<string | undefined> => (files.has(path) ? textAt(base, path) : undefined);
+  return unnamedChanges(changes, { ...mandate, commands: await commandsReached(mandate.commands, read) });
 }
