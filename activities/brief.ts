@@ -83,7 +83,7 @@ export async function briefOfGoal(
   runtime: Pick<Runtime, 'planners'>,
   request: Request,
   domain: Domain | undefined,
-  context: Pick<PlanningContext, 'catalog' | 'models'>,
+  context: Pick<PlanningContext, 'catalog' | 'models' | 'surroundings'>,
 ): Promise<Checked<Brief> & { value: Brief }> {
   const { goal: text = '', inputs, options, strategy: asked } = request;
   if (asked !== undefined && asked !== 'auto') plannerNamed(runtime, asked);
@@ -96,15 +96,23 @@ export async function briefOfGoal(
 }
 
 /** Gives a draft's plan the goal's inputs, constraints and findings, whatever the planner made of them. */
-export function complete(plan: Plan, { writtenBy }: Draft, { goal, strategy, why }: Brief): Checked<Plan> {
+export function complete(
+  plan: Plan,
+  { writtenBy, diagnostics = [] }: Draft,
+  { goal, strategy, why }: Brief,
+): Checked<Plan> {
   // A planner that was only shown the values need not have declared them.
   const undeclared = strategy === undefined || goal.domain ? [] : Object.keys(goal.inputs).map((name) => [name, {}]);
   const inputs = undeclared.length > 0 ? { ...Object.fromEntries(undeclared), ...plan.inputs } : plan.inputs;
   const budgetUsd = goal.constraints.budgetUsd;
   const constraints = { ...tighten(plan.constraints, goal.constraints), ...(budgetUsd !== undefined && { budgetUsd }) };
-  const notes = [...new Set([...(why ? [`Strategy ${strategy}: ${why}.`] : []), ...(plan.metadata?.notes ?? [])])];
+  const looks = diagnostics.filter(({ code }) => code === 'looked').map(({ message }) => message);
+  const notes = [
+    ...new Set([...(why ? [`Strategy ${strategy}: ${why}.`] : []), ...(plan.metadata?.notes ?? []), ...looks]),
+  ];
   const agentId = writtenBy ?? plan.metadata?.agentId ?? (goal.domain ? 'domain' : (strategy ?? 'file'));
   const metadata = { ...plan.metadata, agentId, strategy: plan.metadata?.strategy ?? strategy, notes };
+  if (diagnostics.some(({ code }) => code === 'copied-value')) metadata.holdsData = true;
   const whole = { ...plan, goal: goal.text || undefined, inputs, constraints, analysis: goal.analysis, metadata };
   return bindInputs(whole, goal.inputs);
 }

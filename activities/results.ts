@@ -1,22 +1,19 @@
 // The activities that move a run's results, and other large values, to and from the store.
 import { Context } from '@temporalio/activity';
-import { recordRun } from '../src/adapters/learned.js';
-import { messageOf } from '../src/plan/diagnostics.js';
 import { evaluate } from '../src/plan/expressions/index.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import type { Json, JsonObject } from '../src/plan/json.js';
 import { withDigits } from '../src/plan/long-integer.js';
 import { readJson } from '../src/plan/json-text.js';
-import { readPlan, readRecords } from '../src/run/archive.js';
 import { carry } from '../src/run/carry.js';
 import { admit, editable, type Ended, flush } from '../src/run/checkpoint.js';
 import type { StoredHistory } from '../src/run/history.js';
 import { findRecords, type Manifest } from '../src/run/manifest.js';
 import type { Activities, AdoptInput, CheckpointInput, Finished, FinishInput } from '../src/run/protocol.js';
 import { type RecordHead, saveRecord } from '../src/contract/record.js';
-import type { TaskRecord } from '../src/contract/status.js';
 import { keep, load, type Stored } from '../src/contract/stored.js';
 import { inputValues } from '../src/sources/plan-file.js';
+import { learn } from './learn.js';
 import { type Activity, errorOf } from './runtime.js';
 import { loadIds } from './stages/drafts.js';
 import { retried } from './stages/retried.js';
@@ -25,8 +22,6 @@ import { tasksScope } from './steps/scope.js';
 
 const INLINE_OUTPUT_BYTES = 256 * 1024;
 const TEXT_PER_CALL = 200_000;
-/** Learning from a larger run would cost more than its estimates are worth. */
-const LEARNED_TASKS = 10_000;
 
 async function flushed({ store }: Activity, results: string, ended: Ended[]): Promise<Manifest> {
   const manifest = editable(await store.get<Manifest>(results));
@@ -85,21 +80,13 @@ async function outputsOf(
   return 'value' in stored ? { outputs: stored.value } : { outputs: {}, outputsRef: stored };
 }
 
-async function learn({ store, services }: Activity, { runKey, plan }: FinishInput, results: string): Promise<void> {
-  const records: TaskRecord[] = [];
-  for await (const record of readRecords(store, results)) if (records.push(record) > LEARNED_TASKS) return;
-  await recordRun(services.home, runKey, await readPlan(store, plan), records);
-}
-
 export async function finish(activity: Activity, input: FinishInput): Promise<Finished> {
   const [manifest, record] = await Promise.all([
     flushed(activity, input.results, input.ended),
     saved(activity, input.record),
   ]);
   const results = (await activity.store.put(manifest)).blob;
-  await learn(activity, input, results).catch((thrown: unknown) =>
-    Context.current().log.warn('Later estimates will not learn from this run', { cause: messageOf(thrown) }),
-  );
+  await learn(activity, input, results);
   try {
     return { results, record, ...(input.succeeded ? await outputsOf(activity, manifest) : { outputs: {} }) };
   } catch (thrown) {

@@ -4,6 +4,7 @@ import { registerCheck } from './check.js';
 import { registerCompare } from './compare.js';
 import { registerInspect } from './inspect.js';
 import { registerInterview } from './interview.js';
+import { registerMemory } from './memory.js';
 import { registerPhase } from './phase.js';
 import { registerRecord } from './record.js';
 import { registerRoute } from './route.js';
@@ -11,6 +12,7 @@ import { registerRun } from './run.js';
 import { registerServer } from './server.js';
 import { registerSetup } from './setup.js';
 import { registerSteer } from './steer.js';
+import { registerSuggest } from './suggest.js';
 import { registerTeam } from './team.js';
 import { registerTriggers } from './triggers.js';
 
@@ -41,6 +43,8 @@ export function createProgram(): Command {
   registerPhase(program.commandsGroup('Other ways to a plan:'));
   registerRoute(program);
   registerInterview(program);
+  registerSuggest(program);
+  registerMemory(program);
   registerSetup(program.commandsGroup('Set up and operate:'));
   registerServer(program);
   registerTeam(program);

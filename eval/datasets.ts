@@ -2,17 +2,21 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import type { ToolInfo } from '../src/engine/catalog.js';
-import type { JsonObject } from '../src/plan/json.js';
+import { seededRandom } from '../src/engine/random.js';
+import { type Json, type JsonObject, mapValues } from '../src/plan/json.js';
+import type { Plan, Task } from '../src/plan/schema.js';
 
-export interface ToolGraph {
-  nodes: string[];
-  edges: [source: string, target: string][];
+export interface Case {
+  goal: string;
+  plan: Plan;
 }
 
 export interface Dataset {
-  name: string;
+  benchmark: string;
   tools: Record<string, ToolInfo>;
-  cases: { request: string; gold: ToolGraph }[];
+  cases: Case[];
+  /** Past plans, none of which is among the cases. Without it, each case has the other cases as its past. */
+  history?: Case[];
 }
 
 type Fields = Record<string, { type?: string; description?: string; required?: boolean; allowed_values?: string[] }>;
@@ -29,16 +33,16 @@ interface NestfulTool {
 
 interface NestfulCase {
   input: string;
-  output: { name: string; label?: string }[];
+  output: { name: string; label: string; arguments: JsonObject }[];
   edges: [string, string][];
 }
 
 interface UltratoolCase {
   user_request: string;
   task_nodes: { task: string }[];
-  task_links: { source: string; target: string }[];
 }
 
+const SET_ASIDE = 500;
 const JSON_TYPES = new Set(['string', 'number', 'integer', 'boolean', 'array', 'object']);
 
 const readJson = <T>(path: string): T => JSON.parse(readFileSync(path, 'utf8'));
@@ -65,6 +69,16 @@ function catalogue(tools: Omit<ToolInfo, 'writes' | 'idempotent'>[]): Dataset['t
   return Object.fromEntries(tools.map((tool) => [tool.name, { ...tool, writes: false, idempotent: true }]));
 }
 
+/** NESTFUL writes a reference as `$var1.field$`. */
+function withReferences(value: Json): Json {
+  if (Array.isArray(value)) return value.map(withReferences);
+  if (typeof value !== 'string') return value;
+  return value.replace(/\$(var\d+)(?:\.([^$]+))?\$/g, (_, label: string, field = '') => {
+    const path = /^[\w.[\]]*$/.test(field) ? field && `.${field}` : `[${JSON.stringify(field)}]`;
+    return `\${{ tasks.${label}.output${path} }}`;
+  });
+}
+
 function nestful(folder: string, part: string): Dataset {
   const tools = readJson<NestfulTool[]>(join(folder, 'nestful', part, 'spec.json')).map((tool) => ({
     name: tool.name,
@@ -79,47 +93,72 @@ function nestful(folder: string, part: string): Dataset {
   }));
   const cases = readLines<NestfulCase>(join(folder, 'nestful', part, 'requests.jsonl')).map(
     ({ input, output, edges }) => {
-      const calls = output.filter((call) => call.name !== 'var_result');
-      const toolAt = (label: string): string => calls.find((call) => call.label === label)?.name ?? label;
-      const gold: ToolGraph = {
-        nodes: calls.map((call) => call.name),
-        edges: edges.map(([source, target]) => [toolAt(source), toolAt(target)]),
-      };
-      return { request: input, gold };
+      const tasks = output
+        .filter((call) => call.name !== 'var_result')
+        .map(({ name, label, arguments: given }): Task => ({
+          taskId: label,
+          type: 'tool',
+          tool: name,
+          inputs: mapValues(given, withReferences),
+          dependsOn: edges.filter(([, target]) => target === label).map(([source]) => source),
+        }));
+      return { goal: input, plan: { tasks } };
     },
   );
-  return { name: `nestful/${part}`, tools: catalogue(tools), cases };
+  return { benchmark: 'NESTFUL', tools: catalogue(tools), cases };
 }
 
-function ultratool(folder: string): Dataset {
+/** Every plan of UltraTool is a chain. */
+function chains(file: string): Case[] {
+  return readLines<UltratoolCase>(file).map(({ user_request: goal, task_nodes: nodes }) => {
+    const tasks = nodes.map(({ task }, at): Task => ({
+      taskId: `t${at + 1}`,
+      type: 'tool',
+      tool: task,
+      dependsOn: at > 0 ? [`t${at}`] : [],
+    }));
+    return { goal: goal.trim(), plan: { tasks } };
+  });
+}
+
+export function ultratool(folder: string): Required<Dataset> {
   const { nodes } = readJson<{ nodes: { id: string; desc: string }[] }>(join(folder, 'ultratool/tool_desc.json'));
   // The data names no arguments, so any are accepted.
   const inputSchema = { type: 'object', properties: {} };
-  const tools = nodes.map(({ id, desc }) => ({ name: id, description: desc, inputSchema }));
-  const cases = readLines<UltratoolCase>(join(folder, 'ultratool/requests.jsonl')).map((one) => {
-    const gold: ToolGraph = {
-      nodes: one.task_nodes.map((node) => node.task),
-      edges: one.task_links.map(({ source, target }) => [source, target]),
-    };
-    return { request: one.user_request.trim(), gold };
-  });
-  return { name: 'ultratool', tools: catalogue(tools), cases };
+  return {
+    benchmark: 'UltraTool',
+    tools: catalogue(nodes.map(({ id, desc }) => ({ name: id, description: desc, inputSchema }))),
+    cases: chains(join(folder, 'ultratool/requests.jsonl')),
+    history: chains(join(folder, 'ultratool/history.jsonl')),
+  };
 }
 
 export function readDatasets(folder: string): Dataset[] {
-  return [...['executable', 'glaive', 'sgd'].map((part) => nestful(folder, part)), ultratool(folder)];
+  return [ultratool(folder), ...['executable', 'glaive', 'sgd'].map((part) => nestful(folder, part))];
 }
 
-/** `count` requests, half from each benchmark, evenly spaced. Another `offset` gives others, to tune on. */
-export function sample(datasets: Dataset[], count: number, offset: number): Dataset[] {
-  const nestfulCases = datasets.reduce((sum, { name, cases }) => sum + (name === 'ultratool' ? 0 : cases.length), 0);
-  return datasets.map(({ cases, ...dataset }) => {
-    const share = dataset.name === 'ultratool' ? 1 : cases.length / nestfulCases;
-    const wanted = Math.min(cases.length, Math.round((count / 2) * share));
-    const chosen = Array.from(
-      { length: wanted },
-      (_, n) => (Math.floor((n * cases.length) / wanted) + offset) % cases.length,
-    );
-    return { ...dataset, cases: cases.filter((_, index) => chosen.includes(index)) };
-  });
+export function shuffled<T>(items: T[], seed: number): T[] {
+  const random = seededRandom(seed);
+  return items
+    .map((item) => ({ item, key: random() }))
+    .toSorted((a, b) => a.key - b.key)
+    .map(({ item }) => item);
+}
+
+export function historyFor({ history, cases }: Dataset, one: Case): Case[] {
+  return history ?? cases.filter((other) => other !== one);
+}
+
+/** `count` cases of each benchmark, drawn at random. A larger sample holds every smaller one. */
+export function sample(datasets: Dataset[], count: number): Set<Case> {
+  const benchmarks = [...new Set(datasets.map(({ benchmark }) => benchmark))];
+  const casesOf = (name: string): Case[] =>
+    datasets.flatMap(({ benchmark, cases }) => (benchmark === name ? cases : []));
+  return new Set(benchmarks.flatMap((name) => shuffled(casesOf(name), 1).slice(0, count)));
+}
+
+/** For tuning: a part of the history stands in for the requests. */
+export function historyAlone({ history, ...dataset }: Required<Dataset>): Required<Dataset> {
+  const drawn = shuffled(history, 1);
+  return { ...dataset, cases: drawn.slice(0, SET_ASIDE), history: drawn.slice(SET_ASIDE) };
 }

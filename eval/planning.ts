@@ -1,57 +1,74 @@
-// Plans public requests with the configured model, through Planwright and through one plain prompt, and scores both.
+// Plans public requests with the configured model, in several ways, and scores each against the authors' plans.
 import pLimit from 'p-limit';
 import { analyzeGoal } from '../src/engine/analyzer/index.js';
 import type { Catalog } from '../src/engine/catalog.js';
+import type { Encoder } from '../src/engine/memory/encoder.js';
+import type { PlanMemory } from '../src/engine/memory/index.js';
+import { type Shape, shapeOf } from '../src/engine/memory/shape.js';
 import type { Model } from '../src/engine/model.js';
 import { checkPlan } from '../src/engine/pipeline.js';
+import { createDraft } from '../src/engine/planner/model/remembered.js';
+import type { PlanningContext, Surroundings } from '../src/engine/planner/planner.js';
 import { builtInPlanners } from '../src/engine/strategies/index.js';
-import type { PlanningContext } from '../src/engine/planner/planner.js';
 import { errorsIn, hasErrors } from '../src/plan/diagnostics.js';
 import { PlanwrightError } from '../src/plan/failure.js';
 import type { Plan } from '../src/plan/schema.js';
 import { plainPrompt } from './baseline.js';
-import type { Dataset } from './datasets.js';
-import { score, toolGraph } from './scores.js';
+import type { Case, Dataset } from './datasets.js';
+import { argumentF1, mean, scoreShape, table, withInterval } from './scores.js';
+import { memories } from './suggesting.js';
 
 const REPAIRS = 3;
+
+export const METHODS = {
+  baseline: 'Plain prompt',
+  suggest: 'Suggestion, no model',
+  fresh: 'Planner, empty memory',
+  planwright: 'Planner with memory',
+};
+export type Method = keyof typeof METHODS;
 
 export interface Settings {
   strategy: string;
   concurrency: number;
   methods: Method[];
+  encoder?: Encoder;
+  /** The cases to plan. Default: all. */
+  chosen?: Set<Case>;
   log(line: string): void;
 }
 
 interface Attempt {
   plan?: Plan;
+  shape?: Shape;
   /** The codes of the errors that make it invalid. */
   faults: string[];
 }
 
 export interface Result {
-  dataset: string;
+  benchmark: string;
   method: Method;
   valid: boolean;
   nodeF1: number;
   edgeF1: number;
-  inputTokens: number;
-  outputTokens: number;
+  /** Only where the data names arguments. */
+  argumentF1?: number;
+  tokens: number;
   calls: number;
 }
 
 /** The rounds of `planWorkflow`, without Temporal. A plan that is still invalid is not published, and scores nothing. */
-async function planwright(text: string, catalog: Catalog, model: Model, strategy: string): Promise<Attempt> {
-  const context: PlanningContext = { catalog, models: () => model };
+async function planwright(text: string, context: PlanningContext, strategy: string): Promise<Attempt> {
   const analyzed = await analyzeGoal({ text, strategy }, context);
   const planner = builtInPlanners.find(({ name }) => name === analyzed.strategy);
   if (!planner) throw new PlanwrightError('usage', `There is no strategy "${strategy}".`);
   let { diagnostics } = analyzed;
   for (let round = 0; round <= REPAIRS && !hasErrors(analyzed.diagnostics); round++) {
-    const draft = await planner.create(analyzed.goal, context);
-    diagnostics = [...(draft.diagnostics ?? []), ...(draft.plan ? checkPlan(draft.plan, catalog).diagnostics : [])];
-    if (draft.plan && !hasErrors(diagnostics)) return { plan: draft.plan, faults: [] };
-    if (draft.final) break;
-    context.repair = { round: round + 1, memo: draft.memo, diagnostics };
+    const { plan, final, memo, diagnostics: found = [] } = await createDraft(planner, analyzed.goal, context);
+    diagnostics = [...found, ...(plan ? checkPlan(plan, context.catalog).diagnostics : [])];
+    if (plan && !hasErrors(diagnostics)) return { plan, faults: [] };
+    if (final) break;
+    context.repair = { round: round + 1, memo, diagnostics };
   }
   return { faults: errorsIn(diagnostics).map(({ code }) => code) };
 }
@@ -61,9 +78,6 @@ async function baseline(text: string, catalog: Catalog, model: Model): Promise<A
   const faults = plan ? errorsIn(checkPlan(plan, catalog).diagnostics).map(({ code }) => code) : [];
   return { plan, faults: wellFormed ? faults : ['bad-json', ...faults] };
 }
-
-const METHODS = { baseline, planwright };
-export type Method = keyof typeof METHODS;
 
 function catalogOf({ tools }: Dataset, { info }: Model): Catalog {
   return {
@@ -78,69 +92,97 @@ function catalogOf({ tools }: Dataset, { info }: Model): Catalog {
   };
 }
 
+const surroundingsWith = (memory: PlanMemory): Surroundings => ({
+  memory: async () => ({ value: memory, diagnostics: [] }),
+  tables: async () => [],
+  read: () => Promise.reject(new Error("The benchmarks' tools are only described.")),
+});
+
 async function measure(
-  dataset: Dataset,
-  one: Dataset['cases'][number],
+  [dataset, one, memory]: [Dataset, Case, PlanMemory],
   method: Method,
   model: Model,
-  settings: Settings,
+  { strategy, log }: Settings,
 ): Promise<Result> {
-  const used = { inputTokens: 0, outputTokens: 0, calls: 0 };
+  const used = { tokens: 0, calls: 0 };
   const counted: Model = {
     info: model.info,
     async generate(request) {
       const reply = await model.generate(request);
-      used.inputTokens += reply.usage.inputTokens;
-      used.outputTokens += reply.usage.outputTokens;
+      used.tokens += reply.usage.inputTokens + reply.usage.outputTokens;
       used.calls++;
       return reply;
     },
   };
-  const { plan, faults } = await METHODS[method](one.request, catalogOf(dataset, model), counted, settings.strategy);
-  const found = plan ? toolGraph(plan).nodes.join(' ') : '';
-  settings.log(`${dataset.name} ${method}: [${found}] for [${one.gold.nodes.join(' ')}] ${faults.join(' ')}`);
+  const catalog = catalogOf(dataset, model);
+  async function attempt(): Promise<Attempt> {
+    if (method === 'baseline') return baseline(one.goal, catalog, counted);
+    if (method === 'suggest') return { shape: await memory.suggest(one.goal), faults: [] };
+    return planwright(one.goal, { catalog, models: () => counted, surroundings: surroundingsWith(memory) }, strategy);
+  }
+  const { plan, faults, shape = plan && shapeOf(plan) } = await attempt();
+  const gold = shapeOf(one.plan);
+  const [found, wanted] = [shape, gold].map((some) => some?.calls.join(' ') ?? '');
+  log(`${dataset.benchmark} ${method}: [${found}] for [${wanted}], ${used.tokens} tokens ${faults.join(' ')}`);
+  const hasArguments = method !== 'suggest' && one.plan.tasks.some(({ inputs }) => inputs);
   return {
-    dataset: dataset.name,
+    benchmark: dataset.benchmark,
     method,
     valid: plan !== undefined && faults.length === 0,
-    ...score(plan, one.gold),
+    ...scoreShape(shape, gold),
+    argumentF1: hasArguments ? argumentF1(plan, one.plan) : undefined,
     ...used,
   };
 }
 
 export function evaluatePlanning(datasets: Dataset[], model: Model, settings: Settings): Promise<Result[]> {
+  const { methods, encoder, chosen, concurrency } = settings;
+  const [full, empty] = [memories(encoder), memories(encoder, () => [])];
   // One method and one catalogue at a time, so that the model's server can reuse the start of each prompt.
-  const work = settings.methods.flatMap((method) =>
-    datasets.flatMap((dataset) => dataset.cases.map((one) => () => measure(dataset, one, method, model, settings))),
+  const work = methods.flatMap((method) =>
+    datasets.flatMap((dataset) =>
+      dataset.cases
+        .filter((one) => chosen?.has(one) ?? true)
+        .map((one) => () => {
+          const memory = (method === 'fresh' ? empty : full)(dataset, one);
+          return measure([dataset, one, memory], method, model, settings);
+        }),
+    ),
   );
-  return pLimit(settings.concurrency).map(work, (run) => run());
+  return pLimit(concurrency).map(work, (run) => run());
 }
 
-function row(name: string, method: Method, results: Result[]): string {
-  const mean = (of: keyof Result): number =>
-    results.reduce((sum, result) => sum + Number(result[of]), 0) / results.length;
-  const shares = (['valid', 'nodeF1', 'edgeF1'] as const).map((of) => (100 * mean(of)).toFixed(1));
-  const cells = [
-    name,
-    method,
+function cellsOf(results: Result[]): (string | number)[] {
+  const meanOf = (key: 'valid' | 'tokens' | 'calls'): number => mean(results.map((one) => Number(one[key])));
+  const scores = (['nodeF1', 'edgeF1', 'argumentF1'] as const).map((key) => results.flatMap((one) => one[key] ?? []));
+  return [
     results.length,
-    ...shares,
-    mean('inputTokens').toFixed(0),
-    mean('outputTokens').toFixed(0),
-    mean('calls').toFixed(1),
+    results[0]!.method === 'suggest' ? '' : (100 * meanOf('valid')).toFixed(0),
+    ...scores.map((values) => (values.length > 0 ? withInterval(values) : '')),
+    meanOf('tokens').toFixed(0),
+    meanOf('calls').toFixed(1),
   ];
-  return `| ${cells.join(' | ')} |`;
 }
 
-export function resultTable(results: Result[]): string {
-  const rows = ['nestful', 'ultratool', 'both'].flatMap((name) =>
-    (['baseline', 'planwright'] as const).flatMap((method) => {
-      const chosen = results.filter(
-        (result) => result.method === method && (name === 'both' || result.dataset.startsWith(name)),
-      );
-      return chosen.length > 0 ? row(name, method, chosen) : [];
-    }),
-  );
-  const header = '| Data | Method | Requests | Valid % | Node F1 | Edge F1 | Tokens in | Tokens out | Calls |';
-  return [header, `|${' --- |'.repeat(9)}`, ...rows].join('\n');
+/** The planner's lead is taken request by request, which leaves out how hard each one is. */
+export function resultTables(results: Result[]): string {
+  const rows: (string | number)[][] = [];
+  const leads: string[][] = [];
+  for (const benchmark of new Set(results.map((one) => one.benchmark))) {
+    const by = (method: string): Result[] =>
+      results.filter((one) => one.benchmark === benchmark && one.method === method);
+    const ours = by('planwright');
+    for (const [method, name] of Object.entries(METHODS)) {
+      const theirs = by(method);
+      if (theirs.length > 0) rows.push([benchmark, name, ...cellsOf(theirs)]);
+      if (theirs.length === 0 || ours.length === 0 || method === 'planwright') continue;
+      const lead = (key: 'nodeF1' | 'edgeF1'): string =>
+        withInterval(ours.map((one, at) => one[key] - theirs[at]![key]));
+      leads.push([benchmark, name, lead('nodeF1'), lead('edgeF1')]);
+    }
+  }
+  return [
+    table(['Data', 'Method', 'Requests', 'Valid %', 'Node F1', 'Edge F1', 'Argument F1', 'Tokens', 'Calls'], rows),
+    table(['Data', 'Lead of the planner with memory over', 'Node F1', 'Edge F1'], leads),
+  ].join('\n\n');
 }

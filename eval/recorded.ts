@@ -1,6 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { openEncoder } from '../src/adapters/encoder.js';
+import { type Encoder, withKnown } from '../src/engine/memory/encoder.js';
 import type { Model } from '../src/engine/model.js';
+import { PlanwrightError } from '../src/plan/failure.js';
 import { sha256 } from '../src/plan/hash.js';
 import { canonical } from '../src/plan/json.js';
 
@@ -17,4 +20,17 @@ export function recorded(model: Model, folder: string): Model {
       return reply;
     },
   };
+}
+
+/** With a folder, the embeddings are kept there when the process ends. */
+export async function recordedEncoder(id: string, folder: string | undefined): Promise<Encoder> {
+  const { value: encoder, diagnostics } = await openEncoder(id, { workspace: process.cwd(), env: process.env });
+  if (!encoder) throw PlanwrightError.from(diagnostics.map((one) => ({ ...one, severity: 'error' })));
+  if (folder === undefined) return withKnown(encoder, new Map());
+  mkdirSync(folder, { recursive: true });
+  const file = join(folder, `embeddings-${sha256(id).slice(0, 12)}.json`);
+  const known = new Map<string, string>(existsSync(file) ? JSON.parse(readFileSync(file, 'utf8')) : []);
+  const { size } = known;
+  process.on('exit', () => known.size > size && writeFileSync(file, JSON.stringify([...known])));
+  return withKnown(encoder, known);
 }

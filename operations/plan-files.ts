@@ -1,5 +1,5 @@
 // Plans as the operations read them: with the caller's inputs and budget, and with a line for every problem.
-import { readLearned } from '../src/adapters/learned.js';
+import { experienceOf } from '../src/adapters/learned.js';
 import { withNamedPlans } from '../src/adapters/named-plans.js';
 import type { Catalog } from '../src/engine/catalog.js';
 import type { Learned } from '../src/engine/estimator/index.js';
@@ -32,7 +32,7 @@ export async function checkSource(
   const draft = bound?.value;
   const catalog = await services.catalog({ tasks: draft?.tasks ?? [] });
   const constraints = budgetUsd === undefined ? draft?.constraints : { ...draft?.constraints, budgetUsd };
-  const learned = quick ? undefined : await readLearned(services.home);
+  const learned = quick ? undefined : await experienceOf(services).read();
   const checked = draft && checkPlan({ ...draft, constraints }, catalog, { quick, learned, offline: true });
   const found = [...(bound?.diagnostics ?? []), ...(checked?.diagnostics ?? [])];
   return { ...checked, catalog, learned, diagnostics: [...document.diagnostics, ...document.locate(found)] };

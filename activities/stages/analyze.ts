@@ -14,6 +14,7 @@ import { keep, load, type Stored } from '../../src/contract/stored.js';
 import { readValue } from '../../src/sources/document/index.js';
 import { type Activity, errorOf, faultOf, metered, type Runtime } from '../runtime.js';
 import { type Brief, briefOfGoal, combine, domainFor, goalOfPlan, requestSchema } from '../brief.js';
+import { planningContext } from '../surroundings.js';
 import { DRAFT_BYTES, keepDraft, reportable } from './drafts.js';
 import { readGivenPlan } from './given-plan.js';
 
@@ -97,7 +98,12 @@ async function analyzeRequest(activity: Activity, input: Extract<AnalyzeInput, {
     catalog,
   );
   const result = await metered(activity, input, async (models) => {
-    const { value, diagnostics } = await briefOfGoal(activity, request, domain, { catalog, models });
+    const { value, diagnostics } = await briefOfGoal(
+      activity,
+      request,
+      domain,
+      planningContext(activity, catalog, models),
+    );
     budgetUsd = value.goal.constraints.budgetUsd;
     return {
       brief: await keep(store, services.redact(value), DRAFT_BYTES),

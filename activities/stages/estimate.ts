@@ -1,4 +1,4 @@
-import { readLearned } from '../../src/adapters/learned.js';
+import { experienceOf } from '../../src/adapters/learned.js';
 import { price } from '../../src/engine/pipeline.js';
 import type { Checks, Handle, StageInput } from '../../src/run/protocol.js';
 import type { Activity } from '../runtime.js';
@@ -9,7 +9,7 @@ export async function estimate(activity: Activity, input: StageInput): Promise<C
   const draft = await loadDraft(activity, input.plan);
   const [catalog, learned, fixed] = await Promise.all([
     catalogFor(activity, draft),
-    readLearned(activity.services.home),
+    experienceOf(activity.services).read(),
     input.fixed && fixedTasks(activity, input),
   ]);
   const priced = price(draft, catalog, { learned, fixed });

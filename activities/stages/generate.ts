@@ -1,4 +1,5 @@
 import { withNamedPlans } from '../../src/adapters/named-plans.js';
+import { createDraft } from '../../src/engine/planner/model/remembered.js';
 import type { Draft, PlanningContext, PlanState } from '../../src/engine/planner/planner.js';
 import { defaultReplan, isFromDomain, reconcile } from '../../src/engine/replanner/index.js';
 import { rootOf } from '../../src/engine/scheduler/rules.js';
@@ -15,6 +16,7 @@ import { readPlanValue } from '../../src/sources/plan-file.js';
 import { someOf } from '../../src/text/format.js';
 import { type Activity, metered } from '../runtime.js';
 import { type Brief, complete, goalInForce, plannerNamed } from '../brief.js';
+import { planningContext } from '../surroundings.js';
 import { keepDraft, loadDraft, reportable } from './drafts.js';
 
 /** A model sees the start of this many outputs, which is already more than a prompt has room for. */
@@ -66,7 +68,7 @@ async function draftOf(
 ): Promise<Draft> {
   if (brief.plan) return { plan: await loadDraft(activity, brief.plan), final: true };
   const planner = brief.strategy === undefined ? undefined : plannerNamed(activity, brief.strategy);
-  if (!state) return (await planner?.create(brief.goal, context)) ?? {};
+  if (!state) return planner ? createDraft(planner, brief.goal, context) : {};
   const draft = await (planner?.replan ? planner.replan(state, context) : defaultReplan(state, context));
   // With nobody to write another, the plan may still satisfy a new policy as it stands.
   const cause = state.setbacks.at(-1);
@@ -89,7 +91,7 @@ export async function generate(activity: Activity, input: GenerateInput): Promis
   const memo = input.repair?.memo && (await load(store, input.repair.memo as Stored<Json>));
   const repair = input.repair && { ...input.repair, memo };
   return metered(activity, input, async (models): Promise<Generated> => {
-    const draft = await draftOf(activity, brief, state, { catalog, models, repair });
+    const draft = await draftOf(activity, brief, state, { ...planningContext(activity, catalog, models), repair });
     const diagnostics = [...(draft.diagnostics ?? [])];
     const pass = <T>(checked: { value?: T; diagnostics: Diagnostic[] }): T | undefined => {
       diagnostics.push(...checked.diagnostics);

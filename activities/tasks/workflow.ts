@@ -2,7 +2,7 @@ import { withNamedPlans } from '../../src/adapters/named-plans.js';
 import { matchesAny } from '../../src/engine/catalog.js';
 import { tighten } from '../../src/engine/constraints.js';
 import { checkPlan } from '../../src/engine/pipeline.js';
-import type { PlanningContext } from '../../src/engine/planner/planner.js';
+import { createDraft } from '../../src/engine/planner/model/remembered.js';
 import { DEFAULTS } from '../../src/plan/defaults.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
 import { evaluate } from '../../src/plan/expressions/index.js';
@@ -13,6 +13,7 @@ import { bindInputs, inputValues, missingInputs, readPlanValue } from '../../src
 import { plural } from '../../src/text/format.js';
 import { describeDocuments } from '../../src/views/describe.js';
 import { briefOfGoal, complete, domainFor, plannerNamed } from '../brief.js';
+import { planningContext } from '../surroundings.js';
 import type { TaskContext, TaskHandler, TaskResult } from './handler.js';
 
 type Context = TaskContext<'workflow'>;
@@ -30,12 +31,12 @@ async function startExternal({ inputs, services }: Context, workflowType: string
 async function planGoal(context: Context): Promise<{ plan: Plan; writtenBy?: string }> {
   const { goal, domain, strategy, options, inputs, constraints } = context.inputs;
   const request = { goal, domain, strategy, options, inputs, constraints: tighten(context.constraints, constraints) };
-  const planning: PlanningContext = { catalog: await context.services.catalog(), models: context.models };
+  const planning = planningContext(context, await context.services.catalog(), context.models);
   const analyzed = await briefOfGoal(context, request, await domainFor(context, request), planning);
   if (hasErrors(analyzed.diagnostics)) throw PlanwrightError.from(analyzed.diagnostics);
   const brief = analyzed.value;
   for (let round = 1; ; round++) {
-    const draft = await plannerNamed(context, brief.strategy ?? 'graph').create(brief.goal, planning);
+    const draft = await createDraft(plannerNamed(context, brief.strategy ?? 'graph'), brief.goal, planning);
     const inlined = draft.plan && (await withNamedPlans(draft.plan, context.services.config));
     const whole = inlined?.value ? complete(inlined.value, draft, brief) : inlined;
     const checked = whole?.value ? checkPlan(whole.value, planning.catalog) : { ...whole, plan: undefined };

@@ -17,6 +17,11 @@ export function worktreesOf(workspace: string, env: NodeJS.ProcessEnv): string {
   return resolve(state, 'planwright', 'worktrees', `${basename(workspace)}-${sha256(workspace).slice(0, 8)}`);
 }
 
+/** What is downloaded once for all of a user's projects. */
+export function cacheFolder(env: NodeJS.ProcessEnv): string {
+  return join(env['XDG_CACHE_HOME'] || join(homedir(), '.cache'), 'planwright');
+}
+
 /** Creates the folder, for its owner alone, and hides it from git unless it may hold the user's own files too. */
 export async function createHome(home: string): Promise<void> {
   const created = await mkdir(home, { recursive: true, mode: 0o700 });

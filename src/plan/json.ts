@@ -77,3 +77,9 @@ export function jsonCopy(value: object): JsonObject {
 export function mapValues<A, B>(record: Record<string, A> | undefined, change: (value: A) => B): Record<string, B> {
   return Object.fromEntries(Object.entries(record ?? {}).map(([key, value]) => [key, change(value)]));
 }
+
+/** Every value at any depth that is neither a list nor an object, as text. */
+export function leavesOf(value: Json): string[] {
+  if (Array.isArray(value)) return value.flatMap(leavesOf);
+  return isObject(value) ? Object.values(value).flatMap(leavesOf) : [asText(value)];
+}

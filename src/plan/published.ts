@@ -16,6 +16,8 @@ export const metadataSchema = z.strictObject({
   strategy: z.string().optional(),
   parent: z.string().optional().describe('The planId of the version that this one revises.'),
   reason: z.string().optional().describe('Why it was revised.'),
+  drawnFrom: texts.optional().describe('The ids of the remembered plans that it was drawn from.'),
+  holdsData: z.boolean().optional().describe('A model copied values from data into it, so it is not reused as it is.'),
   notes: texts.optional().describe('What the planner and the optimizer chose, and why.'),
   alternatives: z
     .array(

@@ -61,7 +61,8 @@ export async function openShop({ config, ...options }: HarnessOptions = {}) {
     default: server.entry({ model: 'strong' }),
     simple: server.entry({ model: 'cheap', price: { input: 0.1, output: 0.2 } }),
   };
-  const harness = await createHarness({ ...options, tools, config: { models, ...config } });
+  // Tests plan one goal in many ways.
+  const harness = await createHarness({ ...options, tools, config: { models, memory: false, ...config } });
   return {
     harness,
     calls,

@@ -157,7 +157,7 @@ test('a small model is not asked to analyse, sees few tools, and cannot name a w
   const tasks = [echo('t1', 'null'), echo('t2', 'x'), echo('t3', '{{tasks.t1.output}}')];
   const { plan, requests } = await planWith(['Not JSON', { json: { tasks } }], { strategy: 'graph' }, small);
   expect(plan.tasks[0].inputs).toEqual({});
-  expect(linkPlan(plan).tasks.map((task) => task.dependsOn)).toEqual([undefined, ['t1'], ['t1']]);
+  expect(linkPlan(plan).tasks.map((task) => task.dependsOn)).toEqual([undefined, undefined, ['t1']]);
   const [repair] = requests;
   expect(repair.text).toMatch(/Tools:\nfetch_sales.*(\n.+){7}\n\nGoal: /);
   expect(JSON.stringify(repair.schema)).not.toMatch(/rules|dependsOn/);

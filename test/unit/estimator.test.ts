@@ -1,8 +1,9 @@
-import { readdir, readFile, writeFile } from 'node:fs/promises';
+import { mkdir, readdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { afterAll, describe, expect, it } from 'vitest';
-import { readLearned, recordRun } from '../../src/adapters/learned.js';
+import { openExperience } from '../../src/adapters/learned.js';
 import { ceilingOf, estimateCost, estimatePlan, simulate } from '../../src/engine/estimator/index.js';
+import { learnFrom } from '../../src/engine/estimator/learned.js';
 import { price } from '../../src/engine/pipeline.js';
 import { catalogWith, toolInfo } from '../support/catalog.js';
 import { echo, lasting, llm, planOf } from '../support/estimating.js';
@@ -305,20 +306,23 @@ describe('learning', async () => {
     ...more,
   });
 
+  const experienceAt = (home: string, location = join(home, 'store')) =>
+    openExperience({ home, store: { location, cacheMb: 1 } }, {});
+
   it('takes durations, costs and list lengths from earlier runs, each counted once', async () => {
     const home = join(root, 'runs');
     const each = search('each', { forEach: '${{ fromJson(tasks.build.output.stdout) }}' });
     const plan = planOf([script('build'), llm('ask'), each, script('fixed', { estimate: { duration: 1 } })]);
     const first = [record('build', 40), record('ask', 2, { costUsd: 0.004 }), record('fixed', 9)];
-    await recordRun(home, 'one', plan, first);
-    await recordRun(home, 'one', plan, first);
-    await recordRun(home, 'two', plan, [
+    await experienceAt(home).record('one', plan, first);
+    await experienceAt(home).record('one', plan, first);
+    await experienceAt(home).record('two', plan, [
       record('build', 80),
       record('each', 99),
       record('each[0]', 3),
       record('each[1]', 5),
     ]);
-    const learned = await readLearned(home);
+    const learned = await experienceAt(home).read();
     expect(estimatePlan(plan, catalog, { learned }).tasks).toMatchObject([
       { seconds: 60, basis: 'learned' },
       { seconds: 2, costUsd: { expected: 0.004 } },
@@ -331,15 +335,29 @@ describe('learning', async () => {
     expect(others.tasks).toMatchObject([{ seconds: 2, costUsd: { expected: 0.051 } }, { basis: 'guessed' }]);
   });
 
-  it('keeps a bounded number of runs, none of their text, and outlasts a damaged file', async () => {
-    const home = join(root, 'many');
+  it('keeps a bounded number of runs, and none of their text', async () => {
+    const experience = experienceAt(join(root, 'many'));
     const plan = planOf([script('confidential')]);
-    expect(await readLearned(home)).toEqual({});
-    for (let run = 0; run < 52; run++) await recordRun(home, `run-${run}`, plan, [record('confidential', 1)]);
-    const files = (await readdir(join(home, 'learned'))).map((name) => join(home, 'learned', name));
-    expect(files).toHaveLength(50);
-    expect(await readFile(files[0], 'utf8')).not.toMatch(/confidential|make/);
-    await writeFile(files[0], '{"cut');
-    expect(Object.values(await readLearned(home))).toMatchObject([{ succeeded: 49 }]);
+    expect(await experience.read()).toEqual({});
+    for (let run = 0; run < 52; run++) await experience.record(`run-${run}`, plan, [record('confidential', 1)]);
+    expect(JSON.stringify(await experience.read())).not.toMatch(/confidential|make/);
+    expect(Object.values(await experience.read())).toMatchObject([{ succeeded: 50 }]);
+  });
+
+  it('carries the files of 0.1.0 over to every worker, and outlasts a damaged one', async () => {
+    const [home, store] = [join(root, 'old'), join(root, 'shared')];
+    const plan = planOf([script('build')]);
+    await mkdir(join(home, 'learned'), { recursive: true });
+    await writeFile(
+      join(home, 'learned', `${'a'.repeat(32)}.json`),
+      JSON.stringify(learnFrom(plan, [record('build', 4)])),
+    );
+    await writeFile(join(home, 'learned', `${'b'.repeat(32)}.json`), '{"cut');
+    expect(Object.values(await experienceAt(home, store).read())).toMatchObject([{ succeeded: 1, seconds: 4 }]);
+    await experienceAt(home, store).record('next', plan, [record('build', 2)]);
+    expect(await readdir(join(home, 'learned'))).toEqual([]);
+    expect(Object.values(await experienceAt(join(root, 'other'), store).read())).toMatchObject([
+      { succeeded: 2, seconds: 6 },
+    ]);
   });
 });

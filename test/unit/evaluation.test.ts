@@ -1,21 +1,18 @@
 import { expect, test } from 'vitest';
 import type { Dataset } from '../../eval/datasets.js';
-import { evaluatePlanning, resultTable } from '../../eval/planning.js';
+import { evaluatePlanning, resultTables } from '../../eval/planning.js';
+import { withInterval } from '../../eval/scores.js';
 import { planningScript } from '../support/planning-script.js';
 import { planningCatalog, scriptedContext } from '../support/planning.js';
 
+const sales = { taskId: 'a', type: 'tool', tool: 'fetch_sales', inputs: { month: 'May' } } as const;
+const inputs = { to: 'finance', body: '${{ tasks.a.output }}' };
+const mail = { taskId: 'b', type: 'tool', tool: 'send_email', inputs } as const;
 const dataset: Dataset = {
-  name: 'ultratool',
+  benchmark: 'Shop',
   tools: planningCatalog().tools,
-  cases: [
-    {
-      request: 'Mail the sales',
-      gold: { nodes: ['fetch_sales', 'send_email'], edges: [['fetch_sales', 'send_email']] },
-    },
-  ],
+  cases: [{ goal: 'Mail the sales', plan: { tasks: [sales, mail] } }],
 };
-const sales = { taskId: 'a', tool: 'fetch_sales', inputs: { month: 'May' } };
-const mail = { taskId: 'b', tool: 'send_email', inputs: { to: 'finance', body: '${{ tasks.a.output }}' } };
 
 function evaluate(plans, baseline: string) {
   const model = scriptedContext(planningScript({ plans, other: () => baseline })).models();
@@ -27,17 +24,23 @@ function evaluate(plans, baseline: string) {
   });
 }
 
-test('the baseline is scored even when it is invalid, and repairs are counted', async () => {
+test('the baseline is scored even when it is invalid, repairs are counted, and no case is its own past', async () => {
   const unclosed = JSON.stringify({ tasks: [sales, { ...mail, tool: 'send_mail' }] }).slice(0, -1);
-  const results = await evaluate([{ tasks: [mail] }, { tasks: [sales, mail] }], unclosed);
+  const june = { ...sales, inputs: { month: 'June' } };
+  const results = await evaluate([{ tasks: [mail] }, { tasks: [june, mail] }], unclosed);
   expect(results).toMatchObject([
     { method: 'baseline', valid: false, nodeF1: 0.5, edgeF1: 0, calls: 1 },
-    { method: 'planwright', valid: true, nodeF1: 1, edgeF1: 1, calls: 3 },
+    { method: 'planwright', valid: true, nodeF1: 1, edgeF1: 1, argumentF1: 2 / 3, calls: 3 },
   ]);
-  expect(resultTable(results)).toContain('| both | baseline | 1 | 0.0 | 50.0 | 0.0 |');
+  expect(resultTables(results)).toContain('| Shop | Plain prompt | 1 | 0 | 50.0 | 0.0 |');
+  expect(resultTables(results)).toContain('| Shop | Plain prompt | 50.0 | 100.0 |');
 });
 
 test('a plan that Planwright would not publish scores nothing', async () => {
   const [, ours] = await evaluate([{ tasks: [mail] }], 'No.');
   expect(ours).toMatchObject({ valid: false, nodeF1: 0, edgeF1: 0, calls: 5 });
+});
+
+test("an interval is Student's", () => {
+  expect(withInterval([0, 1, 1, 1])).toBe('75.0 ± 79.5');
 });

@@ -64,6 +64,10 @@ export interface Config
   constraints: Constraints;
   rates: Rates;
   store: { location: string; endpoint?: string; region?: string; cacheMb: number };
+  /** Default: true. */
+  memory?: boolean;
+  /** A model's name, or the path of a folder. */
+  encoder?: string;
   /** Whether the Temporal server is the project's own. */
   embedded?: boolean;
   worker: {
@@ -173,6 +177,9 @@ export async function loadConfig(options: ConfigOptions): Promise<Config> {
       approval: rates?.approval ?? 0,
     },
     store: storeOf(given.store, folder, home, options),
+    memory: given.memory,
+    encoder:
+      given.encoder && existsSync(resolve(folder, given.encoder)) ? resolve(folder, given.encoder) : given.encoder,
     encryption: given.encryption ?? (env[KEY_VARIABLE] ? { keyEnv: KEY_VARIABLE } : undefined),
     embedded,
     server: given.server,

@@ -141,6 +141,12 @@ const settings = z.strictObject({
     .optional()
     .describe('US dollars, for estimates. Default 0.'),
   store: z.union([z.string(), store]).optional(),
+  memory: z.boolean().optional().describe('Whether plans are remembered and drawn on. Default true.'),
+  encoder: z
+    .string()
+    .min(1)
+    .optional()
+    .describe('A sentence encoder: a Hugging Face model with ONNX weights, or a folder.'),
   encryption: z
     .strictObject({
       keyEnv: variable.describe('The variable that holds the key for blobs and Temporal payloads.'),

@@ -1,10 +1,10 @@
 // Finds the `temporal` program, or gets it from its makers or from conda-forge.
 import { accessSync, constants, statSync } from 'node:fs';
 import { mkdir, rm } from 'node:fs/promises';
-import { homedir } from 'node:os';
 import { delimiter, join, resolve } from 'node:path';
 import { messageOf } from '../../plan/diagnostics.js';
 import { PlanwrightError } from '../../plan/failure.js';
+import { cacheFolder } from '../home.js';
 import { withLock } from '../lock.js';
 
 const EXTENSION = process.platform === 'win32' ? '.exe' : '';
@@ -68,10 +68,6 @@ async function installFromCondaForge(
   if (!result.failed && isProgram(cachedPaths(env).conda)) return undefined;
   await rm(prefix, { recursive: true, force: true });
   return result.stderr.trim().split('\n').at(-1) || 'nothing was installed';
-}
-
-function cacheFolder(env: NodeJS.ProcessEnv): string {
-  return join(env['XDG_CACHE_HOME'] || join(homedir(), '.cache'), 'planwright');
 }
 
 function cachedPaths(env: NodeJS.ProcessEnv): { downloaded: string; conda: string } {

@@ -51,12 +51,11 @@ export function folderBackend(folder: string, home: string): Backend {
     },
 
     async *list() {
-      for (const shard of (await readdir(folder).catch(unlessMissing)) ?? []) {
-        if (!/^[\da-f]{2}$/.test(shard)) continue;
-        for (const blob of (await readdir(join(folder, shard)).catch(unlessMissing)) ?? []) {
-          const stats = BLOB_NAME.test(blob) && (await stat(pathOf(blob)).catch(unlessMissing));
-          if (stats) yield { blob, bytes: stats.size, modifiedAt: stats.mtimeMs };
-        }
+      const shards = ((await readdir(folder).catch(unlessMissing)) ?? []).filter((name) => /^[\da-f]{2}$/.test(name));
+      const listings = await Promise.all(shards.map((shard) => readdir(join(folder, shard)).catch(unlessMissing)));
+      for (const blob of listings.flatMap((names) => names ?? [])) {
+        const stats = BLOB_NAME.test(blob) && (await stat(pathOf(blob)).catch(unlessMissing));
+        if (stats) yield { blob, bytes: stats.size, modifiedAt: stats.mtimeMs };
       }
     },
 

@@ -18,7 +18,7 @@ export interface BlobStore extends Store {
   delete(blob: string): Promise<void>;
 }
 
-type StoreConfig = Pick<Config, 'store' | 'home' | 'encryption'>;
+export type StoreConfig = Pick<Config, 'store' | 'home' | 'encryption'>;
 
 interface Entry {
   value: unknown;
@@ -100,4 +100,10 @@ export function openStore(config: StoreConfig, env: Env): BlobStore {
       if (BLOB_NAME.test(blob)) await (await backend()).delete(blob);
     },
   };
+}
+
+/** A store of its own within the store, which the outer one does not list. Its reader keeps what it needs. */
+export function openFolderOfStore(config: StoreConfig, env: Env, name: string): BlobStore {
+  const location = `${config.store.location.replace(/\/$/, '')}/${name}`;
+  return openStore({ ...config, store: { ...config.store, location, cacheMb: 0 } }, env);
 }

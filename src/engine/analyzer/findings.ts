@@ -3,11 +3,12 @@ import { z } from 'zod';
 import { type Diagnostic, warning } from '../../plan/diagnostics.js';
 import { clip, own } from '../../plan/json.js';
 import type { Analysis } from '../../plan/published.js';
-import type { Constraints } from '../../plan/schema.js';
 import type { Catalog, ToolInfo } from '../catalog.js';
+import type { Recollection } from '../memory/recall.js';
 import type { Model } from '../model.js';
 import { paragraphs, section } from '../planner/model/prompt.js';
-import { detailFor, shortLine, ROOM } from '../planner/model/signature.js';
+import type { Goal } from '../planner/planner.js';
+import { type Detail, detailFor, shortLine, ROOM } from '../planner/model/signature.js';
 import { askForJson, checkAnswer } from '../structured/index.js';
 import { choiceOf, closedObject, listOf } from '../structured/strict.js';
 import { describeConstraints, rateComplexity } from './plan.js';
@@ -21,6 +22,8 @@ export interface Findings {
 }
 
 const INDEXED_TOOLS = 300;
+const FEWEST_TOOLS = 3;
+const SLIGHT_CHANCE = 0.08;
 
 const INSTRUCTIONS = `You analyse a goal before it is planned. Reply with JSON on one line, in few words:
 - outputs: each thing that the goal asks for, in order
@@ -84,16 +87,33 @@ function fromWords(goal: string): Reply {
   };
 }
 
+/** Memory's likeliest tools. Where it knows similar goals, a small model is spared those that are most unlikely. */
+function shortlist(
+  usable: ToolInfo[],
+  queries: string[],
+  picked: ToolInfo[],
+  detail: Detail,
+  memory?: Recollection,
+): ToolInfo[] {
+  const room = ROOM[detail].tools;
+  const ranked = (memory?.ranked ?? []).slice(0, detail === 'brief' ? room : room / 2);
+  const isFamiliar = detail === 'brief' && usable.length > room && (memory?.suggested.length ?? 0) > 0;
+  const likely = ranked
+    .filter(({ chance }, place) => !isFamiliar || place < FEWEST_TOOLS || chance >= SLIGHT_CHANCE)
+    .flatMap(({ name }) => usable.find((tool) => tool.name === name) ?? []);
+  return isFamiliar ? likely : selectTools(usable, queries, room, [...new Set([...picked, ...likely])]);
+}
+
 export async function examineGoal(
-  text: string,
-  constraints: Constraints,
+  { text, constraints, memory }: Pick<Goal, 'text' | 'constraints' | 'memory'>,
   catalog: Catalog,
   model: Model,
 ): Promise<Findings> {
   const detail = detailFor(model.info);
   const usable = usableTools(catalog, constraints);
   // A small model invents risks and orderings, and picks tools no better than a keyword search does.
-  const reply = detail === 'brief' ? fromWords(text) : await fromModel(text, usable, model);
+  const needsNoCall = detail === 'brief' || (memory?.same ?? memory?.form) !== undefined;
+  const reply = needsNoCall ? fromWords(text) : await fromModel(text, usable, model);
   const { outputs, tools, dependencies, risks, complexity, exploratory } = reply ?? fromWords(text);
   const picked = tools.flatMap((name) => own(catalog.tools, name) ?? []).filter((tool) => usable.includes(tool));
   const unrepeatable = picked.filter((tool) => tool.writes && !tool.idempotent);
@@ -101,7 +121,7 @@ export async function examineGoal(
     requiredOutputs: outputs,
     constraints: describeConstraints(constraints),
     dependencies,
-    availableTools: selectTools(usable, [text, ...outputs], ROOM[detail].tools, picked).map((tool) => tool.name),
+    availableTools: shortlist(usable, [text, ...outputs], picked, detail, memory).map((tool) => tool.name),
     risks: [...risks, ...unrepeatable.map(({ name }) => `${name} is not safe to repeat`)],
     complexity,
   };

@@ -6,11 +6,12 @@ import { listed } from '../../plan/suggest.js';
 import { definitionOf } from '../../plan/task-types/index.js';
 import type { Domain } from '../../sources/domain/schema.js';
 import { contradictions, tighten } from '../constraints.js';
+import { recall, type Recollection } from '../memory/recall.js';
 import { selectGoal } from '../planner/domain/select.js';
 import { MODEL_STRATEGIES, plannerModel } from '../planner/model/choice.js';
 import type { Goal, PlanningContext } from '../planner/planner.js';
 import { examineGoal } from './findings.js';
-import { describeConstraints, rateComplexity } from './plan.js';
+import { analyzePlan, describeConstraints, rateComplexity } from './plan.js';
 import { statedConstraints } from './stated.js';
 import { type Choice, chooseStrategy } from './strategy.js';
 
@@ -31,8 +32,8 @@ export interface AnalyzedGoal extends Choice {
   diagnostics: Diagnostic[];
 }
 
-type Context = Pick<PlanningContext, 'catalog' | 'models'>;
-type Found = Partial<Choice> & { analysis?: Partial<Analysis>; diagnostics?: Diagnostic[] };
+type Context = Pick<PlanningContext, 'catalog' | 'models' | 'surroundings'>;
+type Found = Partial<Choice> & { analysis?: Partial<Analysis>; memory?: Recollection; diagnostics?: Diagnostic[] };
 
 const DOMAIN_STRATEGIES = ['graph', 'sequential', 'htn'];
 
@@ -54,7 +55,26 @@ function fromDomain(domain: Domain, text: string): Found {
     : { analysis, strategy: 'graph', why: `the domain's goal "${goal.name}" names facts to work backward from` };
 }
 
-async function find(goal: Goal, asked: string | undefined, { catalog, models }: Context): Promise<Found> {
+async function fromWording(goal: Goal, asked: string | undefined, context: Context): Promise<Found> {
+  const { catalog, models, surroundings } = context;
+  const { value: plans, diagnostics = [] } = (await surroundings?.memory()) ?? {};
+  const memory = plans && (await recall(plans, { ...goal, strategy: asked }, catalog));
+  const model = plannerModel(catalog, goal.constraints);
+  if (memory?.same) {
+    const { plan } = memory.same;
+    const analysis = analyzePlan({ ...plan, constraints: goal.constraints }, catalog);
+    const strategy = MODEL_STRATEGIES.has(plan.metadata?.strategy ?? '') ? plan.metadata?.strategy : 'graph';
+    return { memory, analysis, strategy, why: 'the goal was planned before', diagnostics };
+  }
+  if (!model.value) return { diagnostics: [...model.diagnostics, ...diagnostics] };
+  const findings = await examineGoal({ ...goal, memory }, catalog, models(model.value.name));
+  const choice = memory?.form
+    ? { strategy: 'graph', why: 'a goal of this kind was planned before' }
+    : chooseStrategy(findings, catalog, goal.constraints);
+  return { ...findings, ...choice, memory, diagnostics: [...diagnostics, ...findings.diagnostics] };
+}
+
+async function find(goal: Goal, asked: string | undefined, context: Context): Promise<Found> {
   if (goal.options?.['hddl'] !== undefined) return { strategy: 'htn', why: 'the problem is written in HDDL' };
   if (goal.domain && (asked === undefined || DOMAIN_STRATEGIES.includes(asked)))
     return fromDomain(goal.domain, goal.text);
@@ -66,10 +86,7 @@ async function find(goal: Goal, asked: string | undefined, { catalog, models }: 
       diagnostics: [error('wrong-strategy', `The strategy ${asked} plans with a model, not a domain.`, { hint })],
     };
   }
-  const model = plannerModel(catalog, goal.constraints);
-  if (!model.value) return { diagnostics: model.diagnostics };
-  const findings = await examineGoal(goal.text, goal.constraints, catalog, models(model.value.name));
-  return { ...findings, ...chooseStrategy(findings, catalog, goal.constraints) };
+  return fromWording(goal, asked, context);
 }
 
 /** Settles the constraints, makes the six findings and resolves the strategy `auto`. */
@@ -100,7 +117,7 @@ export async function analyzeGoal(request: GoalRequest, context: Context): Promi
   const asked = request.strategy === 'auto' ? undefined : request.strategy;
   const found = hasErrors(diagnostics) ? {} : await find(goal, asked, context);
   return {
-    goal: { ...goal, analysis: { ...analysis, ...found.analysis } },
+    goal: { ...goal, analysis: { ...analysis, ...found.analysis }, ...(found.memory && { memory: found.memory }) },
     strategy: asked ?? found.strategy ?? 'graph',
     why: asked === undefined ? (found.why ?? 'it is the default') : 'it was asked for',
     diagnostics: [...diagnostics, ...(found.diagnostics ?? [])],

@@ -1,10 +1,12 @@
-import type { Diagnostic } from '../../plan/diagnostics.js';
+import type { Checked, Diagnostic } from '../../plan/diagnostics.js';
 import type { Json, JsonObject } from '../../plan/json.js';
 import type { Analysis } from '../../plan/published.js';
 import type { Constraints, Plan, Task } from '../../plan/schema.js';
 import type { Trigger } from '../../contract/status.js';
 import type { Domain } from '../../sources/domain/schema.js';
 import type { Catalog } from '../catalog.js';
+import type { PlanMemory } from '../memory/index.js';
+import type { Recollection } from '../memory/recall.js';
 import type { Models } from '../model.js';
 
 export interface Goal {
@@ -16,12 +18,22 @@ export interface Goal {
   /** Whatever else the chosen strategy needs, such as the text of an HDDL domain and problem. */
   options?: JsonObject;
   analysis: Analysis;
+  /** What memory had to say when the goal was analysed. */
+  memory?: Recollection;
+}
+
+export interface Surroundings {
+  memory(): Promise<Required<Checked<PlanMemory>>>;
+  tables(): Promise<{ connection: string; name: string; columns: string[] }[]>;
+  /** Makes a call at once, outside the run. The caller sees to it that the call only reads. */
+  read(task: Task): Promise<Json>;
 }
 
 export interface PlanningContext {
   catalog: Catalog;
   /** Every call is reserved from, and charged to, the run's budget. Let its errors pass: the engine acts on them. */
   models: Models;
+  surroundings?: Surroundings;
   /** Set when the last draft was refused: what the planner kept from it, and why it was refused. */
   repair?: { round: number; memo?: Json; diagnostics: Diagnostic[] };
 }

@@ -89,7 +89,8 @@ export async function reviseByModel(state: PlanState, context: PlanningContext):
   });
   const failed = failures.map(({ task }) => task);
   const { goal, brief } = situationOf(state, failed, constraints, context.catalog, detailFor(model));
-  const { tasks: written, remove = [], ...draft } = await writeTasks(goal, context, brief);
+  const seen = Object.values(finished).map(({ preview }) => preview);
+  const { tasks: written, remove = [], ...draft } = await writeTasks(goal, context, { ...brief, seen });
   if (!written) return draft;
 
   const unwanted = remove.filter((id) => !Object.hasOwn(finished, id) && !active.includes(id));

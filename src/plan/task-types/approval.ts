@@ -3,7 +3,7 @@ import { count, json, names } from '../fields.js';
 import { GROUP_PREFIX } from '../groups.js';
 import { asText } from '../json.js';
 import { duration } from '../units.js';
-import { defineTaskType, fields, HARMLESS, TEXT } from './definition.js';
+import { defineTaskType, fields, HARMLESS, LIST, TEXT } from './definition.js';
 import { invalidInput, textInput } from './step.js';
 
 export const approval = defineTaskType({
@@ -31,7 +31,12 @@ export const approval = defineTaskType({
   offer: () => ({
     description: 'Waits for a person. Only if the goal asks for a sign-off',
     required: { prompt: TEXT },
-    optional: { data: {} },
+    optional: {
+      data: { description: 'What is to be approved. Later tasks read it from this task, as people may edit it' },
+      approvers: { ...LIST, items: TEXT, description: `Names. A team or a department is ${GROUP_PREFIX}NAME` },
+      quorum: { type: 'integer', description: 'How many people must approve' },
+      expiresIn: { ...TEXT, description: 'Such as 24h' },
+    },
     gives: ['comment', 'data'],
   }),
   takesNoSlot: true,

@@ -35,8 +35,9 @@ export const database = defineTaskType({
     const writing = WRITING_QUERY.test(textInput(step, 'query') ?? '');
     return name === undefined ? {} : { connection: { name, writing } };
   },
-  offer: ({ connections }) =>
-    connections.length > 0 && {
+  offer: ({ connections, permitted }) =>
+    connections.length > 0 &&
+    permitted && {
       description: 'Runs a query. Values go in params',
       required: { connection: { ...TEXT, enum: connections }, query: TEXT },
       optional: { params: { ...LIST, items: {} } },

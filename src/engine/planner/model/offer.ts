@@ -32,8 +32,10 @@ export function offeredKinds(catalog: Catalog, constraints: Constraints, withAge
     connections: Object.keys(catalog.connections),
     agents: agents.length > 0 || withAgents ? agents : undefined,
   };
+  // Whether a query writes depends on its connection.
+  const readOnly = worker.connections.find((name) => !catalog.connections[name]!.writable);
   return IN_ORDER.flatMap(({ name, offer }) => {
-    const offered = offer?.({ ...worker, permitted: permits({ type: name }) });
+    const offered = offer?.({ ...worker, permitted: permits({ type: name, inputs: { connection: readOnly ?? '' } }) });
     return offered && !Object.hasOwn(catalog.tools, name) ? callable(name, offered) : [];
   });
 }

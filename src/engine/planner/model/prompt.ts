@@ -4,14 +4,20 @@ import { member } from '../../../plan/expressions/syntax.js';
 import { writeJson } from '../../../plan/json-text.js';
 import { clip } from '../../../plan/json.js';
 import type { Task } from '../../../plan/schema.js';
+import { BLANK } from '../../memory/blanks.js';
 import type { Goal } from '../planner.js';
 import type { Form } from './reply.js';
+import type { Detail } from './signature.js';
 
 const SHOWN_FAULTS = 20;
 
 // Not for a small model, which makes a condition of every date in the goal.
 const RULES = `
-- rules is usually empty. A rule gives a task a "when" (a CEL condition), a "forEach" (a list; each element is \${{ item }}) or a "timeout".`;
+- rules is usually empty. A rule gives a task a "when" (a CEL condition), a "forEach" (a list; each element is \${{ item }}), an "itemKey" (what identifies an element, such as \${{ item.id }}) or a "timeout".`;
+
+export const LOOK = `look is usually false. If you cannot plan without seeing some data first, set it to true and write only calls that read, with plain values: you are shown their results and asked again. The plan must still fetch what it needs.`;
+
+export const LOOPS = `forEach is "", except in a task that is repeated for each element of a list. There it is the list, such as \${{ tasks.t1.output.rows }}, and \${{ item.FIELD }} is a field of the element.`;
 
 export function planningInstructions({ linear, detail }: Form): string {
   // A small model that coins long ids goes on to confuse them.
@@ -64,6 +70,26 @@ export function describeGoal({ text, inputs, analysis }: Goal): string {
     Risks: analysis.risks,
   }).flatMap(([title, found]) => (found.length > 0 ? [`${title}: ${found.join('; ')}`] : []));
   return paragraphs(section('Inputs', given), [`Goal: ${text}`, ...findings].join('\n'));
+}
+
+export function describeRemarks({ memory }: Goal): string {
+  return section('What people said of plans for similar goals', memory?.remarks.map(({ text }) => `- ${text}`) ?? []);
+}
+
+/** A plan with no inputs teaches nothing that the list of its tools does not. */
+export function describeExamples({ memory }: Goal, detail: Detail): string {
+  const { examples = [], suggested = [] } = memory ?? {};
+  const instructive = examples.filter(({ plan }) =>
+    plan.tasks.some(({ type, inputs = {} }) => type !== 'tool' || Object.keys(inputs).length > 0),
+  );
+  return paragraphs(
+    ...instructive
+      .slice(0, detail === 'brief' ? 1 : undefined)
+      .map(({ plan }) =>
+        section(`A plan that worked for a similar goal, with ${BLANK} for its values`, plan.tasks.map(describeTask)),
+      ),
+    suggested.length > 0 ? `Going by past plans, this goal likely needs: ${suggested.join(', then ')}.` : '',
+  );
 }
 
 /** A task much as a model would write it. */

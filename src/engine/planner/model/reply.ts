@@ -1,18 +1,28 @@
 // The model-facing form of a task. It has no optional key and no open object, which strict providers refuse:
 // required arguments are named properties, and the others are a list of pairs.
 import { z } from 'zod';
-import { type Checked, error } from '../../../plan/diagnostics.js';
+import { type Checked, type Diagnostic, error } from '../../../plan/diagnostics.js';
 import { writeJson } from '../../../plan/json-text.js';
-import { isObject, type Json, type JsonObject, mapValues, own, parsedOrText, put } from '../../../plan/json.js';
+import {
+  isObject,
+  type Json,
+  type JsonObject,
+  leavesOf,
+  mapValues,
+  own,
+  parsedOrText,
+  put,
+} from '../../../plan/json.js';
 import { isLong } from '../../../plan/long-integer.js';
 import { json, jsonObject, type Task } from '../../../plan/schema.js';
 import { TASK_TYPES } from '../../../plan/task-types/index.js';
 import { readPlanValue } from '../../../sources/plan-file.js';
+import { BLANK } from '../../memory/blanks.js';
 import { choiceOf, closedObject, listOf } from '../../structured/strict.js';
 import { type Callable, type Detail, isFreeForm, parametersOf } from './signature.js';
 
 const text = { type: 'string' };
-const RULES = ['when', 'forEach', 'timeout'] as const;
+const RULES = ['when', 'forEach', 'itemKey', 'timeout'] as const;
 
 export interface Form {
   offered: Callable[];
@@ -21,6 +31,10 @@ export interface Form {
   linear: boolean;
   /** Unfinished tasks that a revision may remove. */
   removable?: string[];
+  /** Each task says whether it is repeated, for a model that is not offered rules. */
+  loops?: boolean;
+  /** The reply may ask to see its tasks' results, in place of being the plan. */
+  mayLook?: boolean;
 }
 
 const scalar = (...types: string[]): JsonObject[] => types.map((type) => ({ type }));
@@ -43,11 +57,7 @@ function valueSchema(schemas: JsonObject[]): JsonObject {
   return distinct.length > 0 ? { anyOf: [text, ...distinct] } : text;
 }
 
-function taskSchema(
-  { name, inputSchema }: Callable,
-  { linear, detail }: Form,
-  valueOf: typeof valueSchema,
-): JsonObject {
+export function argumentsSchema({ inputSchema }: Callable, detail: Detail, valueOf = valueSchema): JsonObject {
   const parameters = parametersOf(inputSchema);
   const required = parameters.filter((one) => one.required).map((one) => [one.name, valueOf([one.schema])]);
   const optional = parameters.filter((one) => !one.required);
@@ -57,14 +67,21 @@ function taskSchema(
         name: choiceOf(optional.map((one) => one.name)),
         value: valueOf(optional.map((one) => one.schema)),
       };
+  return {
+    // Google refuses an object with no properties. A small model that is denied the key pours arguments into the next.
+    ...((required.length > 0 || detail === 'brief') && { inputs: closedObject(Object.fromEntries(required)) }),
+    ...(option && { options: listOf(closedObject(option)) }),
+  };
+}
+
+function taskSchema(callable: Callable, { linear, detail, loops }: Form, valueOf: typeof valueSchema): JsonObject {
   return closedObject({
     taskId: text,
     // Before the tool: a model that must first say what a task is for stops when the goal is covered.
     description: text,
-    tool: choiceOf([name]),
-    // Google refuses an object with no properties. A small model that is denied the key pours arguments into the next.
-    ...((required.length > 0 || detail === 'brief') && { inputs: closedObject(Object.fromEntries(required)) }),
-    ...(option && { options: listOf(closedObject(option)) }),
+    tool: choiceOf([callable.name]),
+    ...(loops && callable.name !== 'approval' && { forEach: text }),
+    ...argumentsSchema(callable, detail, valueOf),
     ...(!linear && { dependsOn: listOf(text) }),
   });
 }
@@ -78,6 +95,7 @@ export function replySchema(form: Form): JsonObject {
   const tasks = tasksWith(valueSchema);
   const fits = form.detail === 'brief' || writeJson(tasks).split('"anyOf"').length - 1 <= MAX_UNIONS;
   return closedObject({
+    ...(form.mayLook && { look: { type: 'boolean' } }),
     tasks: fits ? tasks : tasksWith(() => text),
     ...(form.removable?.length && { remove: listOf(choiceOf(form.removable)) }),
     ...(form.detail === 'full' && {
@@ -93,9 +111,14 @@ const optionalList = <T>(item: z.ZodType<T>): z.ZodType<T[]> =>
     .nullish()
     .transform((list) => list ?? []);
 
+export const writtenArguments = z.object({
+  inputs: jsonObject.nullish(),
+  options: optionalList(z.object({ name: z.string(), value: json })),
+});
+
 // A server that ignores the schema tends to write plan-file tasks, so those keys are read too. All others are dropped:
 // a model does not get to declare a write idempotent, or a task free.
-const writtenTask = z.object({
+const writtenTask = writtenArguments.extend({
   taskId: z.string(),
   name: z.string().nullish(),
   description: z.string().nullish(),
@@ -103,14 +126,13 @@ const writtenTask = z.object({
   tool: z.string().nullish(),
   agent: z.string().nullish(),
   dependsOn: optionalList(z.string()).transform((ids) => ids.filter((id) => id !== '')),
-  inputs: jsonObject.nullish(),
-  options: optionalList(z.object({ name: z.string(), value: json })),
   when: json.optional(),
   forEach: json.optional(),
   timeout: json.optional(),
 });
 
 export const writtenReply = z.object({
+  look: z.boolean().nullish(),
   tasks: z.array(writtenTask),
   remove: optionalList(z.string()),
   rules: optionalList(z.object({ taskId: z.string(), rule: z.enum(RULES), value: json })),
@@ -148,11 +170,16 @@ function typed(value: Json, schema: JsonObject | undefined): Json {
   if (typeof value !== 'string' || schema?.['type'] === 'string') return value;
   if (Array.isArray(schema?.['enum']) && schema['enum'].includes(value)) return value;
   const parsed = parsedOrText(value);
+  if (schema?.['type'] === 'array' && !Array.isArray(parsed) && !/\{|^\[|^\$?tasks\./.test(value)) return [value];
   // A version such as 1.10 would not survive as a number.
   return schema?.['type'] === undefined && typeof parsed === 'number' && String(parsed) !== value ? value : parsed;
 }
 
-function inputsOf(written: Reply['tasks'][number], callable: Callable | undefined): JsonObject {
+export function argumentsOf(
+  written: z.output<typeof writtenArguments>,
+  callable: Callable | undefined,
+  loops: boolean,
+): JsonObject {
   const schemas = new Map(parametersOf(callable?.inputSchema).map(({ name, schema }) => [name, schema]));
   const inputs: JsonObject = {};
   // Models list an option that they have no value for, and leave it empty.
@@ -161,7 +188,15 @@ function inputsOf(written: Reply['tasks'][number], callable: Callable | undefine
   for (const [name, value] of Object.entries(written.inputs ?? {})) {
     put(inputs, name, schemas.has(name) ? typed(value, schemas.get(name)) : value);
   }
-  return inputs;
+  return withReferences(inputs, loops);
+}
+
+/** The marks that stand for values in a remembered plan must not be copied from it. */
+export function blanksLeft(tasks: Task[], goal: string): Diagnostic[] {
+  if (goal.includes(BLANK)) return [];
+  return tasks
+    .filter(({ inputs = {} }) => leavesOf(inputs).some((leaf) => leaf.includes(BLANK)))
+    .map(({ taskId }) => error('bad-reply', `"${taskId}" has ${BLANK} in place of a value.`, { taskId }));
 }
 
 function taskOf(
@@ -170,7 +205,7 @@ function taskOf(
   offered: Callable[],
   tools: Record<string, Callable>,
 ): object {
-  const { taskId, name, description, dependsOn, when, forEach, timeout } = written;
+  const { taskId, name, description, dependsOn, when, timeout } = written;
   const called = written.tool ?? written.type ?? '';
   const tool = own(tools, called);
   const type = written.type ?? (tool ? undefined : TASK_TYPES.find((one) => one === called)) ?? 'tool';
@@ -178,7 +213,9 @@ function taskOf(
     reply.rules.filter((one) => one.taskId === taskId).map(({ rule, value }) => [rule, value]),
   );
   const callable = tool ?? offered.find((one) => one.name === called);
-  const inputs = withReferences(inputsOf(written, callable), (rules['forEach'] ?? forEach) !== undefined);
+  const list = rules['forEach'] ?? written.forEach;
+  const forEach = list ? withReferences({ list }, false)['list'] : undefined;
+  const inputs = argumentsOf(written, callable, forEach !== undefined);
   const { agent = written.agent, ...goalAndContext } = inputs;
   const fields = {
     taskId,
@@ -188,9 +225,9 @@ function taskOf(
     ...(type === 'agent' ? { agent, inputs: goalAndContext } : { tool: type === 'tool' ? written.tool : null, inputs }),
     dependsOn: dependsOn.length > 0 ? dependsOn : null,
     when,
-    forEach,
     timeout,
     ...rules,
+    forEach,
   };
   return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null && value !== undefined));
 }

@@ -6,17 +6,29 @@ import { outputTemplate } from '../../../plan/expressions/index.js';
 import { writeJson } from '../../../plan/json-text.js';
 import { clip, type JsonObject } from '../../../plan/json.js';
 import type { Plan, Task } from '../../../plan/schema.js';
+import { database } from '../../../plan/task-types/database.js';
 import type { ChatMessage } from '../../../plan/chat.js';
-import type { Catalog } from '../../catalog.js';
-import { linkPlan, readsOf } from '../../graph/index.js';
+import { linkPlan } from '../../graph/index.js';
 import type { Model } from '../../model.js';
 import { type Answer, askForJson, checkAnswer } from '../../structured/index.js';
-import { writes } from '../../traits.js';
+import { asksPerson } from '../../traits.js';
 import type { Draft, Goal, PlanningContext } from '../planner.js';
 import { plannerModel } from './choice.js';
+import { inListedOrder } from './listed-order.js';
+import { copiedValues, describeSights, describeTables, look, LOOKS, reportSights, sightSchema } from './look.js';
 import { offeredKinds, offeredTools } from './offer.js';
-import { describeFaults, describeGoal, paragraphs, planningInstructions, section } from './prompt.js';
-import { type Form, replySchema, tasksOf, writtenReply } from './reply.js';
+import {
+  describeExamples,
+  describeFaults,
+  describeGoal,
+  describeRemarks,
+  LOOK,
+  LOOPS,
+  paragraphs,
+  planningInstructions,
+  section,
+} from './prompt.js';
+import { blanksLeft, type Form, type Reply, replySchema, tasksOf, writtenReply } from './reply.js';
 import { type Detail, detailFor, ROOM, signature } from './signature.js';
 
 export interface Brief extends Partial<Pick<Form, 'linear' | 'removable'>> {
@@ -28,6 +40,8 @@ export interface Brief extends Partial<Pick<Form, 'linear' | 'removable'>> {
   temperature?: number;
   /** Replaces the list of faults as the answer to the last reply. */
   feedback?: string;
+  /** Data of the run that `ask` shows. */
+  seen?: string[];
 }
 
 export interface Written extends Omit<Draft, 'plan'> {
@@ -36,7 +50,11 @@ export interface Written extends Omit<Draft, 'plan'> {
   diagnostics: Diagnostic[];
 }
 
-const memoSchema = z.object({ reply: z.string(), searches: z.array(z.string()).default([]) });
+const memoSchema = z.object({
+  reply: z.string(),
+  searches: z.array(z.string()).default([]),
+  sights: z.array(sightSchema).default([]),
+});
 
 export function modelFor(goal: Goal, { catalog, models }: PlanningContext): Model {
   return models(valueOf(plannerModel(catalog, goal.constraints)).name);
@@ -106,12 +124,13 @@ export function impossible(missing: string[]): Diagnostic {
   );
 }
 
-/** A task follows the one before it, unless it shows what it needs by reading it and neither of the two writes. */
-function inListedOrder(tasks: Task[], catalog: Catalog): Task[] {
-  return tasks.map((task, index) => {
-    const previous = tasks[index - 1];
-    if (!previous || (readsOf(task).length > 0 && !writes(task, catalog) && !writes(previous, catalog))) return task;
-    return { dependsOn: [previous.taskId], ...task };
+/** People may edit a list as they approve it, so a loop over it takes it from the gate. */
+function asApproved(tasks: Task[]): Task[] {
+  return tasks.map((task, at) => {
+    const gate = tasks.slice(0, at).findLast((one) => asksPerson(one) && one.inputs?.['data'] === task.forEach);
+    const isPlain = gate?.when === undefined && gate?.forEach === undefined;
+    if (!gate || !isPlain || task.forEach === undefined) return task;
+    return { ...task, forEach: outputTemplate(gate.taskId).replace(/ *\}\}$/, '.data }}') };
   });
 }
 
@@ -120,8 +139,9 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   const model = modelFor(goal, context);
   const detail = detailFor(model.info);
   const unknownTools = repair?.diagnostics.filter(({ code }) => code === 'unknown-tool') ?? [];
+  const memo = memoSchema.safeParse(repair?.memo).data;
   const searches = [
-    ...(memoSchema.safeParse(repair?.memo).data?.searches ?? brief.searches ?? []),
+    ...(memo?.searches ?? brief.searches ?? []),
     ...unknownTools.flatMap(({ message, hint = '' }) => `${message} ${hint}`.match(/"[^"]+"/g) ?? []),
   ];
   const tools = offeredTools(goal, catalog, searches);
@@ -130,36 +150,53 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   const offered = [...tools, ...kinds];
   // A small model that is asked for dependencies names later tasks, or itself, so its order is taken from the list.
   const inferred = detail === 'brief' && brief.linear === undefined;
-  const form = { offered, detail, linear: brief.linear ?? inferred, removable: brief.removable };
-  const question = {
-    ...brief,
-    system: paragraphs(
-      planningInstructions(form),
-      section(
-        'Built in, for what no other tool does',
-        kinds.map((one) => signature(one, 'full')),
-      ),
-      section(
-        'Secrets',
-        secrets.map((name) => `\${{ secrets.${name} }}`),
-      ),
+  const loops = detail === 'brief' && /\b(?:each|every)\b/i.test(goal.text);
+  const form = { offered, detail, loops, linear: brief.linear ?? inferred, removable: brief.removable };
+  const system = paragraphs(
+    planningInstructions(form),
+    section(
+      'Built in, for what no other tool does',
+      kinds.map((one) => signature(one, 'full')),
     ),
-    prompt: paragraphs(
+    section(
+      'Secrets',
+      secrets.map((name) => `\${{ secrets.${name} }}`),
+    ),
+    kinds.some(({ name }) => name === database.name) ? await describeTables(goal, context, detail) : '',
+  );
+  const isRevision = brief.removable !== undefined;
+  const sights = [...(memo?.sights ?? [])];
+  const askOnce = (mayLook: boolean): Promise<Answer<Reply>> => {
+    const prompt = paragraphs(
       section(
         'Tools',
         tools.map((tool) => signature(tool, detail)),
       ),
+      isRevision ? '' : describeExamples(goal, detail),
+      describeRemarks(goal),
+      describeSights(sights),
+      mayLook ? LOOK : '',
+      loops ? LOOPS : '',
       describeGoal(goal),
       brief.ask,
-    ),
-    schema: replySchema(form),
-    reply: writtenReply,
+    );
+    const schema = replySchema({ ...form, mayLook });
+    return ask(model, { ...brief, system, prompt, schema, reply: writtenReply }, repair);
   };
-  const answer = await ask(model, question, repair);
+  // A small model cannot tell a look from a plan.
+  let looksLeft = context.surroundings && detail === 'full' && sights.length === 0 ? LOOKS.rounds : 0;
+  let answer = await askOnce(looksLeft > 0);
+  while (looksLeft > 0 && answer.value?.look) {
+    sights.push(...(await look(tasksOf(answer.value, offered, catalog.tools).value ?? [], goal, context)));
+    answer = await askOnce(--looksLeft > 0);
+  }
   const reply = answer.value;
-  if (!reply) return refused(answer, model);
+  if (!reply) return { ...refused(answer, model), memo: { reply: answer.text, sights } };
 
-  const round = { writtenBy: model.info.id, memo: { reply: answer.text, searches: [...searches, ...reply.missing] } };
+  const round = {
+    writtenBy: model.info.id,
+    memo: { reply: answer.text, searches: [...searches, ...reply.missing], sights },
+  };
   if (reply.tasks.length === 0 && reply.missing.length > 0) {
     // The model saw only part of the catalogue, so the rest is searched for what it misses before it is believed.
     const final = (repair?.round ?? 0) > 1 || offeredTools(goal, catalog, round.memo.searches).length === tools.length;
@@ -170,7 +207,11 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
     return { ...round, diagnostics: [error('bad-reply', 'The reply has no tasks, and does not say what is missing.')] };
   }
   const { value, diagnostics } = tasksOf(reply, offered, catalog.tools);
-  const tasks = inferred ? value && inListedOrder(value, catalog) : value;
+  const listed = value && asApproved(value);
+  const tasks = listed && inferred ? inListedOrder(listed, catalog, goal.memory?.chained ?? false) : listed;
+  const seen = [...(brief.seen ?? []), ...sights.flatMap(({ result, made }) => (made ? result : []))];
+  diagnostics.push(...reportSights(sights), ...copiedValues(tasks ?? [], seen, goal));
+  if (!isRevision && goal.memory?.examples.length) diagnostics.push(...blanksLeft(tasks ?? [], goal.text));
   const gaps = reply.missing.map((lack) =>
     warning('incomplete-plan', `The planner reports as missing: ${clip(lack, 300)}`),
   );
