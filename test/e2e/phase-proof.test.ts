@@ -72,6 +72,13 @@ describe("the project's check", () => {
     expect([status, checks.at(-1).evidence]).toEqual(['human_needed', expect.stringContaining('may hide')]);
   });
 
+  it('cannot be passed by keeping its tests from running', async () => {
+    const work = { '02-01-T1': `echo 'process.exit(0); // invite' > app.js` };
+    const files = { ...APP, ...INVITE, 'test/app.test.js': `require('../app.js');${APP['test/app.test.js']}` };
+    const { json } = await (await project(files, work)).planwright('phase', 'run', '2');
+    expect(json.waiting[0].message).toContain('`npm test` no longer runs all that passed before: has a team');
+  });
+
   it('runs on what two plans make together', async () => {
     const plans = planFiles({ '02-01': { files: ['a.js'] }, '02-02': { files: ['b.js'] } }, '.planning/');
     const work = { '02-01-T1': 'await "start 02-02"; touch a.js', '02-02-T1': 'await "start 02-01"; touch b.js' };
@@ -118,6 +125,23 @@ it('tells the agent why its task failed: in a repair, from a hook that git ignor
   expect((await planwright('phase', 'run', '2', '--repairs', '0')).json.error.message).toContain('boom');
   expect((await planwright('phase', 'run', '2')).exitCode).toBe(0);
   expect([await read('a.js'), (await log()).length]).toEqual(['let a;\n', 6]);
+});
+
+it('writes messages that a hook can take, and does not send the agent to mend one', async () => {
+  const hook = (pattern: string) => `#!/bin/sh\ngrep -qE '${pattern}' "$1" || { echo 'bad message'; exit 1; }`;
+  const tasks = ['a.js', 'b.js'].map((file) => ({ files: [file] }));
+  const work = { '02-01-T1': 'touch a.js', '02-01-T2': 'touch b.js' };
+  const { planwright, client, git, path, write, log } = await project(
+    planFiles({ '02-01': { tasks } }, '.planning/'),
+    work,
+  );
+  await write('.git/hooks/commit-msg', hook('^feat.02-01.: [a-z].*a.js|^TICKET'));
+  await chmod(path('.git/hooks/commit-msg'), 0o755);
+  const { id, error } = (await planwright('phase', 'run', '2')).json;
+  expect(error.message).toMatch(/refuses the commit message ".*b.js": bad message/);
+  await git('-C', /git -C (\S+)/.exec(error.hint)[1], 'commit', '-m', 'TICKET-1 Add b');
+  await (await client.run(id).retry()).outputs();
+  expect([await git('log', '-1', '--format=%s', 'b.js'), (await log()).length]).toEqual(['TICKET-1 Add b', 4]);
 });
 
 it('merges a change to a test that the plan does not name only as a person saw it', async () => {

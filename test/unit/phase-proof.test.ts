@@ -1,7 +1,7 @@
 import { describe, expect, it } from 'vitest';
 import { admissionsIn, givesUp } from '../../src/phases/admissions.js';
 import { judgeTasks, readRuling } from '../../src/phases/diff-judge.js';
-import { excerpt, failuresIn, newFailures, showsPasses } from '../../src/phases/test-output.js';
+import { excerpt, failuresIn, lostTests, newFailures, showsPasses } from '../../src/phases/test-output.js';
 import { type Change, commandsReached, unnamedChanges } from '../../src/phases/yardsticks.js';
 
 describe('reading a failed check', () => {
@@ -36,6 +36,26 @@ describe('reading a failed check', () => {
       'Ran 1 test in 0s',
     ];
     expect([ran.every(showsPasses), stopped.some(showsPasses)]).toEqual([true, false]);
+  });
+
+  it("does not blame the agent for a linter's old error that has moved, and sees a new one in its place", () => {
+    const eslint = (line: number, rule: string, warnings: number) =>
+      `a.js\n${'  9:1  warning  Unexpected console  no-console\n'.repeat(warnings)}  ${line}:6  error  Bad  ${rule}\n\n✖ ${warnings + 1} problems (1 error, ${warnings} warnings)`;
+    const tsc = (line: number) => `a.ts(${line},3): error TS2322: Bad.\nFound 1 error in a.ts:${line}`;
+    const added = (after: string, before: string) => newFailures(failuresIn(after, 1), failuresIn(before, 1));
+    expect([added(eslint(120, 'eqeqeq', 3), eslint(8, 'eqeqeq', 2)), added(tsc(9), tsc(4))]).toEqual([[], []]);
+    expect(added(eslint(8, 'no-undef', 2), eslint(8, 'eqeqeq', 2))).toEqual(['error Bad no-undef']);
+    expect(excerpt(eslint(8, 'no-undef', 500), 300)).toMatch(/a.js\n.*no-undef/);
+  });
+
+  it.each([
+    ['✔ adds (1.2ms)\nℹ pass 1', '✔ test/a.js (30ms)\nℹ pass 1', 'adds'],
+    ['ok 1 - adds\n# pass 1', 'ok 1 - adds # SKIP\nok 2 - new\n# pass 1', 'adds'],
+    ['4 passed in 0.1s', '', 'it counted 4 passes, and now counts 0'],
+    ['ok 1 - on port 4312\n# pass 1', 'ok 1 - new\nok 2 - on port 977\n# pass 2', undefined],
+    ['  ✓ adds\nTests: 1 passed', 'PASS a.js\nPASS b.js\nTests: 2 passed', undefined],
+  ])('finds the tests of %j that %j lacks', (before, after, lost) => {
+    expect(lostTests(before, after)).toBe(lost);
   });
 
   it('counts a second failure of the same name as new', () => {

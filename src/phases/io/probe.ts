@@ -41,7 +41,7 @@ export function openGit(services: Services, cwd: string): Git {
   return new Git(cwd, services);
 }
 
-export interface ShellFailure {
+export interface ShellResult {
   command: string;
   exitCode: number;
   /** Redacted, and with paths taken from the folder that it ran in. */
@@ -53,15 +53,15 @@ export interface ShellFailure {
 }
 
 /** One shell runs them all, so that a `cd` or a variable carries over. The first that does not exit 0 ends it. */
-export async function runShell(
+export async function shellResult(
   services: Services,
   cwd: string,
   commands: string[],
   signal: AbortSignal,
   limitSeconds?: number,
-): Promise<ShellFailure | undefined> {
+): Promise<ShellResult> {
   requireScripts(services);
-  if (commands.length === 0) return undefined;
+  if (commands.length === 0) return { command: '', exitCode: 0, output: '' };
   const script = commands
     .map((command, index) => `{ ${command}\n} || { code=$?; echo "${FAILED}${index}" >&2; exit $code; }`)
     .join('\n');
@@ -76,7 +76,6 @@ export async function runShell(
       sandbox: sandboxFor(services),
       signal: AbortSignal.any([signal, limit.signal]),
     });
-    if (exitCode === 0) return undefined;
     const marker = new RegExp(String.raw`${FAILED}(\d+)\n?$`);
     const command = commands[Number(marker.exec(stderr)?.[1])] ?? commands.join('; ');
     const said = plain(services.redact(`${stdout}\n${stderr.replace(marker, '')}`));
@@ -94,7 +93,12 @@ export async function runShell(
   }
 }
 
-export function describeFailure(failure: ShellFailure, reader: keyof typeof SHOWN_OUTPUT = 'person'): string {
+export const ifFailed = (result: ShellResult): ShellResult | undefined => (result.exitCode === 0 ? undefined : result);
+
+export const runShell = async (...args: Parameters<typeof shellResult>): Promise<ShellResult | undefined> =>
+  ifFailed(await shellResult(...args));
+
+export function describeFailure(failure: ShellResult, reader: keyof typeof SHOWN_OUTPUT = 'person'): string {
   const { command, exitCode, output, timedOut, denied } = failure;
   if (timedOut !== undefined) return `\`${command}\` did not finish in ${seconds(timedOut)}.`;
   const said = output ? `: ${excerpt(output, SHOWN_OUTPUT[reader])}` : '.';

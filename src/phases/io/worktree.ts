@@ -10,11 +10,10 @@ import { type Config, configurationFiles } from '../../adapters/config/index.js'
 import { writeAtomically } from '../../adapters/files.js';
 import { withLock } from '../../adapters/lock.js';
 import { codeOf } from '../../adapters/system-error.js';
-import { excerpt } from '../test-output.js';
 import { hasBranch, refOf, requireFree } from './branch.js';
 
 const LONGEST_ANSWER = 20_000;
-const TRAILER = 'Planwright-Step';
+export const TRAILER = 'Planwright-Step';
 /** The first with `merge-tree --write-tree`. */
 const OLDEST_GIT = [2, 38] as const;
 
@@ -314,25 +313,6 @@ export class Worktree {
   /** Whether anything is staged, or the agent committed by itself. */
   async hasNewWork(): Promise<boolean> {
     return !(await this.git.succeeds('diff', '--cached', '--quiet')) || (await this.history()).has('');
-  }
-
-  /** Gives what a hook said, if it refused. */
-  async commit(
-    subject: string,
-    key: string,
-    { hooks, signal }: { hooks: boolean; signal: AbortSignal },
-  ): Promise<string | undefined> {
-    const args = [
-      '--quiet',
-      '--allow-empty',
-      ...(hooks ? [] : ['--no-verify']),
-      '-m',
-      subject,
-      '-m',
-      `${TRAILER}: ${key}`,
-    ];
-    const { exitCode, stdout, stderr } = await this.git.commitWithHooks(args, this.main, signal);
-    return exitCode === 0 ? undefined : `git commit failed in a hook: ${excerpt(`${stderr}\n${stdout}`.trim(), 8000)}`;
   }
 
   /** Merges without touching any working tree, so a conflict leaves nothing to undo. */

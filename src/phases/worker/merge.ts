@@ -11,6 +11,7 @@ import type { Task } from '../../plan/schema.js';
 import { admissionsIn, givesUp } from '../admissions.js';
 import { judgeTasks, readRuling, type Ruling } from '../diff-judge.js';
 import { commitFiles, deliveredFiles } from '../io/branch.js';
+import { commitStep } from '../io/commit.js';
 import { readText } from '../io/folder.js';
 import { projectCheck } from '../io/project-check.js';
 import type { Worktree } from '../io/worktree.js';
@@ -119,8 +120,8 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
       memo.repairs > 0
         ? [`fix(${id}): repair what the checks found`, `repair-${(await tree.history()).size}`]
         : [`chore(${id}): changes made by hand`, 'by-hand'];
-    const refusal = await tree.commit(subject, key, { hooks: true, signal });
-    if (refusal !== undefined) return repairOrFail(['git-failed', services.redact(refusal)]);
+    const refusal = await commitStep(services, tree, subject, key, { hooks: true, signal });
+    if (refusal !== undefined) return repairOrFail(['git-failed', refusal]);
   }
   if (await tree.takeIn(`Merge ${label.toLowerCase()}: ${job.title}`))
     await setUp(services, tree.git.cwd, input.setup, signal);
@@ -134,7 +135,7 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
     if (typeof result === 'string') return repairOrFail(['check-failed', result]);
     memo.checked = { tree: merged, result };
   }
-  const { check, undone, idle } = memo.checked.result;
+  const { check, undone, idle, lost } = memo.checked.result;
   const mending = (faults: string[]): Task | undefined =>
     faults.length > 0 && memo.approval === undefined ? repair(faults.join('\n')) : undefined;
   const redo = mending(undone);
@@ -163,6 +164,7 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
   const commands = [...job.mandate.commands, ...(command === undefined ? [] : [command])];
   const doubts = [
     ...undone.map((why) => ['', why.split('\n')[0] ?? ''] as const),
+    ...(lost === undefined ? [] : [['', lost] as const]),
     ...(await changedYardsticks(tree, { ...job.mandate, commands })),
     ...(await job.doubts(memo.checked.result)),
   ];

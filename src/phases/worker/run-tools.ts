@@ -10,6 +10,7 @@ import { clip } from '../../plan/json.js';
 import { givesUp } from '../admissions.js';
 import { checkArtifact } from '../artifacts.js';
 import { deliveredFiles } from '../io/branch.js';
+import { commitStep } from '../io/commit.js';
 import { readText } from '../io/folder.js';
 import { describeFailure, openGit, openProbe, requireScripts, runShell } from '../io/probe.js';
 import { type StepWork, targetBranch, type Worktree } from '../io/worktree.js';
@@ -142,8 +143,8 @@ async function checkTask(services: Services, input: CheckInput, context: CallCon
       : await findFault(services, tree, input, answer ?? input.said ?? '', signal);
     if (!fault && (await tree.hasNewWork())) {
       // A hook that runs the tests would refuse the very commit that is meant to fail them.
-      const refusal = await tree.commit(input.subject, key, { hooks: !input.red, signal });
-      if (refusal !== undefined) fault = ['git-failed', services.redact(refusal)];
+      const refusal = await commitStep(services, tree, input.subject, key, { hooks: !input.red, signal });
+      if (refusal !== undefined) fault = ['git-failed', refusal];
     }
   } finally {
     await tree.sweep();
