@@ -30,8 +30,12 @@ export function realOf(path: string): string | undefined {
   }
 }
 
-/** Release 0.1.0 kept worktrees in the home. */
-export function worktreeFolders({ home, worktrees }: Pick<Config, 'home' | 'worktrees'>): string[] {
+/** The folder of the project's git worktrees. Release 0.1.0 kept them in the home. */
+export const worktreesIn = ({ home, worktrees }: Pick<Config, 'home' | 'worktrees'>): string =>
+  worktrees ?? join(home, 'worktrees');
+
+export function worktreeFolders(config: Pick<Config, 'home' | 'worktrees'>): string[] {
+  const [home, worktrees] = [config.home, worktreesIn(config)];
   return [realOf(worktrees) ?? worktrees, join(realOf(home) ?? home, 'worktrees')];
 }
 
@@ -59,7 +63,7 @@ export interface Fence {
 }
 
 export async function fenceOf({ workspace, config }: Place): Promise<Fence> {
-  const places = [workspace, config.home, config.store.location, config.worktrees, ...config.files];
+  const places = [workspace, config.home, config.store.location, worktreesIn(config), ...config.files];
   const [root = workspace, home = config.home, store = home, worktrees = home, ...files] = await Promise.all(
     places.map((path) => destination(path)),
   );

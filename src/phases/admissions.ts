@@ -9,7 +9,7 @@ const GIVING_UP =
 
 export function admissionsIn(said: string): string[] {
   const lines = said.split('\n').filter((line) => LABELLED.test(line) || ADMITTING.test(line));
-  return lines.slice(-20).map((line) => clip(line.replace(/^\s*[-*] +/, '').trim(), 400));
+  return lines.slice(-20).map((line) => clip(line.replace(/^\s*(?:[-*] +)?(?:Issue: )?/, '').trim(), 400));
 }
 
 export const givesUp = (said: string): boolean => GIVING_UP.test(said);

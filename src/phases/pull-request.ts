@@ -25,12 +25,10 @@ export function describeBranch(project: Project, phase: Phase, diffStat: string)
     `# Phase ${phase.number}${entry ? `: ${entry.name}` : ''}`,
     entry?.goal,
     '## Changes',
-    bullets(
-      plans.map(
-        ({ id, objective, truths }) =>
-          `**${id}**${isFinished(phase, id) ? '' : ' (not finished)'} ${[objective, ...truths].filter(Boolean).join('. ')}`,
-      ),
-    ),
+    ...plans.flatMap(({ id, objective, truths }) => [
+      `**${id}**${isFinished(phase, id) ? '' : ' (not finished)'} ${objective}`,
+      bullets(truths, ''),
+    ]),
     diffStat && `\`\`\`text\n${diffStat}\n\`\`\``,
     decisions.length > 0 && `## Decisions\n\n${bullets(decisions.map(({ id, text }) => `${id}: ${text}`))}`,
     '## Checks',

@@ -228,6 +228,7 @@ it('shows what would run, and changes nothing', async () => {
   const { planwright, git, log } = await project({ ...APP, ...INVITE });
   const { json } = await planwright('phase', 'run', '2', '--dry-run', '--branch', 'notes');
   expect(json.outputs.notes.join('\n')).toMatch(/02-01-T1[^]*\$ grep -q invite[^]*npm test[^]*Merged into: notes/);
+  expect(json.diagnostics).toEqual([]);
   expect([await log(), await git('branch'), await git('status', '--porcelain')]).toEqual([[], '* main', '']);
   expect((await planwright('phase', 'run', '2', '--branch', 'a..b')).json.error.message).toContain(
     'cannot be the name',

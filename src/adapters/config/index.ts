@@ -52,9 +52,9 @@ export interface Config
   tools: string[];
   mcpServers: Record<string, McpServerConfig>;
   agents: Record<string, AgentConfig>;
-  phases: NonNullable<ParsedConfig['phases']>;
-  /** The folder of the project's git worktrees. */
-  worktrees: string;
+  phases?: ParsedConfig['phases'];
+  /** Read it with `worktreesIn`. */
+  worktrees?: string;
   delegation: 'cheapest' | 'first';
   domains: Record<string, string>;
   plans?: Record<string, string>;
@@ -157,7 +157,7 @@ export async function loadConfig(options: ConfigOptions): Promise<Config> {
     models: given.models,
     mcpServers: Object.fromEntries(Object.entries(servers).filter(([, server]) => !server.disabled)),
     agents: given.agents ?? {},
-    phases: given.phases ?? {},
+    phases: given.phases,
     worktrees: worktreesOf(workspace, env),
     delegation: given.delegation ?? 'cheapest',
     connections: mapValues(given.connections, (entry) => (typeof entry === 'string' ? { url: entry } : entry)),

@@ -5,7 +5,7 @@ import { PlanwrightError } from '../../plan/failure.js';
 import { homeFolder, type SandboxConfig } from '../config/containment.js';
 import { type Config, configurationFiles, type Env } from '../config/index.js';
 import type { Launch } from '../process-group.js';
-import { contains, realOf, worktreeFolders, worktreeOf } from '../workspace.js';
+import { contains, realOf, worktreeFolders, worktreeOf, worktreesIn } from '../workspace.js';
 import { envFilesIn } from './env-files.js';
 import { exists, isFile, isFolder, madeFolder, Mounts } from './mounts.js';
 import { codeAround, filesNamedBy, privateSystemFiles, SYSTEM, toolChains } from './programs.js';
@@ -78,7 +78,7 @@ function groundOf({ config, env, ...project }: Project, launch: Launch, needs: F
   const worktree = worktreeOf(config, cwd);
   if (worktree !== undefined) return { ...known, worktree, place: worktree };
   const place = needs.managesCheckout ? top : workspace;
-  const state = [config.home, config.worktrees].map(real).filter((folder) => !contains(folder, workspace));
+  const state = [config.home, worktreesIn(config)].map(real).filter((folder) => !contains(folder, workspace));
   if (contains(place, cwd) && !state.some((folder) => contains(folder, cwd))) return { ...known, place };
   throw new PlanwrightError('path-not-allowed', `A contained program cannot start in ${cwd}.`, {
     hint: `Name a folder under ${workspace} that is not Planwright's own.`,

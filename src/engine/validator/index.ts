@@ -143,7 +143,8 @@ function checkPlanFields(lookup: PlanLookup, problems: DiagnosticList): void {
   const { plan, catalog } = lookup;
   const { tasks, dependencies = [], outputs = {} } = plan;
   problems.add(checkPlanInputs(plan)).add(checkApprovalRules(plan, catalog));
-  if (tasks.length === 0) problems.add([warning('no-tasks', 'The plan has no tasks.')], 'tasks');
+  if (tasks.length + Object.keys(outputs).length === 0)
+    problems.add([warning('no-tasks', 'The plan has no tasks.')], 'tasks');
   if (tasks.reduce((count, task) => count + (task.compensate ? 1 : 0), 0) > LIMITS.compensations) {
     const message = `More tasks have "compensate" than the limit of ${LIMITS.compensations}.`;
     problems.add([error('too-large', message)], 'tasks');

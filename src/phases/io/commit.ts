@@ -36,8 +36,10 @@ export async function commitStep(
   const said = redact(`${stderr}\n${stdout}`.trim());
   if (!existsSync(message)) return `git commit failed in a hook: ${excerpt(said, 8000)}`;
   // The work was committed under another message, and only the mark of the step is left.
-  if (hooks && (await git.succeeds('diff', '--cached', '--quiet')))
-    return void (await git.commit(['--no-verify', ...args]));
+  if (hooks && (await git.succeeds('diff', '--cached', '--quiet'))) {
+    await git.commit(['--no-verify', ...args]);
+    return undefined;
+  }
   throw new PlanwrightError('git-failed', `A hook refuses the commit message "${subject}": ${excerpt(said, 1200)}`, {
     hint: `The work is staged. Commit it in your own words with "git -C ${shellQuote(git.cwd)} commit", then retry.`,
   });

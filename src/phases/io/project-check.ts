@@ -15,7 +15,7 @@ const SIGNS: [string, RegExp, string][] = [
 
 /** The one that was asked for, else the configured one, else what the files in `dir` show. */
 export function projectCheck({ config }: Services, dir: string, asked?: string): string | undefined {
-  const given = asked ?? config.phases.check;
+  const given = asked ?? config.phases?.check;
   if (given !== undefined) return given || undefined;
   return SIGNS.find(
     ([file, sign]) => existsSync(join(dir, file)) && sign.test(readFileSync(join(dir, file), 'utf8')),

@@ -10,6 +10,7 @@ import { type Config, configurationFiles } from '../../adapters/config/index.js'
 import { writeAtomically } from '../../adapters/files.js';
 import { withLock } from '../../adapters/lock.js';
 import { codeOf } from '../../adapters/system-error.js';
+import { worktreesIn } from '../../adapters/workspace.js';
 import { hasBranch, refOf, requireFree } from './branch.js';
 
 const LONGEST_ANSWER = 20_000;
@@ -73,7 +74,8 @@ async function locked<T>(git: Git, work: () => Promise<T>): Promise<T> {
 }
 
 /** Node looks for packages in the folders above, so a link there lends the checkout's to a worktree that has none. */
-async function worktreesFolder(main: Git, { worktrees }: Folders): Promise<string> {
+async function worktreesFolder(main: Git, folders: Folders): Promise<string> {
+  const worktrees = worktreesIn(folders);
   await mkdir(worktrees, { recursive: true, mode: 0o700 });
   const packages = [main.cwd, await main.text('rev-parse', '--show-toplevel')]
     .map((folder) => join(folder, 'node_modules'))

@@ -1,5 +1,4 @@
 // A plan's work as a diff, and what it does to the yardsticks.
-import { posix } from 'node:path';
 import { exactly } from '../../adapters/git.js';
 import type { Worktree } from '../io/worktree.js';
 import { type Change, commandsReached, isReadWhole, type Mandate, unnamedChanges } from '../yardsticks.js';

@@ -126,7 +126,7 @@ async function idleClaims(exam: Examination, merged: string): Promise<string[]> 
 
 /** Gives why the work cannot be merged, or else what was found. */
 export async function examine(given: Examination): Promise<Examined | string> {
-  const exam = { ...given, setup: given.setup ?? given.services.config.phases.setup };
+  const exam = { ...given, setup: given.setup ?? given.services.config.phases?.setup };
   const { services, tree, command, setup, signal } = exam;
   const merged = await tree.git.text('rev-parse', 'HEAD');
   const leftOut = (await tree.ignored()).filter((path) => !INSTALLED.has(posix.basename(path)));

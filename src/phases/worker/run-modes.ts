@@ -47,7 +47,7 @@ async function runSettings(request: Request): Promise<RunSettings> {
   const head = await requireRepository(git);
   const other = await otherBranch(request);
   if (other !== undefined) await requireFree(git, other);
-  const { setup = services.config.phases.setup, repairs = services.config.phases.repairs ?? REPAIRS } = options;
+  const { setup = services.config.phases?.setup, repairs = services.config.phases?.repairs ?? REPAIRS } = options;
   const model = findModel(context.catalog, 'planner');
   return {
     ...options,

@@ -63,7 +63,7 @@ export async function setUp(
   given: string | undefined,
   signal: AbortSignal,
 ): Promise<void> {
-  const setup = given ?? services.config.phases.setup;
+  const setup = given ?? services.config.phases?.setup;
   const failure = await runCommands(services, cwd, setup === undefined ? [] : [setup], signal);
   if (failure !== undefined)
     throw new PlanwrightError('setup-failed', failure, { hint: 'Mend the setup command, and run the phase again.' });
@@ -100,7 +100,7 @@ export function repairTask(
   made: number,
   why: string,
 ): Task | undefined {
-  const { author, repairs = services.config.phases.repairs ?? REPAIRS } = input;
+  const { author, repairs = services.config.phases?.repairs ?? REPAIRS } = input;
   if (!author || made >= repairs) return undefined;
   const goal = repairPrompt(asText(author.inputs['goal']), why, made + 1, repairs);
   return {

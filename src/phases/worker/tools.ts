@@ -76,7 +76,7 @@ async function verify(
     const command = projectCheck(
       services,
       cwd,
-      input.check ?? (services.config.phases.check === undefined ? recorded : undefined),
+      input.check ?? (services.config.phases?.check === undefined ? recorded : undefined),
     );
     const failure = command === undefined ? undefined : await runShell(services, cwd, [command], signal);
     const failed = failure && {
