@@ -27,7 +27,7 @@ async function project(files: Record<string, string> = {}, { scripts = true, fol
   const call = (name: string, input): Promise<any> =>
     tools.find(({ info }) => info.name === name).call({ dir: '.planning', ...input }, context);
 
-  async function open(id: string) {
+  async function open(id: string, file = `${id}.js`) {
     const place = { branch: 'main', name: id };
     const { cwd, done } = await call('phase_open', { ...place, summaries: [] });
     const steps = [];
@@ -45,7 +45,7 @@ async function project(files: Record<string, string> = {}, { scripts = true, fol
     const record = {
       phase: '02',
       file: `${PHASE}/${id}-PLAN.md`,
-      text: planText(id, { files: [`${id}.js`] }),
+      text: planText(id, { files: [file], tasks: [{ verify: `test -s '${file}'` }] }),
       dialect: 'pbr',
       summary: `${PHASE}/SUMMARY-${id}.md`,
     };
@@ -120,7 +120,7 @@ describe('merging', () => {
   it('stops rather than touch an uncommitted edit or another branch', async () => {
     const { open, git, read, write } = await project();
     await git('config', 'merge.autoStash', 'true');
-    const plan = await open('02-01');
+    const plan = await open('02-01', 'notes.txt');
     await plan.write('notes.txt', 'agent\n');
     await plan.check();
     await write('notes.txt', 'mine\n');
@@ -132,7 +132,7 @@ describe('merging', () => {
 
   it('works in a folder of a larger repository that ignores .planning', async () => {
     const { open, git, path } = await project({ 'app/.gitignore': '.planning\n' }, { folder: 'app' });
-    const plan = await open('02-01');
+    const plan = await open('02-01', '[id].js');
     await plan.write('[id].js', 'page');
     expect(await plan.check({ files: ['[id].js'], commands: ['test -f ../notes.txt'] })).toMatchObject({
       created: ['[id].js'],
@@ -146,7 +146,7 @@ describe('merging', () => {
 describe('checking a task', () => {
   it("takes no agent's word, and lets none write state files", async () => {
     const { open, read, git } = await project({ '.planning/STATE.md': 'before' });
-    const plan = await open('02-01');
+    const plan = await open('02-01', 'a.js');
     const summary = `.planning/${PHASE}/SUMMARY-02-01.md`;
     await plan.write(summary, '---\nstatus: complete\n---');
     await expect(plan.check({ files: ['a.js'] })).rejects.toThrow('a.js was never created');
