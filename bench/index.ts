@@ -28,6 +28,7 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'roll-over': { run: async (context) => (await import('./large-runs.js')).rollOver(context) },
   million: { run: async (context) => (await import('./large-runs.js')).million(context) },
   killed: { run: async (context) => (await import('./large-runs.js')).millionKilled(context) },
+  sandbox: { run: async (context) => (await import('./sandbox.js')).sandboxedScript(context) },
   console: { run: async (context) => (await import('./console.js')).consolePages(context) },
 };
 
