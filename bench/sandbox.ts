@@ -35,7 +35,8 @@ async function added(work: string, workspace: string, command: string[]): Promis
   const { stdout } = await runProcess({ ...launch, command: ['cat', '.env'], sandbox: sandboxFor(services) });
   ensure(stdout === '', 'The script was not contained.');
   await services.close();
-  const detail = `${figure(median(contained), 'ms')} against ${figure(median(bare), 'ms')}, medians of ${ROUNDS}`;
+  const fastest = figure(Math.min(...contained) - Math.min(...bare), 'ms');
+  const detail = `medians of ${ROUNDS}; ${fastest} between the fastest runs`;
   return under(work, median(contained) - median(bare), 50, 'ms', detail);
 }
 
