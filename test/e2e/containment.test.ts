@@ -100,7 +100,10 @@ describe('a run', async () => {
   const other = await startHttpServer(() => ({ body: 'other' }));
   const own = await startHttpServer(({ path, headers }) => {
     if (path === '/') return { body: 'own' };
-    return { status: 307, headers: { location: `${other.url}/${path === '/echo' ? headers['x-key'] : 'moved'}` } };
+    return {
+      status: 307,
+      headers: { location: `${other.url}/${path === '/echo' ? String(headers['x-key']) : 'moved'}` },
+    };
   });
   const ask = defineTool({
     name: 'ask',

@@ -67,7 +67,9 @@ describe('a phase', () => {
       config: { sandbox: true, phases: { repairs: 0 }, agents: { developer: { command: ['sh', '-c', work] } } },
       files: planFiles({ '02-01': { tasks: [{ files, verify }] } }, '.planning/'),
     });
-    onTestFinished(async () => void (await Promise.all([repo.close(), home.remove()])));
+    onTestFinished(async () => {
+      await Promise.all([repo.close(), home.remove()]);
+    });
     const git = await initRepository(repo.dir);
     await repo.write('.git/hooks/pre-commit', `#!/bin/sh\n${hook}`);
     await chmod(repo.path('.git/hooks/pre-commit'), 0o755);
@@ -127,7 +129,9 @@ describe.each(['claude', 'codex', 'pi'] as const)('%s', (preset) => {
       config: { sandbox: true, agents: { developer: model.entry(preset, { model: MODELS[preset], ...settings }) } },
       files,
     });
-    onTestFinished(async () => void (await Promise.all([harness.close(), model.close()])));
+    onTestFinished(async () => {
+      await Promise.all([harness.close(), model.close()]);
+    });
     return { ...harness, requests: model.requests, home: model.env.HOME };
   }
 
