@@ -63,11 +63,11 @@ function planShower(run: Run): (status: RunStatus) => Promise<void> {
   return async ({ version, waiting, plans }) => {
     if (version <= shown || (version === 1 && !waiting.some((one) => one.reason === 'review'))) return;
     shown = version;
-    const view = viewOf(process.stderr);
+    const view = { ...viewOf(process.stderr), catalog: await run.catalog() };
     const plan = await run.plan(version);
     const parent = plans.findLast((one) => one.version < version);
     say(
-      `\n${parent ? renderDiff(await run.plan(parent.version), plan, view) : renderPlan(plan, await run.catalog(), view)}\n`,
+      `\n${parent ? renderDiff(await run.plan(parent.version), plan, view) : renderPlan(plan, view.catalog, view)}\n`,
     );
   };
 }

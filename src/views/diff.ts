@@ -1,8 +1,9 @@
+import type { Catalog } from '../engine/catalog.js';
 import { DEFAULTS } from '../plan/defaults.js';
 import { diffPlans } from '../plan/diff.js';
 import { asText, canonical, isObject, type Json, type JsonObject, own } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
-import { describeStep } from './describe.js';
+import { describeContainment, describeStep } from './describe.js';
 import { fit, painter, paragraphs, type ViewOptions, widthOf } from './style.js';
 import { andMore, oneLine, seconds, thousands, usd } from '../text/format.js';
 
@@ -60,7 +61,8 @@ export function countChanges({ kept, added, changed, removed }: ReturnType<typeo
     .join(', ');
 }
 
-export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {}): string {
+/** With the worker's `catalog`, new and changed programs are marked as contained or not. */
+export function renderDiff(before: Plan, after: Plan, options: ViewOptions & { catalog?: Catalog } = {}): string {
   const paint = painter(options);
   const width = widthOf(options);
   const diff = diffPlans(before, after);
@@ -68,6 +70,10 @@ export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {})
   const [was, is] = [before, after].map((plan) => new Map(plan.tasks.map((task) => [task.taskId, task])));
   const summary = (task: Task): string =>
     `  ${paint.dim(oneLine(task.type))}  ${fit(describeStep(task), width - 20 - task.taskId.length)}`;
+  const containment = (id: string): string[] => {
+    const note = options.catalog && describeContainment(is!.get(id)!, options.catalog);
+    return note ? [`      ${paint.dim(note)}`] : [];
+  };
   const change = (one: FieldChange): string => changeLine(one, Math.floor((width - 24) / 2));
   const listed = (ids: string[], lines: (id: string) => string[]): string[] => [
     ...ids.slice(0, MOST_SHOWN).flatMap(lines),
@@ -81,10 +87,11 @@ export function renderDiff(before: Plan, after: Plan, options: ViewOptions = {})
     ],
     [
       ...listed(removed, (id) => [paint.red(`  - ${oneLine(id)}`) + summary(was!.get(id)!)]),
-      ...listed(added, (id) => [paint.green(`  + ${oneLine(id)}`) + summary(is!.get(id)!)]),
+      ...listed(added, (id) => [paint.green(`  + ${oneLine(id)}`) + summary(is!.get(id)!), ...containment(id)]),
       ...listed(changed, (id) => [
         paint.yellow(`  ~ ${oneLine(id)}`),
         ...changedFields(was!.get(id)!, is!.get(id)!).map((one) => `      ${change(one)}`),
+        ...containment(id),
       ]),
     ],
     changedFields(settingsOf(before), settingsOf(after)).map((one) => `  ${paint.yellow('~')} plan ${change(one)}`),

@@ -33,7 +33,8 @@ describe('files', () => {
     expect((await closed.sh('echo x > ~/notes/new')).hint).toContain('"sandbox: { write: [~/notes] }"');
     expect((await closed.sh('echo x > ../beside')).hint).toContain('sandbox: { write: [');
     expect([existsSync(closed.home.path('notes/new')), existsSync(closed.path('../beside'))]).toEqual([false, false]);
-    expect((await closed.sh('cat missing.txt')).hint).toBeUndefined();
+    for (const other of ['cat missing.txt', 'echo x > /proc/self/cwd/no/such'])
+      expect((await closed.sh(other)).hint).toBeUndefined();
 
     const open = await containedProject({ home, sandbox: { read: ['~/notes/a b.txt'], write: ['~/out'] } });
     await open.sh('cp ~/notes/"a b.txt" ~/out/copy');

@@ -228,6 +228,17 @@ describe('in the terminal', () => {
     expect(text).toContain('1 kept, 1 added, 1 changed, 1 removed.\nCost: $1.00 → $1.50 (+$0.50) expected');
   });
 
+  it.each([
+    [undefined, 'not contained'],
+    [true, 'contained by the sandbox'],
+  ] as const)('marks each script of a plan and of a revision, with sandbox: %s', (sandbox, mark) => {
+    const worker = { ...catalog, sandbox };
+    const before = planOf([echo('a')]);
+    const after = planOf([echo('a'), echo('b'), { taskId: 'c', type: 'script', inputs: { run: 'ls' } }]);
+    for (const text of [renderPlan(after, worker), renderDiff(before, after, { catalog: worker })])
+      expect(text.match(/(not )?contained.*/g)).toEqual([mark]);
+  });
+
   it('shows errors first, and points at the column', () => {
     const diagnostics = [
       warning('late', 'Hm.', { taskId: 'b' }),

@@ -24,6 +24,8 @@ export interface Scene {
 }
 
 function pathDenial({ project, settings, mounts }: Scene, named: string, isWrite: boolean): string | undefined {
+  // These lead elsewhere for the worker than for the program.
+  if (/^\/(?:dev|proc)\//.test(named)) return undefined;
   const existing = realOf(named);
   const path = existing ?? named;
   const { access, reason } = mounts.over(path);
@@ -33,7 +35,7 @@ function pathDenial({ project, settings, mounts }: Scene, named: string, isWrite
   const isRefused = isWrite
     ? (access !== 'write' && access !== 'scratch') || isOutside
     : existing !== undefined && !mounts.shows(path);
-  if (!isRefused || /^\/(?:dev|proc)\//.test(path) || (existing === undefined && parent === undefined))
+  if (!isRefused || (existing === undefined && parent === undefined))
     return undefined;
   if (reason) return `The sandbox refused ${path}, which ${reason}. No setting allows that.`;
   const [folder, home] = [dirname(project.config.file), homeFolder(project.env)];
