@@ -61,13 +61,14 @@ export async function createProgress(run: Run, options: { live: boolean; showGat
 function planShower(run: Run): (status: RunStatus) => Promise<void> {
   let shown = 0;
   return async ({ version, waiting, plans }) => {
-    if (version <= shown || (version === 1 && !waiting.some((one) => one.reason === 'review'))) return;
+    const isReview = waiting.some((one) => one.reason === 'review');
+    if (version <= shown || (version === 1 && !isReview)) return;
     shown = version;
-    const view = { ...viewOf(process.stderr), catalog: await run.catalog() };
+    const view = { ...viewOf(process.stderr), catalog: isReview ? await run.catalog() : undefined };
     const plan = await run.plan(version);
     const parent = plans.findLast((one) => one.version < version);
     say(
-      `\n${parent ? renderDiff(await run.plan(parent.version), plan, view) : renderPlan(plan, view.catalog, view)}\n`,
+      `\n${parent ? renderDiff(await run.plan(parent.version), plan, view) : renderPlan(plan, await run.catalog(), view)}\n`,
     );
   };
 }

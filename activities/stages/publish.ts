@@ -13,7 +13,12 @@ import { catalogFor, forgetDrafts, loadDraft, loadIds } from './drafts.js';
 import { reviewOf } from './review.js';
 import { takeStock } from './stock.js';
 
-function stamp(plan: Plan, { runId, version, revision }: PublishInput, before: Plan | undefined): Plan {
+function stamp(
+  { services }: Activity,
+  plan: Plan,
+  { runId, version, revision }: PublishInput,
+  before: Plan | undefined,
+): Plan {
   const now = new Date().toISOString();
   const metadata = {
     ...plan.metadata,
@@ -27,6 +32,7 @@ function stamp(plan: Plan, { runId, version, revision }: PublishInput, before: P
     plannerVersion: VERSION,
     parent: before?.metadata?.planId,
     reason: revision?.reason,
+    sandbox: services.config.sandbox && (true as const),
   };
   return { ...plan, format: PLAN_FORMAT, metadata };
 }
@@ -40,7 +46,7 @@ export async function publish(activity: Activity, input: PublishInput): Promise<
   const { store } = activity;
   const { revision } = input;
   const before = revision && (await readPlan(store, revision.plan));
-  const plan = stamp(await loadDraft(activity, input.plan), input, before);
+  const plan = stamp(activity, await loadDraft(activity, input.plan), input, before);
   forgetDrafts();
   const { blob } = await store.put(await pack(store, plan));
   const version = { version: input.version, planId: plan.metadata?.planId ?? '', blob, reason: revision?.reason };

@@ -5,6 +5,7 @@ import { estimatePlan } from '../../src/engine/estimator/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import { type Packed, unpack } from '../../src/run/archive.js';
 import { thousands } from '../../src/text/format.js';
+import { asPublished } from '../../src/views/describe.js';
 import { fold, type Picture } from '../../src/views/graph/fold.js';
 import { MOST_BOXES } from '../../src/views/graph/index.js';
 import { gatherPlan, type Shown } from '../../src/views/graph/view.js';
@@ -41,7 +42,7 @@ export async function pricedPlan({ run, context }: Moment, { blob }: PlanVersion
       );
     }
     const [plan, catalog] = await Promise.all([unpack(store, packed), run.catalog()]);
-    return { plan, catalog, estimated: estimatePlan(plan, catalog) };
+    return { plan, catalog: asPublished(catalog, plan), estimated: estimatePlan(plan, catalog) };
   });
 }
 

@@ -18,6 +18,7 @@ export const metadataSchema = z.strictObject({
   reason: z.string().optional().describe('Why it was revised.'),
   drawnFrom: texts.optional().describe('The ids of the remembered plans that it was drawn from.'),
   holdsData: z.boolean().optional().describe('A model copied values from data into it, so it is not reused as it is.'),
+  sandbox: z.literal(true).optional().describe('The worker that published it contains programs.'),
   notes: texts.optional().describe('What the planner and the optimizer chose, and why.'),
   alternatives: z
     .array(

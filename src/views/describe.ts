@@ -29,6 +29,11 @@ export function describeDocuments({ tool, inputs: { dir, files } = {} }: Step): 
     .join('\n');
 }
 
+/** For a run's plan. Whoever looks at it may not have the worker's configuration. */
+export function asPublished(catalog: Catalog, plan: Plan): Catalog {
+  return { ...catalog, sandbox: plan.metadata?.sandbox };
+}
+
 /** For a step that starts a program. */
 export function describeContainment(step: Step, catalog: Catalog): string | undefined {
   if (!definitionOf(step).denial.runsProgram && agentOf(step, catalog)?.kind !== 'command') return undefined;

@@ -3,7 +3,7 @@ import { DEFAULTS } from '../plan/defaults.js';
 import { diffPlans } from '../plan/diff.js';
 import { asText, canonical, isObject, type Json, type JsonObject, own } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
-import { describeContainment, describeStep } from './describe.js';
+import { asPublished, describeContainment, describeStep } from './describe.js';
 import { fit, painter, paragraphs, type ViewOptions, widthOf } from './style.js';
 import { andMore, oneLine, seconds, thousands, usd } from '../text/format.js';
 
@@ -61,7 +61,7 @@ export function countChanges({ kept, added, changed, removed }: ReturnType<typeo
     .join(', ');
 }
 
-/** With the worker's `catalog`, new and changed programs are marked as contained or not. */
+/** With a `catalog`, new and changed programs are marked as contained or not. */
 export function renderDiff(before: Plan, after: Plan, options: ViewOptions & { catalog?: Catalog } = {}): string {
   const paint = painter(options);
   const width = widthOf(options);
@@ -71,7 +71,7 @@ export function renderDiff(before: Plan, after: Plan, options: ViewOptions & { c
   const summary = (task: Task): string =>
     `  ${paint.dim(oneLine(task.type))}  ${fit(describeStep(task), width - 20 - task.taskId.length)}`;
   const containment = (id: string): string[] => {
-    const note = options.catalog && describeContainment(is!.get(id)!, options.catalog);
+    const note = options.catalog && describeContainment(is!.get(id)!, asPublished(options.catalog, after));
     return note ? [`      ${paint.dim(note)}`] : [];
   };
   const change = (one: FieldChange): string => changeLine(one, Math.floor((width - 24) / 2));

@@ -5,6 +5,7 @@ import { asText } from '../plan/json.js';
 import type { Plan, Step, Task } from '../plan/schema.js';
 import { definitionOf } from '../plan/task-types/index.js';
 import {
+  asPublished,
   describeContainment,
   describeDocuments,
   describeGate,
@@ -193,7 +194,7 @@ export function renderPlan(plan: Plan, catalog: Catalog, options: PlanOptions = 
     section(paint.bold('Sub-goals'), subGoalLines(plan, options)),
     section(
       paint.bold('Writes outside'),
-      firstFew(written, (shown) => shown.flatMap((write) => writeLines(write, catalog, options))),
+      firstFew(written, (shown) => shown.flatMap((write) => writeLines(write, asPublished(catalog, plan), options))),
     ),
     section(
       paint.bold('Gates'),

@@ -31,6 +31,7 @@ describe('files', () => {
       hint: expect.stringContaining(`"sandbox: { read: ['~/notes/a b.txt'] }"`),
     });
     expect((await closed.sh('echo x > ~/notes/new')).hint).toContain('"sandbox: { write: [~/notes] }"');
+    expect((await closed.sh('mkdir ~/made')).hint).toContain('"sandbox: { write: [~/made] }"');
     expect((await closed.sh('echo x > ../beside')).hint).toContain('sandbox: { write: [');
     expect([existsSync(closed.home.path('notes/new')), existsSync(closed.path('../beside'))]).toEqual([false, false]);
     for (const other of ['cat missing.txt', 'echo x > /proc/self/cwd/no/such'])

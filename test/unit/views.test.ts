@@ -232,10 +232,12 @@ describe('in the terminal', () => {
     [undefined, 'not contained'],
     [true, 'contained by the sandbox'],
   ] as const)('marks each script of a plan and of a revision, with sandbox: %s', (sandbox, mark) => {
-    const worker = { ...catalog, sandbox };
+    // The reviewer's own configuration says the opposite.
+    const local = { ...catalog, sandbox: sandbox ? undefined : (true as const) };
     const before = planOf([echo('a')]);
     const after = planOf([echo('a'), echo('b'), { taskId: 'c', type: 'script', inputs: { run: 'ls' } }]);
-    for (const text of [renderPlan(after, worker), renderDiff(before, after, { catalog: worker })])
+    after.metadata = { sandbox };
+    for (const text of [renderPlan(after, local), renderDiff(before, after, { catalog: local })])
       expect(text.match(/(not )?contained.*/g)).toEqual([mark]);
   });
 

@@ -10,6 +10,7 @@ import type { Project } from './view.js';
 const MOST_DENIALS = 3;
 const LONGEST_LINE = 1000;
 const WRITING = /read-only file system|resource busy|EROFS|EBUSY|cannot create/i;
+const MAKING_FOLDER = /mkdir|create directory/i;
 const READING = /permission denied|no such file|not found|cannot (?:find|open)|can't (?:cd|open)|EACCES|ENOENT/i;
 const QUOTED = /['"‘`]([^'"’`]+)['"’`]/g;
 const UNREACHED =
@@ -23,7 +24,8 @@ export interface Scene {
   cwd: string;
 }
 
-function pathDenial({ project, settings, mounts }: Scene, named: string, isWrite: boolean): string | undefined {
+function pathDenial({ project, settings, mounts }: Scene, named: string, line: string): string | undefined {
+  const isWrite = WRITING.test(line);
   // These lead elsewhere for the worker than for the program.
   if (/^\/(?:dev|proc)\//.test(named)) return undefined;
   const existing = realOf(named);
@@ -35,8 +37,7 @@ function pathDenial({ project, settings, mounts }: Scene, named: string, isWrite
   const isRefused = isWrite
     ? (access !== 'write' && access !== 'scratch') || isOutside
     : existing !== undefined && !mounts.shows(path);
-  if (!isRefused || (existing === undefined && parent === undefined))
-    return undefined;
+  if (!isRefused || (existing === undefined && parent === undefined)) return undefined;
   if (reason) return `The sandbox refused ${path}, which ${reason}. No setting allows that.`;
   const [folder, home] = [dirname(project.config.file), homeFolder(project.env)];
   const written = (each: string): string => {
@@ -44,9 +45,9 @@ function pathDenial({ project, settings, mounts }: Scene, named: string, isWrite
     return contains(home, each) ? `~/${relative(home, each)}` : each;
   };
   const key = isWrite ? 'write' : 'read';
-  const paths = [...settings[key], existing ?? dirname(path)].map(written);
-  const line = `sandbox: { ${key}: [${paths.map((it) => (/^[\w./~-]+$/.test(it) ? it : `'${it}'`)).join(', ')}] }`;
-  return `The sandbox refused to ${key} ${path}. To allow it, add "${line}" to planwright.config.yaml.`;
+  const paths = [...settings[key], existing ?? (MAKING_FOLDER.test(line) ? path : dirname(path))].map(written);
+  const setting = `sandbox: { ${key}: [${paths.map((it) => (/^[\w./~-]+$/.test(it) ? it : `'${it}'`)).join(', ')}] }`;
+  return `The sandbox refused to ${key} ${path}. To allow it, add "${setting}" to planwright.config.yaml.`;
 }
 
 function pathsIn(line: string): string[] {
@@ -77,7 +78,7 @@ export function denialsIn(output: string, scene: Scene): string[] {
   const paths = lines
     .filter((line) => WRITING.test(line) || READING.test(line))
     .slice(-20)
-    .flatMap((line) => pathsIn(line).map((path) => pathDenial(scene, resolve(scene.cwd, path), WRITING.test(line))));
+    .flatMap((line) => pathsIn(line).map((path) => pathDenial(scene, resolve(scene.cwd, path), line)));
   const hosts = [...lines.join('\n').matchAll(UNREACHED)].map(([, name, port]) => {
     const address = `http://${name}${port ? `:${port}` : ''}`;
     if (!URL.canParse(address) || !/\.|^localhost$/.test(name ?? '')) return undefined;

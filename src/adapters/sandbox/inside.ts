@@ -77,6 +77,8 @@ export function variablesInside(env: Record<string, string>, { whole }: Loopback
   const proxy = `http://127.0.0.1:${PROXY_PORT}`;
   const proxies = { HTTP_PROXY: proxy, HTTPS_PROXY: proxy, NO_PROXY: whole ? '' : 'localhost,127.0.0.1,::1' };
   return {
+    // With an empty cache npm would look for a newer npm each time, and be refused.
+    npm_config_update_notifier: 'false',
     ...env,
     ...proxies,
     ...Object.fromEntries(Object.entries(proxies).map(([name, value]) => [name.toLowerCase(), value])),

@@ -70,14 +70,14 @@ function steeringFiles(folder: string): string[] {
 export function openRepository(mounts: Mounts, { top, shared }: Repository, managed?: string[]): string[] {
   mounts.set(shared, 'write');
   madeFolder(join(shared, 'hooks'));
-  mounts.restrict(madeFolder(join(shared, 'planwright')), 'read');
+  mounts.restrict(madeFolder(join(shared, 'planwright')), 'read', "is Planwright's own state");
   const records = madeFolder(join(shared, 'worktrees'));
   const isManaged = (record: string): boolean => {
     const pointer = pathIn(join(record, 'gitdir'));
     return pointer === undefined || (managed ?? []).some((folder) => contains(folder, pointer));
   };
   for (const folder of managed ? foldersIn(records).filter((it) => !isManaged(it)) : [records])
-    mounts.restrict(folder, 'read');
+    mounts.restrict(folder, 'read', 'holds the settings of other worktrees');
   const own = recordOf(top);
   if (own !== undefined) mounts.reopen(own, 'write');
   const steering = [
