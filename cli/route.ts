@@ -71,7 +71,9 @@ async function readSelection(file: string): Promise<unknown> {
 async function routed(query: string, options: Options): Promise<RouteResult & { spentUsd?: number }> {
   const { route } = await import('../src/routing/route.js');
   const { model: name, hint: hints, ...rest } = options;
-  const request = { ...rest, query, hints, selected: options.selected && (await readSelection(options.selected)) };
+  const encoder = await withServices(options, async ({ config }) => config.encoder);
+  const selected = options.selected && (await readSelection(options.selected));
+  const request = { ...rest, query, hints, encoder, selected };
   if (name === undefined) return route(request);
   const [{ modelAllowed }, { meter }, { DEFAULTS }] = await Promise.all([
     import('../src/engine/constraints.js'),

@@ -75,7 +75,7 @@ const [folder = '.'] = program.args;
 try {
   const options = program.opts<Options>();
   const encoder = options.encoder === undefined ? undefined : await recordedEncoder(options.encoder, options.record);
-  if (options.routing) process.exitCode = evaluateRouting(folder) ? 0 : 1;
+  if (options.routing) console.log(await evaluateRouting(folder, encoder, options.tune));
   else if (options.suggest) console.log(await evaluateSuggesting(datasetsIn(folder, options), encoder));
   else await planning(datasetsIn(folder, options), encoder, options);
 } catch (thrown) {

@@ -16,12 +16,15 @@ export const route = operation({
     agents: z.array(z.string()).optional().describe('The agents that are available.'),
     selected: z.array(z.string()).optional().describe('Intents that were already chosen.'),
   }),
-  async handle(input) {
+  async handle(input, context) {
     const [router, { planOfRouting }] = await Promise.all([
       import('../src/routing/route.js'),
       import('../src/routing/plan.js'),
     ]);
-    const { routing, diagnostics } = await router.route(input);
+    const { routing, diagnostics } = await router.route({
+      ...input,
+      encoder: (await context.services()).config.encoder,
+    });
     const runnable = !hasErrors(diagnostics) && routing.routing_plan.steps.length > 0;
     return { ...routing, diagnostics, plan: runnable ? planOfRouting(routing) : undefined };
   },

@@ -26,6 +26,10 @@ function distance(a: string, b: string, most: number): number {
   return old[b.length] ?? Infinity;
 }
 
+/** People seldom get the first letter wrong, and "resign" is no slip for "design". */
+export const isOneSlipFrom = (typed: string, word: string): boolean =>
+  typed[0] === word[0] && distance(typed, word, 1) === 1;
+
 /** The candidate that `name` is most likely a slip for: a close spelling, or else one that contains the other. */
 export function nearest(name: string, candidates: Iterable<string>): string | undefined {
   if (name.length > LONGEST) return undefined;

@@ -4,7 +4,7 @@ import { PlanwrightError } from '../plan/failure.js';
 import { sha256 } from '../plan/hash.js';
 import { didYouMean } from '../plan/suggest.js';
 import { type IntentDomain, namedAgents } from './domain.js';
-import { writeGoal } from './goals.js';
+import { designReviewed, writeGoal } from './goals.js';
 import { needsConfirmation, type Selection } from './identify.js';
 import type { AgentAssignment, BlockedIntent, RoutedAgent, Routing, SelectedIntent } from './routing.js';
 import type { SequencingRules } from './rules.js';
@@ -76,6 +76,14 @@ function admit(
       excess = true;
     } else for (const member of group) routed.add(member);
   }
+  // A map's loop also meets what is added to it, so that blocking spreads. Past the limit nothing runs anyway.
+  for (const [lost] of excess ? [] : blocked) {
+    for (const one of routed) {
+      if (designReviewed(one, selections) !== lost && !needs.get(one)!.includes(lost)) continue;
+      routed.delete(one);
+      blocked.set(one, `Requires ${intentName(lost)}, which is blocked`);
+    }
+  }
   return { routed: [...new Set([...selections, ...routed])].filter((one) => routed.has(one)), blocked, excess };
 }
 
@@ -115,13 +123,13 @@ export function buildRouting(request: RoutingRequest): { routing: Routing; diagn
 
   // A sub-intent goes by its parent's name, unless that would be ambiguous or it was asked for by its own.
   const selectionLabel = (one: Selection): string =>
-    one.byOwnName || all.some((other) => other !== one && other.intent === one.intent)
+    one.byOwnName || all.some((other) => other.intent === one.intent && other.sub !== one.sub)
       ? intentName(one)
       : one.intent.name;
   const routedAgent = (one: Selection): RoutedAgent => ({
     agent: chooseAgent(one, request).agent,
     intent: selectionLabel(one),
-    goal: writeGoal(one, all, query),
+    goal: writeGoal(one, request.selections, query),
     inputs: {
       user_needs: one.intent.userNeeds ?? '',
       expects: one.intent.expects ?? '',

@@ -1,4 +1,6 @@
-// A linear classifier over words, word pairs and runs of characters: one support vector machine for each intent.
+// A linear classifier over words, word pairs, runs of characters and, with an encoder, meaning: one support vector
+// machine for each intent.
+import type { Embedding, Encoder } from '../engine/memory/encoder.js';
 import { type Random, seededRandom } from '../engine/random.js';
 import { WORD } from '../text/words.js';
 import type { IntentDomain } from './domain.js';
@@ -9,7 +11,7 @@ export interface Classifier {
   /** How many examples it was trained on. */
   size: number;
   features: string[];
-  /** For each feature: how many examples have it, then pairs of a label's index and a weight in thousandths. */
+  /** For each feature, and then each of the encoder's dimensions: how many examples have it, then pairs of a label's index and a weight in thousandths. */
   rows: number[][];
 }
 
@@ -19,7 +21,7 @@ export interface Example {
   label?: string;
 }
 
-export type Classify = (text: string) => { label: string; confidence: number };
+export type Classify = (text: string) => Promise<{ label: string; confidence: number }>;
 
 /** Part of the cache key: change it whenever the same examples would give another classifier. */
 export const CLASSIFIER_VERSION = 2;
@@ -32,6 +34,9 @@ const MAX_PASSES = 40;
 const LEAST_WEIGHT = 0.02;
 /** An intent's own examples are fitted to score 2 and all others 0. This score is a confidence of one half. */
 const EVEN_SCORE = 0.42;
+const MEANING_SHARE = 0.5;
+/** By meaning, any text is a little like some example, and the more so the more there are. */
+const chanceLikeness = (examplesEach: number): number => 0.02 + 0.04 * Math.log(examplesEach);
 const WORD_OR_SIGN = new RegExp(`${WORD}|[$%+*/]`, 'gu');
 
 interface Vector {
@@ -70,6 +75,16 @@ function toVector(features: Set<string>, indexOf: Map<string, number>, rows: num
   }
   const length = Math.sqrt(squares);
   return { indexes: Int32Array.from(indexes), values: Float32Array.from(values.map((value) => value / length)) };
+}
+
+/** The dimensions are numbered from `first`. Both parts are of unit length, and so is the whole. */
+function withMeaning({ indexes, values }: Vector, embedding: Embedding | undefined, first: number): Vector {
+  if (!embedding) return { indexes, values };
+  const [words, meaning] = [Math.sqrt(1 - MEANING_SHARE), Math.sqrt(MEANING_SHARE)];
+  return {
+    indexes: Int32Array.from([...indexes, ...Array.from(embedding.keys(), (at) => first + at)]),
+    values: Float32Array.from([...values.map((value) => value * words), ...embedding.map((value) => value * meaning)]),
+  };
 }
 
 function shuffle(items: number[], random: Random): void {
@@ -122,8 +137,11 @@ export function trainingExamples({ intents, outOfScope }: IntentDomain): Example
   return [...labelled, ...outOfScope.map((text) => ({ text }))];
 }
 
-export function trainClassifier(examples: Example[]): Classifier {
-  const labels = [...new Set(examples.flatMap((example) => example.label ?? []))];
+export async function trainClassifier(given: Example[], encoder?: Encoder): Promise<Classifier> {
+  const labels = [...new Set(given.flatMap((example) => example.label ?? []))];
+  // To an encoder, an intent's name is one more example.
+  const names = encoder ? labels.map((label) => ({ label, text: label.replace(/[_-]+/g, ' ') })) : [];
+  const examples = [...given, ...names];
   const indexOf = new Map<string, number>();
   const rows: number[][] = [];
   for (const { text } of examples) {
@@ -133,7 +151,11 @@ export function trainClassifier(examples: Example[]): Classifier {
       else rows[index]![0]!++;
     }
   }
-  const vectors = examples.map(({ text }) => toVector(extractFeatures(text), indexOf, rows, examples.length));
+  const embeddings = await encoder?.encode(examples.map(({ text }) => text));
+  const vectors = examples.map(({ text }, at) =>
+    withMeaning(toVector(extractFeatures(text), indexOf, rows, examples.length), embeddings?.[at], indexOf.size),
+  );
+  rows.push(...Array.from(embeddings?.[0] ?? [], () => [examples.length]));
   const random = seededRandom(1);
   for (const [position, label] of labels.entries()) {
     const weights = fit(
@@ -149,16 +171,22 @@ export function trainClassifier(examples: Example[]): Classifier {
   return { labels, size: examples.length, features: [...indexOf.keys()], rows };
 }
 
-export function classifyWith({ labels, size, features, rows }: Classifier): Classify {
+export function classifyWith({ labels, size, features, rows }: Classifier, encoder?: Encoder): Classify {
   const indexOf = new Map(features.map((feature, index) => [feature, index]));
-  return (text) => {
-    const { indexes, values } = toVector(extractFeatures(text), indexOf, rows, size);
+  return async (text) => {
+    const [embedding] = (await encoder?.encode([text])) ?? [];
+    const { indexes, values } = withMeaning(
+      toVector(extractFeatures(text), indexOf, rows, size),
+      embedding,
+      indexOf.size,
+    );
     const scores = new Float64Array(labels.length);
     indexes.forEach((index, at) => {
       const row = rows[index]!;
       for (let pair = 1; pair < row.length; pair += 2) scores[row[pair]!]! += (row[pair + 1]! * values[at]!) / 1000;
     });
     const best = Math.max(...scores);
-    return { label: labels[scores.indexOf(best)]!, confidence: 1 - 0.5 ** (Math.max(0, best) / EVEN_SCORE) };
+    const evidence = Math.max(0, best - (embedding ? chanceLikeness(size / labels.length) : 0));
+    return { label: labels[scores.indexOf(best)]!, confidence: 1 - 0.5 ** (evidence / EVEN_SCORE) };
   };
 }

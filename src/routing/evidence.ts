@@ -149,7 +149,10 @@ function byThesaurus(clause: Clause, intent: Intent): Found[] {
   return [
     ...byVerb(clause, intent),
     ...byPhrase(clause, entry?.phrases, WEIGHTS.paraphrase),
-    ...lastResort.map((found) => ({ ...found, weak: found.from > 0 || found.to === 0 })),
+    ...lastResort.map((found) => ({
+      ...found,
+      weak: found.from > 0 || (found.to === 0 && !clause.text.endsWith('?')),
+    })),
   ];
 }
 

@@ -24,9 +24,10 @@ function tellingSubject({ subject = '' }: Pick<Selection, 'subject'>): string | 
 
 /** "Design a system for X" is about a system, though the pattern covers those words. */
 function designed({ clause = '' }: Selection): string | undefined {
-  const object = /\b(?:(?:re)?design|architect|build|structure|create) (?!(?:should|would|do|for)\b)(.+)/is.exec(
-    clause,
-  )?.[1];
+  const object =
+    /\b(?:(?:(?:re)?design|architect|build)(?:ed|ing)?|structure|create) (?!(?:should|would|do|for)\b)(.+)/is.exec(
+      clause,
+    )?.[1];
   return object && tellingSubject({ subject: object });
 }
 
@@ -36,6 +37,15 @@ const bare = (object: string): string =>
 
 /** Whether it can follow a verb, which the rest of "challenge my assumptions about growth" cannot. */
 const isPhrase = (subject: string): boolean => !/^(?:to|for|of|on|in|about|that|this|me|us) /i.test(subject);
+
+/** The design that "review it" is about: the nearest before it, or else one that the user has not put after it. */
+export function designReviewed(one: Selection, inQueryOrder: Selection[]): Selection | undefined {
+  if (thesaurusKind(one) !== 'validate' || tellingSubject(one) !== undefined) return undefined;
+  const place = inQueryOrder.indexOf(one);
+  const isDesign = (other: Selection): boolean => thesaurusKind(other) === 'design';
+  const later = inQueryOrder.slice(place).find((other) => isDesign(other) && !other.afterwards);
+  return inQueryOrder.slice(0, place).findLast(isDesign) ?? later;
+}
 
 function goalByKind(one: Selection, all: Selection[], query: string, asked: string): string | undefined {
   const design = all
@@ -49,7 +59,10 @@ function goalByKind(one: Selection, all: Selection[], query: string, asked: stri
         ? `Clarify requirements for ${bare(design)} design`
         : `Clarify what the user needs: ${quote(query)}`;
     case 'decide': {
-      const options = [asked, query].map(findOptions).find((found) => found.length > 0);
+      const isOnly = all.filter((other) => other.intent === one.intent).length === 1;
+      const options = [one.clause ?? asked, ...(isOnly ? [query] : [])]
+        .map(findOptions)
+        .find((found) => found.length > 0);
       return options ? `Help user decide between ${reported(listed(options))}` : `Help user decide: ${quote(asked)}`;
     }
     case 'design': {
@@ -58,9 +71,12 @@ function goalByKind(one: Selection, all: Selection[], query: string, asked: stri
         object && (/^(?:\S+ ){1,3}system$/i.test(object) ? `Design ${bare(object)} architecture` : `Design ${object}`)
       );
     }
-    case 'validate':
+    case 'validate': {
       if (subject) return isPhrase(subject) ? `Validate ${subject}` : undefined;
-      return design && `Validate the proposed ${bare(design)} design`;
+      const reviewed = designReviewed(one, all);
+      const object = reviewed && designed(reviewed);
+      return object && `Validate the proposed ${bare(object)} design`;
+    }
     case 'consult':
       return `Help user resolve: ${quote(asked)}`;
     case 'advise':
@@ -70,6 +86,7 @@ function goalByKind(one: Selection, all: Selection[], query: string, asked: stri
   }
 }
 
+/** `all` are in the order of the query. */
 export function writeGoal(one: Selection, all: Selection[], query: string): string {
   const name = one.intent.name.replace(/[_-]+/g, ' ');
   const asked = tellingSubject(one) === undefined ? query : (one.clause ?? query);

@@ -1,11 +1,14 @@
 // Which intents a query holds, with no model.
 import type { Classify } from './classifier.js';
+import { refusedIn, splitClauses } from './clauses.js';
 import { fallbackIntent, findIntent, type Intent, type IntentDomain, type Target } from './domain.js';
 import { contains, type Evidence, evidenceFor, subIntentFor } from './evidence.js';
 import { quotations } from './outline.js';
-import { findSpecifics } from './specifics.js';
+import { distinct, type Topic, topicOf } from './repeats.js';
+import { findOptions, findSpecifics } from './specifics.js';
 import { CUES } from './thesaurus.js';
-import { type Clause, readWords, spelled, splitClauses, toClause } from './words.js';
+import { possibleSlips, respelled } from './typos.js';
+import { type Clause, readWords, spelled, toClause } from './words.js';
 
 const SIGNAL_BOOST = 0.05;
 const HINT_BOOST = 0.1;
@@ -20,6 +23,7 @@ export interface Selection extends Target {
   clause?: string;
   /** What it is asked about: the clause without the words that ask. */
   subject?: string;
+  topic?: Topic;
   /** The user wants it after the selection before it. */
   afterwards?: boolean;
   /** The caller named the sub-intent, and expects that name back. */
@@ -82,62 +86,90 @@ function createJudge(query: string, hints: string[]): Judge {
 }
 
 /** A clause asks for one thing: the intent with the best evidence, and of equals the one of higher priority. */
-function byRule(query: string, domain: IntentDomain, judge: Judge): Candidate[] {
+async function byRule(query: string, domain: IntentDomain, judge: Judge): Promise<Candidate[]> {
   const gatherEvidence = (clause: Clause): Evidence[][] =>
     domain.intents.map((intent) => evidenceFor(clause, intent)).filter((found) => found.length > 0);
-  const isRequest = (clause: Clause): boolean =>
-    gatherEvidence(clause)
-      .flat()
-      .some(({ weak, from }) => !weak && from <= 4);
-  return splitClauses(query, isRequest).flatMap((clause) => {
-    const found = gatherEvidence(clause);
+  function isRefusal(clause: Clause): boolean {
+    const refused = refusedIn(clause.text);
+    if (!refused) return false;
+    // A pattern of the domain may itself begin with a "not".
+    const isPattern = gatherEvidence(clause).some(([best]) => best!.pattern !== undefined && best!.from === 0);
+    const isNamed = ({ from, to, weak }: Evidence): boolean => (weak ? to === 0 : from <= 2);
+    return !isPattern && gatherEvidence(refused).flat().some(isNamed);
+  }
+  async function isRequest(clause: Clause, previous: string): Promise<boolean> {
+    // Bare alternatives are the end of a list, as in "Go, Rust or Zig?", unless the list before them is complete.
+    const asks = ({ weak, from, to }: Evidence): boolean =>
+      to === 0 ? findOptions(clause.text).length > 0 && findOptions(previous).length > 0 : !weak && from <= 4;
+    const found = gatherEvidence(clause).flat();
+    return found.some(asks) || isRefusal(clause) || (found.length > 0 && isRefusal(toClause(previous)));
+  }
+  const clauses = await splitClauses(query, isRequest);
+  return clauses.flatMap((clause, at) => {
+    const found = isRefusal(clause) ? [] : gatherEvidence(clause);
     const strongest = Math.max(...found.map((evidence) => evidence[0]!.weight));
     // Signals settle a close contest. They do not let a stray word beat a request.
     const contenders = found.filter((evidence) => evidence[0]!.weight >= strongest - SIGNAL_BOOST * 1.5);
+    const isStep = clause.afterwards || clauses[at + 1]?.afterwards === true;
+    const isChoice = clause.added === true && findOptions(clause.text).length > 0;
     return contenders
       .map((evidence) => judge(clause, evidence))
       .toSorted((a, b) => b.confidence - a.confidence)
-      .slice(0, 1);
+      .slice(0, 1)
+      .map((one) => ({ ...one, weak: one.weak && !isStep && !isChoice, topic: topicOf(one, clause) }));
   });
 }
 
-/** The query is read as several requests only when the classifier is sure of at least two. */
-function byExample(query: string, domain: IntentDomain, classify: Classify, judge: Judge): Candidate[] {
-  const guess = (clause: Clause): Candidate => {
-    const { label, confidence } = classify(clause.text);
+/** A word is respelled only where that makes more of a request of the query. */
+async function byRuleWithTypos(query: string, domain: IntentDomain, judge: Judge): Promise<Candidate[]> {
+  const worth = (some: Candidate[]): number => some.reduce((sum, one) => sum + (one.weak ? 0 : one.confidence), 0);
+  let best = { query, found: await byRule(query, domain, judge) };
+  const readings: [meant: string, note: string][] = [];
+  for (const [typed, meant] of possibleSlips(query, domain)) {
+    const other = respelled(best.query, typed, meant);
+    const found = await byRule(other, domain, judge);
+    if (worth(found) <= worth(best.found)) continue;
+    best = { query: other, found };
+    readings.push([meant, `"${typed}" is read as "${meant}".`]);
+  }
+  return best.found.map((one) => {
+    const notes = readings.flatMap(([meant, note]) => (one.clause?.includes(meant) ? note : []));
+    return { ...one, rationale: [one.rationale, ...notes].join(' ') };
+  });
+}
+
+/** The query is read by its parts only when the classifier is sure of two, or of one beside a refusal. */
+async function byExample(query: string, domain: IntentDomain, classify: Classify, judge: Judge): Promise<Candidate[]> {
+  async function guess(clause: Clause): Promise<Candidate> {
+    const { label, confidence } = await classify(clause.text);
     const intent = domain.intents.find(({ name }) => name === label)!;
     return judge(clause, [
       { intent, weight: confidence, reason: `resembles the examples of "${label}"`, from: 0, to: 0 },
     ]);
-  };
+  }
   const isSure = ({ confidence }: Candidate): boolean =>
     confidence > (domain.thresholds.select + domain.thresholds.confirm) / 2;
-  const clauses = splitClauses(query, (clause) => clause.words.length > 2 && isSure(guess(clause)));
-  const parts = clauses.length > 1 ? clauses.map(guess).filter(isSure) : [];
-  return new Set(parts.map((part) => part.intent)).size > 1 ? parts : [guess(toClause(query))];
+  const clauses = await splitClauses(query, async (clause) => clause.words.length > 2 && isSure(await guess(clause)));
+  const wanted = clauses.filter(({ text }) => !refusedIn(text));
+  const parts = clauses.length > 1 ? (await Promise.all(wanted.map(guess))).filter(isSure) : [];
+  const needed = wanted.length < clauses.length ? 1 : 2;
+  return new Set(parts.map((part) => part.intent)).size >= needed ? parts : [await guess(toClause(query))];
 }
 
-/** One selection for each intent or sub-intent, at its first place and with its best confidence. */
-export function distinct(selections: Selection[]): Selection[] {
-  const best = new Map<unknown, Selection>();
-  for (const one of selections) {
-    const key = one.sub ?? one.intent;
-    if (one.confidence > (best.get(key)?.confidence ?? -1)) best.set(key, one);
-  }
-  return [...best.values()];
-}
-
-/** The intents at or above the threshold to confirm, in the order of the query. */
-export function identifyIntents(
+/** The intents at or above the threshold to confirm, in the order in which the query wants them. */
+export async function identifyIntents(
   query: string,
   domain: IntentDomain,
   { classify, hints = [] }: IdentifyOptions = {},
-): Selection[] {
+): Promise<Selection[]> {
   const judge = createJudge(
     query,
     hints.flatMap((hint) => findIntent(domain, hint)?.intent.name ?? []),
   );
-  const candidates = [...(classify ? byExample(query, domain, classify, judge) : []), ...byRule(query, domain, judge)];
+  const candidates = [
+    ...(classify ? await byExample(query, domain, classify, judge) : []),
+    ...(await byRuleWithTypos(query, domain, judge)),
+  ];
   const likely = candidates.filter(({ confidence }) => confidence >= domain.thresholds.confirm);
   const requests = likely.filter(({ weak }) => !weak);
   return distinct(requests.length > 0 ? requests : likely);

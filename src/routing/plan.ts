@@ -5,7 +5,7 @@ import { PlanwrightError } from '../plan/failure.js';
 import type { JsonObject } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
 import { listed } from '../plan/suggest.js';
-import type { Routing } from './routing.js';
+import { type Routing, selectedFor } from './routing.js';
 
 export interface PlanOptions {
   /** Leaves out the gate that asks about intents of middling confidence. */
@@ -31,7 +31,8 @@ export function planOfRouting(
     return taskId;
   };
 
-  const routed = new Set(steps.flatMap((step) => step.agents.map(({ intent }) => intent)));
+  const everyone = steps.flatMap((step) => step.agents);
+  const routed = new Set(everyone.map(({ intent }) => intent));
   const unsure = metadata.selected_intents.filter((one) => one.needs_confirmation && routed.has(one.intent));
   const prompt = `Is this what you are asking for: ${listed(unsure.map(({ intent }) => intent))}?`;
   const data = unsure.map(({ intent, confidence, rationale }) => ({ intent, confidence, rationale }));
@@ -42,11 +43,14 @@ export function planOfRouting(
 
   let outputs: JsonObject = {};
   for (const step of steps) {
-    const added = step.agents.map(({ agent, intent, goal, inputs }): [string, string] => {
-      const skills = metadata.selected_intents.find((one) => one.intent === intent)?.skills ?? [];
+    const added = step.agents.map((one): [string, string] => {
+      const { agent, intent, goal, inputs } = one;
+      const skills = selectedFor(routing, one)?.skills ?? [];
+      const count = everyone.slice(0, everyone.indexOf(one)).filter((other) => other.intent === intent).length;
+      const name = count === 0 ? intent : `${intent}_${count + 1}`;
       const given = Object.entries({ query, intent, ...inputs, skills }).map(([key, value]) => [key, literal(value)]);
       const context = { ...Object.fromEntries(given), prior_outputs: outputs };
-      return [intent, add(intent, { type: 'agent', agent, dependsOn, inputs: { goal: literal(goal), context } })];
+      return [name, add(name, { type: 'agent', agent, dependsOn, inputs: { goal: literal(goal), context } })];
     });
     dependsOn = added.map(([, taskId]) => taskId);
     outputs = { ...outputs, ...Object.fromEntries(added.map(([intent, taskId]) => [intent, outputTemplate(taskId)])) };
@@ -54,7 +58,7 @@ export function planOfRouting(
 
   const goal = 'Combine the earlier outputs into one answer to the query. Where two disagree, the later one stands.';
   const unserved = blocked.length > 0 ? { blocked_intents: literal(blocked.map(({ intent }) => intent)) } : undefined;
-  const context = { query: literal(query), order: literal([...routed]), prior_outputs: outputs, ...unserved };
+  const context = { query: literal(query), order: literal(Object.keys(outputs)), prior_outputs: outputs, ...unserved };
   const synthesis = add('synthesize', {
     type: 'agent',
     agent: synthesizer.agent,

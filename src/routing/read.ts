@@ -6,7 +6,8 @@ import { tooLarge } from '../plan/limits.js';
 import { decodeText, readDocument, readValue } from '../sources/document/index.js';
 import { checkDomain, findIntent, type IntentDomain, intentDomainSchema, unknownIntent } from './domain.js';
 import { subIntentFor } from './evidence.js';
-import { distinct, identifyIntents, selection, type Selection } from './identify.js';
+import { identifyIntents, selection, type Selection } from './identify.js';
+import { distinct } from './repeats.js';
 import { readMarkdownDomain } from './markdown.js';
 
 export const MARKDOWN_BYTES = 512 * 1024;
@@ -54,7 +55,7 @@ const chosenSchema = z.looseObject({
 });
 
 /** `given` is a list of names or entries, by itself or under `selected_intents`. */
-export function readSelected(given: unknown, query: string, domain: IntentDomain): Checked<Selection[]> {
+export async function readSelected(given: unknown, query: string, domain: IntentDomain): Promise<Checked<Selection[]>> {
   const list = isObject(given) ? (given['selected_intents'] ?? given['selectedIntents']) : given;
   if (!Array.isArray(list)) {
     const hint = 'Write it as {"selected_intents": [{"intent": "decide", "confidence": 0.9}]}, or as ["decide"].';
@@ -63,7 +64,7 @@ export function readSelected(given: unknown, query: string, domain: IntentDomain
   const entries = list.map((entry: unknown) => (typeof entry === 'string' ? { intent: entry } : entry));
   const { value, diagnostics } = readValue(entries, z.array(chosenSchema).max(1000));
   if (!value) return { diagnostics };
-  const detected = identifyIntents(query, domain);
+  const detected = await identifyIntents(query, domain);
   const selections = value.flatMap((entry): Selection[] => {
     const name = entry.sub_intent ?? entry.intent;
     const target = findIntent(domain, name);

@@ -15,6 +15,7 @@ import { MARKDOWN_BYTES, NO_DEFINITIONS, readIntentDomain, readSelected } from '
 import type { Routing } from './routing.js';
 import { BUILT_IN_RULES, PRIORITY_RULES, readRules, type SequencingRules } from './rules.js';
 import { withLogRow } from './state-log.js';
+import { openEncoder } from '../adapters/encoder.js';
 import { readBytes, writeAtomically } from '../adapters/files.js';
 import { createHome, homeOf } from '../adapters/home.js';
 
@@ -36,6 +37,8 @@ export interface RouteOptions {
   stm?: string;
   /** Asked for a second opinion when the rules are unsure. */
   model?: Model;
+  /** A sentence encoder's name or folder, for a domain with examples. */
+  encoder?: string;
   /** Paths are relative to it. Default: the current folder. */
   workspace?: string;
   env?: NodeJS.ProcessEnv;
@@ -87,18 +90,27 @@ async function rulesFor(
 }
 
 /** The cache only saves time: one that is damaged or cannot be written is done without. */
-async function classifierFor(domain: IntentDomain, content: Buffer, home: string): Promise<Classify | undefined> {
+async function classifierFor(
+  domain: IntentDomain,
+  content: Buffer,
+  { encoder: id, workspace = process.cwd(), env = process.env }: RouteOptions,
+  warnings: Diagnostic[],
+): Promise<Classify | undefined> {
   const examples = trainingExamples(domain);
   if (examples.length === 0) return undefined;
-  const path = join(home, 'classifiers', `${sha256(content)}.v${CLASSIFIER_VERSION}.json`);
+  const { value: encoder, diagnostics = [] } = id === undefined ? {} : await openEncoder(id, { workspace, env });
+  warnings.push(...diagnostics);
+  const home = homeOf(workspace, env);
+  const key = [content, ...(encoder ? [encoder.id] : [])].map((part) => sha256(part)).join('.');
+  const path = join(home, 'classifiers', `${key}.v${CLASSIFIER_VERSION}.json`);
   try {
-    return classifyWith(JSON.parse(await readFile(path, 'utf8')));
+    return classifyWith(JSON.parse(await readFile(path, 'utf8')), encoder);
   } catch {
-    const classifier = trainClassifier(examples);
+    const classifier = await trainClassifier(examples, encoder);
     await createHome(home)
       .then(() => writeAtomically(path, JSON.stringify(classifier)))
       .catch(() => {});
-    return classifyWith(classifier);
+    return classifyWith(classifier, encoder);
   }
 }
 
@@ -111,7 +123,7 @@ async function identify(
   const { query, hints = [], model } = options;
   const unknown = hints.filter((hint) => !findIntent(domain, hint));
   if (unknown.length > 0) throw PlanwrightError.from(unknown.map((hint) => unknownIntent(domain, hint, 'A hint')));
-  const found = identifyIntents(query, domain, { classify, hints });
+  const found = await identifyIntents(query, domain, { classify, hints });
   if (!model) return found;
   const { secondOpinion } = await import('./second-opinion.js');
   const { selections, diagnostics } = await secondOpinion(model, query, domain, found);
@@ -138,7 +150,7 @@ function checkQuery(query: string): void {
 
 /** Maps a query to intents and agents, and puts them in order. It needs no server, and no model unless given one. */
 export async function route(options: RouteOptions): Promise<RouteResult> {
-  const { query, intents, selected, stm, workspace = process.cwd(), env = process.env } = options;
+  const { query, intents, selected, stm, workspace = process.cwd() } = options;
   checkQuery(query);
   const warnings: Diagnostic[] = [];
   const content = await readDomainBytes(intents, workspace);
@@ -146,8 +158,8 @@ export async function route(options: RouteOptions): Promise<RouteResult> {
   const [source, rules] = await rulesFor(options, workspace, warnings);
   const found =
     selected === undefined
-      ? await identify(options, domain, await classifierFor(domain, content, homeOf(workspace, env)), warnings)
-      : keepingWarnings(readSelected(selected, query, domain), warnings);
+      ? await identify(options, domain, await classifierFor(domain, content, options, warnings), warnings)
+      : keepingWarnings(await readSelected(selected, query, domain), warnings);
   const { agents, synthesizer, replanCount } = options;
   const request = { query, domain, rules, agents, synthesizer, replanCount, now: new Date() };
   const built = buildRouting({

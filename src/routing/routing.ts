@@ -67,3 +67,9 @@ export interface Routing {
   agent_assignments: AgentAssignment[];
   blocked_intents: BlockedIntent[];
 }
+
+/** An intent may be asked for twice. `selected_intents` begins with those of the steps, in their order. */
+export function selectedFor({ steps, metadata }: RoutingPlan, routed: RoutedAgent): SelectedIntent | undefined {
+  const alike = steps.flatMap(({ agents }) => agents).filter(({ intent }) => intent === routed.intent);
+  return metadata.selected_intents.filter(({ intent }) => intent === routed.intent)[alike.indexOf(routed)];
+}

@@ -1,4 +1,5 @@
 // What makes a request specific: named options, a technology, a quantity or a constraint.
+import { isOneSlipFrom } from '../plan/suggest.js';
 import { FUNCTION_WORDS } from '../text/words.js';
 import { setOf } from '../text/format.js';
 import { readWords, spelled } from './words.js';
@@ -18,6 +19,8 @@ const TECHNOLOGIES = setOf(`postgres postgresql mysql mariadb sqlite mongodb mon
   websocket websockets oauth saml jwt sso sql nosql json csv stripe shopify salesforce github gitlab git jenkins spark airflow
   pytorch tensorflow webassembly wasm microservices monolith serverless email sms`);
 
+const LONG_NAMES = [...TECHNOLOGIES].filter((name) => name.length > 7);
+
 /** These look like names, and say nothing about what is to be built. */
 const BUZZWORDS = setOf('i ai ml api apis ui ux mvp cto ceo it ok saas b2b b2c asap');
 const PLACEHOLDERS = setOf(
@@ -30,7 +33,7 @@ const CONSTRAINT =
   /\b(?:must|no more than|at (?:most|least)|without \w+|can not (?:use|change|afford|have)|(?:has|have) to (?:run|work|stay|support|use)|(?:tight|fixed|small|limited|no) (?:budget|deadline|downtime)|zero downtime|on prem\w*|offline|air gapped|gdpr|hipaa|pci|(?:by|before|within) (?:a|next|the end of|end of) (?:the )?(?:week|month|quarter|year)|(?:by|before) (?:tomorrow|(?:mon|tues|wednes|thurs|fri)day))\b/;
 
 const LEAD_IN =
-  /^.*(?:\b(?:between|compare|use|using|choose|pick|adopt|go with|cons of|better(?: to)?|best|whether to|decide(?: on)?|(?:should|do|shall) (?:i|we))\b[,:]?|[:.?!])\s+/is;
+  /^.*(?:\b(?:between|compare|use|using|choose|pick|adopt|go with|cons of|better(?: to)?|best|whether(?: to)?|decide(?: on)?|(?:should|do|shall) (?:i|we))\b[,:]?|[:.?!])\s+/is;
 const ASIDE = /^(?:for|in|given|with|at|when|if)\s/i;
 const TAIL = /\s(?:for|as|when|given|since|because|if|so|is|and)\s.*|[,;:?!].*|\.(?:\s.*)?$/is;
 
@@ -60,7 +63,7 @@ function findTechnology(text: string): string | undefined {
   const capitalsCount = tokens.some(([token]) => /^\p{Ll}/u.test(token) && token.length > 3);
   return tokens.find(({ 0: token, index }) => {
     const lower = token.toLowerCase();
-    if (TECHNOLOGIES.has(lower)) return true;
+    if (TECHNOLOGIES.has(lower) || LONG_NAMES.some((name) => isOneSlipFrom(lower, name))) return true;
     if (BUZZWORDS.has(lower) || FUNCTION_WORDS.has(lower) || token.length < 2) return false;
     if (/[.+#]|\p{Ll}\p{Lu}|\p{L}\d/u.test(token)) return true;
     const startsSentence = /(?:^|[.?!:\n"“–—-])\s*$/.test(text.slice(Math.max(0, index - 4), index));

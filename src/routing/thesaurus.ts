@@ -33,7 +33,7 @@ const THESAURUS: Entry[] = [
     verbs: ['decide', 'choose', 'pick', 'weigh'],
     loose: ['compare'],
     phrases:
-      /\b(?:vs|torn between|(?:choos|decid)ing (?:between|whether)|(?<!(?:i|to) )compare(?= .+ (?:and|with|to) )|(?:should|do|shall) i(?= .+ or )|which(?= .*\b(?:better|best|should i (?:use|pick|choose))\b)|better (?:choice|option|fit)|better(?= .*\b(?:or|than) ))\b/,
+      /\b(?:vs|torn between|(?:choos|decid)ing (?:between|whether)|(?<!(?:i|to) )compare(?= .+ (?:and|with|to) )|(?:should|do|shall) i(?= .+ or )|(?:whether|tell me if)(?= .+ or )|(?:is|would)(?= .+ or .+ (?:better|best))|which(?= .*\b(?:better|best|should i (?:use|pick|choose))\b)|better (?:choice|option|fit)|better(?= .*\b(?:or|than) ))\b/,
     lastResort: /^should i\b|^(?=(?:\S+ ){1,3}or )/,
   },
   {
@@ -81,7 +81,7 @@ export const THINKING =
 
 /** What may stand before a verb that is a request, and not the topic of one. */
 export const REQUEST_LEAD =
-  /^(?:(?:please|tell me|now|first|next|just|also|so|ok|hi|hey|(?:can|could|would|will) you|help(?: me)?(?: to)?|let me|i (?:need|want|would like|have)(?: you| help)?(?: to)?|i is trying to|i can not|how (?:(?:do|can|should|would) (?:i|you)|to)) )*$/;
+  /^(?:(?:please|tell me|instead|only|now|first|next|just|also|so|ok|hi|hey|(?:can|could|would|will) you|help(?: me)?(?: to)?|let me|i (?:need|want|would like|have)(?: you| help)?(?: to)?|i is trying to|i can not|how (?:(?:do|can|should|would) (?:i|you)|to)) )*$/;
 
 type Cue = (spelling: string, specifics: Specifics) => boolean;
 const says =

@@ -1,4 +1,4 @@
-import type { RoutedAgent, Routing, RoutingStep } from './routing.js';
+import { type RoutedAgent, type Routing, type RoutingStep, selectedFor } from './routing.js';
 import { fit, painter, paragraphs, section, type ViewOptions, widthOf } from '../views/style.js';
 import { oneLine, plural } from '../text/format.js';
 
@@ -9,8 +9,9 @@ export function renderRouting(
   const { bold, dim, cyan, yellow } = painter(options);
   const room = widthOf(options) - 6;
 
-  function agentLines({ intent, agent, goal }: RoutedAgent): string[] {
-    const why = plan.metadata.selected_intents.find((one) => one.intent === intent)!;
+  function agentLines(routed: RoutedAgent): string[] {
+    const { intent, agent, goal } = routed;
+    const why = selectedFor(plan, routed)!;
     const name = why.sub_intent && why.sub_intent !== intent ? `${intent} (${why.sub_intent})` : intent;
     const confidence = why.needs_confirmation
       ? yellow(`${why.confidence}, to be confirmed`)

@@ -1,4 +1,4 @@
-// Cuts a query into clauses and words, in a form that evens out spelling, inflection and person.
+// Cuts text into words, in a form that evens out spelling, inflection and person.
 import { FUNCTION_WORDS, stem, WORD } from '../text/words.js';
 
 export interface Word {
@@ -15,6 +15,8 @@ export interface Clause {
   words: Word[];
   /** The user put it after the clause before, with a word such as "then". */
   afterwards: boolean;
+  /** The user added it to the clause before, with a word such as "and". */
+  added?: boolean;
 }
 
 /** The thesaurus and the patterns are written in the first person singular. */
@@ -71,29 +73,4 @@ export function spelled(words: Word[]): string {
 
 export function toClause(text: string): Clause {
   return { text, words: readWords(text), afterwards: false };
-}
-
-const JOINER = String.raw`(?:and|but|then|also|plus|afterwards|after that|finally)\b,?\s+`;
-const BOUNDARY = new RegExp(
-  String.raw`((?:(?<=[.?!])(?<!\b(?:vs|e\.g|i\.e)\.)\s+|[;\n]\s*|[,:]\s+|\s[-–—]\s)(?:${JOINER})*|\s(?:${JOINER})+)`,
-  'i',
-);
-
-/**
- * A sentence always ends a clause. A comma or an "and" does only if what follows is a request of its own, so that
- * "pros and cons of Go, Rust and Zig" stays whole.
- */
-export function splitClauses(query: string, isRequest: (clause: Clause) => boolean): Clause[] {
-  const [first = '', ...rest] = query.trim().split(BOUNDARY);
-  const pieces = [{ text: first, afterwards: false }];
-  for (let at = 0; at < rest.length; at += 2) {
-    const [boundary, text] = [rest[at]!, rest[at + 1]!];
-    const last = pieces.at(-1)!;
-    if (/[.?!]$/.test(last.text) || /[;\n]/.test(boundary) || isRequest(toClause(text))) {
-      pieces.push({ text, afterwards: /then|after|finally/i.test(boundary) });
-    } else last.text += boundary + text;
-  }
-  return pieces
-    .map(({ text, afterwards }) => ({ ...toClause(text), afterwards }))
-    .filter(({ words }) => words.length > 0);
 }

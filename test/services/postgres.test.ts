@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { execa } from 'execa';
 import { afterAll, beforeAll, beforeEach, expect, it, onTestFinished } from 'vitest';
 import { HANDLERS } from '../../activities/tasks/index.js';
+import { tablesOf } from '../../src/adapters/databases/tables.js';
 import { integerOf } from '../../src/plan/long-integer.js';
 import { expectUnchanged } from '../support/boundaries.js';
 import { createHarness } from '../support/harness.js';
@@ -34,6 +35,12 @@ async function database(url = server.url) {
 const notes = async () => (await server.query('select note from t order by id')).map((row) => row.note);
 const sleepers = () => server.query("select pid from pg_stat_activity where wait_event = 'PgSleep'");
 const asleep = () => expect.poll(sleepers, PATIENTLY).toHaveLength(1);
+
+it('lists its tables and columns for a planner', async () => {
+  const { services } = await openProject({ config: { connections }, env: { DATABASE_URL: server.url } });
+  const tables = await tablesOf(services, 'read', new AbortController().signal);
+  expect(tables).toContainEqual({ name: 't', columns: ['id integer', 'note text'] });
+});
 
 it('runs a plan that writes with bound values and reads the rows back', async () => {
   const env = { DATABASE_URL: server.url, TOKEN: 'dummy-sql-token' };

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import pLimit from 'p-limit';
 import { afterAll, beforeAll, expect, it, onTestFinished } from 'vitest';
+import { memoryOf } from '../../src/adapters/memory.js';
 import { createHarness } from '../support/harness.js';
 import { openProject } from '../support/project.js';
 import { startS3 } from '../support/servers.js';
@@ -64,6 +65,7 @@ it('lets a worker with no folder in common finish a run', async () => {
   onTestFinished(harness.close);
   const run = await harness.start({
     plan: {
+      goal: 'Copy it',
       tasks: [
         { taskId: 'read', type: 'tool', tool: 'read_file', inputs: { path: 'big.txt' } },
         { taskId: 'hold', type: 'approval', dependsOn: ['read'] },
@@ -84,4 +86,6 @@ it('lets a worker with no folder in common finish a run', async () => {
   expect((await run.wait()).state).toBe('succeeded');
   expect((await elsewhere.read('copy.txt')) === document).toBe(true);
   expect(existsSync(harness.path('.planwright/store'))).toBe(false);
+  const { services } = await openProject({ config, env: s3.env });
+  expect((await memoryOf(services).list()).value).toMatchObject([{ goal: 'Copy it', outcome: 'succeeded' }]);
 });

@@ -111,6 +111,23 @@ describe('identifying intents', () => {
     expect(order({ steps: steps.map(({ agents }) => ({ agents: agents.map(finest) })) })).toBe(expected);
   });
 
+  it('gives each request its own goal, and its own task', async () => {
+    const goals = async (query) => (await planFor(query)).steps.flatMap(({ agents }) => agents.map(({ goal }) => goal));
+    const query = 'Should I use Postgres or MySQL, and should I use React or Vue?';
+    expect(await goals(query)).toEqual([
+      'Help user decide between Postgres and MySQL',
+      'Help user decide between React and Vue',
+    ]);
+    expect(Object.keys(planOfRouting((await routed(query)).routing).outputs.intents)).toEqual(['decide', 'decide_2']);
+    expect(await goals('Before you design the Redis queue, review my current Postgres plan')).toEqual([
+      'Validate their current Postgres plan',
+      'Design the Redis queue',
+    ]);
+    expect(
+      await goals("Don't design anything yet, just tell me whether Redis or Postgres is better for queues"),
+    ).toEqual(['Help user decide between Redis and Postgres']);
+  });
+
   it('selects above the upper threshold, asks between the two, and falls back below', async () => {
     const only = async (query, options?) => (await planFor(query, options)).metadata.selected_intents[0];
     expect(await only('Should I use Go or Rust?')).toMatchObject({ confidence: 0.95, needs_confirmation: false });
@@ -159,6 +176,10 @@ describe('a domain with examples', () => {
     expect(order(await planFor('has my parcel arrived', { intents }))).toBe('delivery');
     expect(order(await planFor('I forgot the password and where is my package?', { intents }))).toBe(
       'delivery + login',
+    );
+    expect(order(await planFor("I don't want my money back, just track my package", { intents }))).toBe('delivery');
+    expect(order(await planFor('Before you return my payment, reset the password', { intents }))).toBe(
+      'login > refund',
     );
     await expect(routed('who won the football', { intents })).rejects.toMatchObject({ code: 'no-intent' });
   });
@@ -304,11 +325,14 @@ describe('what can go wrong', () => {
 
   it('blocks an intent whose agent is not available, and suggests a fallback', async () => {
     const { routing } = await routed(VAGUE, { agents: ['team:lead'] });
-    expect(order(routing.routing_plan)).toBe('clarify > validate');
+    expect(order(routing.routing_plan)).toBe('clarify');
     expect(routing.blocked_intents).toEqual([
       { intent: 'design', agent: 'team:architect', blocked_reason: 'Agent not available', fallback: 'team:lead' },
+      { intent: 'validate', agent: 'team:lead', blocked_reason: 'Requires tech-design, which is blocked' },
     ]);
-    expect(routing.agent_assignments.map(({ available }) => available)).toEqual([true, true, false]);
+    expect(routing.agent_assignments.map(({ available }) => available)).toEqual([true, false, true]);
+    const apart = await planFor('Design a queue on Redis, and review my Postgres schema', { agents: ['team:lead'] });
+    expect(order(apart)).toBe('validate');
   });
 
   it('blocks what requires a blocked intent', async () => {
