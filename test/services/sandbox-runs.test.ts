@@ -95,13 +95,17 @@ describe('a phase', () => {
     ]);
   });
 
-  it('delivers to a branch', async () => {
+  it('delivers to a branch, and signs with a key that no contained program can read', async () => {
     const repo = await phase(
-      'echo note > note.js; git add note.js; git -c user.name=A -c user.email=a@a commit -qm own',
+      'echo note > note.js; git add note.js; git -c user.name=A -c user.email=a@a commit --no-gpg-sign -qm own',
     );
+    await execa('ssh-keygen', ['-q', '-t', 'ed25519', '-N', '', '-f', repo.home.path('signing')]);
+    const settings = { 'gpg.format': 'ssh', 'user.signingKey': repo.home.path('signing'), 'commit.gpgSign': 'true' };
+    for (const setting of Object.entries(settings)) await repo.git('config', ...setting);
     const { exitCode, json } = await repo.run('--branch', 'notes');
     expect([exitCode, json.error]).toEqual([0, undefined]);
     expect([await repo.git('show', 'notes:note.js'), existsSync(repo.path('note.js'))]).toEqual(['note', false]);
+    expect(await repo.git('cat-file', 'commit', 'notes')).toContain('BEGIN SSH SIGNATURE');
   });
 
   it.each([{ verify: 'cat ~/key' }, { hook: 'cat ~/key' }])('says which line would allow %o', async (options) => {
