@@ -76,7 +76,7 @@ async function importFile(file: string, options: CommonOptions): Promise<void> {
   print(
     options,
     { imported: entries.length, total },
-    () => `Imported ${plural(entries.length, 'plan')}. Memory holds ${total}.`,
+    () => `Imported ${plural(entries.length, 'plan')}. Memory holds ${plural(total, 'plan')}.`,
   );
 }
 

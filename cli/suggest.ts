@@ -62,6 +62,7 @@ async function suggest(goal: string | undefined, options: CommonOptions & { goal
   const { goals: file } = options;
   if ((goal === undefined) === (file === undefined))
     throw usageError('Give a goal or --goals, and not both.', 'planwright suggest "GOAL"');
+  if (goal?.trim() === '') throw usageError('The goal is empty.', 'Say what you want done.');
   const goals =
     file === undefined
       ? [reported(readValue(goal, goalSchema))]
