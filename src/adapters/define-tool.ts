@@ -66,7 +66,7 @@ export interface CallContext extends ToolContext {
   /** For the engine's own tools. Once this call has returned, the tasks run, and the tool is called again. */
   handOver?(this: void, work: HandOver): null;
   /** What the last call handed over, and what came of it. */
-  resumed?: { memo: JsonObject; results: Record<string, { output: Json }> };
+  resumed?: { memo: JsonObject; results: Record<string, { output: Json; status?: string; reason?: string }> };
 }
 
 /** A tool from any source, as the engine calls it. */

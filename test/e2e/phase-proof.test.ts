@@ -166,6 +166,25 @@ it('merges a change to a test that the plan does not name only as a person saw i
   expect(await read(SUMMARY)).toContain('Approved by lead: The agent deleted the test test/app.test.js');
 });
 
+it('tells the agent why a person refused its work', async () => {
+  const work = { '02-01-T1': `${EXTEND}; echo > test/app.test.js`, '02-01': 'git checkout main -- test' };
+  const { planwright, client, read } = await project({ ...APP, ...INVITE }, work);
+  const { id, waiting } = (await planwright('phase', 'run', '2')).json;
+  await client.run(id).reject(waiting[0].taskId);
+  expect([(await client.run(id).wait()).error.code, await read('app.js')]).toEqual(['rejected', APP['app.js']]);
+  const retried = await client.run(id).retry();
+  const [again] = (await retried.wait()).waiting;
+  expect(again.message).toBe(waiting[0].message);
+  await retried.reject(again.taskId, { comment: 'Leave ${{ the }} test alone' });
+  await retried.wait();
+  expect((await planwright('phase', 'run', '2')).exitCode).toBe(0);
+  expect(await read('.agent/02-01.prompt')).toContain('Leave ${{ the }} test alone');
+  expect([await read('app.js'), await read('test/app.test.js')]).toEqual([
+    expect.stringContaining('invite'),
+    APP['test/app.test.js'],
+  ]);
+});
+
 it('has the agent repair what goes against a decision, and takes no unusable answer for a yes', async () => {
   const { models, requests } = await modelSaying(
     { verdicts: [{ id: 'D-01', reason: 'It uses SQLite.', respected: false }] },

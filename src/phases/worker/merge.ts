@@ -171,19 +171,23 @@ async function prove(job: Job, memo: Memo): Promise<Proof | { tasks: Task[]; tol
   const reasons = [...doubts.map(([, sentence]) => sentence), ...broken];
   const changed = [...(await tree.changes()).keys()];
   const lacksJudge = agreed.length > 0 && judge === undefined;
-  const proof: Proof = { check, idle, changed, repairs: memo.repairs, ruling: lacksJudge ? 'no model' : ruling };
+  const repairs = [...(await tree.history()).keys()].filter((key) => key.startsWith('repair-')).length;
+  const proof: Proof = { check, idle, changed, repairs, ruling: lacksJudge ? 'no model' : ruling };
   if (reasons.length === 0) return proof;
   const paths = doubts.map(([path]) => path);
   const shown = await diffOf(tree, broken.length > 0 || paths.includes('') ? undefined : paths);
   const of = sha256(JSON.stringify([reasons, shown]));
   if (memo.approval?.of === of && memo.approval.by !== undefined)
     return { ...proof, accepted: { by: memo.approval.by, reasons } };
+  const refusal = (await tree.notes()).failures[of];
+  const undo = refusal && repair(`a person refused to merge it. ${refusal}\nThey were told: ${reasons.join(' ')}`);
+  if (undo) return { tasks: [undo] };
   memo.approval = { of };
   const inputs = {
     prompt: clip(`${label} needs your approval to be merged. ${reasons.join(' ')}`, 1900),
     data: [`The work is in ${tree.git.cwd}`, ...undone, clip(shown, 200_000)].join('\n\n'),
   };
-  return { tasks: [{ taskId: `approve-${memo.steps + 1}`, type: 'approval', inputs }] };
+  return { tasks: [{ taskId: `approve-${memo.steps + 1}`, type: 'approval', inputs }], tolerateFailures: true };
 }
 
 /** One merge at a time, so that what was checked is exactly what the branch becomes. */
@@ -191,9 +195,15 @@ function merge<T>(job: Job, conclude: (proof: Proof) => Promise<T>): Promise<T |
   const { tree, context } = job;
   const { resumed, handOver, signal } = context;
   const memo: Memo = { steps: 0, repairs: 0, ...structuredClone(resumed?.memo) };
-  const answer = resumed?.results[`approve-${memo.steps}`]?.output;
+  const { output: answer, status, reason = 'Rejected.' } = resumed?.results[`approve-${memo.steps}`] ?? {};
   if (memo.approval && isObject(answer)) memo.approval.by = asText(answer['by'] ?? '') || 'a person';
   return tree.merging(async () => {
+    if (memo.approval && status === 'failed') {
+      await tree.noteFailure(memo.approval.of, reason);
+      throw new PlanwrightError('rejected', reason, {
+        hint: `Nothing was merged. Start a new run to have the agent mend this, or mend it in ${tree.git.cwd} and retry this run.`,
+      });
+    }
     await tree.noteSaid(MERGE_REPAIR, [repairAnswer(context)]);
     // A worker may have been lost between the merge and its report.
     let proof = await tree.landed<Proof>();
