@@ -1,6 +1,6 @@
 // Puts one program into bubblewrap: no network, no other processes, no privileges, and only the files of its view.
 import type { ChildProcess } from 'node:child_process';
-import { mkdtemp, rm } from 'node:fs/promises';
+import { mkdtempSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Readable, Writable } from 'node:stream';
 import { text } from 'node:stream/consumers';
@@ -71,12 +71,12 @@ export async function enclose(
   mounts.expose(socat, 'read');
 
   // Not in TMPDIR, which may be in the workspace, or too long for the path of a socket.
-  const folder = await mkdtemp('/tmp/planwright-sandbox-');
-  const remove = (): Promise<void> => rm(folder, { recursive: true, force: true });
+  const folder = mkdtempSync('/tmp/planwright-sandbox-');
+  const remove = (): void => rmSync(folder, { recursive: true, force: true });
   const proxy = await furnish(folder, project)
     .then(() => startProxy(join(folder, SOCKET), project, reach))
-    .catch(async (thrown: unknown) => {
-      await remove();
+    .catch((thrown: unknown) => {
+      remove();
       throw unavailable(messageOf(thrown), 'Check that /tmp can be written.');
     });
   const descriptors = new Descriptors();

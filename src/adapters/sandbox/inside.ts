@@ -1,6 +1,7 @@
 // What is put into the sandbox beside the program: the way to the proxy, and the settings that ordinary tools need.
 import { execFile } from 'node:child_process';
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFileSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { promisify } from 'node:util';
@@ -115,5 +116,6 @@ const gitFiles = new WeakMap<Config, Promise<Record<string, string>>>();
 export async function furnish(folder: string, project: Project): Promise<void> {
   if (!gitFiles.has(project.config)) gitFiles.set(project.config, readGitFiles(project));
   const files = { ...(await gitFiles.get(project.config)), 'proxy.cjs': NODE_PRELOAD };
-  await Promise.all(Object.entries(files).map(([name, text]) => writeFile(join(folder, name), text)));
+  // Handing a write this small to another thread takes longer than doing it.
+  for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
 }
