@@ -149,6 +149,14 @@ it('picks out what an agent admits', () => {
   ]);
 });
 
+it.each(['I used SQLite instead.', 'Revoking is left out.', 'The migration was not run.'])('notes %j', (said) => {
+  expect([admissionsIn(said), givesUp(said)]).toEqual([[said], false]);
+});
+
+it.each(["I wasn't able to finish.", 'Unable to complete the task.', 'Sorry, I give up.'])('stops at %j', (said) => {
+  expect(givesUp(said)).toBe(true);
+});
+
 it('leaves a decision unjudged unless every part of the diff was judged', () => {
   const agreed = [{ id: 'D-01', text: 'PostgreSQL' }];
   const yes = { verdicts: [{ id: 'D-01', reason: '', respected: true }] };

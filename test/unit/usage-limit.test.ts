@@ -14,6 +14,8 @@ it.each([
   ["You've hit your limit · resets 3pm (Europe/Paris)", UTC, 3660],
   ['5-hour limit reached ∙ resets 9am (America/New_York)', UTC, 3660],
   [`Claude AI usage limit reached|${UTC.getTime() / 1000 + 90}`, UTC, 90],
+  ["You're out of extra usage · resets 10pm (Asia/Tokyo)", UTC, 3660],
+  ['Opus limit reached, resets in 1h 30m', UTC, 5400],
   ['429: retry after 30 seconds', UTC, 30],
   ['Usage limit reached.', UTC, undefined],
   ['The cache resets in 1 hour', UTC, undefined],

@@ -1,4 +1,5 @@
-const LIMIT = /\b(?:usage|rate|session|weekly|daily|\d+-hour)[ _-]limit|hit your (?:\w+ )?limit|\bquota\b|\b429\b/i;
+const LIMIT =
+  /\b(?:usage|rate|session|weekly|daily|\d+-hour)[ _-]limit|hit your (?:\w+ )?limit|\blimit reached\b|\bout of (?:\w+ )?usage\b|\bquota\b|\b429\b/i;
 const UNTIL = /\b(?:resets?|try again|retry)\b(.{3,80})/i;
 const LONGEST_SECONDS = 32 * 86_400;
 /** A time of day is given to the minute, and the limit may end late in that minute. */
