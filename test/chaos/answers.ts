@@ -2,6 +2,7 @@
 import { type Approval, type Diary, moment } from './diary.js';
 import type { Dice } from './dice.js';
 import { OPERATOR, type Row } from './jobs.js';
+import type { Setting } from './plans.js';
 
 const LOWERED = 5;
 
@@ -69,9 +70,9 @@ async function customerOf(run, waiting) {
 }
 
 /** Looks in the bank's books. They show that a payment was not made only while nothing is on its way. */
-export async function settle(run, diary: Diary, waiting) {
+export async function settle(run, diary: Diary, waiting, { isBankTroubled }: Setting) {
   const customer = await customerOf(run, waiting);
-  const isQuiet = (await run.status()).state === 'waiting';
+  const isQuiet = (await run.status()).state === 'waiting' && !isBankTroubled?.();
   const isPaid = diary.payments.some((payment) => payment.customer === customer);
   if (!isPaid && !isQuiet) return;
   const action = isPaid ? 'done' : 'retry';

@@ -1,4 +1,4 @@
-// npm run chaos -- [--runs 200] [--kills 60] [--seed 1] [--build DIR] [--only JOB] [--stories]
+// npm run chaos. docs/reliability.md has the options.
 import { rm } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import { parseArgs } from 'node:util';
@@ -11,6 +11,11 @@ const { values } = parseArgs({
   options: {
     runs: { type: 'string', default: '200' },
     kills: { type: 'string', default: '60' },
+    cuts: { type: 'string', default: '24' },
+    workers: { type: 'string', default: '3' },
+    s3: { type: 'boolean', default: false },
+    api: { type: 'boolean', default: false },
+    'upgrade-from': { type: 'string' },
     seed: { type: 'string', default: '1' },
     build: { type: 'string' },
     only: { type: 'string' },
@@ -23,10 +28,12 @@ try {
   if (!values.build) await compile(ownBuild, ['--declaration', 'false']);
   const build = values.build ? resolve(values.build, 'dist') : ownBuild;
   const temporal = await ensureTemporal(process.env, console.error);
-  const [runs, kills, seed] = [values.runs, values.kills, values.seed].map(Number);
+  const older = values['upgrade-from'] && resolve(values['upgrade-from'], 'dist');
+  const [runs, kills, cuts, seed] = [values.runs, values.kills, values.cuts, values.seed].map(Number);
+  const shape = { build, older, temporal, workers: Number(values.workers), s3: values.s3, api: values.api };
   const only = values.only === undefined ? undefined : Number(values.only);
   const findings = new Findings({ stories: values.stories });
-  await chaosRound({ runs, kills, seed, build, temporal, only, log: console.error }, findings);
+  await chaosRound({ ...shape, runs, kills, cuts, seed, only, log: console.error }, findings);
   findings.conclude();
 } finally {
   await rm(ownBuild, { recursive: true, force: true });

@@ -93,6 +93,12 @@ export function randomJob(dice: Dice, id: string) {
   };
 }
 
+export const unrevised = (job: Job): Job => ({
+  ...job,
+  moves: [],
+  execution: { ...job.execution, onFailure: 'stop' },
+});
+
 /** Each changes a batch in place, or gives false if it does not apply. */
 const CHANGES: Record<string, (batch: Batch, dice: Dice, job: Job) => unknown> = {
   rename: (batch) => ++batch.edition,

@@ -102,7 +102,7 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
       } else if (['review', 'approval'].includes(reason)) {
         if (answered.has(gate)) diary.complaints.push(`untrue verdict: an accepted answer to ${taskId} was lost`);
         if ((await answerGate(run, diary, waiting, dice)) === 'accepted') answered.add(gate);
-      } else await settle(run, diary, waiting);
+      } else await settle(run, diary, waiting, setting);
     }
   }
 

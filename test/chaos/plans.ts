@@ -7,6 +7,8 @@ export interface Setting {
   hasRecord: boolean;
   /** What the operator does between two looks at a run. */
   idle(): Promise<unknown>;
+  /** The network may then hold a payment that has left its worker. */
+  isBankTroubled?(): boolean;
 }
 
 function payment(job: Job, { route, long }: Batch, { bank }: Setting, row: object) {

@@ -5,43 +5,48 @@ import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { fileURLToPath } from 'node:url';
 import pLimit from 'p-limit';
-import { TASK_QUEUE } from '../../src/contract/messages.js';
-import { expireHeartbeats } from '../support/heartbeats.js';
 import { startHttpServer } from '../support/http-server.js';
 import { startModelServer } from '../support/model-server.js';
-import { startCluster } from './cluster.js';
+import { createProxy } from '../support/proxy.js';
+import { type Shape, startCluster } from './cluster.js';
 import { Diary } from './diary.js';
 import { type Dice, diceOf } from './dice.js';
+import { HEARTBEAT_SECONDS, kill, networkOf, upgrade } from './faults.js';
 import type { Findings } from './findings.js';
-import { randomJob } from './jobs.js';
+import { randomJob, unrevised } from './jobs.js';
 import { createOperator, type Operator } from './operator.js';
 import { bankOf, modelOf, modelsAt } from './outside.js';
+import { clientThrough } from './through-api.js';
 
 const RUNS_AT_ONCE = 12;
 const ROLLED_OVER = "WorkflowType = 'planWorkflow' AND ExecutionStatus = 'ContinuedAsNew'";
 
-export interface Round {
+export interface Round extends Shape {
   seed: number;
   runs: number;
   kills: number;
-  /** A compiled copy of the package, and the `temporal` program. */
-  build: string;
-  temporal: string;
+  /** Partitions and delays. */
+  cuts: number;
   /** Every run is a copy of the job with this number. */
   only?: number;
   log?: (line: string) => void;
 }
 
-async function kill(cluster, temporal, { pick }: Dice, number: number) {
-  const victim = number % 4 === 1 ? cluster.server : pick(cluster.workers);
-  const store = number % 3 === 0 ? pick(['full', 'down']) : '';
-  await cluster.setStore(store);
-  const pid = await victim.kill();
-  await victim.launch();
-  await cluster.setStore('');
-  // This only saves time, so it does not matter if the server is not ready for it.
-  await expireHeartbeats(temporal, TASK_QUEUE, pid).catch(() => {});
-  return [victim === cluster.server ? 'server kills' : 'worker kills', ...(store ? ['store outages'] : [])];
+async function startOutside(weather: Dice, operatorOf: (run: string) => Operator) {
+  const answerAsBank = bankOf(weather, operatorOf);
+  // The reply comes some time after the payment, so that a kill can fall between them.
+  const bank = await startHttpServer((request) => sleep(weather.below(600), answerAsBank(request)));
+  const model = await startModelServer(modelOf(weather, operatorOf));
+  const { host, pathname } = new URL(model.baseUrl);
+  const links = { bank: await createProxy(bank.host), model: await createProxy(host) };
+  const config = {
+    models: modelsAt(`http://${links.model.address}${pathname}`),
+    tools: [fileURLToPath(new URL('tools.mjs', import.meta.url))],
+    allow: { hosts: [links.bank.address] },
+    worker: { heartbeatTimeout: HEARTBEAT_SECONDS, rollOverEvents: 80 },
+  };
+  const close = () => Promise.all([bank, model, links.bank, links.model].map((each) => each.close()));
+  return { links, config, bankUrl: `http://${links.bank.address}`, isInUse: () => bank.requests.length > 0, close };
 }
 
 async function keepsRecord(client) {
@@ -50,60 +55,72 @@ async function keepsRecord(client) {
   return (await run.wait()).state === 'succeeded';
 }
 
-export async function chaosRound(
-  { seed, runs, kills, build, temporal, only, log = () => {} }: Round,
-  findings: Findings,
-) {
+/** Spreads faults evenly over a share of the runs. Each is due when `after` runs have begun. */
+const spread = (count: number, runs: number, deal: (number: number) => Promise<string[]> | string[]) =>
+  Array.from({ length: count }, (_, number) => ({ after: ((number + 1) * runs) / count, deal: () => deal(number) }));
+
+export async function chaosRound(round: Round, findings: Findings) {
+  const { seed, runs, build, older, only, log = () => {} } = round;
   const dice = (stream: number) => diceOf(seed * 1_000_003 + stream);
-  const [faults, weather] = [dice(-1), dice(-2)];
   const operators = new Map<string, Operator>();
-  const operatorOf = (run: string) => operators.get(run);
-  const answerAsBank = bankOf(weather, operatorOf);
-  // The reply comes some time after the payment, so that a kill can fall between them.
-  const bank = await startHttpServer((request) => sleep(weather.below(600), answerAsBank(request)));
-  const model = await startModelServer(modelOf(weather, operatorOf));
-  const config = {
-    models: modelsAt(model.baseUrl),
-    tools: [fileURLToPath(new URL('tools.mjs', import.meta.url))],
-    allow: { hosts: [bank.host] },
-    worker: { heartbeatTimeout: 20, rollOverEvents: 80 },
-  };
+  const outside = await startOutside(dice(-2), (run) => operators.get(run));
   const dir = await mkdtemp(join(tmpdir(), 'planwright-chaos-'));
-  const cluster = await startCluster({ dir, build, temporal, config, bank: bank.url });
-  const { connect } = await import(join(build, 'client.js'));
-  const client = await connect({ workspace: dir, env: cluster.env });
+  const cluster = await startCluster(round, dir, outside.config, outside.bankUrl);
+  const network = networkOf(cluster, outside.links);
+  const clientOn = async (one) => (await import(join(one, 'client.js'))).connect({ workspace: dir, env: cluster.env });
+  const [client, olderClient] = [await clientOn(build), older && (await clientOn(older))];
   try {
-    const setting = { bank: bank.url, hasRecord: await keepsRecord(client), idle: () => sleep(300) };
-    for (let at = 0; at < runs; at++) {
+    const { temporal } = client.session;
+    const hasRecord = older !== undefined || (await keepsRecord(client));
+    const setting = { bank: outside.bankUrl, idle: () => sleep(300), isBankTroubled: network.isBankTroubled };
+
+    function operatorFor(at: number) {
       const own = dice(only ?? at);
       const job = randomJob(own, `chaos-${at}`);
-      operators.set(job.id, createOperator(client, new Diary(job), own, setting));
+      // The older build repeats writes after a revision, which is not what an upgrade is tried for.
+      if (cluster.workers.some((worker) => worker.build !== build)) {
+        findings.add('runs begun before the upgrade ended');
+        return createOperator(olderClient, new Diary(unrevised(job)), own, { ...setting, hasRecord: false });
+      }
+      const isRemote = cluster.api && at % 2 === 1;
+      if (isRemote) findings.add('runs through the API');
+      const chosen = isRemote ? clientThrough(cluster.api.url) : client;
+      return createOperator(chosen, new Diary(job), own, { ...setting, hasRecord });
     }
-    const dealt: string[][] = [];
+
+    const order = dice(-1);
+    const faults = [
+      ...spread(round.kills, runs, (number) => kill(cluster, temporal, order, number)),
+      ...spread(round.cuts, runs, (number) => network.disturb(order, number)),
+      ...spread(older ? round.workers : 0, runs / 2, (number) => upgrade(cluster.workers[number], build)),
+    ].toSorted((a, b) => a.after - b.after);
     let [begun, ended] = [0, 0];
-    // Kills are spread over the runs, and the last run waits for the last kill, so that all of them hit live work.
-    const dueBy = (started) => Math.floor((started * kills) / runs);
-    const running = pLimit(RUNS_AT_ONCE).map(operators.values(), async ({ operate }, at) => {
-      while (at >= RUNS_AT_ONCE && dealt.length < dueBy(at - RUNS_AT_ONCE)) await sleep(100);
+    const running = pLimit(RUNS_AT_ONCE).map(Array(runs).keys(), async (at) => {
+      // Later runs wait for the faults that are due, so that all of those hit live work.
+      while (faults[0]?.after <= at - RUNS_AT_ONCE) await sleep(100);
+      const operator = operatorFor(at);
+      operators.set(operator.diary.job.id, operator);
       begun++;
-      await operate();
-      if (++ended % 10 === 0) log(`${ended} of ${runs} runs, ${dealt.length} kills`);
+      await operator.operate();
+      if (++ended % 10 === 0) log(`${ended} of ${runs} runs, ${faults.length} faults to come`);
     });
-    while (dealt.length < kills && ended < runs) {
-      await sleep(300 + faults.below(1200));
-      if (bank.requests.length > 0 && dealt.length < dueBy(begun))
-        dealt.push(await kill(cluster, client.session.temporal, faults, dealt.length));
+    while (faults.length > 0 && ended < runs) {
+      await sleep(300 + order.below(1200));
+      if (!outside.isInUse() || faults[0].after > begun) continue;
+      for (const what of await faults[0].deal()) findings.add(what);
+      faults.shift();
     }
     await running;
+    // What a link still holds may be a payment.
+    await network.mended();
 
     for (const { diary } of operators.values()) findings.judge(diary);
-    for (const what of dealt.flat()) findings.add(what);
-    findings.add('roll-overs', (await client.session.temporal.workflow.count(ROLLED_OVER)).count);
+    findings.add('roll-overs', (await temporal.workflow.count(ROLLED_OVER)).count);
     const logs = cluster.workers.flatMap((worker) => worker.log().split('\n'));
     for (const line of logs) if (/Unexpected error|workflow task|activation/i.test(line)) log(line);
   } finally {
-    await client.close();
-    await Promise.all([cluster.close(), bank.close(), model.close()]);
+    await Promise.all([client.close(), olderClient?.close()]);
+    await Promise.all([cluster.close(), outside.close()]);
     await rm(dir, { recursive: true, force: true });
   }
 }

@@ -1,22 +1,28 @@
-// A TCP proxy on loopback, whose connections a test can cut off without closing them.
+// A TCP proxy on loopback, whose connections a test can delay, or cut off without closing them.
 import { once } from 'node:events';
 import { connect, createServer } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+
+export type Proxy = Awaited<ReturnType<typeof createProxy>>;
 
 export async function createProxy(address: string) {
   const { hostname, port } = new URL(`tcp://${address}`);
   const sockets = new Set<any>();
-  let isCut = false;
-  const server = createServer((near) => {
-    const far = connect(Number(port), hostname);
-    for (const [from, to] of [
-      [near, far],
-      [far, near],
-    ]) {
-      sockets.add(from);
-      from.on('data', (chunk) => to.write(chunk));
-      from.on('error', () => {}).on('close', () => (sockets.delete(from), to.destroy()));
-      if (isCut) from.pause();
-    }
+  let [isCut, delayMs] = [false, 0];
+
+  function relay(from, to) {
+    let sent: Promise<unknown> = Promise.resolve();
+    const inTurn = (act) => (sent = Promise.all([sent, delayMs > 0 && sleep(delayMs)]).then(act));
+    sockets.add(from);
+    from.on('data', (chunk) => inTurn(() => to.write(chunk)));
+    from.on('error', () => {}).on('close', () => inTurn(() => (sockets.delete(from), to.destroySoon())));
+    if (isCut) from.pause();
+  }
+
+  const server = createServer({ noDelay: true }, (near) => {
+    const far = connect({ port: Number(port), host: hostname, noDelay: true });
+    relay(near, far);
+    relay(far, near);
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   return {
@@ -25,9 +31,10 @@ export async function createProxy(address: string) {
       isCut = true;
       for (const socket of sockets) socket.pause();
     },
+    delay: (ms: number) => void (delayMs = ms),
     /** What was sent meanwhile arrives now. */
     mend() {
-      isCut = false;
+      [isCut, delayMs] = [false, 0];
       for (const socket of sockets) socket.resume();
     },
     close() {

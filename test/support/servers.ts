@@ -6,8 +6,8 @@ import { delimiter, join } from 'node:path';
 import { AwsClient } from 'aws4fetch';
 import { execa } from 'execa';
 import pg from 'pg';
-import { vi } from 'vitest';
 import { freePort } from './http-server.js';
+import { until } from './until.js';
 
 const NOBODY = 65_534;
 const DEBIAN_POSTGRES = '/usr/lib/postgresql';
@@ -29,7 +29,12 @@ async function serve(file: string, args: string[], options, ready: () => Promise
     await child;
     await rm(options.cwd, { recursive: true, force: true });
   }
-  await Promise.race([died, vi.waitFor(ready, { timeout: 100_000, interval: 200 })]).catch(async (thrown) => {
+  const isReady = () =>
+    ready().then(
+      () => true,
+      () => child.exitCode !== null,
+    );
+  await Promise.race([died, until(isReady, 100_000)]).catch(async (thrown) => {
     await stop();
     throw thrown;
   });
