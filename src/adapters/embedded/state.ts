@@ -1,5 +1,5 @@
 // What is known on disk about a project's embedded processes. It changes only under `withState`.
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync, readFileSync, statSync } from 'node:fs';
 import { mkdir, rename, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { createHome, homeOf } from '../home.js';
@@ -13,6 +13,8 @@ export interface Project {
 }
 
 export interface State {
+  /** Of the folder that this was saved in. A folder that is moved keeps it, and a copy has another. */
+  inode?: string;
   server?: ProcessId & { port: number; ui: boolean; binary: string };
   /** Kept while the server is down, so that links to runs keep working. */
   uiPort?: number;
@@ -47,11 +49,14 @@ export function pathsOf({ workspace, env }: Project): Paths {
 }
 
 export function readState(project: Project): State {
-  const path = pathsOf(project).state;
+  const { state: path, folder } = pathsOf(project);
+  const inode = statSync(folder, { bigint: true, throwIfNoEntry: false })?.ino.toString();
   // A power cut can leave the file empty, and ends every process that it named.
   const saved: Partial<State> = JSON.parse((existsSync(path) && readFileSync(path, 'utf8')) || '{}');
-  const { retired = [], users = [], usedAt = 0 } = saved;
-  return { ...saved, retired: retired.filter(isRunning), users: users.filter(isRunning), usedAt };
+  const { retired = [], users = [], usedAt = 0, reserved } = saved;
+  // The processes that a copy names are the original's, and may still be running.
+  if (saved.inode !== undefined && saved.inode !== inode) return { inode, retired: [], users: [], usedAt, reserved };
+  return { ...saved, inode, retired: retired.filter(isRunning), users: users.filter(isRunning), usedAt };
 }
 
 /** Call `save` straight after starting a process: were this one killed, nobody else would know of it. */
