@@ -46,13 +46,11 @@ const refusal = ({ status }: Response): PlanwrightError =>
 export async function notify(activity: Activity, input: Parameters<Activities['notify']>[0]): Promise<void> {
   const { services } = activity;
   const { runId, goal, waiting, announced } = input;
-  const { scheduledTimestampMs, workflowExecution } = Context.current().info;
-  const notice = {
-    id: `${workflowExecution?.runId}-${waiting.gate}`,
-    time: new Date(scheduledTimestampMs).toISOString(),
-    waiting,
-  };
-  if (!announced) await announce(activity, { runId, goal, notices: [notice] });
+  if (!announced) {
+    const { scheduledTimestampMs, workflowExecution } = Context.current().info;
+    const [id, time] = [`${workflowExecution?.runId}-${waiting.gate}`, new Date(scheduledTimestampMs).toISOString()];
+    await announce(activity, { runId, goal, notices: [{ id, time, waiting }] });
+  }
   const body = JSON.stringify(services.redact(plainBody(input, waiting)));
   const deliveries = services.config.webhooks.filter(isPlain).map(async (webhook) => {
     const response = await post(services, webhook, body, { 'idempotency-key': `${waiting.gate}` });

@@ -5,7 +5,14 @@ import { type Client, isGrpcServiceError, QueryNotRegisteredError } from '@tempo
 import { messageOf } from '../plan/diagnostics.js';
 import { PlanwrightError } from '../plan/failure.js';
 
-export const GRPC = { invalidArgument: 3, deadlineExceeded: 4, notFound: 5, failedPrecondition: 9, unavailable: 14 };
+export const GRPC = {
+  invalidArgument: 3,
+  deadlineExceeded: 4,
+  notFound: 5,
+  resourceExhausted: 8,
+  failedPrecondition: 9,
+  unavailable: 14,
+};
 
 export interface Patience {
   taskQueue: string;
@@ -27,6 +34,14 @@ const WORKFLOW_QUEUE = 1;
 export function grpcCode(thrown: unknown): number | undefined {
   if (isGrpcServiceError(thrown)) return thrown.code;
   return thrown instanceof Error ? grpcCode(thrown.cause) : undefined;
+}
+
+/** A run cannot answer while it rolls over, after a worker died in the middle of a step, or when many ask at once. */
+function isPassing(thrown: unknown): boolean {
+  const code = grpcCode(thrown);
+  return (
+    thrown instanceof QueryNotRegisteredError || code === GRPC.failedPrecondition || code === GRPC.resourceExhausted
+  );
 }
 
 /** For a minute, blind to a worker that has died. */
@@ -52,8 +67,7 @@ export async function answered<T>(temporal: Client, call: () => Promise<T>, pati
       try {
         return await call();
       } catch (thrown) {
-        // A run is briefly unable to answer while it rolls over, or after a worker died in the middle of a step.
-        if (thrown instanceof QueryNotRegisteredError || grpcCode(thrown) === GRPC.failedPrecondition) refusal = thrown;
+        if (isPassing(thrown)) refusal = thrown;
         else if (grpcCode(thrown) !== GRPC.deadlineExceeded) throw thrown;
       }
     }

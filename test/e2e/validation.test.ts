@@ -2,7 +2,6 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { createHarness } from '../support/harness.js';
 import { invoke } from '../support/invoke.js';
 import { after, approval, codes, createProbe, echo, probe, statuses } from '../support/plans.js';
-import { until } from '../support/until.js';
 
 const probes = createProbe();
 let harness;
@@ -46,12 +45,12 @@ describe.concurrent('a plan with a broken dependency', () => {
     const gate = approval('gate');
     const run = await harness.start({ plan: { tasks: [gate] } });
     await harness.gate(run, 'gate');
-    await run.replan({ reason: 'edit', plan: { tasks: [gate, probe('early', 'revised:early', after('gaet'))] } });
-    await until(async () => (await run.status()).diagnostics.length > 0);
-    expect(await run.status()).toMatchObject({
-      version: 1,
-      diagnostics: [{ code: 'replan-failed', taskId: 'early', hint: 'Did you mean "gate"?' }],
+    const plan = { tasks: [gate, probe('early', 'revised:early', after('gaet'))] };
+    expect(await run.replan({ reason: 'edit', plan })).toMatchObject({
+      verdict: 'not-allowed',
+      message: expect.stringContaining('Did you mean "gate"?'),
     });
+    expect(await run.status()).toMatchObject({ version: 1, state: 'waiting' });
     expect(probes.calls('revised:')).toEqual([]);
   });
 });

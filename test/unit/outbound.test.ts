@@ -46,7 +46,7 @@ describe('the proxy', () => {
   it('carries a webhook', async () => {
     const { server, env } = await behindProxy();
     const { services } = await openProject({ config: { webhooks: [{ url: `${FAR}/hook` }] }, env });
-    await notify({ services }, { runId: 'r', waiting: { gate: 1 } });
+    await notify({ services }, { runId: 'r', waiting: { gate: 1 }, announced: true });
     expect(server.requests).toMatchObject([{ method: 'POST', path: '/hook' }]);
   });
 

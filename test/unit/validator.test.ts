@@ -217,7 +217,7 @@ describe('a task with one fault', () => {
     ['id: a, type: decision, inputs: { question: q, options: [{ nmae: x }] }', 'unknown-key', 'Did you mean "name"?'],
     ['id: a, type: conditional, inputs: { if: true, then: t1, else: t1 }', 'invalid-value', 'both'],
     ['id: a, type: workflow, inputs: { workflowType: pay }', 'workflow-not-allowed', 'workflows: [pay]'],
-    ['id: a, type: workflow, inputs: { plan: other.yaml }', 'invalid-value', 'must be a map'],
+    ['id: a, type: workflow, inputs: { plan: other }', 'unknown-plan', 'only a name'],
     ['id: a, type: conditional, inputs: { if: "<<true>> && <<true>>" }', 'invalid-value', 'in one ${{ }}'],
     ['id: a, type: tool', 'missing-key', 'tool: NAME'],
     [echo('plan'), 'reserved-id', 'review'],
