@@ -1,6 +1,6 @@
 // The plan that carries out an interview's todos.
 import { todoInWorktree } from '../phases/todo.js';
-import { literal } from '../plan/expressions/index.js';
+import { literal, outputTemplate } from '../plan/expressions/index.js';
 import type { Plan, Task } from '../plan/schema.js';
 import { planTitle, type WrittenTodo, writtenTodos } from './documents.js';
 import type { Interview } from './state.js';
@@ -50,5 +50,12 @@ export function runnablePlan(state: Interview, inWorktrees = false): Plan {
       files,
     });
   }
-  return { goal: planTitle(state), tasks };
+  const issues = tasks
+    .filter(({ type }) => type === 'workflow')
+    .map(({ taskId }) => [taskId, outputTemplate(taskId, '.issues')] as const);
+  return {
+    goal: planTitle(state),
+    tasks,
+    ...(issues.length > 0 && { outputs: { issues: Object.fromEntries(issues) } }),
+  };
 }

@@ -49,7 +49,7 @@ export function todoInWorktree(
           ...commit,
           cwd,
           author,
-          said: outputTemplate('work'),
+          said: outputTemplate('work', '.orValue("")'),
           commands: [],
           files: [],
           artifacts: [],

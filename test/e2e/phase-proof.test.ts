@@ -201,12 +201,14 @@ it('has the agent repair what goes against a decision, and takes no unusable ans
 
 it('finds a criterion of the roadmap that is in no plan, and will not complete the phase', async () => {
   const roadmap = ROADMAP.replace('**Dependencies**', '**Must-Haves**:\n- An invitation can be revoked\n\n$&');
-  const { planwright } = await project({ ...INVITE, '.planning/ROADMAP.md': roadmap }, { '02-01-T1': EXTEND });
+  const { planwright, path } = await project({ ...INVITE, '.planning/ROADMAP.md': roadmap }, { '02-01-T1': EXTEND });
   await planwright('phase', 'run', '2');
   expect((await planwright('phase', 'verify', '2')).json.outputs.gaps).toMatchObject([
     { mustHave: 'An invitation can be revoked' },
   ]);
   expect((await planwright('phase', 'complete', '2')).exitCode).toBe(1);
+  await rm(path(`.planning/${PHASE}/VERIFICATION.md`));
+  expect((await planwright('phase', 'complete', '2')).json.diagnostics[0].message).toContain('can be revoked');
 });
 
 it('takes a phase from no plan to a verified branch in one run, and leaves the checkout alone', async () => {
@@ -274,7 +276,10 @@ describe('a todo', () => {
       { todo: 'echo I could not do this' },
       { config: { agents } },
     );
-    expect((await run(planFor({ agent: 'developer' }))).error.code).toBe('agent-halted');
+    expect(await run(planFor({ agent: 'developer' }))).toMatchObject({
+      error: { code: 'agent-halted' },
+      diagnostics: [],
+    });
 
     await Promise.all([write('.agent/todo.sh', EXTEND), write('app.js', 'mine')]);
     const stopped = await run(planFor({ agent: 'developer' }));

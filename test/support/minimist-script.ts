@@ -133,7 +133,7 @@ function coding(prompt: string): Move[] {
   if (prompt.includes("the project's check fails"))
     return [
       { run: "sed -i 's/opts.required.filter/[].concat(opts.required || []).filter/' index.js" },
-      { say: 'The option may now be left out.' },
+      { say: 'It is optional now.' },
     ];
   if (prompt.includes('RED:')) return [{ run: `cat > test/required.js <<'END'\n${TEST}\nEND` }, { say: 'Written.' }];
   return [

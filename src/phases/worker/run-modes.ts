@@ -7,6 +7,7 @@ import { PlanwrightError } from '../../plan/failure.js';
 import { jsonCopy } from '../../plan/json.js';
 import { checkProject } from '../check/index.js';
 import { completePhase } from '../completion.js';
+import { traceCriteria } from '../criteria.js';
 import { hasBranch, requireFree } from '../io/branch.js';
 import { projectCheck } from '../io/project-check.js';
 import { openGit, requireScripts } from '../io/probe.js';
@@ -135,6 +136,9 @@ export const RUN_MODES: Modes = {
       `Phase ${number} is complete.`,
       next ? `Next is phase ${next.number}: ${next.name}.` : 'No phase is left.',
     ];
+    const unplanned = traceCriteria(target.project, target.phase)
+      .filter(({ plans }) => plans.length === 0)
+      .map(({ text }) => ` No plan takes up "${text}".`);
     const hint = `To check it, run "planwright phase verify ${number}".`;
     return {
       ...proposalDraft(target, {
@@ -145,7 +149,7 @@ export const RUN_MODES: Modes = {
       }),
       diagnostics: target.phase.verificationFile
         ? []
-        : [warning('not-verified', `Phase ${number} was never verified.`, { hint })],
+        : [warning('not-verified', `Phase ${number} was never verified.${unplanned.join('')}`, { hint })],
     };
   },
 };
