@@ -11,6 +11,7 @@ import { codeOf } from './system-error.js';
 
 const HAS_GROUPS = process.platform !== 'win32';
 const GRACE_MS = 2000;
+const RESTART_SPREAD_MS = 500;
 
 // A process that gets SIGKILL cannot clean up, but the kernel closes its pipes. This shell reads the list of live groups
 // from one, and ends those on the last list when the pipe closes.
@@ -166,8 +167,10 @@ export async function startGroup(launch: Launch, triesLeft = 5): Promise<Process
     await (group ? group.end() : enclosure?.close());
     if (!(cause instanceof PlanwrightError)) throw cannotStart(launch, cause);
     // A file changed while the sandbox was being set up. The program itself has not begun.
-    if (cause.retryable && triesLeft > 1) return startGroup(launch, triesLeft - 1);
-    throw cause;
+    if (!cause.retryable || triesLeft <= 1) throw cause;
+    // Apart from the others that the same change has stopped, or they would slow each other again.
+    await sleep(Math.random() * RESTART_SPREAD_MS);
+    return startGroup(launch, triesLeft - 1);
   }
 }
 

@@ -1,8 +1,11 @@
 // The real bubblewrap, round files and servers that these tests make.
 import { execFileSync } from 'node:child_process';
 import { existsSync, readdirSync, readFileSync, readlinkSync, renameSync, symlinkSync, writeFileSync } from 'node:fs';
-import { describe, expect, it, onTestFinished, vi } from 'vitest';
+import { describe, expect, it, vi } from 'vitest';
 import { script } from '../../activities/tasks/script.js';
+import type { Sandbox } from '../../src/adapters/process-group.js';
+import { runProcess } from '../../src/adapters/process.js';
+import { sandboxFor } from '../../src/adapters/sandbox/index.js';
 import { initRepository } from '../support/phases.js';
 import { officialMcpServer, PATIENTLY } from '../support/project.js';
 import { containedProject, secureServerSaying, serverSaying } from '../support/sandbox.js';
@@ -144,16 +147,19 @@ describe('ordinary work', () => {
     await expect(run(script, { command: ['sub/plain'] })).rejects.toThrow('it is not executable');
   });
 
-  it('starts many at once while a file that it mounts is being replaced', async () => {
-    const { sh, path } = await containedProject();
-    const settings = text(path('planwright.config.yaml'));
-    const saving = setInterval(() => {
-      writeFileSync(path('saved'), settings);
-      renameSync(path('saved'), path('planwright.config.yaml'));
-    }, 150);
-    onTestFinished(() => clearInterval(saving));
-    const results = await Promise.all(Array.from({ length: 12 }, (_, n) => sh(`echo ${n}`)));
-    expect(results.map((result) => result.stdout ?? result.message)).toEqual(results.map((_, n) => `${n}\n`));
+  it('starts again if a file that it mounts is replaced meanwhile, and runs the program once', async () => {
+    const { services, path } = await containedProject();
+    let starts = 0;
+    const sandbox: Sandbox = async (launch) => {
+      const enclosure = await sandboxFor(services)(launch);
+      if (++starts < 3) {
+        writeFileSync(path('saved'), text(path('planwright.config.yaml')));
+        renameSync(path('saved'), path('planwright.config.yaml'));
+      }
+      return enclosure;
+    };
+    await runProcess({ command: ['/bin/sh', '-c', 'echo ran >> log'], cwd: path('.'), env: {}, sandbox });
+    expect([starts, text(path('log'))]).toEqual([3, 'ran\n']);
   });
 
   it('asks a cancelled script to stop, and leaves nothing running, not even a daemon', async () => {
