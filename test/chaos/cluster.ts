@@ -88,14 +88,16 @@ export async function startCluster(shape: Shape, dir: string, config: object, ba
     ? { ...supervised(serve, (log) => log.includes('Serving at')), url: `http://127.0.0.1:${apiPort}` }
     : undefined;
 
+  const clients = api ? [api, ...workers] : workers;
+
   async function close() {
-    await Promise.all([server, api, ...workers].map((each) => each?.kill()));
+    await Promise.all([server, ...clients].map((each) => each.kill()));
     for (const link of workers.flatMap(({ toServer, toStore }) => [toServer, toStore])) link?.close();
     await s3?.stop();
   }
   try {
     await server.launch();
-    await Promise.all([api, ...workers].map((each) => each?.launch()));
+    await Promise.all(clients.map((each) => each.launch()));
   } catch (thrown) {
     await close();
     throw thrown;

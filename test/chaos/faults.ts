@@ -10,7 +10,9 @@ export const HEARTBEAT_SECONDS = 20;
 const LONGEST_DELAY_MS = 1500;
 
 export async function kill({ server, api, workers, setFolder }: Cluster, temporal, { pick }: Dice, number: number) {
-  const [name, victim] = [['server', server], api && ['API', api]][number % 5] || ['worker', pick(workers)];
+  const victims = { server, API: api, worker: pick(workers) };
+  const name = ['server', api && 'API'][number % 5] ?? 'worker';
+  const victim = victims[name];
   const outage = number % 3 === 0 && !workers[0].toStore ? pick(['full', 'down']) : '';
   await setFolder(outage);
   const pid = await victim.kill();

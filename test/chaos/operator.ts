@@ -142,7 +142,7 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
       if (outline !== seen) [seen, since] = [outline, Date.now()];
       if (Date.now() - since > PATIENCE_MS)
         return void diary.complaints.push(`dead end: stuck at ${seen} ${diary.status?.activity} ${trouble}`);
-      await setting.idle();
+      await setting.idle(Date.now() - since);
     }
   }
   return { diary, draft, operate };

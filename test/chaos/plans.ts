@@ -6,7 +6,7 @@ export interface Setting {
   /** False for 0.1.0, which has no `itemKey`, named reviewers or retries that mend. */
   hasRecord: boolean;
   /** What the operator does between two looks at a run. */
-  idle(): Promise<unknown>;
+  idle(unchangedMs: number): Promise<unknown>;
   /** The network may then hold a payment that has left its worker. */
   isBankTroubled?(): boolean;
 }

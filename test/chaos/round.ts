@@ -19,6 +19,7 @@ import { bankOf, modelOf, modelsAt } from './outside.js';
 import { clientThrough } from './through-api.js';
 
 const RUNS_AT_ONCE = 12;
+const idle = (unchangedMs: number) => sleep(Math.min(300 + unchangedMs, 2000));
 const ROLLED_OVER = "WorkflowType = 'planWorkflow' AND ExecutionStatus = 'ContinuedAsNew'";
 
 export interface Round extends Shape {
@@ -45,7 +46,10 @@ async function startOutside(weather: Dice, operatorOf: (run: string) => Operator
     allow: { hosts: [links.bank.address] },
     worker: { heartbeatTimeout: HEARTBEAT_SECONDS, rollOverEvents: 80 },
   };
-  const close = () => Promise.all([bank, model, links.bank, links.model].map((each) => each.close()));
+  async function close() {
+    for (const link of Object.values(links)) link.close();
+    await Promise.all([bank.close(), model.close()]);
+  }
   return { links, config, bankUrl: `http://${links.bank.address}`, isInUse: () => bank.requests.length > 0, close };
 }
 
@@ -72,7 +76,7 @@ export async function chaosRound(round: Round, findings: Findings) {
   try {
     const { temporal } = client.session;
     const hasRecord = older !== undefined || (await keepsRecord(client));
-    const setting = { bank: outside.bankUrl, idle: () => sleep(300), isBankTroubled: network.isBankTroubled };
+    const setting = { bank: outside.bankUrl, idle, isBankTroubled: network.isBankTroubled };
 
     function operatorFor(at: number) {
       const own = dice(only ?? at);
