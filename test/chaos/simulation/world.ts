@@ -25,7 +25,14 @@ const services = await openServices({
   env: {},
   embedded: false,
   tools: [payTool({ defineTool, PlanwrightError, z }, BANK)],
-  config: { models: modelsAt(BANK), allow: { hosts: [new URL(BANK).host] }, worker: { rollOverEvents: 150 } },
+  config: {
+    // Nothing can be kept there, so no run learns from another.
+    store: devNull,
+    memory: false,
+    models: modelsAt(BANK),
+    allow: { hosts: [new URL(BANK).host] },
+    worker: { rollOverEvents: 150 },
+  },
 });
 const tracing = await openTracing(services);
 
@@ -73,8 +80,7 @@ export async function simulate(seed: number) {
   const diary = new Diary(randomJob(own, `chaos-${seed}`));
   const store = memoryStore();
   const models = modelsFrom(modelOf(weather, () => operator));
-  // Nothing can be kept under this home, so no run learns estimates from another.
-  const worker = { ...services, store, models, home: devNull };
+  const worker = { ...services, store, models };
   const activities = createActivities(worker, [], tracing, new StandIn(), new AbortController().signal);
   const server = new Server(activities, weather, weather.pick([0, 0.02, 0.06]));
   const { clock } = server;
