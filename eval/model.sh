@@ -22,6 +22,10 @@ if [ ! -x build/bin/llama-server ] || [ ! -x build/bin/llama-quantize ]; then
   # Nearly all of the time is spent in the kernels, so the rest is compiled the quick way.
   echo 'cmake_language(DEFER CALL target_compile_options ggml-cpu PRIVATE -O3)
 cmake_language(DEFER CALL target_compile_options ggml-base PRIVATE -O3)' > kernels.cmake
+  # The kernels for AMX die of an illegal instruction on some Xeons that list it.
+  if [ "$(uname -m)" = x86_64 ]; then
+    echo 'cmake_language(DEFER CALL target_compile_options ggml-cpu PRIVATE -mno-amx-tile -mno-amx-int8)' >> kernels.cmake
+  fi
   cmake -S "$source" -B build -DCMAKE_BUILD_TYPE=Release -DCMAKE_CXX_FLAGS_RELEASE='-Og -DNDEBUG' \
     -DCMAKE_PROJECT_llama.cpp_INCLUDE="$PWD/kernels.cmake" -DLLAMA_BUILD_WEBUI=OFF -DLLAMA_OPENSSL=OFF \
     -DLLAMA_BUILD_TESTS=OFF -DLLAMA_BUILD_EXAMPLES=OFF -DLLAMA_ALL_WARNINGS=OFF

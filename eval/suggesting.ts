@@ -69,13 +69,14 @@ async function timing({ tools, cases, history = [] }: Dataset, encoder: Encoder 
   const memory = indexMemory(entriesOf(many), Object.values(tools), encoder);
   const times: number[] = [];
   for (const { goal } of cases) {
-    const began = performance.now();
+    const began = process.cpuUsage();
     await memory.suggest(goal);
-    times.push(performance.now() - began);
+    const { user, system } = process.cpuUsage(began);
+    times.push((user + system) / 1000);
   }
   const [first = 0, ...rest] = times;
   const at = (share: number): string => rest.toSorted((a, b) => a - b)[Math.floor(share * rest.length)]!.toFixed(1);
-  return `At ${TIMED_PLANS} plans a suggestion takes ${at(0.5)} ms (95th percentile ${at(0.95)}). The first, which builds the index, takes ${first.toFixed(0)} ms.`;
+  return `At ${TIMED_PLANS} plans a suggestion takes ${at(0.5)} ms of CPU time (95th percentile ${at(0.95)}). The first, which builds the index, takes ${first.toFixed(0)} ms.`;
 }
 
 export async function evaluateSuggesting(all: Dataset[], encoder: Encoder | undefined): Promise<string> {
