@@ -16,6 +16,7 @@ interface Options {
   methods: Method[];
   concurrency: number;
   benchmark?: string;
+  examples?: number;
   tune?: true;
   encoder?: string;
   config?: string;
@@ -60,6 +61,7 @@ const program = new Command('npm run eval --')
   .argument('<folder>', 'the folder that holds nestful/, ultratool/ and clinc150/')
   .option('--suggest', 'measure suggestions instead, on every request and with no language model')
   .option('--routing', 'measure intent routing instead, with no language model')
+  .option('--examples <count>', 'with --routing: how many of each intent (default: 10, then 100)', atLeast(1))
   .option('--encoder <name>', 'a sentence encoder, as in the configuration')
   .option('--requests <count>', 'how many of each benchmark', atLeast(1), 20)
   .addOption(new Option('--benchmark <name>', 'only one of the two').choices(['nestful', 'ultratool']))
@@ -75,7 +77,13 @@ const [folder = '.'] = program.args;
 try {
   const options = program.opts<Options>();
   const encoder = options.encoder === undefined ? undefined : await recordedEncoder(options.encoder, options.record);
-  if (options.routing) console.log(await evaluateRouting(folder, encoder, options.tune));
+  if (options.routing)
+    console.log(
+      await evaluateRouting(folder, encoder, {
+        ...options,
+        examples: options.examples ? [options.examples] : [10, 100],
+      }),
+    );
   else if (options.suggest) console.log(await evaluateSuggesting(datasetsIn(folder, options), encoder));
   else await planning(datasetsIn(folder, options), encoder, options);
 } catch (thrown) {

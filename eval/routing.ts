@@ -10,7 +10,8 @@ import { shuffled } from './datasets.js';
 import { mean, table, withInterval } from './scores.js';
 
 const OUT_OF_SCOPE = 'oos';
-const FEW = 10;
+/** Model-labelled: ten queries each in German, Spanish, French and Japanese. */
+const TRANSLATED = join(import.meta.dirname, 'languages.tsv');
 const SET_ASIDE = 0.2;
 
 interface Utterance {
@@ -43,28 +44,44 @@ async function figures(train: Utterance[], queries: Utterance[], most: number, e
       sure: (best?.confidence ?? 0) > domain.thresholds.select,
     });
   }
+  const ended = performance.now();
+  const foreign: number[] = [];
+  for (const { label, text } of readSplit(TRANSLATED))
+    foreign.push(Number((await identifyIntents(text, domain, { classify }))[0]?.intent.name === label));
   const rights = (test: (one: (typeof results)[number]) => boolean): number[] =>
     results.filter(test).map(({ right }) => right);
   return [
     withInterval(rights(({ inScope }) => inScope)),
     withInterval(rights(({ inScope }) => !inScope)),
     `${(100 * mean(rights(({ sure }) => sure))).toFixed(1)} of ${rights(({ sure }) => sure).length}`,
+    withInterval(foreign),
     `${((trained - began) / 1000).toFixed(0)} s`,
-    `${((performance.now() - trained) / queries.length).toFixed(1)} ms`,
+    `${((ended - trained) / queries.length).toFixed(1)} ms`,
   ];
 }
 
 /** `folder` holds `clinc150/`. With `tune`, a fifth of the training split stands in for the validation split. */
-export async function evaluateRouting(folder: string, encoder: Encoder | undefined, tune = false): Promise<string> {
+export async function evaluateRouting(
+  folder: string,
+  encoder: Encoder | undefined,
+  { tune, examples }: { tune?: boolean; examples: number[] },
+): Promise<string> {
   if (!existsSync(join(folder, 'clinc150')))
     throw new PlanwrightError('usage', `${folder} has no clinc150/.`, { hint: 'See docs/routing.md.' });
   const train = shuffled(readSplit(join(folder, 'clinc150/train.tsv')), 1);
   const queries = tune ? train.splice(0, SET_ASIDE * train.length) : readSplit(join(folder, 'clinc150/val.tsv'));
+  const rows: (string | number)[][] = [];
+  for (const most of examples) rows.push([most, ...(await figures(train, queries, most, encoder))]);
   return table(
-    ['Examples of each intent', 'In-scope accuracy', 'Out-of-scope recall', 'Right when sure', 'Training', 'A query'],
     [
-      [FEW, ...(await figures(train, queries, FEW, encoder))],
-      ['All', ...(await figures(train, queries, Infinity, encoder))],
+      'Examples of each intent',
+      'In-scope accuracy',
+      'Out-of-scope recall',
+      'Right when sure',
+      'Other languages',
+      'Training',
+      'A query',
     ],
+    rows,
   );
 }

@@ -212,3 +212,32 @@ test('a plan file is analysed with no model', () => {
     complexity: 'simple',
   });
 });
+
+test('a small model can write a query, a gate for a team, and a loop over what was approved', async () => {
+  const models = { default: { ...catalog.models.default, contextWindow: 8192 } };
+  const small = planningCatalog({ models, connections: { billing: { writable: false } } });
+  const rows = '${{ tasks.t1.output.rows }}';
+  const options = Object.entries({ data: rows, approvers: 'group:finance', quorum: '2', expiresIn: '24h' });
+  const tasks = [
+    {
+      taskId: 't1',
+      tool: 'sql',
+      forEach: '',
+      inputs: { connection: 'billing', query: 'select amount from duplicates' },
+    },
+    {
+      taskId: 't2',
+      tool: 'approval',
+      inputs: { prompt: 'Refund?' },
+      options: options.map(([name, value]) => ({ name, value })),
+    },
+    { taskId: 't3', tool: 'charge', forEach: rows, inputs: { amount: '{{item.amount}}' } },
+  ];
+  const text = 'Find the duplicate charges, have two people in finance approve them, and refund each';
+  const { plan } = await planWith([{ json: { tasks } }], { text, strategy: 'graph' }, small);
+  expect(plan.tasks).toMatchObject([
+    { type: 'sql' },
+    { type: 'approval', inputs: { approvers: ['group:finance'], quorum: 2, expiresIn: '24h' } },
+    { forEach: '${{ tasks.t2.output.data }}', inputs: { amount: '${{ item.amount }}' } },
+  ]);
+});
