@@ -25,7 +25,7 @@ export const approval = defineTaskType({
     const hasGroup = Array.isArray(approvers) && approvers.some((name) => asText(name).startsWith(GROUP_PREFIX));
     if (typeof quorum !== 'number' || hasGroup || people === 0 || quorum <= people) return [];
     const message = `A quorum of ${quorum} cannot be reached by ${people} approver(s).`;
-    return invalidInput(message, 'Lower it, or name more approvers.', 'quorum');
+    return invalidInput(message, `Write a team as ${GROUP_PREFIX}NAME, name more approvers, or lower it.`, 'quorum');
   },
   output: () => fields({ by: {}, comment: {}, data: {} }),
   offer: () => ({
