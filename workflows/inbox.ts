@@ -114,7 +114,11 @@ async function replanEvent(run: Run, results: Results, message: ReplanMessage & 
   const change = Object.keys(rest).length === 0 ? undefined : await stored(run, rest);
   const cause = { trigger: trigger ?? (rest.constraints ? 'policy-change' : 'external-event'), reason, change };
   const event: Event = { type: 'replan', answerId, by, verified, cause };
-  if (!hasChange(scheduler, 'record') || objectionToReplan(scheduler)) return event;
+  if (!hasChange(scheduler, 'record')) return event;
+  if (run.adopting) await condition(() => !run.adopting);
+  // Settled here: by the time that the event is applied, the objection may have gone, and the revision not been tried.
+  const objection = objectionToReplan(scheduler);
+  if (objection) return { type: 'receipt', receipt: { answerId, ...objection } };
   await results.saveAll();
   const input = situation(run, [...(scheduler.revising ?? []), ...scheduler.causes, cause]);
   const { error, budgetUsd } = await call(run, 'vet', input, { summary: 'Trying the revision out', heavy: true });

@@ -1,9 +1,13 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 
+/** A bad replan while a retry takes over, and a write that comes to a gate just after its rejection. */
+const RARE_SEEDS = [1430, 1902];
+
 test('under random revisions and timings, everyone is paid once, as approved', async () => {
+  const seeds = [...Array.from({ length: 150 }, (_, at) => at + 1), ...RARE_SEEDS].map(String);
   // Its module hooks replace Temporal, so it needs a process of its own.
-  const program = ['--import', 'tsx', 'test/chaos/simulation/index.ts', '--json', '--runs', '150'];
+  const program = ['--import', 'tsx', 'test/chaos/simulation/index.ts', '--json', ...seeds];
   const { violations, figures } = JSON.parse((await execa(process.execPath, program)).stdout);
   expect(violations).toEqual([]);
   for (const what of ['payments', 'revisions by hand', 'revisions by model', 'edits', 'lost activities', 'roll-overs'])

@@ -4,12 +4,13 @@ import { REVIEW_ID } from '../../plan/statuses.js';
 import { mayAnswer } from '../../contract/identity.js';
 import type { TaskError, Verdict } from '../../contract/status.js';
 import { hasChange } from './changes.js';
-import { end, enqueue, fail, mayReplan, stop } from './lifecycle.js';
-import { awaitingRenewal, findGate, findTokenHolder, issueToken } from './openings.js';
+import { end, enqueue, mayReplan, refuse, stop } from './lifecycle.js';
+import { findGate, findTokenHolder, issueToken } from './openings.js';
 import { note } from './record.js';
+import { grantRenewal, refuseRenewal } from './renewals.js';
 import { keepPlan } from './revisions.js';
 import { rootOf, type Ruling } from './rules.js';
-import type { Gate, Node, Scheduler } from './state.js';
+import type { Gate, Scheduler } from './state.js';
 import type { Event, Vote } from './types.js';
 
 function exists(s: Scheduler, id: string): boolean {
@@ -67,31 +68,13 @@ function closeReview(s: Scheduler, refusal: TaskError | undefined, { comment, re
   }
 }
 
-function refuse(s: Scheduler, node: Node, error: TaskError): void {
-  node.errors = [...(node.errors ?? []), error];
-  fail(s, node, error);
-}
-
-/** The writes that waited for the approval start again, and each looks for itself whether it is now covered. */
-function closeRenewal(s: Scheduler, id: string, { request, votes }: Gate, refusal: TaskError | undefined): void {
-  if (request.version === undefined) return;
-  s.renewals = s.renewals?.filter(([gateId]) => gateId !== id);
-  const { version, round, approvers, selfApproval } = request;
-  if (!refusal) s.grants = [...(s.grants ?? []), { gate: id, version, round, by: votes, approvers, selfApproval }];
-  for (const node of awaitingRenewal(s, id)) {
-    // The first refusal may have stopped the rest.
-    if (node.stage !== 'held') continue;
-    if (refusal) refuse(s, node, refusal);
-    else enqueue(s, node);
-  }
-}
-
 function close(s: Scheduler, id: string, gate: Gate, vote: Vote): void {
   const refusal: TaskError | undefined = vote.approve
     ? undefined
     : { code: 'rejected', message: rejection(vote.by, vote.comment) };
   if (id === REVIEW_ID) return closeReview(s, refusal, vote);
-  closeRenewal(s, id, gate, refusal);
+  if (refusal) refuseRenewal(s, id, refusal);
+  else grantRenewal(s, id, gate);
   const node = s.nodes.get(id);
   if (node?.wait?.gate !== gate) return;
   if (refusal) return refuse(s, node, refusal);

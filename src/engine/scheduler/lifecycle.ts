@@ -95,6 +95,11 @@ export function fail(s: Scheduler, node: Node, error: TaskError & { taskId?: str
   blame(s, node, { ...error, taskId: error.taskId ?? node.spec.id });
 }
 
+export function refuse(s: Scheduler, node: Node, error: TaskError): void {
+  node.errors = [...(node.errors ?? []), error];
+  fail(s, node, error);
+}
+
 /** No other plan can mend these, and asking for one would use the same key or the same store. */
 const OPERATORS_FAULTS = new Set<Code>([
   'model-auth',

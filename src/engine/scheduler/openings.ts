@@ -44,16 +44,7 @@ export function openRenewals(s: Scheduler): [string, Gate][] {
   return (s.renewals ?? []).filter(([id]) => !s.nodes.get(id)?.wait?.gate && awaitingRenewal(s, id).length > 0);
 }
 
-function awaitRenewal(s: Scheduler, node: Node, id: string, request: GateRequest): void {
-  const current = s.renewals?.find(([gateId]) => gateId === id)?.[1];
-  const isCurrent = current?.request.version === request.version && current?.request.round === request.round;
-  const isOpen = isCurrent && awaitingRenewal(s, id).length > 0;
-  hold(s, node, { reason: request.reason, renews: id });
-  if (!isOpen) s.renewals = [...(s.renewals ?? []).filter(([gateId]) => gateId !== id), [id, newGate(s, id, request)]];
-}
-
 export function openGate(s: Scheduler, node: Node, request: GateRequest): void {
-  if (request.renews !== undefined) return awaitRenewal(s, node, request.renews, request);
   const until = request.expiresIn === undefined ? undefined : s.now + Math.ceil(request.expiresIn * 1000);
   hold(s, node, { reason: request.reason, until, gate: newGate(s, node.spec.id, request) });
 }

@@ -4,6 +4,7 @@ import { blame, end, endIfHalted, enqueue, expand, fail, hold, isAborting } from
 import { move, releaseClaims, setMembers } from './nodes.js';
 import { openGate } from './openings.js';
 import { noteWrite } from './record.js';
+import { awaitRenewal } from './renewals.js';
 import { askForRoom } from './room.js';
 import { type Fault, nextAttemptIn } from './rules.js';
 import type { Node, Scheduler } from './state.js';
@@ -113,8 +114,10 @@ export function applyOutcome(s: Scheduler, node: Node, outcome: Outcome): void {
       return enqueue(s, node);
     case 'gate':
       node.approval = undefined;
-      if (!endIfHalted(s, node)) openGate(s, node, outcome.gate);
-      return;
+      if (endIfHalted(s, node)) return;
+      return outcome.gate.renews === undefined
+        ? openGate(s, node, outcome.gate)
+        : awaitRenewal(s, node, outcome.gate.renews, outcome.gate);
     case 'expand':
       node.approval = undefined;
       node.failures = 0;

@@ -119,6 +119,7 @@ export function requestRetry(s: Scheduler, { by, verified, answerId }: Extract<E
   if (s.retired.failed + s.index.counts.failed === 0) return refused('Nothing has failed.');
   s.revising = [{ trigger: 'external-event', reason: 'The failed tasks are tried again.' }];
   s.interrupted = undefined;
+  s.refusals = undefined;
   s.index.commands.push({ type: 'retry' });
   note(s, { type: 'retried', by, verified, answerId });
   return ACCEPTED;

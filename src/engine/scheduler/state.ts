@@ -131,6 +131,7 @@ export interface Facts {
   version?: number;
   record?: RecordHead & { length: number };
   grants?: Grant[];
+  refusals?: { gate: string; version?: number; error: TaskError }[];
   starter?: Starter;
   /** Gates that were opened again for writes which their approval did not cover. */
   renewals?: [string, Gate][];
