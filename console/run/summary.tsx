@@ -58,6 +58,7 @@ export function Attention({ run: { id, error, diagnostics, waiting, waitingTotal
   const [first] = waiting;
   const questions = waitingTotal ?? waiting.filter(({ reason }) => reason !== 'retry-at').length;
   const errors = diagnostics.filter(({ severity }) => severity === 'error');
+  const saysMore = errors.some(({ message }) => message !== error?.message);
   const button = (href: string, text: string, look = ''): VNode => (
     <a class={`button ${look}`} href={href}>
       {text}
@@ -71,7 +72,7 @@ export function Attention({ run: { id, error, diagnostics, waiting, waitingTotal
           title={visible(error.message)}
           action={error.taskId && error.taskId !== 'plan' && button(linkTo({ task: error.taskId }), 'See the task')}
         >
-          {errors.length > 0 ? <Diagnostics found={errors} /> : error.hint && <Hint text={error.hint} />}
+          {saysMore ? <Diagnostics found={errors} /> : error.hint && <Hint text={error.hint} />}
         </Notice>
       )}
       {first && questions === 1 && (

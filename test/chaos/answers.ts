@@ -57,7 +57,7 @@ export async function answerGate(
 /** Whom a waiting payment is for: by what the run says of it, or else by its place in the list. */
 async function customerOf(run, waiting) {
   const details = await run.task(waiting.taskId);
-  const named = /\bc\d+\b/.exec(JSON.stringify([waiting.taskId, details.inputs, details.data]));
+  const named = /\bc\d+\b/.exec(JSON.stringify([waiting.taskId, waiting.message, details.inputs, details.data]));
   if (named) return named[0];
   const [, parent, own, index] = /^(?:(.*)\/)?(.*)\[(\d+)\]$/.exec(waiting.taskId);
   const { tasks } = await run.plan();

@@ -285,10 +285,9 @@ it('lets an operator pause, resume, top up and cancel', async () => {
 
 it("keeps users' text as text, and every digit of a long number through an edit", async () => {
   const id = 'odd/run <b>#1?%';
-  const data = [{ id: '${{ inputs.id }}', zip: '01234', '<img src=x>': HOSTILE }];
+  const data = [{ id: '${{ 9007199254740993 }}', zip: '01234', '<img src=x>': HOSTILE }];
   const plan = {
     goal: HOSTILE,
-    inputs: { id: { type: 'number', default: '9007199254740993' } },
     tasks: [
       gate('ask', { prompt: HOSTILE, data }, { name: HOSTILE }),
       payments.pay('send', '${{ tasks.ask.output.data[0] }}', {}, '/odd'),

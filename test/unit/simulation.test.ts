@@ -1,8 +1,8 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 
-/** A bad replan while a retry takes over, and a write that comes to a gate just after its rejection. */
-const RARE_SEEDS = [1430, 1902];
+/** A bad replan as a retry takes over, a write that meets a gate after its rejection, and an unknown item that has moved. */
+const RARE_SEEDS = [1430, 1902, 2045, 2056, 2825];
 
 test('under random revisions and timings, everyone is paid once, as approved', async () => {
   const seeds = [...Array.from({ length: 150 }, (_, at) => at + 1), ...RARE_SEEDS].map(String);

@@ -37,7 +37,9 @@ function outcomeUnknown(s: Scheduler, node: Node, error: TaskError): void {
   askPerson(s, node, message);
 }
 
-function askPerson(s: Scheduler, node: Node, message: string): void {
+function askPerson(s: Scheduler, node: Node, doubt: string): void {
+  // The id holds a place in a list, which a revision may have reordered by the time that a person looks it up.
+  const message = node.write?.item === undefined ? doubt : `Item ${node.write.item}: ${doubt}`;
   if (isAborting(s, node)) end(s, node, 'unknown', message);
   else hold(s, node, { reason: 'unknown-outcome', message });
 }
