@@ -26,11 +26,21 @@ export interface Question<Schema> {
   explained?: boolean;
 }
 
+const CIRCLES = { shortest: 400, longest: 4000 };
+
 export type Answer<T> = Checked<T> & { text: string };
+
+/** The last half of the text is one passage over and over. More room would only be filled with it. */
+function goesInCircles(text: string): boolean {
+  const tail = text.slice(-Math.min(text.length / 2, CIRCLES.longest));
+  if (tail.length < CIRCLES.shortest) return false;
+  for (let period = 1; period <= tail.length / 2; period++) if (tail.startsWith(tail.slice(period))) return true;
+  return false;
+}
 
 async function generateGrowing(model: Model, growth: number, request: ModelRequest): Promise<ModelReply> {
   const reply = await model.generate(request);
-  if (!reply.truncated || growth === 0) return reply;
+  if (!reply.truncated || growth === 0 || goesInCircles(reply.text)) return reply;
   const limit = reply.limit ?? outputLimit(request, model.info);
   const room = Math.max(0, limit - request.maxTokens);
   const larger: ModelRequest = { ...request, maxTokens: request.maxTokens * 2 };
@@ -53,6 +63,10 @@ export async function askForJson(model: Model, question: Question<JsonObject>): 
     maxTokens: question.maxTokens,
   });
   const { text } = reply;
+  if (reply.truncated && goesInCircles(text)) {
+    const message = `The reply of ${model.info.id} repeated itself until it was cut off.`;
+    return { text, diagnostics: [error('bad-reply', message, { hint: 'Keep each value short.' })] };
+  }
   if (reply.truncated) {
     const remedy = question.ifTooLong ?? 'Ask for less at a time, or choose a model that can write more.';
     return { text, diagnostics: cutOff(model.info, reply, remedy).diagnostics };

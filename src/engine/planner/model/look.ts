@@ -9,7 +9,7 @@ import { searchTerms } from '../../../text/terms.js';
 import { indexKeywords, keywordScores } from '../../memory/bm25.js';
 import { needsApproval, needsOf, toolOf, writes } from '../../traits.js';
 import { validatePlan } from '../../validator/index.js';
-import type { Goal, PlanningContext } from '../planner.js';
+import type { Goal, PlanningContext, Surroundings } from '../planner.js';
 import { section } from './prompt.js';
 import type { Detail } from './signature.js';
 
@@ -19,25 +19,44 @@ const TABLES: Record<Detail, { count: number; length: number }> = {
   full: { count: 60, length: 1500 },
 };
 
+type Table = Awaited<ReturnType<Surroundings['tables']>>[number];
+
 export const sightSchema = z.object({ call: z.string(), result: z.string(), made: z.boolean() });
 export type Sight = z.output<typeof sightSchema>;
 
-/** Those most like the goal, where not all fit. */
-export async function describeTables(goal: Goal, { surroundings }: PlanningContext, detail: Detail): Promise<string> {
-  const tables = ((await surroundings?.tables()) ?? []).map(({ connection, name, columns }) => ({
-    name: `${connection}: ${name}`,
+async function scoredTables(goal: Goal, { surroundings }: PlanningContext): Promise<(Table & { score: number })[]> {
+  const tables = (await surroundings?.tables()) ?? [];
+  const described = tables.map(({ connection, name, columns }) => ({
+    name: `${connection} ${name}`,
     description: columns.join(', '),
   }));
-  const scores = keywordScores(indexKeywords(tables), tables.length, searchTerms(goal.text));
+  const scores = keywordScores(indexKeywords(described), tables.length, searchTerms(goal.text));
+  return tables.map((table, at) => ({ ...table, score: scores[at]! }));
+}
+
+/** Whether the goal has a word of some table's or column's name. */
+export async function speaksOfTables(goal: Goal, context: PlanningContext): Promise<boolean> {
+  return (await scoredTables(goal, context)).some(({ score }) => score > 0);
+}
+
+/** Those most like the goal, where not all fit. A small model joins all that it sees, so it is spared the unrelated. */
+export async function describeTables(goal: Goal, context: PlanningContext, detail: Detail): Promise<string> {
+  const tables = await scoredTables(goal, context);
+  const related = tables.filter(({ score }) => score > 0);
+  const wanted = detail === 'brief' && related.length > 0 ? related : tables;
   const { count, length } = TABLES[detail];
-  const shown = new Set([...tables.keys()].toSorted((a, b) => scores[b]! - scores[a]!).slice(0, count));
-  const lines = tables.flatMap(({ name, description }, at) =>
-    shown.has(at) ? `${name}(${clip(description, length)})` : [],
+  const best = new Set(wanted.toSorted((a, b) => b.score - a.score).slice(0, count));
+  const shown = wanted.filter((table) => best.has(table));
+  // The connection stands apart, or it is taken for a part of the table's name.
+  const sections = [...new Set(shown.map(({ connection }) => connection))].map((connection) =>
+    section(
+      `Tables of the connection "${connection}"`,
+      shown
+        .filter((table) => table.connection === connection)
+        .map(({ name, columns }) => `${name}(${clip(columns.join(', '), length)})`),
+    ),
   );
-  return section(
-    'Tables, by connection',
-    tables.length > count ? [...lines, `and ${tables.length - count} more`] : lines,
-  );
+  return [...sections, ...(wanted.length > count ? [`and ${wanted.length - count} more`] : [])].join('\n');
 }
 
 /** Nobody has reviewed the call, and no ledger is open for it. */

@@ -19,6 +19,44 @@ export const LOOK = `look is usually false. If you cannot plan without seeing so
 
 export const LOOPS = `forEach is "", except in a task that is repeated for each element of a list. There it is the list, such as \${{ tasks.t1.output.rows }}, and \${{ item.FIELD }} is a field of the element.`;
 
+const SIGN_OFF = /\b(?:approv|sign(?:s|ed)?[ -](?:\w+ )?off|confirm|review)/i;
+
+/** A small model follows an example, and no rule. It would copy a gate, so it is shown one only if the goal asks for one. */
+export function exampleOverRows({ text }: Goal, { loops, linear }: Form): string {
+  const isGated = SIGN_OFF.test(text);
+  const rows = '${{ tasks.t1.output.rows }}';
+  const query = {
+    description: 'List the idle accounts',
+    tool: 'sql',
+    ...(loops && { forEach: '' }),
+    inputs: { connection: 'crm', query: 'select * from idle_accounts' },
+    options: [],
+  };
+  const gate = {
+    description: 'get three people in legal to sign them off',
+    tool: 'approval',
+    inputs: { prompt: 'Go ahead with these?' },
+    options: [
+      { name: 'data', value: rows },
+      { name: 'approvers', value: ['group:legal'] },
+      { name: 'quorum', value: 3 },
+    ],
+  };
+  const loop = {
+    description: 'close each',
+    tool: 'close_account',
+    forEach: rows,
+    inputs: { account: '${{ item.id }}' },
+  };
+  const steps = [query, ...(isGated ? [gate] : []), ...(loops ? [loop] : [])];
+  const tasks = steps.map((step, at) => ({
+    taskId: `t${at + 1}`,
+    ...step,
+    ...(!linear && { dependsOn: at > 0 ? [`t${at}`] : [] }),
+  }));
+  return `Example, for "${steps.map(({ description }) => description).join(', ')}":\n${writeJson({ tasks, missing: [] })}`;
+}
+
 export function planningInstructions({ linear, detail }: Form): string {
   // A small model that coins long ids goes on to confuse them.
   const [price, post] = detail === 'brief' ? ['t1', 't2'] : ['price', 'post'];

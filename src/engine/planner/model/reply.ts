@@ -199,6 +199,12 @@ export function blanksLeft(tasks: Task[], goal: string): Diagnostic[] {
     .map(({ taskId }) => error('bad-reply', `"${taskId}" has ${BLANK} in place of a value.`, { taskId }));
 }
 
+/** A small model fills the key with words of the goal, such as "Monday to Friday", in a task that is done once. */
+function listIn({ forEach, inputs, options }: Reply['tasks'][number]): Json | undefined {
+  const isWords = typeof forEach === 'string' && !/^\s*\[|\{|\b(?:output|inputs)\b/.test(forEach);
+  return isWords && !/\bitem\b/.test(writeJson([inputs ?? {}, options])) ? undefined : forEach;
+}
+
 function taskOf(
   written: Reply['tasks'][number],
   reply: Reply,
@@ -213,7 +219,7 @@ function taskOf(
     reply.rules.filter((one) => one.taskId === taskId).map(({ rule, value }) => [rule, value]),
   );
   const callable = tool ?? offered.find((one) => one.name === called);
-  const list = rules['forEach'] ?? written.forEach;
+  const list = rules['forEach'] ?? listIn(written);
   const forEach = list ? withReferences({ list }, false)['list'] : undefined;
   const inputs = argumentsOf(written, callable, forEach !== undefined);
   const { agent = written.agent, ...goalAndContext } = inputs;

@@ -15,13 +15,23 @@ import { asksPerson } from '../../traits.js';
 import type { Draft, Goal, PlanningContext } from '../planner.js';
 import { plannerModel } from './choice.js';
 import { inListedOrder } from './listed-order.js';
-import { copiedValues, describeSights, describeTables, look, LOOKS, reportSights, sightSchema } from './look.js';
+import {
+  copiedValues,
+  describeSights,
+  describeTables,
+  look,
+  LOOKS,
+  reportSights,
+  sightSchema,
+  speaksOfTables,
+} from './look.js';
 import { offeredKinds, offeredTools } from './offer.js';
 import {
   describeExamples,
   describeFaults,
   describeGoal,
   describeRemarks,
+  exampleOverRows,
   LOOK,
   LOOPS,
   paragraphs,
@@ -152,6 +162,10 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   const inferred = detail === 'brief' && brief.linear === undefined;
   const loops = detail === 'brief' && /\b(?:each|every)\b/i.test(goal.text);
   const form = { offered, detail, loops, linear: brief.linear ?? inferred, removable: brief.removable };
+  const isRevision = brief.removable !== undefined;
+  const tables = kinds.some(({ name }) => name === database.name) ? await describeTables(goal, context, detail) : '';
+  // A small model overlooks tables that stand far from the goal, and searches files for their rows.
+  const isAboutRows = detail === 'brief' && tables !== '' && !isRevision && (await speaksOfTables(goal, context));
   const system = paragraphs(
     planningInstructions(form),
     section(
@@ -162,9 +176,8 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
       'Secrets',
       secrets.map((name) => `\${{ secrets.${name} }}`),
     ),
-    kinds.some(({ name }) => name === database.name) ? await describeTables(goal, context, detail) : '',
+    isAboutRows ? '' : tables,
   );
-  const isRevision = brief.removable !== undefined;
   const sights = [...(memo?.sights ?? [])];
   const askOnce = (mayLook: boolean): Promise<Answer<Reply>> => {
     const prompt = paragraphs(
@@ -177,6 +190,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
       describeSights(sights),
       mayLook ? LOOK : '',
       loops ? LOOPS : '',
+      isAboutRows ? paragraphs(exampleOverRows(goal, form), `${tables}\nRead them with ${database.name}.`) : '',
       describeGoal(goal),
       brief.ask,
     );
