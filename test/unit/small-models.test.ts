@@ -57,3 +57,12 @@ test.each([
   const { plan } = await planWith(() => ({ json: { tasks: [{ ...task, forEach }] } }), { text: 'Every day' }, catalog);
   expect(plan?.tasks).toEqual(dropped ? [{ ...task, type: 'tool' }] : undefined);
 });
+
+test.each([
+  [{}, ['t1']],
+  [{ total: '${{ tasks.t1.output }}' }, ['t1', 't2']],
+])('a last task that echoes %j leaves %j', async (inputs, ids) => {
+  const tasks = [...sales.json.tasks, { taskId: 't2', tool: 'echo', inputs }];
+  const { plan } = await planWith(() => ({ json: { tasks } }), {}, catalog);
+  expect(plan.tasks.map(({ taskId }) => taskId)).toEqual(ids);
+});

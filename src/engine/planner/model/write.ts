@@ -4,10 +4,11 @@ import { type Diagnostic, error, warning } from '../../../plan/diagnostics.js';
 import { valueOf } from '../../../plan/failure.js';
 import { outputTemplate } from '../../../plan/expressions/index.js';
 import { writeJson } from '../../../plan/json-text.js';
-import { clip, type JsonObject } from '../../../plan/json.js';
+import { clip, type JsonObject, own } from '../../../plan/json.js';
 import type { Plan, Task } from '../../../plan/schema.js';
 import { database } from '../../../plan/task-types/database.js';
 import type { ChatMessage } from '../../../plan/chat.js';
+import type { Catalog } from '../../catalog.js';
 import { linkPlan } from '../../graph/index.js';
 import type { Model } from '../../model.js';
 import { type Answer, askForJson, checkAnswer } from '../../structured/index.js';
@@ -144,6 +145,13 @@ function asApproved(tasks: Task[]): Task[] {
   });
 }
 
+/** A small model likes to end with a task that "logs" the work: a pure tool, called with nothing. */
+function withoutIdleEnd(tasks: Task[], { tools }: Catalog): Task[] {
+  const { tool = '', inputs = {} } = tasks.at(-1) ?? {};
+  const isIdle = tasks.length > 1 && own(tools, tool)?.pure && Object.keys(inputs).length === 0;
+  return isIdle ? tasks.slice(0, -1) : tasks;
+}
+
 export async function writeTasks(goal: Goal, context: PlanningContext, brief: Brief = {}): Promise<Written> {
   const { catalog, repair } = context;
   const model = modelFor(goal, context);
@@ -221,7 +229,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
     return { ...round, diagnostics: [error('bad-reply', 'The reply has no tasks, and does not say what is missing.')] };
   }
   const { value, diagnostics } = tasksOf(reply, offered, catalog.tools);
-  const listed = value && asApproved(value);
+  const listed = value && asApproved(inferred ? withoutIdleEnd(value, catalog) : value);
   const tasks = listed && inferred ? inListedOrder(listed, catalog, goal.memory?.chained ?? false) : listed;
   const seen = [...(brief.seen ?? []), ...sights.flatMap(({ result, made }) => (made ? result : []))];
   diagnostics.push(...reportSights(sights), ...copiedValues(tasks ?? [], seen, goal));
