@@ -229,7 +229,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
     return { ...round, diagnostics: [error('bad-reply', 'The reply has no tasks, and does not say what is missing.')] };
   }
   const { value, diagnostics } = tasksOf(reply, offered, catalog.tools);
-  const listed = value && asApproved(inferred ? withoutIdleEnd(value, catalog) : value);
+  const listed = value && asApproved(detail === 'brief' && !isRevision ? withoutIdleEnd(value, catalog) : value);
   const tasks = listed && inferred ? inListedOrder(listed, catalog, goal.memory?.chained ?? false) : listed;
   const seen = [...(brief.seen ?? []), ...sights.flatMap(({ result, made }) => (made ? result : []))];
   diagnostics.push(...reportSights(sights), ...copiedValues(tasks ?? [], seen, goal));
