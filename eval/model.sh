@@ -22,7 +22,7 @@ if [ ! -x build/bin/llama-server ] || [ ! -x build/bin/llama-quantize ]; then
   # Nearly all of the time is spent in the kernels, so the rest is compiled the quick way.
   echo 'cmake_language(DEFER CALL target_compile_options ggml-cpu PRIVATE -O3)
 cmake_language(DEFER CALL target_compile_options ggml-base PRIVATE -O3)' > kernels.cmake
-  # The kernels for AMX die of an illegal instruction on some Xeons that list it.
+  # Built by GCC 12, whose _tile_loadconfig declares only 8 of its 64 bytes, the AMX kernels die of an illegal instruction.
   if [ "$(uname -m)" = x86_64 ]; then
     echo 'cmake_language(DEFER CALL target_compile_options ggml-cpu PRIVATE -mno-amx-tile -mno-amx-int8)' >> kernels.cmake
   fi
