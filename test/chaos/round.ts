@@ -59,6 +59,16 @@ async function keepsRecord(client) {
   return (await run.wait()).state === 'succeeded';
 }
 
+/** What Temporal knows of a run that stands still. */
+async function troubleOf(temporal, id: string) {
+  const handle = temporal.workflow.getHandle(id);
+  const [{ raw }, { events }] = await Promise.all([handle.describe(), handle.fetchHistory()]);
+  const failures = events.flatMap(
+    (event) => event.workflowTaskFailedEventAttributes ?? event.workflowTaskTimedOutEventAttributes ?? [],
+  );
+  return `${id} stands still: ${JSON.stringify({ task: raw.pendingWorkflowTask, failures: failures.slice(-3) })}`;
+}
+
 /** Spreads faults evenly over a share of the runs. Each is due when `after` runs have begun. */
 const spread = (count: number, runs: number, deal: (number: number) => Promise<string[]> | string[]) =>
   Array.from({ length: count }, (_, number) => ({ after: ((number + 1) * runs) / count, deal: () => deal(number) }));
@@ -106,6 +116,8 @@ export async function chaosRound(round: Round, findings: Findings) {
       operators.set(operator.diary.job.id, operator);
       begun++;
       await operator.operate();
+      const { complaints, job } = operator.diary;
+      if (complaints.some((text) => text.startsWith('dead end'))) log(await troubleOf(temporal, job.id));
       if (++ended % 10 === 0) log(`${ended} of ${runs} runs, ${faults.length} faults to come`);
     });
     while (faults.length > 0 && ended < runs) {
