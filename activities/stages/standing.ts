@@ -102,6 +102,9 @@ export function gateReader(
   };
 }
 
+const hasParts = (task: Task | undefined): boolean =>
+  task !== undefined && (task.forEach !== undefined || definitionOf(task).text.subPlan !== undefined);
+
 /** The finished tasks through which a new result of `sources` must pass, to reach every write that it decides. */
 function carriersOf(sources: string[], { after, catalog }: Revision, isDone: (id: string) => boolean): string[] {
   if (sources.length === 0) return [];
@@ -110,8 +113,7 @@ function carriersOf(sources: string[], { after, catalog }: Revision, isDone: (id
   for (const task of order) if (readsOf(task).some((id) => stale.has(id))) stale.add(task.taskId);
   const needed = new Set<string>();
   for (const task of order.filter(({ taskId }) => stale.has(taskId)).toReversed()) {
-    const hasParts = task.forEach !== undefined || definitionOf(task).text.subPlan !== undefined;
-    const mayWriteMore = mayWrite(task, catalog) && (hasParts || !isDone(task.taskId));
+    const mayWriteMore = mayWrite(task, catalog) && (hasParts(task) || !isDone(task.taskId));
     // A single write is made once, and its result stands whatever it was made from.
     const passesOn = needed.has(task.taskId) && !mayWrite(task, catalog);
     if (mayWriteMore || passesOn) for (const id of [task.taskId, ...readsOf(task)]) needed.add(id);
@@ -152,7 +154,9 @@ export function standingAfter(revision: Revision): Standing {
   const stands = (id: string): boolean =>
     goesOn.has(id) || (isDone(id) && current.has(id) && !reopened.has(id)) || (isUnchanged(id) && !isOutrun(id));
 
-  // A single step that is running has its inputs, and only a change to the task itself concerns it.
-  const waitFor = [...begun].filter((id) => !stands(id) && (expanded.has(id) || !callsTheSame(id)));
+  // A single step that is running has its inputs, and only a change to the task itself concerns it. A step that
+  // is about to expand is no such step.
+  const isSingle = (id: string): boolean => !expanded.has(id) && !hasParts(old.get(id));
+  const waitFor = [...begun].filter((id) => !stands(id) && !(isSingle(id) && callsTheSame(id)));
   return { gone, owed: debts.owed, reopened, goingOn: [...begun].filter(stands), waitFor, stands };
 }

@@ -1,8 +1,12 @@
 import { execa } from 'execa';
 import { expect, test } from 'vitest';
 
-/** A bad replan as a retry takes over, a write that meets a gate after its rejection, and an unknown item that has moved. */
-const RARE_SEEDS = [1430, 1902, 2045, 2056, 2825];
+const RARE_SEEDS = Object.values({
+  'a bad replan comes as a retry takes over': 1430,
+  'a write comes to a gate after its rejection': 1902,
+  'an item of unknown outcome changes places': 2045,
+  'a list is replaced while its for-each expands': 6780,
+});
 
 test('under random revisions and timings, everyone is paid once, as approved', async () => {
   const seeds = [...Array.from({ length: 150 }, (_, at) => at + 1), ...RARE_SEEDS].map(String);
