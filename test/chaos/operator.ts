@@ -85,8 +85,9 @@ export function createOperator(client, diary: Diary, dice: Dice, setting: Settin
       if ((await send(name, sending)) === 'accepted') diary.complaints.push(`untrue verdict: it accepted ${name}`);
       if (before.state !== 'waiting') return;
       const now = await look();
-      // Any message lengthens the history, and a run that is rolling over says "running" for a moment.
-      const [was, is] = [before, now.state === 'running' ? { ...now, state: 'waiting' } : now].map(outlineOf);
+      // Any message lengthens the history, and a run that is rolling over says for a moment that it is busy.
+      const isBusy = ['running', 'planning'].includes(now.state);
+      const [was, is] = [before, isBusy ? { ...now, state: 'waiting' } : now].map(outlineOf);
       if (is !== was) diary.complaints.push(`untrue verdict: it refused ${name}, and changed from ${was} to ${is}`);
     },
   };

@@ -6,6 +6,7 @@ const RARE_SEEDS = Object.values({
   'a write comes to a gate after its rejection': 1902,
   'an item of unknown outcome changes places': 2045,
   'a list is replaced while its for-each expands': 6780,
+  'an outcome becomes unknown after a plan was accepted': 8499,
 });
 
 test('under random revisions and timings, everyone is paid once, as approved', async () => {

@@ -46,8 +46,8 @@ export function repeatedFailures(state: PlanState, tasks: Task[], old: Map<strin
   });
 }
 
-/** While a write may or may not have happened, no new one may stand in for it. One that waits for it is safe. */
-export function secondWrites(state: PlanState, tasks: Task[], old: Map<string, Task>, catalog: Catalog): Diagnostic[] {
+/** The new writes that do not wait for one which may or may not have happened, each with that one. */
+function overtaking(state: PlanState, tasks: Task[], old: Map<string, Task>, catalog: Catalog): [string, string][] {
   const open = state.active.flatMap((id) => old.get(id) ?? []).filter((task) => writes(task, catalog));
   const added = open.length === 0 ? [] : novelTasks(tasks, old).filter((task) => mayWrite(task, catalog));
   return open.flatMap((first) => {
@@ -56,11 +56,26 @@ export function secondWrites(state: PlanState, tasks: Task[], old: Map<string, T
     const waiting = downstreamOf(tasks, [first.taskId]);
     return added
       .filter(({ taskId }) => !waiting.has(taskId))
-      .map(({ taskId }) =>
-        error('second-write', `"${taskId}" would write while it is not known whether "${first.taskId}" already has.`, {
-          taskId,
-          hint: `Make it depend on "${first.taskId}", or leave it out. A person resolves "${first.taskId}".`,
-        }),
-      );
+      .map(({ taskId }): [string, string] => [taskId, first.taskId]);
+  });
+}
+
+/** While a write may or may not have happened, no new one may stand in for it. One that waits for it is safe. */
+export function secondWrites(state: PlanState, tasks: Task[], old: Map<string, Task>, catalog: Catalog): Diagnostic[] {
+  return overtaking(state, tasks, old, catalog).map(([taskId, first]) =>
+    error('second-write', `"${taskId}" would write while it is not known whether "${first}" already has.`, {
+      taskId,
+      hint: `Make it depend on "${first}", or leave it out. A person resolves "${first}".`,
+    }),
+  );
+}
+
+export function behindDoubts(state: PlanState, tasks: Task[], old: Map<string, Task>, catalog: Catalog): Task[] {
+  const firsts = new Map<string, string[]>();
+  for (const [taskId, first] of overtaking(state, tasks, old, catalog))
+    if (taskId !== first) firsts.set(taskId, [...(firsts.get(taskId) ?? []), first]);
+  return tasks.map((task) => {
+    const more = firsts.get(task.taskId);
+    return more ? { ...task, dependsOn: [...(task.dependsOn ?? []), ...more] } : task;
   });
 }

@@ -10,7 +10,7 @@ import type { PlanState } from '../planner/planner.js';
 import { toolOf, writes } from '../traits.js';
 import { constraintsInForce, inheritedApprovals } from './constraints.js';
 import { byId, contentOf, novelTasks, renamed, sameCall } from './content.js';
-import { repeatedFailures, secondWrites } from './guards.js';
+import { behindDoubts, repeatedFailures, secondWrites } from './guards.js';
 import { mayWrite } from './review.js';
 
 export interface Reconciled {
@@ -107,7 +107,7 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, by
 
   const redo: string[] = [];
   const diagnostics: Diagnostic[] = [];
-  const tasks = linked.tasks.flatMap((given) => {
+  const fitted = linked.tasks.flatMap((given) => {
     const task = renamed(given, names);
     const { taskId } = task;
     const original = isFixed(taskId) ? old.get(taskId) : undefined;
@@ -128,6 +128,8 @@ export function reconcile(state: PlanState, proposed: Plan, catalog: Catalog, by
     redo.push(taskId);
     return task;
   });
+  // A person's plan may have been accepted before the doubt arose, and nobody is there to repair it.
+  const tasks = by === 'person' ? behindDoubts(state, fitted, old, catalog) : fitted;
 
   const inForce = tighten(constraintsInForce(state, catalog), proposed.constraints);
   const plan: Plan = {
