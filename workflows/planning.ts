@@ -195,7 +195,10 @@ export async function adoptProposal(run: Run, results: Results, approval?: { red
 /** Tries the failed tasks and items of an open run again. */
 export async function retryFailed(run: Run, results: Results): Promise<void> {
   try {
-    await condition(() => batchesEnded(run));
+    // A for-each that is collecting its outputs can take no item back.
+    const isJoining = (): boolean =>
+      [...run.scheduler.nodes.values()].some(({ phase, stage }) => phase === 'join' && stage === 'stepping');
+    await condition(() => batchesEnded(run) && !isJoining());
     await results.saveAll((manifest) => adopt(run, run.facts.current as Current, { results: manifest, failed: true }));
   } catch (thrown) {
     keepPlan(run, thrown, false);

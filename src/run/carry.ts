@@ -79,9 +79,14 @@ export async function recordsIn(store: Store, { pages }: Manifest): Promise<Task
 }
 
 /** The failed items, with all that they are part of. Their failure cancelled some of what is within them. */
-function failedItems(records: TaskRecord[]): Set<string> {
+function failedItems(records: TaskRecord[], live: ReadonlySet<string>): Set<string> {
+  const ended = new Set(records.map(({ taskId }) => taskId));
   const failed = records.filter(({ taskId, status }) => status === 'failed' && taskId.endsWith(']'));
-  return new Set(failed.flatMap(({ taskId }) => [...ancestorsOf(taskId), taskId]));
+  // An open for-each takes an item back. An open sub-plan cannot take back a task, whose items so stay failed for now.
+  const canReturn = (line: string[]): boolean =>
+    !live.has(line[0] ?? '') || line.find((id) => ended.has(id))?.endsWith(']') === true;
+  const lines = failed.map(({ taskId }) => [...ancestorsOf(taskId), taskId]);
+  return new Set(lines.filter(canReturn).flat());
 }
 
 /** What failed within a task that is no longer wanted must not come back with `retry --failed`. */
@@ -165,7 +170,7 @@ export async function carry(
     const records = (await recordsOf(store, entry.segments)).map((record) =>
       retired.has(rootOf(record.taskId)) ? givenUp(record) : record,
     );
-    const again = failed ? failedItems(records) : new Set<string>();
+    const again = failed ? failedItems(records, live) : new Set<string>();
     const forEachs = new Set(records.flatMap(({ taskId }) => (taskId.endsWith(']') ? rootOf(taskId) : [])));
     const stays = ({ taskId, status }: TaskRecord): boolean =>
       (isFinished(status) && !again.has(taskId)) ||

@@ -7,6 +7,8 @@ const RARE_SEEDS = Object.values({
   'an item of unknown outcome changes places': 2045,
   'a list is replaced while its for-each expands': 6780,
   'an outcome becomes unknown after a plan was accepted': 8499,
+  'failed items are retried as their for-each ends': 4090,
+  'failed items are retried as their sub-plan ends': 9090,
 });
 
 test('under random revisions and timings, everyone is paid once, as approved', async () => {

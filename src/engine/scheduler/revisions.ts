@@ -24,6 +24,9 @@ function takeBack(node: Node | undefined, { items, failures }: NonNullable<Carri
   if (!node || !group) return;
   group.failures = Math.max(0, group.failures - failures);
   if (group.failures <= group.tolerate && !group.halted) group.error = undefined;
+  // Its last item may have ended while the retry was prepared.
+  if (node.stage === 'queued' && node.phase === 'join' && items.length > 0)
+    Object.assign(node, { stage: 'expanded', status: 'running' });
   if (node.stage === 'expanded')
     group.items?.ranges.unshift(...items.map((index): [number, number] => [index, index + 1]));
 }
