@@ -4,6 +4,7 @@ import { member } from '../../../plan/expressions/syntax.js';
 import { writeJson } from '../../../plan/json-text.js';
 import { clip } from '../../../plan/json.js';
 import type { Task } from '../../../plan/schema.js';
+import { database } from '../../../plan/task-types/database.js';
 import { BLANK } from '../../memory/blanks.js';
 import type { Goal } from '../planner.js';
 import type { Form } from './reply.js';
@@ -27,7 +28,7 @@ export function exampleOverRows({ text }: Goal, { loops, linear }: Form): string
   const rows = '${{ tasks.t1.output.rows }}';
   const query = {
     description: 'List the idle accounts',
-    tool: 'sql',
+    tool: database.name,
     ...(loops && { forEach: '' }),
     inputs: { connection: 'crm', query: 'select * from idle_accounts' },
     options: [],
