@@ -41,6 +41,10 @@ async function demonstrate(): Promise<number> {
   return (await planwright('approve', id, 'sign-off', '--by', 'npm-start')) || planwright('status', id, '--wait');
 }
 
+if (!existsSync(cwd)) {
+  console.error(`There is no folder ${cwd}. Use \`npm start\`, or \`npm start FOLDER\`.`);
+  process.exit(EXIT.usage);
+}
 // Ctrl-C reaches the command too, which says how to come back.
 process.on('SIGINT', () => {});
 if (!isBuilt()) await compile(join(ROOT, 'dist'));
