@@ -29,7 +29,7 @@ export function registerInterview(program: Command): void {
   command(
     program,
     'interview [request]',
-    'talk a change through, and end with a plan and todos',
+    'Talk a change through, and end with a plan and todos',
     'interview "Add rate limiting to the API"',
     'interview --resume',
     'interview --resume limits --turn 3 --answer "1a 2c" --json',

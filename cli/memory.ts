@@ -14,18 +14,18 @@ import { jsonText, print, say, viewOf } from './output.js';
 const LISTED = 50;
 
 export function registerMemory(program: Command): void {
-  const memory = program.command('memory').description('list, import, export and forget the plans that are remembered');
-  command(memory, 'list', 'list the remembered plans, newest first', 'memory list')
+  const memory = program.command('memory').description('List, import, export and forget the plans that are remembered');
+  command(memory, 'list', 'List the remembered plans, newest first', 'memory list')
     .option('--limit <count>', `how many to show (default: ${LISTED}, and all with --json)`, asCount)
     .action(list);
   command(
     memory,
     'import <file>',
-    'remember plans from JSON Lines of {goal, plan}',
+    'Remember plans from JSON Lines of {goal, plan}',
     'memory import plans.jsonl',
   ).action(importFile);
-  command(memory, 'export [file]', 'write the memory as JSON Lines', 'memory export plans.jsonl').action(exportFile);
-  command(memory, 'forget [ids...]', 'forget plans, by their ids, runs or goals', 'memory forget 3f9c2a71b0de')
+  command(memory, 'export [file]', 'Write the memory as JSON Lines', 'memory export plans.jsonl').action(exportFile);
+  command(memory, 'forget [ids...]', 'Forget plans, by their ids, runs or goals', 'memory forget 3f9c2a71b0de')
     .option('--all', 'forget every plan, and the learned estimates')
     .action(forget);
 }

@@ -42,7 +42,7 @@ function addRun(
 }
 
 export function registerPhase(program: Command): void {
-  const phase = program.command('phase').description('plan, check, run and verify the phases of a .planning folder');
+  const phase = program.command('phase').description('Plan, check, run and verify the phases of a .planning folder');
   operationCommand<'phase_check', { all?: boolean }>(
     phase,
     'phase_check',

@@ -38,7 +38,7 @@ export function registerRoute(program: Command): void {
   const route = command(
     program,
     'route <query>',
-    'map a query to intents and agents, and put them in order',
+    'Map a query to intents and agents, and put them in order',
     'route "Should I use Postgres or MongoDB?" --intents team.intents.yaml',
     'route "Design a queue on Redis, then review it" --intents team.intents.yaml --run',
   )

@@ -17,7 +17,7 @@ export function registerSuggest(program: Command): void {
   command(
     program,
     'suggest [goal]',
-    'suggest tools and their order from remembered plans, with no model',
+    'Suggest tools and their order from remembered plans, with no model',
     'suggest "Email the sales of May to finance"',
     'suggest --goals goals.json --json',
   )

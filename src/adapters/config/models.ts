@@ -33,12 +33,11 @@ const settings = z.strictObject({
     .nonnegative()
     .optional()
     .describe('Added to every output limit. Default: by effort.'),
-  contextWindow: z.number().int().positive().optional(),
+  contextWindow: z.number().int().positive().optional().describe('In tokens.'),
   regions: z.array(z.string()).optional(),
   compliance: z.array(z.string()).optional(),
 });
 
-/** An entry in words is `provider/model` or the name of another entry. */
 export const modelsSchema = z.record(z.string(), z.union([z.string().min(1), settings]));
 
 export type ModelSettings = z.output<typeof settings>;

@@ -16,7 +16,7 @@ const texts = z.record(z.string(), z.string());
 
 const toolFacts = z.strictObject({
   writes: z.boolean().optional().describe("Default: true, unless the server's annotation says that it only reads."),
-  idempotent: z.boolean().optional(),
+  idempotent: z.boolean().optional().describe('Default: false, unless the annotation says so.'),
   costUsd: usd.optional(),
   duration: duration.optional(),
   regions: names.optional(),
@@ -40,8 +40,11 @@ const mcpServer = z
     autoApprove: forOtherClients,
     alwaysAllow: forOtherClients,
     timeout: forOtherClients,
-    startTimeout: duration.optional().describe('Default 60s.'),
-    tools: z.record(z.string(), toolFacts).optional().describe('What you know of its tools; `*` is a wildcard.'),
+    startTimeout: duration.optional().describe('For its handshake. Default 60s.'),
+    tools: z
+      .record(z.string(), toolFacts)
+      .optional()
+      .describe('What you know of its tools; `*` is a wildcard, and the later pattern wins.'),
   })
   .refine(({ command, url }) => (command === undefined) !== (url === undefined), 'give either a command or a url');
 
@@ -53,10 +56,10 @@ const agent = z
     capabilities: names.optional().describe('What tasks may ask for in place of its name.'),
     maxParallel: count.optional().describe('How many tasks it takes at once in one run.'),
     model: z.string().optional(),
-    system: z.string().optional(),
-    tools: names.optional().describe('`*` is a wildcard.'),
-    maxTurns: count.optional(),
-    maxTokens: count.optional().describe('For each turn.'),
+    system: z.string().optional().describe('Its standing instructions.'),
+    tools: names.optional().describe('What a model may call. `*` is a wildcard.'),
+    maxTurns: count.optional().describe('Default 12.'),
+    maxTokens: count.optional().describe('For each turn. Default 2048.'),
     effort: effort.optional(),
     preset: z.enum(['claude', 'codex', 'pi']).optional().describe('A coding agent whose options and output are known.'),
     command: names
@@ -69,7 +72,7 @@ const agent = z
     planner: z
       .boolean()
       .optional()
-      .describe('It plans in place of the `planner` model. Default: if there is no model.'),
+      .describe('It plans in place of the `planner` model. Default: if it has a preset and there is no model.'),
     price: tokenPrice.optional().describe('For codex: US dollars per million tokens. Default: the published price.'),
   })
   .superRefine((given, context) => {
@@ -91,18 +94,21 @@ const connection = z.strictObject({
 });
 
 const store = z.strictObject({
-  location: z.string().optional().describe('A folder, or `s3://BUCKET/PREFIX`. Default: `store` in the home.'),
+  location: z
+    .string()
+    .optional()
+    .describe('A folder, or `s3://BUCKET/PREFIX`. Default `.planwright/store`. `PLANWRIGHT_STORE` overrides it.'),
   endpoint: z
     .url({ protocol: /^https?$/ })
     .optional()
-    .describe('An S3-compatible server. Default: AWS.'),
-  region: z.string().optional(),
-  cacheMb: z.number().nonnegative().optional().describe('Default 32.'),
+    .describe('An S3-compatible server. Default: `AWS_ENDPOINT_URL`, or AWS.'),
+  region: z.string().optional().describe('Default: `AWS_REGION`, or us-east-1.'),
+  cacheMb: z.number().nonnegative().optional().describe('What a worker keeps in memory. Default 32.'),
 });
 
 const settings = z.strictObject({
   $schema: z.string().optional(),
-  models: modelsSchema.optional(),
+  models: modelsSchema.optional().describe("Each is `provider/model`, another entry's name, or these settings."),
   tools: names.optional().describe('Modules that export tools made with `defineTool`.'),
   mcpServers: z.union([z.string(), mcpServersSchema]).optional().describe('As in .mcp.json, or the path of one.'),
   agents: z.record(z.string(), agent).optional(),
@@ -111,7 +117,9 @@ const settings = z.strictObject({
       check: z
         .union([z.string().trim().min(1), z.literal(false)])
         .optional()
-        .describe("Must pass on the merged result, and in `phase verify`. Default: the project's own test command."),
+        .describe(
+          "Must pass on the merged result, and in `phase verify`. Default: the project's own test command; `false` is none.",
+        ),
       repairs: z.number().int().min(0).max(20).optional().describe('Further tries after a failed check. Default 2.'),
       setup: z.string().optional().describe('Prepares each worktree, such as `npm ci`.'),
     })
@@ -121,7 +129,10 @@ const settings = z.strictObject({
     .optional()
     .describe('Which of the agents with a capability gets the task. Default cheapest.'),
   domains: texts.optional().describe('Domain files, by name.'),
-  connections: z.record(z.string(), z.union([z.string(), connection])).optional(),
+  connections: z
+    .record(z.string(), z.union([z.string(), connection]))
+    .optional()
+    .describe('Databases, each a URL or these settings.'),
   ...containmentSettings,
   allow: z
     .strictObject({
@@ -140,7 +151,7 @@ const settings = z.strictObject({
     .partial()
     .optional()
     .describe('US dollars, for estimates. Default 0.'),
-  store: z.union([z.string(), store]).optional(),
+  store: z.union([z.string(), store]).optional().describe('A location, or these settings.'),
   memory: z.boolean().optional().describe('Whether plans are remembered and drawn on. Default true.'),
   encoder: z
     .string()
@@ -160,7 +171,7 @@ const settings = z.strictObject({
         .refine((seconds) => seconds >= 1, 'expected a second or more')
         .optional()
         .describe('How soon a dead worker is noticed. Default 10s.'),
-      maxActivities: count.optional().describe('Default 100.'),
+      maxActivities: count.optional().describe('Tasks and stages at once. Default 100.'),
       rollOverEvents: count.optional().describe('The history length at which a run continues as new. Default 4000.'),
       shutdownGrace: duration.optional().describe('How long tasks may go on after SIGTERM. Default 10s.'),
       healthPort: port.optional(),
@@ -176,7 +187,7 @@ const settings = z.strictObject({
     .optional(),
   telemetry: z
     .strictObject({
-      logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional(),
+      logLevel: z.enum(['debug', 'info', 'warn', 'error', 'silent']).optional().describe('Default warn.'),
       metricsPort: port.optional().describe('Serves Prometheus metrics.'),
       otlpEndpoint: z.string().optional().describe('Receives OpenTelemetry traces.'),
     })

@@ -24,9 +24,15 @@ const oidc = z.strictObject({
   issuer: webUrl.refine((url) => !url.startsWith('http:') || LOOPBACK.test(url), 'expected https, except on loopback'),
   clientId: z.string(),
   clientSecretEnv: variable.optional().describe('Left out for a public client.'),
-  roles: z.record(z.string(), role).optional().describe('The role of each group. `*` is anyone who can sign in.'),
+  roles: z
+    .record(z.string(), role)
+    .optional()
+    .describe('The role of each group; the largest counts. `*` is anyone who can sign in.'),
   scopes: names.optional().describe('Default: openid, email, profile and, if the provider offers it, groups.'),
-  nameClaim: z.string().optional().describe('Default: a verified `email`, or else `sub`.'),
+  nameClaim: z
+    .string()
+    .optional()
+    .describe('A claim that people cannot set themselves. Default: a verified `email`, or else `sub`.'),
   groupsClaim: z.string().optional().describe('Default `groups`.'),
 });
 
@@ -43,7 +49,7 @@ export const teamSettings = {
       sessionLifetime: duration.optional().describe('Default 12h.'),
       limits: z
         .strictObject({
-          bodyMb: count.optional().describe('Default 16.'),
+          bodyMb: count.optional().describe("A request's body. Default 16."),
           requestsPerMinute: count.optional().describe('For each caller, on each server. Default 6000.'),
           streams: count.optional().describe('Open event streams of each caller, on each server. Default 100.'),
         })

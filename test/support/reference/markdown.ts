@@ -1,0 +1,3 @@
+export const code = (text: string): string => `\`${text}\``;
+
+export const codeList = (texts: readonly string[]): string => texts.map(code).join(', ');
