@@ -16,13 +16,18 @@ const rules = names.max(LIMITS.constraintNames);
 
 export const constraintsSchema = z.strictObject({
   budgetUsd: usd.optional().describe('A hard cap on spend. Default 5.'),
-  timeLimit: duration.optional(),
-  allowTools: rules.optional().describe('Only these tools; `*` is a wildcard.'),
-  denyTools: rules.optional().describe('None of these tools; `*` is a wildcard.'),
-  regions: rules.optional().describe('Tools and models must run in one of these.'),
+  timeLimit: duration.optional().describe('The run ends within it.'),
+  allowTools: rules.optional().describe('Only these tools; `*` is a wildcard. Other task types are not restricted.'),
+  denyTools: rules.optional().describe('None of these tools, nor the types `script`, `http` or `sql` if listed.'),
+  regions: rules.optional().describe('Tools and models must run in one of these. `eu` covers `eu-west-1`.'),
   compliance: rules.optional().describe('Tools and models must carry all of these tags.'),
   security: z.array(z.enum(['no-scripts', 'no-network', 'no-writes', 'no-secrets'])).optional(),
-  requireApproval: rules.optional().describe('Task ids, tools or task types that wait for a person, or `writes`.'),
+  requireApproval: rules
+    .optional()
+    .describe('Task ids, tools, agents or task types that wait for a person, or `writes`.'),
   approvers: rules.max(100).optional().describe('Who may answer the gates that `requireApproval` opens.'),
-  reviewers: rules.max(100).optional().describe('Who may answer the review of a plan.'),
+  reviewers: rules
+    .max(100)
+    .optional()
+    .describe('Who may answer the review of a plan, which `--yes` then does not accept.'),
 });

@@ -40,24 +40,30 @@ export const stepSchema = z.strictObject({
   type: z.enum(TASK_TYPES),
   tool: z.string().optional().describe('The tool that a `tool` task calls.'),
   agent: z.string().optional().describe('The configured agent that an `agent` task goes to.'),
-  inputs: jsonObject.optional(),
+  inputs: jsonObject.optional().describe('What its type takes.'),
   timeout: duration.optional().describe('The limit on one attempt.'),
-  retry: retrySchema.optional(),
+  retry: retrySchema.optional().describe("In place of the plan's."),
   idempotent: z.boolean().optional().describe('Safe to repeat after an interruption.'),
-  estimate: taskEstimateSchema.optional(),
+  estimate: taskEstimateSchema
+    .optional()
+    .describe(
+      'In place of the guess: `duration`, `costUsd`, `tokens`, `cpu` (cores), and `memory`, `network` and `storage` (megabytes). With `forEach`, for one item.',
+    ),
 });
 
 export const taskSchema = z.strictObject({
-  taskId,
-  name: z.string().optional(),
-  description: z.string().optional(),
+  taskId: taskId.describe('Letters, digits, `_`, `-`, `.` and `:`. `plan` is reserved for the review.'),
+  name: z.string().optional().describe('For people.'),
+  description: z.string().optional().describe('For people.'),
   ...stepSchema.shape,
-  dependsOn: names.optional(),
+  dependsOn: names.optional().describe('Tasks that it waits for, besides those that it reads.'),
   when: z.union([z.string(), z.boolean()]).optional().describe('An expression; the task is skipped when it is false.'),
   forEach: z
     .union([z.string(), z.array(json)])
     .optional()
-    .describe('A list, or an expression that gives one.'),
+    .describe(
+      'A list, or an expression that gives one. The task runs for each item, and gives the list of their outputs.',
+    ),
   itemKey: z
     .string()
     .optional()
@@ -71,20 +77,22 @@ export const taskSchema = z.strictObject({
   uses: z.record(z.string(), amount).optional().describe("Units of the plan's resources held while the task runs."),
   files: names.optional().describe('Files and folders that it changes. Tasks that overlap never run together.'),
   complexity: z.enum(['simple', 'medium', 'complex']).optional().describe('Selects the model tier.'),
-  compensate: stepSchema.optional().describe('Undoes the task if the run fails or is cancelled.'),
+  compensate: stepSchema
+    .optional()
+    .describe('A step, with its own `type` and `inputs`, that undoes the task if the run fails or is cancelled.'),
   parent: z.string().optional().describe('The sub-goal that the task belongs to.'),
   status: z.enum(TASK_STATUSES).optional().describe('For display only: the run holds the real status.'),
 });
 
 export const inputSchema = z.strictObject({
   type: z.enum(['string', 'number', 'boolean', 'array', 'object', 'any']).optional(),
-  description: z.string().optional(),
-  default: json.optional(),
+  description: z.string().optional().describe('For people.'),
+  default: json.optional().describe('Without one, the caller must give a value.'),
 });
 
 const executionSchema = z.strictObject({
-  maxParallel: count.optional().describe('Default 16.'),
-  onFailure: z.enum(['stop', 'continue', 'replan']).optional().describe('Default stop.'),
+  maxParallel: count.optional().describe('The most tasks at once. Default 16.'),
+  onFailure: z.enum(['stop', 'continue', 'replan']).optional().describe('Default `stop`.'),
   maxReplans: z.number().int().nonnegative().optional().describe('Default 3.'),
 });
 
@@ -95,24 +103,28 @@ export const planSettings = {
     .number()
     .int()
     .max(PLAN_FORMAT, `this file has a newer format than ${PLAN_FORMAT}; upgrade Planwright to read it`)
-    .optional(),
-  inputs: z.record(z.string(), inputSchema).optional(),
-  constraints: constraintsSchema.optional(),
-  resources: z.record(z.string(), z.number().positive()).optional().describe('Capacities, by name.'),
+    .optional()
+    .describe('The version of this format, 1.'),
+  inputs: z.record(z.string(), inputSchema).optional().describe('Values that the caller gives, by name.'),
+  constraints: constraintsSchema.optional().describe('What the run may spend and do.'),
+  resources: z
+    .record(z.string(), z.number().positive())
+    .optional()
+    .describe('Capacities by name, which tasks take with `uses`.'),
   execution: executionSchema.optional(),
-  retry: retrySchema.optional(),
+  retry: retrySchema.optional().describe('For tasks that have none of their own.'),
 };
 
 export const planSchema = z.strictObject({
-  goal: z.string().optional(),
+  goal: z.string().optional().describe('Titles the run, and guides a replan.'),
   ...planSettings,
-  tasks: z.array(taskSchema).max(LIMITS.tasks),
+  tasks: z.array(taskSchema).max(LIMITS.tasks).describe('In any order.'),
   dependencies: z
     .array(z.strictObject({ from: z.string(), to: z.string() }))
     .optional()
-    .describe('Edges, as an alternative to `dependsOn`: `to` waits for `from`.'),
+    .describe('`{from, to}` edges, as an alternative to `dependsOn`: `to` waits for `from`.'),
   subGoals: z.array(z.strictObject({ id: z.string(), goal: z.string(), parent: z.string().optional() })).optional(),
-  outputs: jsonObject.optional(),
+  outputs: jsonObject.optional().describe("The run's result: a map of expressions."),
   metadata: metadataSchema.optional(),
   analysis: analysisSchema.optional(),
   schedule: scheduleSchema.optional(),

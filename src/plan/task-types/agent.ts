@@ -8,7 +8,7 @@ import { invalidInput, listInput, named, namedInList, textInput, words } from '.
 export const agent = defineTaskType({
   name: 'agent',
   inputs: z.strictObject({
-    goal: z.string(),
+    goal: z.string().describe('What it is to do.'),
     context: json.optional().describe('Data that the agent is given with its goal.'),
     capability: z.string().optional().describe('Delegates to the cheapest agent that has it.'),
     agents: z
@@ -23,11 +23,12 @@ export const agent = defineTaskType({
         ]),
       )
       .min(1)
-      .optional(),
+      .optional()
+      .describe('Several at once: names, or `{agent or capability, goal}`.'),
     merge: z.string().optional().describe('`list` (the default), `concat`, or the agent that joins the answers.'),
-    model: z.string().optional(),
+    model: z.string().optional().describe('The model that it uses.'),
     tools: names.optional().describe("Narrows a configured agent's tools, or gives an unnamed agent its own."),
-    maxTurns: count.optional(),
+    maxTurns: count.optional().describe("Narrows the agent's own limit."),
     maxTokens: count.optional().describe('For each turn.'),
     effort: effort.optional(),
     mustCall: names.optional().describe('Tools that a model agent must really have called before its answer counts.'),

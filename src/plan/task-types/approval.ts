@@ -9,12 +9,12 @@ import { invalidInput, textInput } from './step.js';
 export const approval = defineTaskType({
   name: 'approval',
   inputs: z.strictObject({
-    prompt: z.string().optional(),
-    data: json.optional(),
+    prompt: z.string().optional().describe('The question.'),
+    data: json.optional().describe('What is shown, and may be edited.'),
     approvers: names.max(100).optional().describe('Names, and groups as `group:NAME`.'),
     selfApproval: z.boolean().optional().describe('`false` bars whoever started the run.'),
-    quorum: count.max(100).optional(),
-    expiresIn: duration.optional(),
+    quorum: count.max(100).optional().describe('How many must approve.'),
+    expiresIn: duration.optional().describe('How long it stays open.'),
   }),
   cost: () => ({ by: 'person' }),
   denial: HARMLESS,

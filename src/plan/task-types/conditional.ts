@@ -6,7 +6,11 @@ import { textsInput, words } from './step.js';
 
 export const conditional = defineTaskType({
   name: 'conditional',
-  inputs: z.strictObject({ if: z.boolean(), then: names.optional(), else: names.optional() }),
+  inputs: z.strictObject({
+    if: z.boolean().describe('An expression.'),
+    then: names.optional().describe('Tasks that are skipped if it is false.'),
+    else: names.optional().describe('Tasks that are skipped if it is true.'),
+  }),
   cost: () => ({ by: 'nothing', usual: INSTANT }),
   denial: HARMLESS,
   text: { code: 'none', secrets: [], braceConditions: withBracedIf },

@@ -15,7 +15,11 @@ export const QUERY_CODES = {
 
 export const database = defineTaskType({
   name: 'sql',
-  inputs: z.strictObject({ connection: z.string(), query: z.string(), params: z.array(json).optional() }),
+  inputs: z.strictObject({
+    connection: z.string().describe('A configured connection.'),
+    query: z.string().describe('One statement, with no expression.'),
+    params: z.array(json).optional().describe('Values for `?` or `$1`.'),
+  }),
   cost: () => ({
     by: 'declaration',
     factor: 'tools',

@@ -20,7 +20,7 @@ function deciderOf({ by, options, model }: JsonObject): Json {
 export const decision = defineTaskType({
   name: 'decision',
   inputs: z.strictObject({
-    question: z.string(),
+    question: z.string().describe('What is to be decided.'),
     options: z
       .array(
         z.union([
@@ -28,17 +28,18 @@ export const decision = defineTaskType({
           z.strictObject({ name: z.string(), description: z.string().optional(), if: z.boolean().optional() }),
         ]),
       )
-      .min(1),
+      .min(1)
+      .describe('Names, or `{name, description, if}`. One whose `if` is false is not offered.'),
     by: z
       .enum(['rule', 'model', 'person'])
       .optional()
       .describe('Default: `rule` if an option has `if`, else `model` if one is named, else `person`.'),
-    model: z.string().optional(),
+    model: z.string().optional().describe('The model that chooses.'),
     effort: effort.optional(),
-    context: json.optional(),
+    context: json.optional().describe('Data for whoever chooses.'),
     approvers: names.max(100).optional().describe('Names, and groups as `group:NAME`.'),
     selfApproval: z.boolean().optional().describe('`false` bars whoever started the run.'),
-    expiresIn: duration.optional(),
+    expiresIn: duration.optional().describe('How long it stays open.'),
   }),
   cost({ inputs = {} }) {
     const by = deciderOf(inputs);

@@ -11,10 +11,10 @@ const methodOf = (step: StepFields): string => textInput(step, 'method') ?? 'GET
 export const http = defineTaskType({
   name: 'http',
   inputs: z.strictObject({
-    method: z.enum(['GET', 'HEAD', 'OPTIONS', 'POST', 'PUT', 'PATCH', 'DELETE']).optional(),
-    url: z.string(),
-    headers: z.record(z.string(), scalar).optional(),
-    body: json.optional(),
+    method: z.enum(['GET', 'HEAD', 'OPTIONS', 'POST', 'PUT', 'PATCH', 'DELETE']).optional().describe('Default `GET`.'),
+    url: z.string().describe('On an allowed host.'),
+    headers: z.record(z.string(), scalar).optional().describe('By name.'),
+    body: json.optional().describe('Text, or a value to send as `Content-Type` says.'),
     encoding: z.enum(['utf8', 'base64']).optional().describe('With base64, a text body stands for bytes.'),
     replyEncoding: z.enum(['base64']).optional().describe("Gives the reply's exact bytes, whatever its type."),
     okStatuses: z.array(z.number().int()).optional().describe('Error statuses that count as success, such as [404].'),

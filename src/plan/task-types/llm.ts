@@ -8,12 +8,12 @@ import { invalidInput, namedInList, textInput, words } from './step.js';
 export const llm = defineTaskType({
   name: 'llm',
   inputs: z.strictObject({
-    prompt: z.string().optional(),
-    system: z.string().optional(),
-    model: z.string().optional(),
-    maxTokens: count.optional(),
+    prompt: z.string().optional().describe('The request.'),
+    system: z.string().optional().describe('Standing instructions.'),
+    model: z.string().optional().describe('A configured model.'),
+    maxTokens: count.optional().describe('The room for the answer.'),
     effort: effort.optional(),
-    schema: jsonObject.optional(),
+    schema: jsonObject.optional().describe('A JSON Schema that the answer must fit.'),
     messages: z.array(chatMessage).optional().describe('Earlier turns, which come before `prompt`.'),
     tools: names.optional().describe('Tools that the model may ask for. The task only reports the requests.'),
   }),

@@ -21,11 +21,11 @@ function checkCommand({ command }: JsonObject): Diagnostic[] {
 export const script = defineTaskType({
   name: 'script',
   inputs: z.strictObject({
-    command: z.array(scalar).min(1).optional(),
-    run: z.string().optional(),
-    env: z.record(z.string(), scalar).optional(),
-    cwd: z.string().optional(),
-    stdin: json.optional(),
+    command: z.array(scalar).min(1).optional().describe('An argument list, run with no shell.'),
+    run: z.string().optional().describe('Or text for `sh -e`, with no expression.'),
+    env: z.record(z.string(), scalar).optional().describe('Variables, by name.'),
+    cwd: z.string().optional().describe('A folder in the workspace.'),
+    stdin: json.optional().describe('Anything but text arrives as JSON.'),
     okExitCodes: z.array(z.number().int()).optional().describe('Exit codes that count as success. Default [0].'),
   }),
   cost: () => ({

@@ -24,15 +24,15 @@ export const workflow = defineTaskType({
       .union([jsonObject, z.string()])
       .optional()
       .describe('A sub-plan, or the name of a configured one. Its expressions see only its own tasks and inputs.'),
-    goal: z.string().optional(),
-    domain: z.string().optional(),
-    strategy: z.string().optional(),
+    goal: z.string().optional().describe('Or a sub-goal, planned when the task starts.'),
+    domain: z.string().optional().describe('For the sub-goal.'),
+    strategy: z.string().optional().describe('For the sub-goal.'),
     options: jsonObject.optional().describe('For the strategy.'),
-    constraints: constraintsSchema.optional(),
+    constraints: constraintsSchema.optional().describe("On top of the run's."),
     inputs: jsonObject.optional().describe("Values for the sub-plan's inputs."),
-    workflowType: temporalName.optional(),
-    taskQueue: temporalName.optional(),
-    args: z.array(json).optional(),
+    workflowType: temporalName.optional().describe('Or any Temporal workflow that `allow.workflows` covers.'),
+    taskQueue: temporalName.optional().describe('For that workflow.'),
+    args: z.array(json).optional().describe('For that workflow.'),
   }),
   cost(step) {
     if (isExternal(step)) return { by: 'declaration', factor: 'tools', unmetered: true, usual: USUAL };
