@@ -5,7 +5,7 @@ import { DEFAULTS } from '../plan/defaults.js';
 import { RULES } from './briefing.js';
 import { paragraphs } from './markdown.js';
 import { PLANNING_DIR } from './options.js';
-import { earlierFailure, mergeTimeout } from './run.js';
+import { earlierFailure, mergeTimeout } from './running/sub-plan.js';
 
 export interface Todo {
   id: string;

@@ -7,7 +7,8 @@ import { startOf } from '../../plan/characters.js';
 import { PlanwrightError } from '../../plan/failure.js';
 import { shellQuote } from '../commands.js';
 import { excerpt } from '../test-output.js';
-import { TRAILER, type Worktree } from './worktree.js';
+import { TRAILER } from './history.js';
+import type { Worktree } from './worktree.js';
 
 const gitPath = (git: Git, name: string): Promise<string> =>
   git.text('rev-parse', '--path-format=absolute', '--git-path', name);

@@ -13,7 +13,9 @@ import { deliveredFiles } from '../io/branch.js';
 import { commitStep } from '../io/commit.js';
 import { readText } from '../io/folder.js';
 import { describeFailure, openGit, openProbe, requireScripts, runShell } from '../io/probe.js';
-import { type StepWork, targetBranch, type Worktree } from '../io/worktree.js';
+import type { StepWork } from '../io/history.js';
+import { targetBranch } from '../io/repository.js';
+import type { Worktree } from '../io/worktree.js';
 import { innerPath } from '../planning/proposal.js';
 import { readSummary } from '../summary.js';
 import {
@@ -89,7 +91,7 @@ async function openWorktree(
     branch,
     done: [...(await tree.history()).keys()],
     earlier,
-    failures: (await tree.notes()).failures,
+    failures: (await tree.notes.read()).failures,
     startedAt: new Date().toISOString(),
   };
 }
@@ -134,7 +136,7 @@ async function checkTask(services: Services, input: CheckInput, context: CallCon
   const earlier = (await tree.history()).get(key);
   if (earlier) return earlier;
   const answer = repairAnswer(context);
-  await tree.noteSaid(input.task, [input.said, answer]);
+  await tree.notes.addSaid(input.task, [input.said, answer]);
   const stopped = await stageWork(tree, basename(root));
   let fault: Fault | undefined;
   try {
@@ -149,7 +151,7 @@ async function checkTask(services: Services, input: CheckInput, context: CallCon
   } finally {
     await tree.sweep();
   }
-  await tree.noteFailure(input.key, fault && clip(fault[1], 8000));
+  await tree.notes.setFailure(input.key, fault && clip(fault[1], 8000));
   if (!fault) return (await tree.history()).get(key) ?? NO_WORK;
   const repairs = Number(resumed?.memo['repairs'] ?? 0);
   const repair = repairTask(services, tree, input, repairs, fault[1]);

@@ -1,60 +1,27 @@
-// A phase as an ordinary plan: one sub-plan for each of its plans, holding that plan's files while it runs.
+// One plan of a phase as tasks: open a worktree, have each task done and checked, and merge.
 import { posix } from 'node:path';
-import type { Draft } from '../engine/planner/planner.js';
-import type { Code } from '../plan/codes.js';
-import { DEFAULTS } from '../plan/defaults.js';
-import { type Diagnostic, hasErrors, warning } from '../plan/diagnostics.js';
-import { literal, outputTemplate } from '../plan/expressions/index.js';
-import { sha256 } from '../plan/hash.js';
-import { type Json, jsonCopy, type JsonObject } from '../plan/json.js';
-import type { Task } from '../plan/schema.js';
-import { plural } from '../text/format.js';
-import { agentPrompt, checkpointText, FAILED_CHECK, planPrompt, type Stage } from './briefing.js';
-import { checkProject } from './check/index.js';
-import { rateComplexity } from './complexity.js';
-import { tasksForArtifact } from './coverage.js';
-import { isSatisfied, planGraph } from './graph.js';
-import { covers, fixedPart, isGlob, leavesProject } from './paths.js';
-import { decisionOptions, verifyCommands } from './plan-reader.js';
-import { Workbench } from './planning/mechanical.js';
-import type { Target } from './planning/proposal.js';
-import { isFinished, realPlans, summaryPath } from './project.js';
-import { isCheckpoint, type PhasePlan, type PhaseTask, taskText, touchedFiles, workTasks } from './types.js';
+import { DEFAULTS } from '../../plan/defaults.js';
+import { literal, outputTemplate } from '../../plan/expressions/index.js';
+import { sha256 } from '../../plan/hash.js';
+import { type Json, jsonCopy, type JsonObject } from '../../plan/json.js';
+import type { Task } from '../../plan/schema.js';
+import { agentPrompt, checkpointText, FAILED_CHECK, planPrompt, type Stage } from '../briefing.js';
+import { rateComplexity } from '../complexity.js';
+import { tasksForArtifact } from '../coverage.js';
+import { planGraph } from '../graph.js';
+import { covers, isGlob, leavesProject } from '../paths.js';
+import { decisionOptions, verifyCommands } from '../plan-reader.js';
+import type { Target } from '../planning/proposal.js';
+import { realPlans, summaryPath } from '../project.js';
+import { isCheckpoint, type PhasePlan, type PhaseTask, taskText, workTasks } from '../types.js';
+import type { RunSettings } from './settings.js';
 
-export interface RunSettings {
-  agent: string;
-  /** The branch that the work is merged into. */
-  branch: string;
-  /** Set when that is not the checkout's branch: the commit at which it starts, if it is new. */
-  from?: string;
-  /** The project's own check, in place of the worker's. */
-  check?: string;
-  repairs?: number;
-  /** The model that reads each diff against CONTEXT. */
-  judge?: string;
-  /** Shell text that prepares each new worktree. */
-  setup?: string;
-  /** Seconds for a task's verify commands, and for `setup`. */
-  timeout?: number;
-  maxParallel?: number;
-}
-
-/** The engine orders plans and keeps their files apart by itself, so these cannot break its run. */
-const HANDLED = new Set<Code>(['wave-order', 'file-conflict']);
-const WORTH_SAYING = new Set<Code>([
-  'unknown-dependency',
-  'uncovered-decision',
-  'deferred-planned',
-  'verify-cannot-fail',
-  'outside-project',
-]);
-
-const safeName = (text: string): string =>
+export const safeName = (text: string): string =>
   text
     .replace(/[^A-Za-z\d.-]+/g, '-')
     .replace(/\.(?!\d)/g, '-')
     .slice(0, 60);
-const data = (values: Record<string, unknown>): JsonObject => literal(jsonCopy(values)) as JsonObject;
+export const data = (values: Record<string, unknown>): JsonObject => literal(jsonCopy(values)) as JsonObject;
 
 /** For git, beside the commands' own time. */
 const MARGIN_SECONDS = 60;
@@ -70,7 +37,7 @@ export function earlierFailure(key: string): string {
 }
 
 /** A plan written as prose is given to the agent whole. */
-function tasksToRun(plan: PhasePlan): PhaseTask[] {
+export function tasksToRun(plan: PhasePlan): PhaseTask[] {
   const whole = {
     id: `${plan.id}-T1`,
     kind: 'auto',
@@ -83,7 +50,7 @@ function tasksToRun(plan: PhasePlan): PhaseTask[] {
   return workTasks(plan).length > 0 ? workTasks(plan) : [{ ...whole, action: plan.source?.head ?? '' }];
 }
 
-function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonObject {
+export function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonObject {
   const { dir, phase, dialect, project } = target;
   const { agent, branch, from, setup, timeout, repairs, judge } = settings;
   const seconds = timeout ?? DEFAULTS.timeoutSeconds;
@@ -251,123 +218,4 @@ function subPlan(target: Target, plan: PhasePlan, settings: RunSettings): JsonOb
       ['summary', 'undeclared', 'issues'].map((key) => [key, outputTemplate('merge', `.${key}`)]),
     ),
   });
-}
-
-function obstacles({ project, phase, dir }: Target, open: PhasePlan[]): Diagnostic[] {
-  const graph = planGraph(project);
-  const found = checkProject(project, { only: [phase] }).diagnostics.flatMap((diagnostic): Diagnostic[] => {
-    const { code, severity, file } = diagnostic;
-    if (phase.plans.some((plan) => plan.file === file && !open.includes(plan))) return [];
-    if (HANDLED.has(code))
-      return [{ ...diagnostic, severity: 'warning', hint: 'They are run one after the other all the same.' }];
-    return severity === 'error' || WORTH_SAYING.has(code) ? [diagnostic] : [];
-  });
-  for (const plan of open) {
-    for (const { id, phase: other } of graph
-      .dependenciesOf(plan)
-      .filter((it) => it.state !== 'unknown' && !isSatisfied(it))) {
-      if (open.some((it) => it.id === id) && other === phase) continue;
-      const message = `Plan ${plan.id} depends on ${id}, which is not finished.`;
-      found.push({
-        severity: 'error',
-        code: 'unfinished-dependency',
-        message,
-        file: plan.file,
-        hint: `Run phase ${other?.number} first, or complete the summary of ${id}.`,
-      });
-    }
-  }
-  return found.map(({ taskId: _, ...diagnostic }) => ({
-    ...diagnostic,
-    file: diagnostic.file && posix.join(dir, diagnostic.file),
-  }));
-}
-
-/** `edited` lists the files with changes that the user has not committed. */
-export function phaseRunDraft(target: Target, settings: RunSettings, edited: readonly string[] = []): Draft {
-  const { project, phase } = target;
-  const open = realPlans(phase).filter(({ id }) => !isFinished(phase, id));
-  const diagnostics = open.length > 0 ? obstacles(target, open) : [];
-  if (hasErrors(diagnostics)) return { diagnostics, final: true };
-  for (const plan of open) {
-    const clashing = edited.filter((file) => touchedFiles(plan).some((entry) => covers(entry, file)));
-    if (clashing.length === 0) continue;
-    const hint = 'Commit them first: the agent does not see them, and the merge stops rather than touch them.';
-    diagnostics.push(
-      warning(
-        'uncommitted-edits',
-        `Plan ${plan.id} changes ${clashing.join(', ')}, where you have uncommitted edits.`,
-        { hint },
-      ),
-    );
-  }
-  // Where only their waves say which of two plans takes a shared file first, that order is kept.
-  const bench = new Workbench(project, phase, open, () => true).orderSharedFiles(
-    (earlier, later) => earlier.wave !== later.wave,
-  );
-  const graph = bench.graph();
-  const tasks = open.map((plan, index): Task => {
-    const needed = graph
-      .dependenciesOf(bench.phase.plans[index] ?? plan)
-      .filter((it) => it.plan && it.phase === bench.phase);
-    return {
-      taskId: safeName(plan.id),
-      name: plan.objective || undefined,
-      type: 'workflow',
-      dependsOn: needed.map(({ id }) => safeName(id)),
-      files: [...new Set(touchedFiles(plan).map(fixedPart))],
-      inputs: { plan: subPlan(target, plan, settings) },
-    };
-  });
-  const outputs = Object.fromEntries(tasks.map(({ taskId }) => [taskId, outputTemplate(taskId)]));
-  if (settings.from !== undefined && tasks.length > 0) {
-    const inputs = data({ dir: target.dir, phase: phase.dir, branch: settings.branch });
-    const dependsOn = tasks.map(({ taskId }) => taskId);
-    tasks.push({
-      taskId: 'describe',
-      name: 'Describe the branch',
-      type: 'tool',
-      tool: 'phase_describe',
-      dependsOn,
-      inputs,
-    });
-    outputs['pullRequest'] = outputTemplate('describe');
-  }
-  const skipped = realPlans(phase).filter((plan) => !open.includes(plan));
-  const notes = [
-    ...skipped.map(({ id }) => `Plan ${id} has a complete summary, and is not run again.`),
-    ...bench.notes,
-  ];
-  const execution = { onFailure: 'continue', maxParallel: settings.maxParallel } as const;
-  return { plan: { goal: `Run phase ${phase.number}`, execution, tasks, outputs, metadata: { notes } }, diagnostics };
-}
-
-/** What a run would do, as lines to read. */
-export function rehearsal({ phase }: Target, { plan }: Draft, settings: RunSettings): string[] {
-  const { agent, branch, check, setup, repairs, judge } = settings;
-  const lines = realPlans(phase).flatMap((one) => {
-    const planned = plan?.tasks.find(({ taskId }) => taskId === safeName(one.id));
-    if (!planned) return [];
-    const after = planned.dependsOn?.length ? ` (after ${planned.dependsOn.join(', ')})` : '';
-    const steps = tasksToRun(one).flatMap((task) => [
-      `  ${task.id} ${task.name}${task.kind === 'auto' ? '' : ` [${task.kind}]`}${task.files.length > 0 ? `: ${task.files.join(', ')}` : ''}`,
-      ...(task.kind === 'checkpoint:human-verify' || task.kind === 'checkpoint:decision'
-        ? []
-        : verifyCommands(task)
-      ).map((command) => `    $ ${command}`),
-    ]);
-    return [`Plan ${one.id}${after} ${one.objective}`, ...steps];
-  });
-  if (lines.length === 0) return plan?.metadata?.notes ?? [];
-  return [
-    ...lines,
-    ...(plan?.metadata?.notes ?? []),
-    `Agent: ${agent}, with up to ${plural(repairs ?? 0, 'repair')} for each failed check`,
-    ...(setup === undefined ? [] : [`Setup: ${setup}`]),
-    `Check before each merge: ${check ?? 'none, as the project has no test command'}`,
-    ...(phase.context.decisions.length > 0
-      ? [`Judge of the locked decisions: ${judge ? `the model "${judge}"` : 'none'}`]
-      : []),
-    `Merged into: ${branch}`,
-  ];
 }
