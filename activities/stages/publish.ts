@@ -2,6 +2,7 @@ import { VERSION } from '../../src/adapters/version.js';
 import { policyOf } from '../../src/engine/skeleton/index.js';
 import type { RunValues } from '../../src/plan/expressions/index.js';
 import { planHash } from '../../src/plan/hash.js';
+import { own } from '../../src/plan/json.js';
 import { PLAN_FORMAT, type Plan } from '../../src/plan/schema.js';
 import { pack, readPlan } from '../../src/run/archive.js';
 import { admit } from '../../src/run/checkpoint.js';
@@ -71,5 +72,11 @@ export async function publish(activity: Activity, input: PublishInput): Promise<
   const review = reviewOf(plan, before && stock && { before, stock }, input, catalog);
   const results = (await store.put(manifest)).blob;
   const run = { results, policy: policyOf(plan, catalog), review, redo, admit: first };
-  return { version, estimated, run: { ...run, dropped, author, waitFor: stock?.waitFor } };
+  // The engine's own tools, such as that of `phase auto`, find their work as they run, so their estimate says nothing.
+  const isOpenEnded = plan.tasks.length > 0 && plan.tasks.every(({ tool = '' }) => own(catalog.tools, tool)?.internal);
+  return {
+    version,
+    estimated: isOpenEnded ? undefined : estimated,
+    run: { ...run, dropped, author, waitFor: stock?.waitFor },
+  };
 }

@@ -228,6 +228,7 @@ it('takes a phase from no plan to a verified branch in one run, and leaves the c
   await client.run(json.id).approve(json.waiting[0].taskId);
   const outputs: any = await client.run(json.id).outputs();
   expect(outputs).toMatchObject({ status: 'passed', pullRequest: { branch: 'feature/notes' } });
+  expect((await client.run(json.id).status()).estimated).toBeUndefined();
   expect(await read(outputs.pullRequest.file)).toMatch(
     /^# Phase 02: Notes[^]*store.js[^]*`npm test` passes[^]*\*\*passed/,
   );
