@@ -34,20 +34,42 @@ function joined(rounded: unknown, quoted: unknown): unknown {
   return rounded;
 }
 
-/** Replaces each long integer that stands in JSON text as a number. */
-export function replaceLongs(text: string, spell: (digits: string) => string): string {
-  if (!LONG_NUMBER.test(text)) return text;
+function replaceTokens(text: string, isWanted: (token: string) => boolean, spell: (token: string) => string): string {
   let inString = false;
   return text.replace(TOKEN, (token) => {
     if (token === '"') inString = !inString;
-    return !inString && spellsLong(token) ? spell(token) : token;
+    return !inString && isWanted(token) ? spell(token) : token;
   });
 }
 
-/** `JSON.parse`, but exact for any integer. It throws a `SyntaxError` as that does, or `too-deep`. */
+/** Replaces each long integer that stands in JSON text as a number. */
+export function replaceLongs(text: string, spell: (digits: string) => string): string {
+  return LONG_NUMBER.test(text) ? replaceTokens(text, spellsLong, spell) : text;
+}
+
+/** Whether a number such as `1e400` would be read as infinite, and so written back as null. */
+export function overflows(number: string): boolean {
+  return Math.abs(Number(number)) === Infinity && !spellsLong(number);
+}
+
+export function overflowMessage(number: string): string {
+  return `The number ${number.length > 40 ? `${number.slice(0, 40)}…` : number} is too large: the limit is about 1.8e308`;
+}
+
+function holdsInfinity(value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return value === Infinity || value === -Infinity;
+  return (Array.isArray(value) ? value : Object.values(value)).some(holdsInfinity);
+}
+
+/** `JSON.parse`, but exact for any integer. It throws `too-deep`, or a `SyntaxError`, also for `1e400`. */
 export function readJson(text: string): Json {
   const value: unknown = JSON.parse(text);
   if (text.length > 2 * JSON_DEPTH) checkDepth(value);
+  if (holdsInfinity(value)) {
+    replaceTokens(text, overflows, (number) => {
+      throw new SyntaxError(overflowMessage(number));
+    });
+  }
   const quoted = replaceLongs(text, (digits) => `"${digits}"`);
   return (quoted.length === text.length ? value : joined(value, JSON.parse(quoted))) as Json;
 }

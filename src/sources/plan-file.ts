@@ -51,6 +51,8 @@ function converted(value: Json, { type: declared }: Input, type: string): Requir
   const diagnostics = read.diagnostics.filter(({ code }) => code === 'ambiguous-number');
   // A default such as 3.9 may be a version.
   if (type === 'number') return { value: numberFrom(value), diagnostics: read.value === value ? [] : diagnostics };
+  const overflow = read.diagnostics.filter(({ code }) => code === 'invalid-value');
+  if (overflow.length > 0) return { value, diagnostics: overflow };
   const data = read.value ?? value;
   // One plain word stands for a list of one. With a comma or a bracket, what was meant is not clear.
   const isWord = type === 'array' && !isObject(data) && !Array.isArray(data) && /^[^,[\n]+$/.test(value);
@@ -76,8 +78,13 @@ export function bindInputs<T extends HasInputs>(plan: T, given: JsonObject = {})
         diagnostics.push(warning(code, `In the input "${name}", ${message}`, { hint, path: ['inputs', name] }));
       continue;
     }
-    const message = `The input "${name}" must be of type ${type}, but was given ${describe(raw)}.`;
-    diagnostics.push(error('invalid-input', message, { hint: HOW_TO_WRITE[type], path: ['inputs', name] }));
+    const cause = doubts.find(({ severity }) => severity === 'error');
+    const message = cause
+      ? `The input "${name}" cannot be read. ${cause.message}`
+      : `The input "${name}" must be of type ${type}, but was given ${describe(raw)}.`;
+    diagnostics.push(
+      error('invalid-input', message, { hint: cause?.hint ?? HOW_TO_WRITE[type], path: ['inputs', name] }),
+    );
   }
   if (hasErrors(diagnostics)) return { diagnostics };
   return { value: Object.keys(given).length === 0 ? plan : { ...plan, inputs }, diagnostics };

@@ -4,6 +4,8 @@ import { evaluate } from '../../src/plan/expressions/index.js';
 import { packJson, readJson, unpackJson, writeJson } from '../../src/plan/json-text.js';
 import { canonical } from '../../src/plan/json.js';
 import { integerOf, withDigits } from '../../src/plan/long-integer.js';
+import { readInputFile } from '../../src/sources/input-file.js';
+import { bindInputs } from '../../src/sources/plan-file.js';
 
 const DIGITS = '7615917337495251231';
 const ID = integerOf(DIGITS);
@@ -17,6 +19,24 @@ describe('JSON text', () => {
   ])('writes back what it read: %s', (text) => {
     expect(writeJson(readJson(text))).toBe(text);
     expect(writeJson(unpackJson(packJson(readJson(text))))).toBe(text);
+  });
+
+  it.each(['1e400', '-1E+400', `${'9'.repeat(400)}.5`])('refuses %s, which would become null', (number) => {
+    const cause = `The number ${number.slice(0, 40)}`;
+    const text = `{"text":"2e400","rows":[${'9'.repeat(400)},${number}]}`;
+    expect(() => readJson(text)).toThrow(cause);
+    expect(() => evaluate('${{ fromJson(item) }}', { item: text })).toThrow(cause);
+    const refusal = [{ severity: 'error', message: expect.stringContaining(cause) }];
+    for (const file of ['a.json', 'a.jsonl', 'a.txt']) {
+      expect(readInputFile(Buffer.from(`[${text}]`), file, 'array').diagnostics).toMatchObject(refusal);
+    }
+    for (const type of ['object', 'array'] as const) {
+      expect(bindInputs({ inputs: { a: { type } } }, { a: text }).diagnostics).toMatchObject(refusal);
+    }
+  });
+
+  it('leaves such a number to YAML, where it may be a hash', () => {
+    expect(readInputFile(Buffer.from('[12e4567, abc]'), 'a.yaml', 'array').value).toEqual(['12e4567', 'abc']);
   });
 
   it('shows a long integer as its digits to whatever does not know of it', () => {

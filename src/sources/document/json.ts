@@ -1,6 +1,7 @@
 // JSON, with comments and trailing commas. `JSON.parse` would drop a repeated key in silence, turn an id such as 1.10
 // into 1.1, and say nothing of where a value stands.
 import { startOf } from '../../plan/characters.js';
+import { overflowMessage, overflows } from '../../plan/json-text.js';
 import { readNumber } from '../../plan/reading/scalars.js';
 import { type Builder, type Members, type Place, SyntaxProblem } from './builder.js';
 
@@ -9,6 +10,8 @@ const LITERAL = /-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?|true|false|null/y;
 
 class JsonParser {
   #position = 0;
+  /** Held back until the text has proved to be JSON: in YAML, `12e4567` may be a hash. */
+  #overflow: SyntaxProblem | undefined;
 
   constructor(
     readonly text: string,
@@ -18,6 +21,7 @@ class JsonParser {
   document(place: Place | undefined): unknown {
     const value = this.#value(0, place);
     if (this.#peek() !== undefined) this.#expected('the end of the file', 'A file holds one document.');
+    if (this.#overflow) throw this.#overflow;
     return value;
   }
 
@@ -116,6 +120,10 @@ class JsonParser {
     if (first === '"') return this.#string();
     LITERAL.lastIndex = this.#position;
     const word = LITERAL.exec(this.text)?.[0] ?? this.#expected('a value', 'JSON puts text in straight double quotes.');
+    if (overflows(word)) {
+      const hint = 'Put it in quotes to keep it as text.';
+      this.#overflow ??= new SyntaxProblem('invalid-value', `${overflowMessage(word)}.`, this.#position, hint);
+    }
     this.#position += word.length;
     if (word === 'null') return null;
     return word === 'true' || word === 'false' ? word === 'true' : readNumber(word);
