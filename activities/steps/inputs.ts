@@ -1,9 +1,11 @@
 import { readSecret } from '../../src/adapters/secrets.js';
 import { checkInputs, checkStep } from '../../src/engine/validator/index.js';
 import { hasErrors } from '../../src/plan/diagnostics.js';
+import { refuseEmptySegments } from '../../src/plan/expressions/address.js';
 import { evaluateInputs, referencesIn, type Scope } from '../../src/plan/expressions/index.js';
 import { PlanwrightError } from '../../src/plan/failure.js';
 import type { JsonObject } from '../../src/plan/json.js';
+import { definitionOf } from '../../src/plan/task-types/index.js';
 import type { TaskContext } from '../tasks/handler.js';
 import type { StepContext } from './context.js';
 
@@ -28,5 +30,8 @@ export function realInputs(step: Subject, scope: Scope): TaskContext['inputs'] {
   if (hasErrors(refusals)) throw PlanwrightError.from(refusals);
   // Where a bound secret goes is checked with the inputs.
   const secrets = secretsOf(step, (name) => readSecret(name, services.config, services.env));
-  return checkInputs(task, evaluateInputs(task, { ...scope, secrets }), catalog, constraints);
+  const values = { ...scope, secrets };
+  const url = definitionOf(task).needs?.(task).url;
+  if (url !== undefined) refuseEmptySegments(url, values);
+  return checkInputs(task, evaluateInputs(task, values), catalog, constraints);
 }

@@ -129,6 +129,14 @@ describe.concurrent('a task', () => {
     expect(late.tasks).toMatchObject([{ status: 'succeeded' }, { status: 'failed', attempts: 1 }]);
   });
 
+  it('sends nothing for an item whose id is empty', async () => {
+    const inputs = { method: 'DELETE', url: `${api.url}/members/\${{ urlEncode(item) }}`, body: {} };
+    const tasks = [{ taskId: 'remove', type: 'http', forEach: ['7', ''], inputs }];
+    const run = await harness.client.start({ plan: { tasks, execution: { maxParallel: 1 } } });
+    expect((await run.wait()).error).toMatchObject({ message: expect.stringContaining('urlEncode(item) }} is empty') });
+    expect(api.requests.map(({ path }) => path).filter((path) => path.startsWith('/members'))).toEqual(['/members/7']);
+  });
+
   it('is refused a host that only the run could know, with the line to add', async () => {
     const other = await startHttpServer(() => ({}));
     const tasks = [

@@ -2,6 +2,7 @@ import { gzipSync } from 'node:zlib';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { http } from '../../activities/tasks/http.js';
 import { retryAfterSeconds } from '../../src/adapters/retry-after.js';
+import { refuseEmptySegments } from '../../src/plan/expressions/address.js';
 import { startHttpServer } from '../support/http-server.js';
 import { openProject } from '../support/project.js';
 
@@ -53,6 +54,28 @@ describe('a path', () => {
       await expect(send({ url: `${server.url}/cards/${segment}` })).rejects.toMatchObject({ code: 'bad-url' });
       expect(server.requests).toEqual([]);
     },
+  );
+
+  const scope = { inputs: { none: '', blank: ' ', absent: null, id: 7, base: 'https://a.example/' } };
+  const check = (url) => () => refuseEmptySegments(url.replace(/<(\w+)>/g, '${{ inputs.$1 }}'), scope);
+
+  it.each([
+    '<none>',
+    '<absent>',
+    '<blank>',
+    '<none>/cards',
+    '<none>?a=1',
+    '<none>.json',
+    '<none><none>',
+    '<id>/<none>',
+  ])('is refused where a value leaves a segment empty: /users/%s', (rest) => {
+    expect(check(`https://a.example/users/${rest}`)).toThrow('is empty, so the address would lead to another path');
+    expect(check(`<base>users/${rest}`)).toThrow('is empty');
+  });
+
+  it.each(['<none>', 'users<none>', 'users/<none><id>', 'users/<id><none>', 'users/?to=/<none>', 'users//'])(
+    'may have an empty value elsewhere: /%s',
+    (rest) => expect(check(`<base>${rest}`)).not.toThrow(),
   );
 
   it('may have dots elsewhere', async () => {

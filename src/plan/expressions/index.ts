@@ -36,10 +36,14 @@ export type References = Record<'tasks' | 'inputs' | 'secrets' | 'facts' | 'args
 /** Gives the CEL text that replaces `root.name`, or nothing to leave it. */
 export type Rename = (root: string, name: string) => string | undefined;
 
+function variablesOf(scope: Scope): Record<string, unknown> {
+  const { inputs = {}, tasks = {}, secrets = {}, index } = scope;
+  return { ...scope, inputs, tasks, secrets, index: index === undefined ? undefined : BigInt(index) };
+}
+
 function evaluator(scope: Scope): Rewrite {
   const meter = new Meter();
-  const { inputs = {}, tasks = {}, secrets = {}, index } = scope;
-  const variables = { ...scope, inputs, tasks, secrets, index: index === undefined ? undefined : BigInt(index) };
+  const variables = variablesOf(scope);
   return (template) => {
     const parts = parseTemplate(template);
     const sole = soleExpression(parts);
@@ -51,6 +55,16 @@ function evaluator(scope: Scope): Rewrite {
 /** Fills in every `${{ }}`, once: what an expression gives is data, and is never evaluated again. */
 export function evaluate(template: Json, scope: Scope): Json {
   return mapTemplates(template, evaluator(scope));
+}
+
+/** The pieces of a text, each with the expression that gave it, if one did. */
+export function evaluateParts(template: string, scope: Scope): { text: string; source?: string }[] {
+  const [meter, variables] = [new Meter(), variablesOf(scope)];
+  return parseTemplate(template).map((part) =>
+    typeof part === 'string'
+      ? { text: part }
+      : { text: interpret(part, variables, meter, toText), source: part.source },
+  );
 }
 
 export function evaluateInputs(step: Step, scope: Scope): JsonObject {
