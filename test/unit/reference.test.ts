@@ -6,11 +6,12 @@ import { expect, test } from 'vitest';
 import { LIMITS } from '../../src/plan/limits.js';
 import { codes } from '../support/reference/codes.js';
 import { commands } from '../support/reference/commands.js';
+import { fields } from '../support/reference/fields.js';
 import { LIMITED, limits } from '../support/reference/limits.js';
 import { routes, tools } from '../support/reference/operations.js';
 import { settings } from '../support/reference/settings.js';
 
-const PARTS = { cli: commands, configuration: settings, errors: codes, limits, mcp: tools, server: routes };
+const PARTS = { cli: commands, configuration: settings, errors: codes, fields, limits, mcp: tools, server: routes };
 const GENERATED = /(?<=<!-- generated -->\n)[^]*(?=<!-- \/generated -->)/;
 
 const pathOf = (name: string) => fileURLToPath(new URL(`../../${name}`, import.meta.url));
