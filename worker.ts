@@ -9,6 +9,7 @@ import {
   type WorkerPlugin,
 } from '@temporalio/worker';
 import { createActivities } from './activities/index.js';
+import { Slots } from './activities/slots.js';
 import { phaseTools } from './src/phases/worker/index.js';
 import type { ConfigFile, WithSettings } from './src/adapters/config/index.js';
 import { expandVariables } from './src/adapters/config/variables.js';
@@ -73,6 +74,8 @@ export interface Engine {
   close(): Promise<void>;
 }
 
+const TEMPORAL_SLOTS = 100;
+
 const beside = (name: string): string => fileURLToPath(new URL(name, import.meta.url));
 
 /** A plugin, since a host's own `interceptors` would replace ours. A prebuilt bundle has its interceptors in it. */
@@ -86,6 +89,15 @@ const interceptorPlugin: WorkerPlugin = {
   },
 };
 
+/** The host's limit on activities is also that on the steps of its sprints. A tuner has no fixed one. */
+const slotsPlugin = (slots: Slots): WorkerPlugin => ({
+  name: 'planwright-slots',
+  configureWorker(options) {
+    if (!options.tuner) slots.hold.concurrency = options.maxConcurrentActivityTaskExecutions ?? TEMPORAL_SLOTS;
+    return options;
+  },
+});
+
 function servicesFor({
   workspace = process.cwd(),
   env = process.env,
@@ -95,7 +107,12 @@ function servicesFor({
   return openServices({ workspace, env, configFile, config, tools, embedded });
 }
 
-async function engineOf(services: Services, standIn: StandIn, planners: Planner[] = []): Promise<Engine> {
+async function engineOf(
+  services: Services,
+  standIn: StandIn,
+  planners: Planner[] = [],
+  slots = new Slots(),
+): Promise<Engine> {
   const stopping = new AbortController();
   services.tools.add(phaseTools(services));
   // A tool module that does not load should stop the worker now, not fail a run later.
@@ -108,8 +125,8 @@ async function engineOf(services: Services, standIn: StandIn, planners: Planner[
   return {
     options: {
       sinks,
-      plugins: [interceptorPlugin],
-      activities: createActivities(services, planners, tracing, standIn, stopping.signal),
+      plugins: [interceptorPlugin, slotsPlugin(slots)],
+      activities: createActivities(services, planners, tracing, standIn, stopping.signal, slots),
       dataConverter: { payloadCodecs: payloadCodecs(services.config, services.env) },
       // Cancellation reaches an activity in the reply to a heartbeat.
       maxHeartbeatThrottleInterval: '1s',
@@ -164,7 +181,8 @@ export async function createWorker(options: WithSettings<WorkerOptions> = {}): P
   const workerDeploymentOptions = deploymentOf(services);
   installRuntime(services);
   const standIn = new StandIn();
-  const engine = await engineOf(services, standIn, options.planners);
+  const slots = new Slots();
+  const engine = await engineOf(services, standIn, options.planners, slots);
   const { connection, namespace, taskQueue = TASK_QUEUE } = options;
   const reserve = Boolean(options.tools?.length || options.planners?.length);
   const link = connection
@@ -201,6 +219,7 @@ export async function createWorker(options: WithSettings<WorkerOptions> = {}): P
     },
     shutdown(graceSeconds = options.graceSeconds ?? config.worker.shutdownGrace) {
       stopRequested = true;
+      slots.isClosing = true;
       if (worker.getState() === 'RUNNING') worker.shutdown();
       setTimeout(() => engine.interrupt(), graceSeconds * 1000).unref();
     },

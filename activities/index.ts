@@ -6,12 +6,14 @@ import { builtInPlanners } from '../src/engine/strategies/index.js';
 import type { Planner } from '../src/engine/planner/planner.js';
 import type { Activities } from '../src/run/protocol.js';
 import { type InterviewActivities, interviewActivities } from './interview.js';
+import { stageOf } from './local.js';
 import { announce, deliver, notify } from './notify.js';
 import { observedStage, observedTask } from './observed.js';
 import { phasePlanners } from '../src/phases/worker/index.js';
 import { adopt, checkpoint, finish, getText, putJson, putValue, requestCancel } from './results.js';
 import { activityOf, patient, type Runtime } from './runtime.js';
 import { senderCheck } from './senders.js';
+import { Slots } from './slots.js';
 import { analyze } from './stages/analyze.js';
 import { estimate } from './stages/estimate.js';
 import { generate } from './stages/generate.js';
@@ -20,6 +22,7 @@ import { publish } from './stages/publish.js';
 import { validate } from './stages/validate.js';
 import { vet } from './stages/vet.js';
 import { runTask } from './steps/index.js';
+import { sprintOf } from './steps/sprint.js';
 
 export function createActivities(
   services: Services,
@@ -27,6 +30,7 @@ export function createActivities(
   tracing: Tracing,
   standIn: StandIn,
   stopping: AbortSignal,
+  slots = new Slots(),
 ): Activities & InterviewActivities {
   setMaxListeners(0, stopping);
   const runtime: Runtime = {
@@ -35,18 +39,23 @@ export function createActivities(
     planners: [...builtInPlanners, ...phasePlanners(services), ...planners],
     tracing,
     standIn,
+    slots,
+    models: (signal) => services.models(signal),
     stopping,
   };
+  const observed = observedTask(runTask);
+  const takeStep: typeof observed = (activity, request) => slots.hold(observed, activity, request);
   return {
-    analyze: activityOf(runtime, observedStage('analyze', analyze)),
-    generate: activityOf(runtime, observedStage('generate', generate)),
-    graph: activityOf(runtime, observedStage('graph', graph)),
-    estimate: activityOf(runtime, observedStage('estimate', estimate)),
-    validate: activityOf(runtime, observedStage('validate', validate)),
-    publish: activityOf(runtime, observedStage('publish', publish)),
+    analyze: stageOf(runtime, observedStage('analyze', analyze)),
+    generate: stageOf(runtime, observedStage('generate', generate)),
+    graph: stageOf(runtime, observedStage('graph', graph)),
+    estimate: stageOf(runtime, observedStage('estimate', estimate)),
+    validate: stageOf(runtime, observedStage('validate', validate)),
+    publish: stageOf(runtime, observedStage('publish', publish)),
     vet: activityOf(runtime, vet),
-    runTask: activityOf(runtime, observedTask(runTask)),
-    runWrite: activityOf(runtime, observedTask(runTask)),
+    runTask: activityOf(runtime, takeStep),
+    runWrite: activityOf(runtime, takeStep),
+    sprint: activityOf(runtime, sprintOf(takeStep)),
     checkpoint: activityOf(runtime, checkpoint),
     adopt: activityOf(runtime, adopt),
     finish: activityOf(runtime, finish),

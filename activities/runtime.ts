@@ -17,6 +17,7 @@ import { failureMessage, type Metered, type Allowance } from '../src/run/protoco
 import type { TaskError } from '../src/contract/status.js';
 import { keep, load, type Store, type Stored } from '../src/contract/stored.js';
 import { Lease } from './lease.js';
+import type { Slots } from './slots.js';
 
 export interface Runtime {
   services: Services;
@@ -24,6 +25,8 @@ export interface Runtime {
   planners: Planner[];
   tracing: Tracing;
   standIn: StandIn;
+  slots: Slots;
+  models: Services['models'];
   /** Aborted when the worker's grace period is over. */
   stopping: AbortSignal;
 }
@@ -107,12 +110,12 @@ export function activityOf<Input, Output>(
 
 /** Models that keep within an allowance, and from whose prompts every secret is removed. */
 export async function openMeter(
-  { services, store, span }: Activity,
+  { services, store, span, models: open }: Activity,
   signal: AbortSignal,
   allowance: Allowance,
 ): Promise<Meter> {
   const models: Models = (name) => {
-    const model = services.models(signal)(name);
+    const model = open(signal)(name);
     return { info: model.info, generate: (request) => chatSpan(span, model, services.redact(request)) };
   };
   return meter(

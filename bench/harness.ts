@@ -5,6 +5,8 @@ import { thousands } from '../src/text/format.js';
 export interface BenchContext {
   /** The folder that holds psplib/, wfinstances/ and hddl/. */
   corpus?: string;
+  /** Another built checkout, which some benchmarks measure too. */
+  baseline?: string;
   /** An empty folder, removed afterwards. */
   scratch: string;
   /** Multiplies the number of tasks. Targets hold only at 1. */
@@ -78,4 +80,12 @@ export function atLeast(work: string, value: number, limit: number, unit: string
 
 function resultText(value: number, unit: string, detail?: string): string {
   return figure(value, unit) + (detail === undefined ? '' : ` (${detail})`);
+}
+
+/** Joins figures that have names, and leaves out those that were not measured. */
+export function figures(values: Record<string, number | undefined>, unit = ''): string | undefined {
+  const named = Object.entries(values).flatMap(([name, value]) =>
+    value === undefined ? [] : `${name}: ${figure(value, unit)}`,
+  );
+  return named.join('; ') || undefined;
 }

@@ -22,10 +22,12 @@ const BENCHMARKS: Record<string, Benchmark> = {
   'validate-large': { run: async (context) => (await import('./validate.js')).validateLarge(context) },
   'phase-check': { run: async (context) => (await import('./phases.js')).phaseCheck(context), needsCorpus: true },
   publish: { run: async (context) => (await import('./latency.js')).publish(context) },
+  reads: { run: async (context) => (await import('./reads.js')).reads(context) },
+  writes: { run: async (context) => (await import('./writes.js')).writes(context) },
   skewed: { run: async (context) => (await import('./latency.js')).skewed(context) },
   workers: { run: async (context) => (await import('./throughput.js')).twoWorkers(context) },
-  unbatched: { run: async (context) => (await import('./throughput.js')).unbatched(context) },
   'roll-over': { run: async (context) => (await import('./large-runs.js')).rollOver(context) },
+  scattered: { run: async (context) => (await import('./large-runs.js')).scattered(context) },
   million: { run: async (context) => (await import('./large-runs.js')).million(context) },
   killed: { run: async (context) => (await import('./large-runs.js')).millionKilled(context) },
   sandbox: { run: async (context) => (await import('./sandbox.js')).sandboxedScript(context) },
@@ -41,6 +43,7 @@ const names = Object.keys(BENCHMARKS);
 const program = new Command('npm run bench --')
   .argument('[names...]', `only the benchmarks whose name holds one of these: ${names.join(', ')}`)
   .option('--corpus <folder>', 'the folder that holds psplib/, wfinstances/ and hddl/')
+  .option('--baseline <folder>', 'another built checkout, to measure beside this one')
   .option('--sample <count>', 'solve only this many instances of each PSPLIB set', positive)
   .option('--scale <factor>', 'multiply the numbers of tasks, for a quick look; targets are not judged', positive, 1)
   .option('--write', 'put the results in docs/performance.md')
@@ -49,7 +52,9 @@ const { write, ...options } = program.opts<Omit<BenchContext, 'scratch'> & { wri
 const unknown = program.args.find((part) => !names.some((name) => name.includes(part)));
 if (unknown !== undefined) program.error(`No benchmark is called ${unknown}. There are: ${names.join(', ')}.`);
 if (write && options.scale !== 1) program.error('--write takes only results at full size. Leave out --scale.');
-const corpus = options.corpus && resolve(process.env['INIT_CWD'] ?? '.', options.corpus);
+const [corpus, baseline] = [options.corpus, options.baseline].map(
+  (folder) => folder && resolve(process.env['INIT_CWD'] ?? '.', folder),
+);
 
 const results = new Map<string, Row[]>();
 for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
@@ -61,7 +66,7 @@ for (const [name, benchmark] of Object.entries(BENCHMARKS)) {
   }
   const scratch = await mkdtemp(join(tmpdir(), 'planwright-bench-'));
   try {
-    const { value: rows, ms } = await timed(() => benchmark.run({ ...options, corpus, scratch }));
+    const { value: rows, ms } = await timed(() => benchmark.run({ ...options, corpus, baseline, scratch }));
     results.set(name, options.scale === 1 ? rows : rows.map(({ work, result }) => ({ work, result })));
     console.error(`${name}: done in ${figure(ms / 1000, 's')}.`);
   } catch (thrown) {

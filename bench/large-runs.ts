@@ -1,10 +1,11 @@
 import type { Run } from '../client.js';
+import { seededRandom } from '../src/engine/random.js';
 import { canonical, type JsonObject } from '../src/plan/json.js';
 import type { Task } from '../src/plan/schema.js';
 import { thousands } from '../src/text/format.js';
-import { type BenchContext, ensure, figure, type Row, scaled, timed, under } from './harness.js';
-import { echoTask, randomEdges, unbatchedTasks } from './plans.js';
-import { inProject, until } from './project.js';
+import { type BenchContext, ensure, figure, figures, type Row, scaled, timed, under } from './harness.js';
+import { echoTask } from './plans.js';
+import { besideBaseline, inProject, type Project, until } from './project.js';
 import { withWaiter } from './waiter.js';
 
 /** How many of the tasks `t0`, `t1`, ... have exactly one record, which succeeded with the expected output. */
@@ -23,33 +24,41 @@ function allRight(work: string, right: number, size: number, detail: string): Ro
   return { work, result: `${thousands(right)} right (${detail})`, target: 'all', met: right === size };
 }
 
-/** One task in a hundred passes on a dependency's result, so that results are read as well as written. */
+/** Each task reads the output of one that is drawn from all those before it. */
 function largePlan(size: number): { tasks: Task[]; expected: (n: number) => JsonObject } {
-  const edges = randomEdges(size);
-  const source = (n: number): number | undefined => (n % 100 === 99 ? edges[n]?.[0] : undefined);
-  const tasks = edges.map((before, n) => {
-    const task = echoTask(n, before);
-    return source(n) === undefined ? task : { ...task, inputs: { n, from: `\${{ tasks.t${source(n)}.output.n }}` } };
-  });
-  return { tasks, expected: (n): JsonObject => (source(n) === undefined ? { n } : { n, from: source(n)! }) };
+  const random = seededRandom(size);
+  const sources = Int32Array.from({ length: size }, (_, n) => Math.floor(random() * n));
+  const tasks = Array.from(sources, (from, n) =>
+    n === 0 ? echoTask(n) : { ...echoTask(n, [from]), inputs: { n, from: `\${{ tasks.t${from}.output.n }}` } },
+  );
+  return { tasks, expected: (n): JsonObject => (n === 0 ? { n } : { n, from: sources[n]! }) };
 }
 
-export function million(context: BenchContext): Promise<Row[]> {
+async function measureLarge(project: Project, size: number): Promise<Record<'seconds' | 'running' | 'gb', number>> {
+  const { tasks, expected } = largePlan(size);
+  await project.startServer();
+  const worker = await project.startWorker();
+  const { status, ms } = await project.run({ plan: { tasks } });
+  const peakMb = await worker.stop();
+  const right = await countRight((await project.client()).run(status.id), size, expected);
+  ensure(right === size, `Only ${right} of ${size} results are right.`);
+  return { seconds: ms / 1000, running: status.seconds ?? NaN, gb: peakMb / 1024 };
+}
+
+export async function scattered(context: BenchContext): Promise<Row[]> {
+  const [size, count] = scaled(context, 100_000);
+  const [ours, before] = await besideBaseline(context, {}, (project) => measureLarge(project, size));
+  const result = figures({ ours: ours.seconds, baseline: before?.seconds }, 's') ?? '';
+  return [{ work: `${count} tasks with scattered data edges: request to result`, result }];
+}
+
+export async function million(context: BenchContext): Promise<Row[]> {
   const [size, count] = scaled(context, 1_000_000);
-  return inProject(context, {}, async (project) => {
-    const { tasks, expected } = largePlan(size);
-    await project.startServer();
-    const worker = await project.startWorker();
-    const { status, ms } = await project.run({ plan: { tasks } });
-    const peakMb = await worker.stop();
-    const right = await countRight((await project.client()).run(status.id), size, expected);
-    ensure(right === size, `Only ${right} of ${size} results are right.`);
-    const detail = `${figure(status.seconds ?? NaN, 's')} after publishing`;
-    return [
-      under(`${count} \`echo\` tasks: request to result`, ms / 1000, 60, 's', detail),
-      under(`${count} \`echo\` tasks: the worker's memory`, peakMb / 1024, 1, 'GB'),
-    ];
-  });
+  const { seconds, running, gb } = await inProject(context, {}, (project) => measureLarge(project, size));
+  return [
+    under(`${count} such tasks: request to result`, seconds, 30, 's', `${figure(running, 's')} after publishing`),
+    under(`${count} such tasks: the worker's memory`, gb, 1, 'GB'),
+  ];
 }
 
 export function millionKilled(context: BenchContext): Promise<Row[]> {
@@ -75,7 +84,7 @@ export function millionKilled(context: BenchContext): Promise<Row[]> {
     await resumed.handle.result();
     const detail = `killed after ${thousands(done)}; ${figure((performance.now() - start) / 1000, 's')} in all`;
     const right = await countRight(resumed, size, expected);
-    return [allRight(`${count} \`echo\` tasks: results with worker and server killed`, right, size, detail)];
+    return [allRight(`${count} such tasks: results with worker and server killed`, right, size, detail)];
   });
 }
 
@@ -87,7 +96,11 @@ export function rollOver(context: BenchContext): Promise<Row[]> {
       await project.startWorker();
       const client = await project.client();
       const slow: Task = { ...waiter.task('slow'), timeout: 3600, estimate: { duration: 1800 } };
-      const tasks: Task[] = [{ taskId: 'gate', type: 'approval' }, slow, ...unbatchedTasks(size)];
+      const tasks: Task[] = [
+        { taskId: 'gate', type: 'approval' },
+        slow,
+        ...Array.from({ length: size }, (_, n) => ({ ...echoTask(n), timeout: 30 })),
+      ];
       const run = await client.start({ plan: { execution: { maxParallel: 100 }, tasks } });
       // The slow task ends only after all the others have, so any stall behind it would be for good.
       const { ms } = await timed(() =>
@@ -105,7 +118,7 @@ export function rollOver(context: BenchContext): Promise<Row[]> {
       for await (const _ of client.session.temporal.workflow.list({ query: `WorkflowId = '${run.id}'` })) rollOvers++;
       const detail = `${figure(ms / 1000, 's')}, ${rollOvers} roll-overs`;
       const right = await countRight(run, size, (n) => ({ n }));
-      return [allRight(`${count} unbatched tasks beside an open gate and a slow task`, right, size, detail)];
+      return [allRight(`${count} tasks with timeouts, beside an open gate and a slow task`, right, size, detail)];
     }),
   );
 }

@@ -8,7 +8,7 @@ import {
   ensure,
   figure,
   mean,
-  median,
+  figures,
   medianMs,
   type Row,
   scaled,
@@ -16,9 +16,9 @@ import {
   under,
 } from './harness.js';
 import { loadPeer } from './peers.js';
-import { chainEdges, echoTask, echoTasks, randomEdges } from './plans.js';
-import { inProject } from './project.js';
-import { type Waiter, withWaiter } from './waiter.js';
+import { echoTask, randomEdges } from './plans.js';
+import { besideBaseline } from './project.js';
+import { call, type Waiter, withWaiter } from './waiter.js';
 
 /** No two requests are alike, so nothing that an earlier one stored can be reused. */
 function domainGoal(serial: number): RunRequest {
@@ -32,31 +32,35 @@ function domainGoal(serial: number): RunRequest {
   return { goal: 'report', domain: { goals, actions } };
 }
 
-export function publish(context: BenchContext): Promise<Row[]> {
+export async function publish(context: BenchContext): Promise<Row[]> {
   const [size, count] = scaled(context, 100);
-  return inProject(context, {}, async (project) => {
+  const [ours, before] = await besideBaseline(context, {}, async (project) => {
     await project.cli('up', '--no-ui');
     const client = await project.client();
     let serial = 0;
     const plan = async (): Promise<void> => {
       ensure((await client.plan(domainGoal(serial++))).tasks.length === 5, 'The published plan lacks tasks.');
     };
-    for (let run = 0; run < 10; run++) await plan();
-    const ms = await medianMs(plan, 31);
-    const planned = await timed(() => Promise.all(Array.from({ length: size }, plan)));
-    const ran = await timed(() => Promise.all(Array.from({ length: size }, () => project.run(domainGoal(serial++)))));
-    const finished = ran.value.filter(({ status }) => status.counts.succeeded === 5).length;
-    const rate = (time: number): string => figure((1000 * size) / time);
-    return [
-      under('Goal to published plan, warm embedded server', ms, 200, 'ms'),
-      {
-        work: `${count} plans started at once`,
-        result: `${finished} finish; ${rate(planned.ms)} a second published, ${rate(ran.ms)} a second published and run`,
-        target: 'all finish',
-        met: finished === size,
-      },
-    ];
+    const run = async (): Promise<void> => {
+      ensure((await project.run(domainGoal(serial++))).status.counts.succeeded === 5, 'A run did not finish.');
+    };
+    const rateOf = async (work: () => Promise<void>): Promise<number> =>
+      (1000 * size) / (await timed(() => Promise.all(Array.from({ length: size }, work)))).ms;
+    for (let turn = 0; turn < 10; turn++) await plan();
+    return { ms: await medianMs(plan, 31), planned: await rateOf(plan), ran: await rateOf(run) };
   });
+  const work = `${count} goals at once: published a second`;
+  const rates = figures({ ours: ours.planned, baseline: before?.planned });
+  return [
+    under('Goal to published plan, warm embedded server', ours.ms, 100, 'ms', figures({ baseline: before?.ms }, 'ms')),
+    before
+      ? atLeast(`${work}, over the baseline`, ours.planned / before.planned, 4, 'x', rates)
+      : { work, result: figure(ours.planned) },
+    {
+      work: `${count} goals at once: published and run a second`,
+      result: figures({ ours: ours.ran, baseline: before?.ran }) ?? '',
+    },
+  ];
 }
 
 type Engine = (tasks: Task[], work: (task: Task) => Promise<unknown>) => () => Promise<number>;
@@ -78,50 +82,34 @@ function skewedDag(waiter: Waiter, seed: number): { tasks: Task[]; criticalPathM
   return { tasks, criticalPathMs: Math.max(...ends) };
 }
 
-const call = async (task: Task): Promise<string> => (await fetch(task.inputs?.['url'] as string)).text();
+/** From the first task's start to the last one's end, as the server that they call sees it, over the critical path. */
+async function stretchOf(waiter: Waiter, engine: (tasks: Task[]) => Promise<unknown>): Promise<number> {
+  await engine(Array.from({ length: 100 }, (_, n) => ({ ...waiter.task(`t${n}`, 30 + n), dependsOn: [] })));
+  const ratios: number[] = [];
+  for (const seed of SKEWED.seeds) {
+    const { tasks, criticalPathMs } = skewedDag(waiter, seed);
+    waiter.takeCalls();
+    await engine(tasks);
+    const calls = waiter.takeCalls();
+    ensure(calls.length === tasks.length, `${calls.length} calls were made for ${tasks.length} tasks.`);
+    ratios.push((Math.max(...calls.map(({ end }) => end)) - calls[0]!.start) / criticalPathMs);
+  }
+  return mean(ratios);
+}
 
 export async function skewed(context: BenchContext): Promise<Row[]> {
   const langGraph = await loadPeer<LangGraph>('langgraph');
-  return withWaiter((waiter) =>
-    inProject(context, { allow: { hosts: [waiter.host] } }, async (project) => {
+  return withWaiter(async (waiter) => {
+    const [ours, baseline] = await besideBaseline(context, { allow: { hosts: [waiter.host] } }, async (project) => {
       await project.startServer();
       await project.startWorker();
-      const engines = {
-        ours: (tasks: Task[]) => project.run({ plan: { execution: { maxParallel: tasks.length }, tasks } }),
-        stateGraph: (tasks: Task[]) => langGraph.stateGraph(tasks, call)(),
-        functional: (tasks: Task[]) => langGraph.functional(tasks, call)(),
-      };
-      /** From the first task's start to the last one's end, as the server that they call sees it. */
-      async function stretchOf(engine: (tasks: Task[]) => Promise<unknown>): Promise<number> {
-        await engine(Array.from({ length: 100 }, (_, n) => ({ ...waiter.task(`t${n}`, 1), dependsOn: [] })));
-        const ratios: number[] = [];
-        for (const seed of SKEWED.seeds) {
-          const { tasks, criticalPathMs } = skewedDag(waiter, seed);
-          waiter.takeCalls();
-          await engine(tasks);
-          const calls = waiter.takeCalls();
-          ensure(calls.length === tasks.length, `${calls.length} calls were made for ${tasks.length} tasks.`);
-          ratios.push((Math.max(...calls.map(({ end }) => end)) - calls[0]!.start) / criticalPathMs);
-        }
-        return mean(ratios);
-      }
-      const ours = await stretchOf(engines.ours);
-      const stateGraph = await stretchOf(engines.stateGraph);
-      const functional = await stretchOf(engines.functional);
-
-      const chain = echoTasks(chainEdges(100));
-      const perTask = async (run: () => Promise<unknown>): Promise<string> => {
-        const times = [(await timed(run)).ms, (await timed(run)).ms, (await timed(run)).ms];
-        return figure(median(times) / chain.length, 'ms');
-      };
-      const overhead = await perTask(() => project.run({ plan: { tasks: chain } }));
-      const peerOverhead = await perTask(langGraph.stateGraph(chain, () => Promise.resolve()));
-      return [
-        under('Skewed DAG: makespan over critical path', ours, 1.12, 'x'),
-        atLeast("Skewed DAG: against LangGraph's StateGraph", stateGraph / ours, 1.5, 'x'),
-        { work: "Skewed DAG: against LangGraph's functional API", result: figure(functional / ours, 'x') },
-        { work: 'Overhead for each task of a chain', result: `${overhead} (StateGraph: ${peerOverhead})` },
-      ];
-    }),
-  );
+      return stretchOf(waiter, (tasks) => project.run({ plan: { execution: { maxParallel: tasks.length }, tasks } }));
+    });
+    const others = {
+      baseline,
+      "LangGraph's StateGraph": await stretchOf(waiter, (tasks) => langGraph.stateGraph(tasks, call)()),
+      'its functional API': await stretchOf(waiter, (tasks) => langGraph.functional(tasks, call)()),
+    };
+    return [under('Skewed DAG: makespan over critical path', ours, 1.05, 'x', figures(others, 'x'))];
+  });
 }

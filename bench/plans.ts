@@ -35,8 +35,3 @@ export function echoTask(n: number, before: number[] = []): Task {
 export function echoTasks(edges: number[][]): Task[] {
   return edges.map((before, n) => echoTask(n, before));
 }
-
-/** A task with a timeout of its own is never batched, so each of these is one activity. */
-export function unbatchedTasks(size: number): Task[] {
-  return Array.from({ length: size }, (_, n) => ({ ...echoTask(n), timeout: 30 }));
-}

@@ -4,8 +4,9 @@ import { existsSync } from 'node:fs';
 import { mkdtemp, readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { pathToFileURL } from 'node:url';
 import { execa, type ResultPromise } from 'execa';
-import { connect, type Planwright } from '../client.js';
+import type { connect, Planwright } from '../client.js';
 import { compile, ROOT } from '../scripts/compile.js';
 import type { ConfigFile } from '../src/adapters/config/index.js';
 import type { RunRequest } from '../src/contract/messages.js';
@@ -13,10 +14,9 @@ import type { RunStatus } from '../src/contract/status.js';
 import { type BenchContext, ensure, timed } from './harness.js';
 
 export const BUILD = join(ROOT, '.build/bench');
-const CLI = join(BUILD, 'cli/main.js');
 const PROBE = new URL('peak-memory.js', import.meta.url).href;
 
-let built: Promise<void> | undefined;
+let compiled: Promise<void> | undefined;
 
 export async function until(condition: () => Promise<boolean> | boolean, pauseMs = 100): Promise<void> {
   const deadline = Date.now() + 30 * 60_000;
@@ -39,7 +39,13 @@ export class Project {
   private server: { address: string; serverPid: number } | undefined;
   private probes = 0;
 
-  constructor(readonly folder: string) {
+  private readonly cliPath: string;
+
+  constructor(
+    readonly folder: string,
+    private readonly build: string,
+  ) {
+    this.cliPath = join(build, 'cli/main.js');
     const inherited = Object.entries(process.env).filter(
       ([name]) => !/^(TEMPORAL_|PLANWRIGHT_(?!TEMPORAL))/.test(name),
     );
@@ -67,7 +73,7 @@ export class Project {
 
   async cli(...args: string[]): Promise<{ stdout: string; ms: number; peakMb: number }> {
     const start = performance.now();
-    const { child, peakMb } = this.node([CLI, ...args]);
+    const { child, peakMb } = this.node([this.cliPath, ...args]);
     const { exitCode, stdout, all } = await child;
     const ms = performance.now() - start;
     ensure(exitCode === 0, `planwright ${args.join(' ')} failed:\n${String(all).slice(0, 2000)}`);
@@ -86,14 +92,14 @@ export class Project {
   }
 
   /** By default the project's own worker. Any other must print "Worker ready" too. */
-  async startWorker(args = [CLI, 'worker']): Promise<Process> {
+  async startWorker(args = [this.cliPath, 'worker']): Promise<Process> {
     return (await this.startProcess(args, /Worker ready/)).started;
   }
 
   /** Gives the address of `planwright serve`. */
   async serve(env: NodeJS.ProcessEnv): Promise<string> {
     const settings = { PLANWRIGHT_SIGNING_KEY: randomUUID(), ...env };
-    return (await this.startProcess([CLI, 'serve', '--port', '0'], /(?<=Serving at )\S+/, settings)).said;
+    return (await this.startProcess([this.cliPath, 'serve', '--port', '0'], /(?<=Serving at )\S+/, settings)).said;
   }
 
   private async startProcess(args: string[], ready: RegExp, env = {}): Promise<{ started: Process; said: string }> {
@@ -116,7 +122,8 @@ export class Project {
   /** Without `startServer`, the client finds or starts the embedded server and worker as it does for a user. */
   client(): Promise<Planwright> {
     const env = { ...this.env, TEMPORAL_ADDRESS: this.server?.address, PLANWRIGHT_WORKER_TIMEOUT: '600' };
-    this.connected ??= connect({ workspace: this.folder, env });
+    const loading = import(pathToFileURL(join(this.build, 'client.js')).href) as Promise<{ connect: typeof connect }>;
+    this.connected ??= loading.then((built) => built.connect({ workspace: this.folder, env }));
     return this.connected;
   }
 
@@ -143,14 +150,26 @@ export async function inProject<T>(
   { scratch }: BenchContext,
   config: ConfigFile,
   work: (project: Project) => Promise<T>,
+  build = BUILD,
 ): Promise<T> {
-  built ??= compile(BUILD, ['--noCheck']);
-  await built;
-  const project = new Project(await mkdtemp(join(scratch, 'project-')));
+  compiled ??= compile(BUILD, ['--noCheck']);
+  await compiled;
+  const project = new Project(await mkdtemp(join(scratch, 'project-')), build);
   await writeFile(join(project.folder, 'planwright.config.yaml'), JSON.stringify(config));
   try {
     return await work(project);
   } finally {
     await project.close();
   }
+}
+
+/** Measures this checkout and then, if there is one, the baseline. */
+export async function besideBaseline<T>(
+  context: BenchContext,
+  config: ConfigFile,
+  measure: (project: Project) => Promise<T>,
+): Promise<[T, T | undefined]> {
+  const { baseline } = context;
+  const ours = await inProject(context, config, measure);
+  return [ours, baseline === undefined ? undefined : await inProject(context, config, measure, join(baseline, 'dist'))];
 }

@@ -14,6 +14,9 @@ export interface Waiter {
   takeCalls(): { start: number; end: number }[];
 }
 
+/** What a peer does for a task. */
+export const call = async ({ inputs }: Task): Promise<string> => (await fetch(inputs?.['url'] as string)).text();
+
 export async function withWaiter<T>(work: (waiter: Waiter) => Promise<T>): Promise<T> {
   const calls: { start: number; end: number }[] = [];
   let release = (): void => {};
@@ -24,7 +27,7 @@ export async function withWaiter<T>(work: (waiter: Waiter) => Promise<T>): Promi
     const call = { start: performance.now(), end: NaN };
     calls.push(call);
     const ms = Number(request.url?.slice(1));
-    void (Number.isNaN(ms) ? released : sleep(ms)).then(() => {
+    void (Number.isNaN(ms) ? released : Promise.resolve(ms > 0 && sleep(ms))).then(() => {
       call.end = performance.now();
       response.end('done');
     });

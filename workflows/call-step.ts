@@ -14,14 +14,12 @@ import type { Outcome } from '../src/engine/scheduler/index.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
 import { isObject } from '../src/plan/json.js';
 import { NOT_BEGUN, type StepRequest, type StepResult } from '../src/run/protocol.js';
-import { causeOf, errorIn, millisecondsIn, pauseAfter } from './calls.js';
+import { causeOf, errorIn, millisecondsIn, NOT_REGISTERED, pauseAfter } from './calls.js';
 
 /** The activity enforces the task's timeout. Temporal's is only for an activity that fails to. */
 const TIMEOUT_MARGIN_SECONDS = 120;
 const DESCRIBE_TRIES = 5;
 const UNBEGUN_TRIES = 10;
-/** What a worker answers when it lacks the activity. */
-const NOT_REGISTERED = 'NotFoundError';
 
 export interface StepCall {
   request: StepRequest;

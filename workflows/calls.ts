@@ -6,10 +6,12 @@ import {
   isCancellation,
   rootCause,
   scheduleActivity,
+  scheduleLocalActivity,
   TimeoutFailure,
 } from '@temporalio/workflow';
+import { hasChange } from '../src/engine/scheduler/index.js';
 import { isObject } from '../src/plan/json.js';
-import type { Activities } from '../src/run/protocol.js';
+import { type Activities, type Declined, DECLINED } from '../src/run/protocol.js';
 import type { TaskError } from '../src/contract/status.js';
 import type { Run } from './run.js';
 
@@ -20,6 +22,8 @@ type Output<N extends Name> = Awaited<ReturnType<Activities[N]>>;
 export const DEFAULT_HEARTBEAT_SECONDS = 10;
 /** Temporal gives a workflow slightly more than it lets it pass to an activity, and would hang on the difference. */
 export const PAYLOAD_BYTES = 1_900_000;
+/** What a worker answers when it lacks the activity. */
+export const NOT_REGISTERED = 'NotFoundError';
 /** An error that is none of ours is a bug, which a few tries will not cure. */
 const UNEXPECTED_TRIES = 3;
 
@@ -55,6 +59,16 @@ export interface CallOptions {
   unless?: () => boolean;
   /** The caller deals with a lost worker. */
   paid?: boolean;
+  /** It is first tried as a local activity. */
+  local?: boolean;
+}
+
+function tryLocally<N extends Name>(name: N, input: Input<N>, summary: string): Promise<Output<N> | Declined> {
+  const options = { summary, startToCloseTimeout: '2 minutes', retry: { maximumAttempts: 1 } } as const;
+  return scheduleLocalActivity<Output<N> | Declined>(name, [input], options).catch((thrown: unknown) => {
+    if (isCancellation(thrown)) throw thrown;
+    return DECLINED;
+  });
 }
 
 export async function call<N extends Name>(
@@ -64,6 +78,10 @@ export async function call<N extends Name>(
   options: CallOptions,
 ): Promise<Output<N>> {
   const { summary, heavy, paid, unless = (): boolean => false } = options;
+  if (options.local && !heavy && !paid && hasChange(run.scheduler, 'sprints')) {
+    const output = await tryLocally(name, input, summary);
+    if (!(isObject(output) && 'declined' in output)) return output as Output<N>;
+  }
   let heartbeatSeconds = Math.max(run.facts.settings?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS, heavy ? 30 : 0);
   const doing = run.activity;
   for (let tries = 1; ; tries++) {

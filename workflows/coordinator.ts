@@ -32,7 +32,9 @@ export class Coordinator {
     this.announcer = new Announcer(run);
     this.#metrics = new Metrics(run);
     this.#steps = new Steps(run, this.results);
-    run.onCommand = (command) => this.#obey(command);
+    run.onCommands = (commands) => {
+      for (const command of this.#steps.sprints.take(commands)) this.#obey(command);
+    };
     if (run.facts.detached.length > 0) this.#checkDetachedAt = Date.now() + CHECK_DETACHED_MS;
   }
 

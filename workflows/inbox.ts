@@ -55,6 +55,9 @@ const SIGNALS: Record<keyof Signals, { description: string; fields: Record<strin
   cancel: { description: 'Stop the run, and record who did: {"by": "..."}.', fields: {} },
 };
 
+/** Only a lost worker keeps a loan for this long. */
+const RECALL_MS = 3000;
+
 const LONGEST = { id: LIMITS.messageIdLength, text: 4000 };
 
 function expectation(kind: Kind, value: Json): string | undefined {
@@ -199,6 +202,8 @@ async function deliver(run: Run, steps: Steps, results: Results, message: Messag
       : event,
   );
   if (!message.reply) return;
+  // Whoever is told that the run is paused must see no task begin after that.
+  if (signal === 'pause') await steps.sprints.recalled(RECALL_MS);
   run.updates++;
   // A copy of an accepted message has its `answerId`, and must not be told the verdict on the original.
   if (refusal !== undefined) return message.reply({ ...sent, verdict: 'not-allowed', message: refusal });

@@ -33,7 +33,8 @@ const isEnding = (run: Run): boolean => run.scheduler.ending !== undefined;
 function stage(run: Run, summary: string, heavy: boolean): CallOptions {
   if (isEnding(run)) throw new PlanwrightError('stopped', 'The run stopped while it was being planned.');
   run.doing(summary);
-  return { summary, heavy, unless: () => isEnding(run) };
+  // While a first plan is made, the run has no task that a local activity could hold up.
+  return { summary, heavy, local: !run.facts.current, unless: () => isEnding(run) };
 }
 
 async function allowance(run: Run, leastUsd: number): Promise<number> {
@@ -103,6 +104,7 @@ export async function planOnce(
   subject: Subject,
   revision?: PublishInput['revision'],
 ): Promise<PlanningResult> {
+  run.takeUpChanges();
   const { planOnly, acceptPlan, plans, createdAt, scheduledAt } = run.facts;
   const isLarge =
     'request' in subject ? isObject(subject.request) && 'request' in subject.request : run.scheduler.remaining > 0;

@@ -87,9 +87,11 @@ export function situation(run: Run, causes: ReplanCause[]): VetInput {
   };
 }
 
-/** A batch belongs to one version's pages, and is over in a moment. */
-function batchesEnded({ scheduler }: Run): boolean {
-  return ![...scheduler.nodes.values()].some(({ spec, stage }) => spec.type === 'batch' && stage === 'stepping');
+/** A loan or a batch belongs to one version's pages, and is over in a moment. */
+function loansEnded({ scheduler }: Run): boolean {
+  return ![...scheduler.nodes.values()].some(
+    ({ spec, stage, lent }) => lent ?? (spec.type === 'batch' && stage === 'stepping'),
+  );
 }
 
 function keepPlan(run: Run, thrown: unknown, unwritten: boolean): void {
@@ -110,7 +112,7 @@ function keepPlan(run: Run, thrown: unknown, unwritten: boolean): void {
 export async function revise(run: Run, results: Results, causes: ReplanCause[]): Promise<void> {
   const { facts, scheduler } = run;
   try {
-    await condition(() => batchesEnded(run));
+    await condition(() => loansEnded(run));
     await results.saveAll();
     const { subject, revision } = situation(run, causes);
     const reason = clip(
@@ -198,7 +200,7 @@ export async function retryFailed(run: Run, results: Results): Promise<void> {
     // A for-each that is collecting its outputs can take no item back.
     const isJoining = (): boolean =>
       [...run.scheduler.nodes.values()].some(({ phase, stage }) => phase === 'join' && stage === 'stepping');
-    await condition(() => batchesEnded(run) && !isJoining());
+    await condition(() => loansEnded(run) && !isJoining());
     await results.saveAll((manifest) => adopt(run, run.facts.current as Current, { results: manifest, failed: true }));
   } catch (thrown) {
     keepPlan(run, thrown, false);

@@ -95,7 +95,7 @@ export class Run {
   activity: string | undefined;
   /** A wait of the planner's, which the scheduler does not see. */
   plannerWait: { message: string; until: number } | undefined;
-  onCommand: (command: Command) => void = () => {};
+  onCommands: (commands: Command[]) => void = () => {};
 
   constructor(
     readonly facts: RunFacts,
@@ -115,7 +115,7 @@ export class Run {
 
   #step(event: Event): void {
     this.changed = true;
-    for (const command of step(this.scheduler, event, Date.now())) this.onCommand(command);
+    this.onCommands(step(this.scheduler, event, Date.now()));
   }
 
   /** The record as it stands, apart from what is added later. */

@@ -5,22 +5,19 @@ import {
   getExternalWorkflowHandle,
   ParentClosePolicy,
   startChild,
-  workflowInfo,
 } from '@temporalio/workflow';
-import { hasChange, hasRoom, type Outcome, type Start } from '../src/engine/scheduler/index.js';
+import type { Outcome, Start } from '../src/engine/scheduler/index.js';
 import { clip } from '../src/plan/json.js';
 import type { Known, StepResult } from '../src/run/protocol.js';
 import { fits } from '../src/contract/stored.js';
 import { escapeMarkdown } from '../src/text/escape-markdown.js';
-import { oneLine } from '../src/text/format.js';
-import { DEFAULT_HEARTBEAT_SECONDS } from './calls.js';
 import type { Results } from './results.js';
 import type { Run } from './run.js';
 import { type StepCall, takeStep } from './call-step.js';
+import { type Running, Sprints } from './sprints.js';
+import { heartbeatSecondsOf, KNOWN_BYTES, knownOf, requestOf, summaryOf } from './step-request.js';
 import { STEP_ENDED, type StepEnded, type taskWorkflow } from './task.js';
 
-/** With two hundred steps starting at once, this keeps one workflow task well under Temporal's 4 MB. */
-const KNOWN_BYTES = 8192;
 /** A batch keeps the worker's thread busy, and so do the batches beside it. */
 const BATCH_HEARTBEAT_SECONDS = 10;
 
@@ -31,23 +28,20 @@ const STOPPED_BEFORE_START: Outcome = {
   effect: 'none',
 };
 
-/** Short enough for Temporal's 400 bytes in any script. */
-function summaryOf({ id, spec, phase }: Start): string {
-  const what = spec.type === 'batch' ? `${spec.size} tasks` : (spec.label ?? spec.type);
-  return clip(oneLine(`${id}: ${what}${phase === 'run' ? '' : ` (${phase})`}`), 90);
-}
-
 const isDetached = ({ spec, phase }: Start): boolean => spec.long === true && phase === 'run';
 
 export class Steps {
   #shared: CancellationScope | undefined;
   /** Steps that are activities of this execution, oldest first. */
-  readonly running = new Map<number, { id: string; since: number; scope: CancellationScope }>();
+  readonly running: Running = new Map();
+  readonly sprints: Sprints;
 
   constructor(
     private readonly run: Run,
     private readonly results: Results,
-  ) {}
+  ) {
+    this.sprints = new Sprints(run, this.running);
+  }
 
   start(command: Start): void {
     const scope = this.#scopeOf(command);
@@ -93,19 +87,6 @@ export class Steps {
     return CancellationScope.nonCancellable(() => getExternalWorkflowHandle(workflowId).cancel()).catch(() => {});
   }
 
-  #known({ id, spec }: Start): Known[] {
-    const { nodes, index } = this.run.scheduler;
-    const children = nodes.get(id)?.group ? [...index.ended].filter(({ parent }) => parent === id) : [];
-    const read = (spec.reads ?? []).flatMap((each) => nodes.get(each) ?? []);
-    return [...read, ...children].map(({ spec: { id: taskId }, status, output, reason, branch }) => ({
-      taskId,
-      status,
-      output,
-      reason,
-      branch,
-    }));
-  }
-
   /** Only a sub-plan's tasks can be stopped apart from the rest of the run, so all others share a scope. */
   #scopeOf({ id }: Start): CancellationScope {
     const fresh = (): CancellationScope => new CancellationScope({ cancellable: true, parent: this.run.scope });
@@ -117,12 +98,14 @@ export class Steps {
   /** The SDK captures a stack for every promise, which is most of what a step costs here. So the usual one has few. */
   #launch(command: Start): void {
     const { id, ticket } = command;
+    const since = Date.now();
     const settle = (outcome: StepResult | undefined): void => {
+      this.sprints.tookAlone(command, Date.now() - since);
       this.running.delete(ticket);
       this.run.changed = true;
       if (outcome) this.run.apply({ type: 'outcome', id, ticket, outcome: outcome as Outcome });
     };
-    const known = this.#known(command);
+    const known = knownOf(this.run, command);
     const inline = fits(known, KNOWN_BYTES) ? known : undefined;
     if (inline && !isDetached(command)) void takeStep(this.#callOf(command, inline), settle);
     else void this.#takeSlowly(command, inline).then(settle);
@@ -149,23 +132,9 @@ export class Steps {
   }
 
   #callOf(command: Start, known: Known[]): StepCall {
-    const { type: _type, ticket: _ticket, spec, ...rest } = command;
-    const { facts, scheduler } = this.run;
-    const batch = spec.type === 'batch' || undefined;
-    const request = Object.assign(rest, {
-      origin: scheduler.nodes.get(command.id)?.origin ?? command.origin,
-      run: { id: workflowInfo().workflowId, key: facts.key, acceptPlan: facts.acceptPlan },
-      results: facts.current?.results ?? '',
-      known,
-      batch,
-      unsafe: spec.unsafe,
-      writes: command.phase === 'run' && hasChange(scheduler, 'record') ? (spec.writes ?? spec.unsafe) : undefined,
-      lacksRoom: command.phase === 'run' && !hasRoom(spec) ? (true as const) : undefined,
-      timeout: spec.timeout,
-    });
-    const usual = facts.settings?.heartbeatSeconds ?? DEFAULT_HEARTBEAT_SECONDS;
-    const heartbeatSeconds = Math.max(usual, batch ? BATCH_HEARTBEAT_SECONDS : 0);
-    return { request, summary: summaryOf(command), heartbeatSeconds };
+    const least = command.spec.type === 'batch' ? BATCH_HEARTBEAT_SECONDS : 0;
+    const heartbeatSeconds = Math.max(heartbeatSecondsOf(this.run), least);
+    return { request: requestOf(this.run, command, known), summary: summaryOf(command), heartbeatSeconds };
   }
 
   async #detach(call: StepCall, ticket: number, workflowId: string): Promise<void> {

@@ -51,7 +51,8 @@ async function withinTimeout(
   const limit = step.request.timeout ?? DEFAULTS.timeoutSeconds;
   const controller = new AbortController();
   const timers = [setTimeout(() => controller.abort(timedOut(limit, true)), Math.min(limit * 1000, LONGEST_TIMER_MS))];
-  step.signal.addEventListener('abort', () => controller.abort(step.signal.reason));
+  const stop = (): void => controller.abort(step.signal.reason);
+  step.signal.addEventListener('abort', stop);
   const abandoned = new Promise<never>((_, reject) => {
     controller.signal.addEventListener('abort', () =>
       timers.push(setTimeout(() => reject(timedOut(limit, false)), STOP_GRACE_MS)),
@@ -63,6 +64,7 @@ async function withinTimeout(
   try {
     return await Promise.race([working, abandoned]);
   } finally {
+    step.signal.removeEventListener('abort', stop);
     for (const timer of timers) clearTimeout(timer);
   }
 }

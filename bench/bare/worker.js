@@ -1,14 +1,19 @@
-// Planwright's own activities, and one that does nothing, under the bare workflow. The argument is the build's folder.
-import { join } from 'node:path';
-import { fileURLToPath, pathToFileURL } from 'node:url';
+import { fileURLToPath } from 'node:url';
+import { Context } from '@temporalio/activity';
 import { DefaultLogger, NativeConnection, Runtime, Worker } from '@temporalio/worker';
 
+const post = async (url, n) => (await fetch(url, { method: 'POST', body: JSON.stringify({ n }) })).text();
+
+/** Planwright, too, asks the server whether the attempt is still its own before it writes. */
+async function confirmAndPost(url, n) {
+  const { client, info } = Context.current();
+  await client.activity.heartbeat(info.taskToken, []);
+  return post(url, n);
+}
+
 Runtime.install({ logger: new DefaultLogger('ERROR') });
-const { createEngine } = await import(pathToFileURL(join(process.argv[2], 'worker.js')).href);
-const { options } = await createEngine();
 const worker = await Worker.create({
-  ...options,
-  activities: { ...options.activities, nothing: async () => ({ kind: 'succeeded' }) },
+  activities: { post, confirmAndPost },
   connection: await NativeConnection.connect({ address: process.env.TEMPORAL_ADDRESS }),
   taskQueue: 'bare',
   workflowsPath: fileURLToPath(new URL('workflow.ts', import.meta.url)),

@@ -1,7 +1,8 @@
 // What the workflows and the activities say to each other. All of it is in recorded histories, so a field may be
 // added but never renamed or given a new meaning.
 import type { Fault } from '../engine/scheduler/rules.js';
-import type { Carried, GateRequest, Outcome, Policy, ReplanCause, Start } from '../engine/scheduler/types.js';
+import type { Lending } from '../engine/scheduler/loans.js';
+import type { Carried, GateRequest, NodeSpec, Outcome, Policy, ReplanCause, Start } from '../engine/scheduler/types.js';
 import type { Diagnostic } from '../plan/diagnostics.js';
 import type { Json } from '../plan/json.js';
 import type { CarryOptions } from './carry.js';
@@ -199,6 +200,42 @@ export interface StepRequest extends Omit<Start, 'type' | 'spec' | 'ticket'> {
   returned?: { value: Json };
 }
 
+/** A step's request, as far as it differs from what the steps of its loan share. */
+export interface LoanStep extends Partial<StepRequest>, Pick<NodeSpec, 'upstream' | 'branches'> {
+  id: string;
+  /** The steps of the sprint that it waits for. */
+  after?: string[];
+  /** The step that follows `prepare` is free too. */
+  goesOn?: true;
+}
+
+/** Steps for a sprint: those that the scheduler has started, and those that it lends until the next report. */
+export interface Loan extends Partial<Pick<Lending, 'awaited' | 'width'>> {
+  sprint: number;
+  shared: Partial<StepRequest>;
+  starts: LoanStep[];
+  ahead?: LoanStep[];
+}
+
+/** The Update by which a sprint reports while it goes on. The reply is its next loan, if there is one. */
+export const SPRINT_REPORT = '__sprintReport';
+
+export interface SprintReport {
+  sprint: number;
+  serial: number;
+  /** How many of the sprint's steps ended before those in `steps`. A report whose reply was lost is repeated in the next. */
+  from: number;
+  /** Those that have ended, in that order, and then those under way. `ago` is milliseconds since its start and its end. */
+  steps: { id: string; outcome?: Outcome; ago?: [number, number] }[];
+  /** How many more steps its worker has room for, and how many are worth lending it. */
+  room: number;
+  reach: number;
+}
+
+/** What a stage gives when it was tried as a local activity and needs a real one. */
+export const DECLINED = { declined: true } as const;
+export type Declined = typeof DECLINED;
+
 /** The type of a failure after which a write is simply given to a worker again. */
 export const NOT_BEGUN = 'not-begun';
 
@@ -258,6 +295,7 @@ export interface Activities {
   runTask(request: StepRequest): Promise<StepResult>;
   /** The same, under a name that workers of 0.1.0 lack. They would write without looking at the run's record. */
   runWrite(request: StepRequest): Promise<StepResult>;
+  sprint(loan: Loan): Promise<SprintReport>;
   checkpoint(input: CheckpointInput): Promise<{ results: string; admit: Admit; record?: string }>;
   adopt(input: AdoptInput): Promise<{ results: string; carried: Carried }>;
   finish(input: FinishInput): Promise<Finished>;

@@ -41,7 +41,7 @@ async function serve(file: string, args: string[], options, ready: () => Promise
   return stop;
 }
 
-export async function startPostgres(password: string) {
+export async function startPostgres(password: string, { fsync = false } = {}) {
   const cwd = await mkdtemp(join(tmpdir(), 'planwright-postgres-'));
   // PostgreSQL refuses to run as root.
   const user = process.getuid() === 0 ? { uid: NOBODY, gid: NOBODY } : {};
@@ -61,7 +61,20 @@ export async function startPostgres(password: string) {
     await client.connect();
     return (await client.query(text).finally(() => client.end())).rows;
   }
-  const args = ['-D', 'data', '-p', String(port), '-h', '127.0.0.1', '-k', '', '-F', '-c', 'timezone=Asia/Kolkata'];
+  const args = [
+    '-D',
+    'data',
+    '-p',
+    String(port),
+    '-h',
+    '127.0.0.1',
+    '-k',
+    '',
+    '-c',
+    `fsync=${fsync}`,
+    '-c',
+    'timezone=Asia/Kolkata',
+  ];
   const stop = await serve(join(initdb, '../postgres'), args, { cwd, killSignal: 'SIGQUIT', ...user }, () =>
     query('select 1'),
   );

@@ -9,6 +9,8 @@ export const CHANGES = [
   'many-gates',
   /** The worker is asked who sent each message. */
   'identity',
+  /** Free steps are taken in sprints, and the stages are first tried as local activities. */
+  'sprints',
 ] as const;
 
 export type Change = (typeof CHANGES)[number];

@@ -5,7 +5,7 @@ import { foldersOf } from './holdings.js';
 import { move, usesLane } from './nodes.js';
 import type { Need } from './queues.js';
 import { type Claims, type Node, RUN, type Scheduler } from './state.js';
-import type { Policy } from './types.js';
+import type { Policy, Start } from './types.js';
 
 /** Sums of prices are inexact, and ten calls at $0.10 must fit in $1. */
 export const ROUNDING = 1e-9;
@@ -71,6 +71,10 @@ function needOf(s: Scheduler, node: Node, policy: Policy): Need | undefined {
   const lane = s.index.lanes.size > 0 ? laneAhead(s, node) : undefined;
   if (lane !== undefined) return { on: `lane:${lane}`, amount: 0 };
   if (s.index.slots >= policy.maxParallel) return { on: 'slot', amount: 0 };
+  return lackBesidesSlot(s, node);
+}
+
+export function lackBesidesSlot(s: Scheduler, node: Node): Need | undefined {
   if (node.reserveUsd > 0 && node.reserveUsd > availableUsd(s) + ROUNDING) return { on: 'budget', amount: 0 };
   return missingClaim(s, node);
 }
@@ -78,8 +82,8 @@ function needOf(s: Scheduler, node: Node, policy: Policy): Need | undefined {
 /** Half, so that the next can start beside it, unless that would be too little to be of use. */
 const shareOf = (freeUsd: number): number => Math.min(freeUsd, Math.max(1, freeUsd / 2));
 
-function start(s: Scheduler, node: Node, policy: Policy): void {
-  const { spec, phase, origin, memo, approval, undoes } = node;
+export function beginStep(s: Scheduler, node: Node): void {
+  const { spec, phase } = node;
   if (phase === 'run') {
     node.passed = true;
     if (spec.elastic) node.reserveUsd = Math.max(node.reserveUsd, shareOf(availableUsd(s)));
@@ -91,10 +95,14 @@ function start(s: Scheduler, node: Node, policy: Policy): void {
   node.attempting = true;
   node.ticket = ++s.serial;
   move(s, node, 'stepping', 'running');
-  s.index.commands.push({
+}
+
+export function startOf(s: Scheduler, node: Node, policy: Policy): Start {
+  const { spec, phase, origin, memo, approval, undoes, ticket = 0 } = node;
+  return {
     type: 'start',
     id: spec.id,
-    ticket: node.ticket,
+    ticket,
     phase,
     spec,
     origin,
@@ -108,7 +116,7 @@ function start(s: Scheduler, node: Node, policy: Policy): void {
     resolved: node.resolved,
     item: node.item,
     undoes,
-  });
+  };
 }
 
 export function isDispatching(s: Scheduler): boolean {
@@ -128,6 +136,7 @@ export function dispatch(s: Scheduler): void {
     for (const lane of index.lanes.keys()) index.queues.wake(`lane:${lane}`);
     const node = index.queues.next((candidate) => needOf(s, candidate, policy));
     if (!node) return;
-    start(s, node, policy);
+    beginStep(s, node);
+    index.commands.push(startOf(s, node, policy));
   }
 }

@@ -1,5 +1,6 @@
 // The one scheduler: `step` maps an event to commands, with no clock, I/O or Temporal of its own.
 export { type Change, CHANGES, hasChange } from './changes.js';
+export { isFreeStep, lend, type Lending, subPlanOf } from './loans.js';
 export { findGate } from './openings.js';
 export { countsOf, recordOf, type Report, report, stateOf, waitingIn, wantsTasks } from './report.js';
 export { objectionToReplan } from './revisions.js';

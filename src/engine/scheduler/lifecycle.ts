@@ -55,6 +55,7 @@ export function endIfHalted(s: Scheduler, node: Node): boolean {
 }
 
 export function enqueue(s: Scheduler, node: Node): void {
+  if (node.lent) return;
   if (!endIfHalted(s, node)) move(s, node, 'queued', node.attempting && node.phase !== 'run' ? 'running' : 'pending');
 }
 
@@ -164,7 +165,7 @@ function halt(s: Scheduler, parent: string, abort: boolean): void {
       if (isAborting(s, node)) end(s, node, 'unknown', node.wait.message);
     } else if (node.wait?.reason === 'manual-retry') {
       end(s, node, 'failed', node.wait.message);
-    } else {
+    } else if (!node.lent) {
       endIfHalted(s, node);
     }
   }

@@ -89,6 +89,10 @@ export interface Node {
   costUsd: number;
   reserveUsd: number;
   ticket?: number;
+  /** A sprint may take its next step, so nothing else does. */
+  lent?: true;
+  /** A sprint had no room for it. */
+  alone?: true;
   claims?: Claims;
   /** It has had its turn in the optimised order. */
   passed?: true;
@@ -242,7 +246,7 @@ function byRank(a: Node, b: Node): number {
   return a.spec.rank - b.spec.rank || a.turn - b.turn || a.seq - b.seq;
 }
 
-function byPriority(a: Node, b: Node): number {
+export function byPriority(a: Node, b: Node): number {
   return (b.spec.priority ?? 0) - (a.spec.priority ?? 0) || byRank(a, b);
 }
 

@@ -4,6 +4,7 @@ import { hasChange } from './changes.js';
 import { availableUsd, dispatch, isDispatching, ROUNDING } from './dispatch.js';
 import { applyResolution, applyVote } from './gates.js';
 import { admit, enqueue, fail, feedItems, propagate, stop, timeOut } from './lifecycle.js';
+import { applyReport } from './loans.js';
 import { addNode, count, countsAsProgress, removeNode } from './nodes.js';
 import { newGate } from './openings.js';
 import { applyOutcome, spend } from './outcomes.js';
@@ -96,6 +97,8 @@ function apply(s: Scheduler, event: Event): void {
       if (node?.ticket === event.ticket) applyOutcome(s, node, event.outcome);
       return;
     }
+    case 'report':
+      return applyReport(s, event);
     case 'retire':
       return retire(s, event.ids);
     case 'tick':

@@ -40,6 +40,8 @@ export interface NodeSpec {
   writes?: true;
   /** An interrupted attempt must not be repeated without a person. */
   unsafe?: true;
+  /** Its work costs nothing and is harmless to repeat, so a sprint may do it. */
+  free?: true;
   /** It begins with a free step that holds nothing: `when`, `forEach` or a gate. */
   prepare?: true;
   /** It may outlast a roll-over, so it runs in a workflow of its own. */
@@ -58,7 +60,7 @@ export interface NodeSpec {
 
 export type StepSpec = Pick<
   NodeSpec,
-  'type' | 'reserveUsd' | 'elastic' | 'writes' | 'unsafe' | 'long' | 'timeout' | 'within' | 'retry'
+  'type' | 'free' | 'reserveUsd' | 'elastic' | 'writes' | 'unsafe' | 'long' | 'timeout' | 'within' | 'retry'
 >;
 
 export interface Upstream {
@@ -219,6 +221,20 @@ export interface Sender {
   verified?: boolean;
 }
 
+/** The tasks that a sprint may take further, and the spare slots that it holds for that. */
+export interface Lent {
+  ids: string[];
+  slots: number;
+}
+
+/** A step that a sprint has taken or, with no outcome, is taking. */
+export interface Taken {
+  id: string;
+  outcome?: Outcome;
+  begunAt?: number;
+  endedAt?: number;
+}
+
 export type Event =
   /** Begins execution, or resumes it with a revised plan. Tasks follow in `admit`, unless `causes` revise it first. */
   | { type: 'begin'; policy: Policy; carried?: Carried; version?: number; causes?: ReplanCause[] }
@@ -229,6 +245,8 @@ export type Event =
   /** `remaining` counts the tasks that are still to be admitted, and `more` says whether any of them can be yet. */
   | { type: 'admit'; pages: Admission[]; remaining: number; more: boolean }
   | { type: 'outcome'; id: string; ticket: number; outcome: Outcome }
+  /** A sprint's steps, in the order in which they ended. `unbegun` were started, and it left them. */
+  | { type: 'report'; lent?: Lent; steps: Taken[]; unbegun: string[] }
   /** These ended tasks are in the store now. */
   | { type: 'retire'; ids: string[] }
   | { type: 'tick' }

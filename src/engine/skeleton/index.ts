@@ -3,11 +3,12 @@ import { posix } from 'node:path';
 import { DEFAULTS } from '../../plan/defaults.js';
 import { clip, own } from '../../plan/json.js';
 import type { Plan, Retry, Step, Task } from '../../plan/schema.js';
+import { definitionOf } from '../../plan/task-types/index.js';
 import type { Catalog } from '../catalog.js';
 import { ceilingOf } from '../cost.js';
 import { branchesOf, buildGraph, readsOf } from '../graph/index.js';
 import type { NodeSpec, Policy, RetryPolicy, StepSpec } from '../scheduler/types.js';
-import { agentOf, isExternalWorkflow, isRepeatable, needsApproval, writes } from '../traits.js';
+import { agentOf, costOf, isExternalWorkflow, isRepeatable, needsApproval, writes } from '../traits.js';
 
 /** A task that says it may take longer than this would hold up a roll-over. */
 const LONG_SECONDS = 60;
@@ -36,6 +37,13 @@ function retryOf(...given: (Retry | undefined)[]): RetryPolicy {
   return policy;
 }
 
+/** It waits for no model, person or program, and adds no tasks. */
+function isPlainCall(step: Step): boolean {
+  const { by } = costOf(step);
+  const { denial, expands } = definitionOf(step);
+  return (by === 'declaration' || by === 'nothing') && !denial.runsProgram && !expands;
+}
+
 function stepSpec(step: Step, plan: Settings, catalog: Catalog): StepSpec {
   const spec: StepSpec = { type: step.type };
   const reserveUsd = ceilingOf(step, plan, catalog);
@@ -54,6 +62,7 @@ function stepSpec(step: Step, plan: Settings, catalog: Catalog): StepSpec {
   else if (declaredSeconds * 2 > DEFAULTS.timeoutSeconds) spec.timeout = declaredSeconds * 2;
   if (expands && timeout !== undefined) spec.within = timeout;
   if (step.retry) spec.retry = { ...retryOf(plan.retry, step.retry), declared: true };
+  if (!(spec.writes ?? spec.reserveUsd ?? spec.long) && isPlainCall(step)) spec.free = true;
   return spec;
 }
 

@@ -62,6 +62,8 @@ export function sleep(ms: number) {
 export const scheduleActivity = (name, [input], options) =>
   execution().server.schedule(CancellationScope.current(), name, input, options);
 
+export { scheduleActivity as scheduleLocalActivity };
+
 export const proxyActivities = (options) =>
   new Proxy({}, { get: (_, name) => (input) => scheduleActivity(name, [input], options) });
 
