@@ -6,7 +6,7 @@ import { builtInPlanners } from '../src/engine/strategies/index.js';
 import type { Planner } from '../src/engine/planner/planner.js';
 import type { Activities } from '../src/run/protocol.js';
 import { type InterviewActivities, interviewActivities } from './interview.js';
-import { stageOf } from './local.js';
+import { localOrFull } from './local.js';
 import { announce, deliver, notify } from './notify.js';
 import { observedStage, observedTask } from './observed.js';
 import { phasePlanners } from '../src/phases/worker/index.js';
@@ -46,19 +46,19 @@ export function createActivities(
   const observed = observedTask(runTask);
   const takeStep: typeof observed = (activity, request) => slots.hold(observed, activity, request);
   return {
-    analyze: stageOf(runtime, observedStage('analyze', analyze)),
-    generate: stageOf(runtime, observedStage('generate', generate)),
-    graph: stageOf(runtime, observedStage('graph', graph)),
-    estimate: stageOf(runtime, observedStage('estimate', estimate)),
-    validate: stageOf(runtime, observedStage('validate', validate)),
-    publish: stageOf(runtime, observedStage('publish', publish)),
+    analyze: localOrFull(runtime, observedStage('analyze', analyze)),
+    generate: localOrFull(runtime, observedStage('generate', generate)),
+    graph: localOrFull(runtime, observedStage('graph', graph)),
+    estimate: localOrFull(runtime, observedStage('estimate', estimate)),
+    validate: localOrFull(runtime, observedStage('validate', validate)),
+    publish: localOrFull(runtime, observedStage('publish', publish)),
     vet: activityOf(runtime, vet),
     runTask: activityOf(runtime, takeStep),
     runWrite: activityOf(runtime, takeStep),
     sprint: activityOf(runtime, sprintOf(takeStep)),
     checkpoint: activityOf(runtime, checkpoint),
     adopt: activityOf(runtime, adopt),
-    finish: activityOf(runtime, finish),
+    finish: localOrFull(runtime, finish),
     notify: activityOf(runtime, notify),
     announce: activityOf(runtime, announce),
     deliver: activityOf(runtime, deliver),

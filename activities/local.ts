@@ -1,5 +1,5 @@
-// A stage is first tried as a local activity, which saves a round trip but holds the whole run up while it lasts. So it
-// declines as soon as it would call a model or a planner of someone else's, or has been kept waiting.
+// A stage, or the saving of results, is first tried as a local activity, which saves a round trip but holds the whole run
+// up while it lasts. So it declines as soon as it would call a model or someone else's planner, or is kept waiting.
 import { once } from 'node:events';
 import { Context } from '@temporalio/activity';
 import type { Models } from '../src/engine/model.js';
@@ -45,7 +45,7 @@ async function tryLocally<Output>(
   }
 }
 
-export function stageOf<Input, Output>(
+export function localOrFull<Input, Output>(
   runtime: Runtime,
   work: (activity: Activity, input: Input) => Promise<Output>,
 ): (input: Input) => Promise<Output> {

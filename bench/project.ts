@@ -152,7 +152,7 @@ export async function inProject<T>(
   work: (project: Project) => Promise<T>,
   build = BUILD,
 ): Promise<T> {
-  compiled ??= compile(BUILD, ['--noCheck']);
+  compiled ??= compile(BUILD, ['--declaration', 'false']);
   await compiled;
   const project = new Project(await mkdtemp(join(scratch, 'project-')), build);
   await writeFile(join(project.folder, 'planwright.config.yaml'), JSON.stringify(config));

@@ -23,6 +23,8 @@ export async function compile(outDir: string, tscFlags: string[] = []): Promise<
   const { code } = await bundleWorkflowCode({
     workflowsPath: join(outDir, 'workflows/index.js'),
     workflowInterceptorModules: [join(outDir, 'workflows/interceptors.js')],
+    // These keep no state of their own, so all runs can share one copy, which stays compiled.
+    preloadModules: [join(outDir, 'workflows/coordinator.js')],
     logger: new DefaultLogger('WARN'),
   });
   await writeFile(join(outDir, 'workflow-bundle.js'), code);

@@ -12,6 +12,7 @@ import {
 import { restore } from '../src/engine/scheduler/index.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
 import { clip, isObject } from '../src/plan/json.js';
+import { totalOf } from '../src/plan/statuses.js';
 import type { RetryRequest, RunRequest, StoredRequest } from '../src/contract/messages.js';
 import { failureMessage, type Finished } from '../src/run/protocol.js';
 import type { RunStatus } from '../src/contract/status.js';
@@ -97,7 +98,10 @@ async function finish({ run, results }: Coordinator): Promise<Partial<Finished>>
       plan: current.version.blob,
       succeeded: run.scheduler.finished === 'succeeded',
     };
-    const finished = await call(run, 'finish', input, { summary: 'Saving the results' });
+    const finished = await call(run, 'finish', input, {
+      summary: 'Saving the results',
+      local: totalOf(run.scheduler.retired) === 0,
+    });
     current.results = finished.results;
     results.saved(unsaved, finished.record);
     return finished;

@@ -109,7 +109,9 @@ export class Run {
 
   /** An execution that older code began takes a change up at its first event that is not a replay. */
   takeUpChanges(): void {
-    const changes = CHANGES.filter((change) => !hasChange(this.scheduler, change) && patched(change));
+    const missing = CHANGES.filter((change) => !hasChange(this.scheduler, change));
+    // Each marker is two events of history, so the newest stands for those before it.
+    const changes = missing.slice(0, missing.findLastIndex((change) => patched(change)) + 1);
     if (changes.length > 0) this.#step({ type: 'take-up', changes, version: this.facts.current?.version.version });
   }
 

@@ -189,7 +189,7 @@ export class Sprints {
     this.#reach = report.reach;
     const before = [...tickets.values()];
     tickets.clear();
-    this.run.apply({ type: 'report', lent, steps, unbegun });
+    this.run.apply({ type: 'report', lent, steps, unbegun, isSlow: report.reach === 0 });
     for (const id of underWay) {
       const ticket = this.run.scheduler.nodes.get(id)?.ticket;
       if (ticket !== undefined) this.#track(sprint, id, ticket);

@@ -51,6 +51,16 @@ export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
   }
 }
 
+/** Gives nothing if the run is still open by then, or the server cannot say. */
+export function endedWithin(handle: WorkflowHandle, ms: number): Promise<RunStatus | undefined> {
+  return handle.client
+    .withAbortSignal(AbortSignal.timeout(ms), () => endingOf(handle))
+    .then(
+      ({ status }) => status,
+      () => undefined,
+    );
+}
+
 const CLOSED_STATES: Partial<Record<string, RunState>> = { COMPLETED: 'succeeded', CANCELLED: 'cancelled' };
 
 export function memoOf(info: Execution): Required<RunMemo> {

@@ -33,6 +33,6 @@ export function mediaTypeOf(header: string | null | undefined): MediaType {
   const kind = KINDS.find(([, pattern]) => pattern.test(name))?.[0];
   const charset = parameter(text, 'charset')?.toLowerCase() ?? '';
   // Some servers put a charset on everything, and `file --mime` says "binary" for none.
-  const applies = kind !== 'binary' && charset !== 'binary' && isKnownEncoding(charset);
+  const applies = kind !== 'binary' && !['', 'binary'].includes(charset) && isKnownEncoding(charset);
   return { name, kind, charset: applies ? charset : undefined, boundary: parameter(text, 'boundary') };
 }

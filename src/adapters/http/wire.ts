@@ -32,7 +32,7 @@ export function wireFailure(url: URL, thrown: unknown): PlanwrightError {
 
 /** Follows no redirect. */
 export async function fetchOnce(url: URL, init: RequestInit, env: Env): Promise<Response> {
-  const send = outboundFetch(env, { keepAlive: false });
+  const send = outboundFetch(env, { keepAlive: ['GET', 'HEAD'].includes(init.method ?? 'GET') });
   try {
     return await send(url, { ...init, redirect: 'manual' });
   } catch (thrown) {

@@ -110,7 +110,7 @@ export function lend(s: Scheduler, ids: string[], most: number, fits: (start: St
 
 const isReady = ({ stage, unmet }: Node): boolean => stage === 'blocked' && unmet === 0;
 
-export function applyReport(s: Scheduler, { lent, steps, unbegun }: Extract<Event, { type: 'report' }>): void {
+export function applyReport(s: Scheduler, { lent, steps, unbegun, isSlow }: Extract<Event, { type: 'report' }>): void {
   s.index.slots -= lent?.slots ?? 0;
   for (const { id, outcome, begunAt, endedAt } of steps) {
     const node = s.nodes.get(id);
@@ -126,7 +126,7 @@ export function applyReport(s: Scheduler, { lent, steps, unbegun }: Extract<Even
   for (const id of unbegun) {
     const node = s.nodes.get(id);
     if (node?.stage !== 'stepping') continue;
-    node.alone = true;
+    if (isSlow) node.alone = true;
     node.attempting = false;
     applyOutcome(s, node, { kind: 'needs', reserveUsd: node.reserveUsd });
   }

@@ -245,8 +245,8 @@ export type Event =
   /** `remaining` counts the tasks that are still to be admitted, and `more` says whether any of them can be yet. */
   | { type: 'admit'; pages: Admission[]; remaining: number; more: boolean }
   | { type: 'outcome'; id: string; ticket: number; outcome: Outcome }
-  /** A sprint's steps, in the order in which they ended. `unbegun` were started, and it left them. */
-  | { type: 'report'; lent?: Lent; steps: Taken[]; unbegun: string[] }
+  /** A sprint's steps, in the order in which they ended. `unbegun` were started, and it left them. If it `isSlow`, they go alone. */
+  | { type: 'report'; lent?: Lent; steps: Taken[]; unbegun: string[]; isSlow: boolean }
   /** These ended tasks are in the store now. */
   | { type: 'retire'; ids: string[] }
   | { type: 'tick' }
