@@ -1,18 +1,21 @@
 // Writes a loan, with what its steps have in common said once.
 import type { Lending, Start } from '../src/engine/scheduler/index.js';
 import type { Loan, LoanStep } from '../src/run/protocol.js';
+import { fits } from '../src/contract/stored.js';
 import type { Run } from './run.js';
 import { aboutRun, KNOWN_BYTES, knownOf, requestOf } from './step-request.js';
 
 const STEP_BYTES = 100;
 
 /** Gives a test that lets steps pass until they fill `bytes`. */
-export function allowing(run: Run, bytes: number): (start: Start) => boolean {
+export function allowing(run: Run, bytes: number): (start: Start, after?: string[]) => boolean {
   let left = bytes;
-  return (start) => {
-    const carried = JSON.stringify([knownOf(run, start), start.memo, start.item, start.approval]).length;
-    if (carried > KNOWN_BYTES) return false;
-    left -= carried + STEP_BYTES + 2 * start.id.length;
+  return (start, after) => {
+    const { id, memo, item, approval, spec } = start;
+    const known = knownOf(run, start);
+    if (left < 0 || !fits(known, KNOWN_BYTES)) return false;
+    const text = JSON.stringify([id, known, memo, item, approval, spec.branches, spec.retry, after]);
+    left -= STEP_BYTES + new TextEncoder().encode(text).length;
     return left >= 0;
   };
 }

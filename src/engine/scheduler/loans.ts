@@ -38,7 +38,13 @@ interface Choice extends Pick<Lending, 'awaited'> {
 }
 
 /** Tasks that wait for a slot, and then those that follow, as far as none overtakes one that cannot be lent. */
-function choose(s: Scheduler, held: Node[], most: number, accepts: (node: Node) => boolean): Choice {
+function choose(
+  s: Scheduler,
+  held: Node[],
+  most: number,
+  accepts: (node: Node) => boolean,
+  fits: (node: Node, after: string[]) => boolean,
+): Choice {
   const { queues } = s.index;
   const lent = new Map<Node, string[]>();
   const awaited: string[][] = [];
@@ -47,7 +53,7 @@ function choose(s: Scheduler, held: Node[], most: number, accepts: (node: Node) 
   while (lent.size < most && !passedOver) {
     const node = queues.next((candidate) => (candidate.phase === 'run' ? lackBesidesSlot(s, candidate) : undefined));
     if (!node) break;
-    if (accepts(node)) {
+    if (accepts(node) && fits(node, [])) {
       move(s, node, 'blocked', node.status);
       lent.set(node, []);
     } else {
@@ -64,7 +70,7 @@ function choose(s: Scheduler, held: Node[], most: number, accepts: (node: Node) 
       const after = reached.get(node) ?? [];
       reached.set(node, after);
       if (after.push(spec.id) < node.unmet || (passedOver && byPriority(passedOver, node) < 0)) continue;
-      if (lent.size >= most) continue;
+      if (lent.size >= most || !fits(node, after)) continue;
       if (accepts(node)) {
         lent.set(node, after);
         members.push(node);
@@ -84,17 +90,19 @@ function spareSlots({ index }: Scheduler, { maxParallel }: Policy, held: Node[])
  * Lends a sprint that has the steps `ids` under way up to `most` that could follow them, with slots to take them in.
  * Nothing else starts those until the `report` event, which must come before a revision takes stock.
  */
-export function lend(s: Scheduler, ids: string[], most: number, fits: (start: Start) => boolean): Lending | undefined {
+export function lend(
+  s: Scheduler,
+  ids: string[],
+  most: number,
+  fits: (start: Start, after: string[]) => boolean,
+): Lending | undefined {
   const { policy, index } = s;
   const held = ids.flatMap((id) => s.nodes.get(id) ?? []);
   if (!policy || !held[0] || most === 0 || !isDispatching(s) || index.lanes.size > 0) return undefined;
   const subPlan = subPlanOf(held[0].spec.id);
   const accepts = (node: Node): boolean =>
-    isFreeStep(node) &&
-    !(node.spec.uses ?? node.spec.files ?? node.group) &&
-    subPlanOf(node.spec.id) === subPlan &&
-    fits(startOf(s, node, policy));
-  const { lent, awaited } = choose(s, held, most, accepts);
+    isFreeStep(node) && !(node.spec.uses ?? node.spec.files ?? node.group) && subPlanOf(node.spec.id) === subPlan;
+  const { lent, awaited } = choose(s, held, most, accepts, (node, after) => fits(startOf(s, node, policy), after));
   const deciding = held.filter(({ phase, spec }) => phase === 'prepare' && spec.free);
   if (lent.size + deciding.length === 0) return undefined;
   const slots = Math.min(spareSlots(s, policy, held), lent.size + deciding.length);
