@@ -5,6 +5,7 @@ import { GRPC, grpcCode } from '../../src/client/answered.js';
 import { type Execution, isOpen, memoOf } from '../../src/client/ended.js';
 import { runsOnQueue, summaryOf } from '../../src/client/list.js';
 import type { Session } from '../../src/client/session.js';
+import { runsMatching, textOf } from './run-index.js';
 
 export const RUN_FILTERS = ['open', 'waiting', 'paused', 'succeeded', 'failed', 'cancelled'] as const;
 
@@ -54,6 +55,8 @@ async function hasAttributes(session: Session): Promise<boolean> {
   }
 }
 
+const among = (ids: string[]): string => `WorkflowId IN (${ids.map((id) => JSON.stringify(id)).join()})`;
+
 function executions(session: Session, query: string, pageSize: number): AsyncIterable<Execution> {
   return session.temporal.workflow.list({ query: `${runsOnQueue(session)} AND ${query}`, pageSize });
 }
@@ -68,13 +71,17 @@ export async function* findRuns(
   const { query, attribute, holds } = FILTERS[state ?? 'all']!;
   const earliest = hours ? new Date(Date.now() - hours * 3_600_000).toISOString() : '';
   const since = earliest && `StartTime > "${earliest}"`;
-  const clauses = [query, since, attribute && (await hasAttributes(session)) && attribute].filter(Boolean);
   const words = search.toLowerCase().split(/\s+/).filter(Boolean);
+  const ids = words.length > 0 ? await runsMatching(session, words) : undefined;
+  if (ids?.length === 0) return;
+  const clauses = [query, since, attribute && (await hasAttributes(session)) && attribute, ids && among(ids)].filter(
+    Boolean,
+  );
   const pageSize = words.length > 0 ? 1000 : Math.min(1000, wanted);
   const seen = new Set<string>();
   for await (const info of executions(session, clauses.join(' AND '), pageSize)) {
     const run = summaryOf(info);
-    const text = `${run.id} ${run.goal}`.toLowerCase();
+    const text = textOf(info);
     const isWanted = run.startedAt > earliest && (holds?.(run) ?? true) && words.every((word) => text.includes(word));
     if (!isWanted || wasRefused(info) || seen.has(run.id) || (info.memo?.['planOnly'] && !run.waiting)) continue;
     seen.add(run.id);
@@ -84,10 +91,10 @@ export async function* findRuns(
 
 /** A run that was retried has several executions under one id, and only the last says how it stands. */
 export async function withoutRetried(session: Session, found: Execution[]): Promise<Execution[]> {
-  const ids = found.filter((info) => !isOpen(info)).map(({ workflowId }) => JSON.stringify(workflowId));
+  const ids = found.filter((info) => !isOpen(info)).map(({ workflowId }) => workflowId);
   if (ids.length === 0) return found;
   const latest = new Map<string, string>();
-  for await (const info of executions(session, `WorkflowId IN (${ids.join()}) AND ${FILTERS['all']!.query}`, 1000)) {
+  for await (const info of executions(session, `${among(ids)} AND ${FILTERS['all']!.query}`, 1000)) {
     if (!latest.has(info.workflowId) && !wasRefused(info)) latest.set(info.workflowId, info.runId);
   }
   return found.filter(({ workflowId, runId }) => (latest.get(workflowId) ?? runId) === runId);

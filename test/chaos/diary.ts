@@ -45,6 +45,7 @@ export class Diary {
   readonly budgets: { usd: number; at: number }[];
   readonly payments: Payment[] = [];
   readonly declined: string[] = [];
+  readonly reads: string[] = [];
   readonly bills: { usd: number; at: number }[] = [];
   /** What the operator saw go wrong on the way. */
   readonly complaints: string[] = [];

@@ -16,6 +16,9 @@ export function modelsAt(baseUrl: string) {
 
 export function bankOf({ chance }: Dice, operatorOf: (run: string) => Operator) {
   return ({ path, body, headers }): Answer => {
+    const [, reader, read] = /^\/rates\/(.+)\/(.+)$/.exec(path) ?? [];
+    if (reader && chance(0.05)) return 'drop';
+    if (reader) return (operatorOf(reader).diary.reads.push(read), { body: { open: true } });
     if (!body) return 'drop';
     if (chance(0.05)) return { status: 429, headers: { 'retry-after': '1' } };
     const { run, customer, amount } = JSON.parse(body);

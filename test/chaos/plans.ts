@@ -59,6 +59,9 @@ export function paymentTasks(job: Job, batches: Batch[], setting: Setting, numbe
   ];
 }
 
+/** Two short chains of reads, which take as long as the bank likes, so that faults meet sprints. */
+export const READS = ['look0', 'look1', 'look2', 'look3'];
+
 export const goalOf = (job: Job) => `Settle the accounts of <${job.id}>`;
 
 export function planOf(job: Job, batches: Batch[], setting: Setting, number: number) {
@@ -70,12 +73,18 @@ export function planOf(job: Job, batches: Batch[], setting: Setting, number: num
     timeout: '3s',
     estimate: { costUsd: 0.001 },
   }));
+  const reads = READS.map((taskId, at) => ({
+    taskId,
+    type: 'http',
+    inputs: { url: `${setting.bank}/rates/${job.id}/${taskId}` },
+    ...(at > 1 && { when: `\${{ tasks.${READS[at - 2]}.output.body.open }}` }),
+  }));
   const hold = job.heldOpen ? [{ taskId: 'hold', type: 'approval' }] : [];
   return {
     goal: goalOf(job),
     execution: job.execution,
     retry: { strategy: 'fixed', delay: '100ms', maxAttempts: 20 },
-    tasks: [...paymentTasks(job, batches, setting, number), ...notes, ...hold],
+    tasks: [...paymentTasks(job, batches, setting, number), ...notes, ...reads, ...hold],
   };
 }
 

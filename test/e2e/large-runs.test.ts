@@ -42,11 +42,11 @@ test('thousands of cheap tasks travel in batches, across a gate, by the same rul
 });
 
 test('a failure inside a batch names its task, and cancels only what depends on it', async () => {
-  const tasks = range(300).map((at) =>
+  const tasks = range(1300).map((at) =>
     echo(`t${at}`, { n: at === 7 ? '${{ tasks.t0.output.n / [][0] }}' : at }, at === 8 ? after('t7') : {}),
   );
   const run = await harness.start({ plan: { tasks } });
-  const expected = { state: 'failed', error: { taskId: 't7' }, counts: { succeeded: 298, failed: 1, cancelled: 1 } };
+  const expected = { state: 'failed', error: { taskId: 't7' }, counts: { succeeded: 1298, failed: 1, cancelled: 1 } };
   expect(await run.wait()).toMatchObject(expected);
   await run.retry();
   expect(await run.wait()).toMatchObject(expected);

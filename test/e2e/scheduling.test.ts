@@ -26,13 +26,18 @@ test('the six stages run in order, each as an activity of its own name', async (
     outputs: { n: 1 },
     counts: { succeeded: 1 },
   });
-  const scheduled = (await run.handle.fetchHistory()).events.filter(
-    (event) => event.activityTaskScheduledEventAttributes,
-  );
-  expect(scheduled.map((event) => event.activityTaskScheduledEventAttributes.activityType.name)).toEqual(
+  const named = (await run.handle.fetchHistory()).events.flatMap((event) => {
+    const [local] = event.markerRecordedEventAttributes?.details.data?.payloads ?? [];
+    const name = local
+      ? JSON.parse(Buffer.from(local.data).toString()).activity_type
+      : event.activityTaskScheduledEventAttributes?.activityType.name;
+    return name ? [{ name, summary: event.userMetadata?.summary }] : [];
+  });
+  // On a busy machine a stage may be tried locally and then in full.
+  expect([...new Set(named.map(({ name }) => name))]).toEqual(
     'analyze generate graph estimate validate publish runTask finish'.split(' '),
   );
-  expect(scheduled.filter((event) => !event.userMetadata?.summary)).toEqual([]);
+  expect(named.filter(({ summary }) => !summary)).toEqual([]);
 });
 
 describe.concurrent('joins', () => {

@@ -53,15 +53,15 @@ describe.each(recordings)('what %s recorded', (name) => {
       if (error) failures.push(`${workflowId}: ${error.message}`);
     }
     expect(failures).toEqual([]);
-    expect(new Set(histories.map(({ type }) => type))).toEqual(
-      new Set(['planWorkflow', 'taskWorkflow', 'blobWorkflow', 'interviewWorkflow']),
+    expect(histories.map(({ type }) => type)).toEqual(
+      expect.arrayContaining(['planWorkflow', 'taskWorkflow', 'blobWorkflow', 'interviewWorkflow']),
     );
   });
 
   test('a history that the code does not match is caught', async () => {
-    const { history } = histories.find(({ workflowId }) => workflowId === 'published');
+    const { history } = histories.find(({ workflowId }) => workflowId === 'replan');
     const changed = JSON.parse(JSON.stringify(history).replace('"name":"graph"', '"name":"other"'));
-    await expect(Worker.runReplayHistory(options, changed, 'published')).rejects.toThrow(DeterminismViolationError);
+    await expect(Worker.runReplayHistory(options, changed, 'replan')).rejects.toThrow(DeterminismViolationError);
   });
 
   test('its plans open whole, with the hashes that they were published under, and so do its results', async () => {

@@ -39,12 +39,14 @@ const dir = await mkdtemp(join(tmpdir(), 'planwright-histories-'));
 await compile(build, ['--noCheck', '--declaration', 'false']);
 const planning = planningScript({ plans: [{ status: 429 }, { tasks: [{ ...echo('a'), tool: 'eco' }] }, { tasks: [echo('a')] }] });
 const model = await startModelServer((seen, index) => (seen.text.includes('Greet') ? planning(seen, index) : usualReply(seen)));
-const webhook = await startHttpServer(() => ({}));
-const config = { models: { default: model.entry() }, allow: { scripts: true }, webhooks: [{ url: webhook.url }], worker: { rollOverEvents: 160 } };
-const cluster = await startCluster({ dir, build, temporal: await ensureTemporal(process.env, console.error), config });
+let release;
+const held = new Promise((resolve) => (release = () => resolve({})));
+const webhook = await startHttpServer(({ path }) => (path === '/held' ? held : {}));
+const config = { models: { default: model.entry() }, allow: { scripts: true, hosts: [webhook.host] }, webhooks: [{ url: webhook.url }, { url: `${webhook.url}/all`, events: ['waiting', 'ended'] }], worker: { rollOverEvents: 160 } };
+const cluster = await startCluster({ build, temporal: await ensureTemporal(process.env, console.error), workers: 1 }, dir, config, '');
 const client = await connect({ workspace: dir, env: cluster.env });
 try {
-  for (const [id, play] of Object.entries(scenes)) await play(client, id);
+  for (const [id, play] of Object.entries(scenes)) await play(client, id, { url: webhook.url, release });
   const recording = { histories: await historiesIn(client.session.temporal), store: await filesIn(join(dir, 'store')) };
   await writeFile(new URL(`${VERSION}.json.gz`, import.meta.url), gzipSync(JSON.stringify(recording), { level: 9 }));
   for (const { workflowId, history } of recording.histories) console.log(workflowId, history.events.length, history.events.at(-1).eventType);

@@ -74,8 +74,30 @@ export const scenes = {
   },
 
   async large(client, id) {
-    const batched = range(250).map((at) => echo(`b${at}`, {}, after('each')));
+    const batched = range(1050).map((at) => echo(`b${at}`, {}, after('each')));
     await approveAll(await begin(client, id, { plan: { execution: { maxParallel: 2 }, tasks: [approval('ask'), echo('each', {}, { forEach: range(40) }), ...batched] } }));
+  },
+
+  /** The held read keeps its sprint open, so the others are reported by Update. */
+  async sprint(client, id, site) {
+    const read = (taskId, more = {}) => ({ taskId, type: 'http', inputs: { url: `${site.url}/${taskId}` }, ...more });
+    const tasks = [read('held'), read('a'), read('b', { when: '${{ tasks.a.output.status == 200 }}' }), approval('ask', {}, after('b')), read('c', after('ask'))];
+    const run = await client.start({ plan: { tasks } }, { id });
+    await until(async () => (await run.status()).waiting.length > 0);
+    await run.pause();
+    await run.resume();
+    await run.approve('ask');
+    await until(async () => (await run.status()).counts.succeeded === 4);
+    site.release();
+    await run.wait();
+  },
+
+  async failedItems(client, id) {
+    const each = { taskId: 'each', type: 'script', forEach: ['a', 'b'], itemKey: '${{ item }}', tolerateFailures: 1, inputs: { run: 'test $NAME = a -o -e tried || ! touch tried', env: { NAME: '${{ item }}' } } };
+    const run = await client.start({ plan: { tasks: [each, approval('ask')] } }, { id, by: 'ops' });
+    await run.wait();
+    await run.retry({ failed: true });
+    await approveAll(run);
   },
 
   published: (client, id) => client.plan({ plan: { tasks: [echo('a')] } }, { id }),

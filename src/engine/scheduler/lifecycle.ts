@@ -55,8 +55,9 @@ export function endIfHalted(s: Scheduler, node: Node): boolean {
 }
 
 export function enqueue(s: Scheduler, node: Node): void {
-  if (node.lent) return;
-  if (!endIfHalted(s, node)) move(s, node, 'queued', node.attempting && node.phase !== 'run' ? 'running' : 'pending');
+  if (node.lent) move(s, node, 'blocked', node.status);
+  else if (!endIfHalted(s, node))
+    move(s, node, 'queued', node.attempting && node.phase !== 'run' ? 'running' : 'pending');
 }
 
 export function hold(s: Scheduler, node: Node, wait: Wait): void {

@@ -1,12 +1,13 @@
-// Groups cheap pure tasks, so that a large plan needs one activity for thousands of them.
+// Groups the cheap pure tasks of a large plan into pages that run whole. In a sprint each task passes through the
+// workflow and its history, which a million would take many minutes to do.
 import type { Plan, Task } from '../../plan/schema.js';
 import type { Catalog } from '../catalog.js';
 import { declaredCost } from '../cost.js';
 import { type Graph, neighbours } from '../graph/index.js';
 import { needsApproval, toolOf } from '../traits.js';
 
-/** Below this, a plan is quick enough as it is, and every task gets its own line in the Web UI. */
-const FEWEST_IN_PLAN = 200;
+/** Up to this, sprints are quick enough, and the status lists every task. */
+const FEWEST_IN_PLAN = 1000;
 const FEWEST_IN_GROUP = 20;
 /** A batch runs its tasks one after another. */
 const LONGEST_SECONDS = 0.01;

@@ -51,7 +51,7 @@ function memoryStore(): any {
 
 const fetchFrom =
   (bank) =>
-  async (url, { body, headers }) => {
+  async (url, { body = '', headers }) => {
     const request = { path: new URL(url).pathname, headers: Object.fromEntries(new Headers(headers)) };
     const reply = bank({ ...request, body: Buffer.from(body).toString() });
     if (reply !== 'drop') return Response.json(reply.body ?? {}, reply);
