@@ -120,6 +120,8 @@ describe.concurrent('answers', () => {
     release();
     await harness.gate(run, 'ask');
     for (const by of ['legal', 'finance']) await run.handle.signal('approve', { taskId: 'ask', by, answerId: 'same' });
+    // Messages are taken in order, so this one's verdict comes after theirs.
+    await run.resume();
     expect((await harness.gate(run, 'ask')).votes).toEqual(['legal']);
   });
 
