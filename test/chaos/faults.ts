@@ -60,7 +60,13 @@ export function networkOf({ workers }: Cluster, outside: { bank: Proxy; model: P
     return [`${isDelay ? 'delays' : 'partitions'} between ${between}`];
   }
 
-  return { disturb, isBankTroubled: () => troubles.get(outside.bank) > 0, mended: () => Promise.all(mending) };
+  const isTroubled = () => [...troubles.values()].some((open) => open > 0);
+  return {
+    disturb,
+    isTroubled,
+    isBankTroubled: () => troubles.get(outside.bank) > 0,
+    mended: () => Promise.all(mending),
+  };
 }
 
 /** As docs/reliability.md says to. */

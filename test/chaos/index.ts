@@ -13,6 +13,7 @@ const { values } = parseArgs({
     kills: { type: 'string', default: '60' },
     cuts: { type: 'string', default: '24' },
     workers: { type: 'string', default: '3' },
+    small: { type: 'boolean', default: false },
     s3: { type: 'boolean', default: false },
     api: { type: 'boolean', default: false },
     'upgrade-from': { type: 'string' },
@@ -33,7 +34,7 @@ try {
   const shape = { build, older, temporal, workers: Number(values.workers), s3: values.s3, api: values.api };
   const only = values.only === undefined ? undefined : Number(values.only);
   const findings = new Findings({ stories: values.stories });
-  await chaosRound({ ...shape, runs, kills, cuts, seed, only, log: console.error }, findings);
+  await chaosRound({ ...shape, runs, kills, cuts, seed, only, small: values.small, log: console.error }, findings);
   findings.conclude();
 } finally {
   await rm(ownBuild, { recursive: true, force: true });

@@ -93,6 +93,15 @@ export function randomJob(dice: Dice, id: string) {
   };
 }
 
+/** One batch of two, and at most one move and one model call. */
+export const smaller = (job: Job): Job => ({
+  ...job,
+  batches: job.batches.slice(-1).map((batch) => ({ ...batch, rows: batch.rows.slice(0, 2) })),
+  modelCalls: job.modelCalls >> 1,
+  moves: job.moves.slice(0, job.moves.length % 2),
+  heldOpen: job.heldOpen && job.moves.length % 2 === 1,
+});
+
 export const unrevised = (job: Job): Job => ({
   ...job,
   moves: [],

@@ -13,7 +13,7 @@ import { Diary } from './diary.js';
 import { type Dice, diceOf } from './dice.js';
 import { HEARTBEAT_SECONDS, kill, networkOf, upgrade } from './faults.js';
 import type { Findings } from './findings.js';
-import { randomJob, unrevised } from './jobs.js';
+import { randomJob, smaller, unrevised } from './jobs.js';
 import { createOperator, type Operator } from './operator.js';
 import { bankOf, modelOf, modelsAt } from './outside.js';
 import { clientThrough } from './through-api.js';
@@ -30,6 +30,7 @@ export interface Round extends Shape {
   cuts: number;
   /** Every run is a copy of the job with this number. */
   only?: number;
+  small?: boolean;
   log?: (line: string) => void;
 }
 
@@ -90,7 +91,8 @@ export async function chaosRound(round: Round, findings: Findings) {
 
     function operatorFor(at: number) {
       const own = dice(only ?? at);
-      const job = randomJob(own, `chaos-${at}`);
+      const whole = randomJob(own, `chaos-${at}`);
+      const job = round.small ? smaller(whole) : whole;
       // The older build repeats writes after a revision, which is not what an upgrade is tried for.
       if (cluster.workers.some((worker) => worker.build !== build)) {
         findings.add('runs begun before the upgrade ended');
@@ -108,14 +110,16 @@ export async function chaosRound(round: Round, findings: Findings) {
       ...spread(round.cuts, runs, (number) => network.disturb(order, number)),
       ...spread(older ? round.workers : 0, runs / 2, (number) => upgrade(cluster.workers[number], build)),
     ].toSorted((a, b) => a.after - b.after);
-    let [begun, ended] = [0, 0];
+    let [begun, ended, dealt] = [0, 0, 0];
     const running = pLimit(RUNS_AT_ONCE).map(Array(runs).keys(), async (at) => {
       // Later runs wait for the faults that are due, so that all of those hit live work.
       while (faults[0]?.after <= at - RUNS_AT_ONCE) await sleep(100);
       const operator = operatorFor(at);
       operators.set(operator.diary.job.id, operator);
       begun++;
+      const [dealtBefore, wasTroubled] = [dealt, network.isTroubled()];
       await operator.operate();
+      if (wasTroubled || dealt > dealtBefore) findings.add('runs open during a kill or a cut');
       const { complaints, job } = operator.diary;
       if (complaints.some((text) => text.startsWith('dead end'))) log(await troubleOf(temporal, job.id));
       if (++ended % 10 === 0) log(`${ended} of ${runs} runs, ${faults.length} faults to come`);
@@ -123,6 +127,7 @@ export async function chaosRound(round: Round, findings: Findings) {
     while (faults.length > 0 && ended < runs) {
       await sleep(300 + order.below(1200));
       if (!outside.isInUse() || faults[0].after > begun) continue;
+      dealt++;
       for (const what of await faults[0].deal()) findings.add(what);
       faults.shift();
     }
