@@ -3,6 +3,7 @@ import type { NodeSpec } from '../engine/scheduler/types.js';
 import type { RunValues } from '../plan/expressions/index.js';
 import type { Json } from '../plan/json.js';
 import type { Plan, Task } from '../plan/schema.js';
+import { batchResultsAt } from './batch-results.js';
 import type { TaskRecord } from '../contract/status.js';
 import type { Reader, Stored } from '../contract/stored.js';
 
@@ -122,9 +123,9 @@ export async function findRecords(
   for (const [page, ids] of idsByPage) {
     for (const blob of pages[page]?.segments ?? []) {
       if (ids.size === 0) break;
-      const segment = await segmentAt(store, blob);
+      const segment = await (pages[page]?.batch ? batchResultsAt : segmentAt)(store, blob);
       for (const id of ids.size <= segment.size ? ids : segment.keys()) {
-        const record = segment.get(id);
+        const record = ids.has(id) ? segment.get(id) : undefined;
         if (record && ids.delete(id)) found.set(id, record);
       }
     }

@@ -58,8 +58,13 @@ test('branches and skips inside a sprint end as they would outside, and a write 
   ];
   const run = await harness.start({ plan: { tasks } });
   expect(statuses(await run.wait())).toEqual({
-    ...{ first: 'succeeded', choose: 'succeeded', no: 'succeeded', both: 'succeeded' },
-    ...{ yes: 'skipped', afterYes: 'skipped', never: 'skipped' },
+    first: 'succeeded',
+    choose: 'succeeded',
+    no: 'succeeded',
+    both: 'succeeded',
+    yes: 'skipped',
+    afterYes: 'skipped',
+    never: 'skipped',
   });
   expect(reads.calls('branch:').map(({ name }) => name)).toEqual(['branch:first', 'branch:no']);
   expect((await activitiesOf(run)).filter((name) => name === 'runWrite')).toHaveLength(1);

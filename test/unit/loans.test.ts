@@ -11,7 +11,11 @@ function randomPlan({ below, chance, pick }) {
   const nodes = Array.from({ length: 2 + below(30) }, (_, rank) => {
     const deps = [...new Set(Array.from({ length: rank && below(3) }, () => `t${below(rank)}`))];
     return {
-      ...{ id: `t${rank}`, type: 'tool', rank, deps, priority: below(2) },
+      id: `t${rank}`,
+      type: 'tool',
+      rank,
+      deps,
+      priority: below(2),
       free: chance(0.8) || undefined,
       prepare: chance(0.3) || undefined,
       uses: chance(0.1) ? { db: 1 } : undefined,
@@ -38,7 +42,7 @@ function outcomeOf({ fate }, phase) {
 function play({ nodes, policy }, dice, reach) {
   const scheduler = createScheduler(1);
   const specs = new Map<string, any>(nodes.map((node) => [node.id, node]));
-  const [underWay, worked, sprints] = [new Set<any>(), [], new Set<any>()];
+  const [underWay, worked, sprints] = [new Set<any>(), [] as string[], new Set<any>()];
   const tally = { ahead: 0, mostAtOnce: 0, mostUsed: 0 };
 
   function begin(taken) {

@@ -42,7 +42,7 @@ export interface NodeSpec {
   unsafe?: true;
   /** Its work costs nothing and is harmless to repeat, so a sprint may do it. */
   free?: true;
-  /** It begins with a free step that holds nothing: `when`, `forEach` or a gate. */
+  /** It begins with a step that holds nothing: `when`, `forEach` or a gate. */
   prepare?: true;
   /** It may outlast a roll-over, so it runs in a workflow of its own. */
   long?: true;

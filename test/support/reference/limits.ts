@@ -24,7 +24,7 @@ export const LIMITED: Record<keyof typeof LIMITS, string> = {
   openChildren: 'Items and sub-tasks open at once',
   parkedChildren: 'Items waiting at gates; others wait their turn',
   openSubPlanBytes: 'Large sub-plans open at once; others wait',
-  inFlight: 'Activities in flight for one run; others wait',
+  inFlight: 'Steps in flight for one run; others wait',
 };
 
 function amountOf(key: string, value: number): string {
