@@ -93,7 +93,7 @@ const interceptorPlugin: WorkerPlugin = {
 const slotsPlugin = (slots: Slots): WorkerPlugin => ({
   name: 'planwright-slots',
   configureWorker(options) {
-    if (!options.tuner) slots.hold.concurrency = options.maxConcurrentActivityTaskExecutions ?? TEMPORAL_SLOTS;
+    if (!options.tuner) slots.limit = options.maxConcurrentActivityTaskExecutions ?? TEMPORAL_SLOTS;
     return options;
   },
 });
@@ -197,6 +197,7 @@ export async function createWorker(options: WithSettings<WorkerOptions> = {}): P
     namespace: namespace ?? link.namespace,
     taskQueue: link.taskQueue,
     maxConcurrentActivityTaskExecutions: config.worker.maxActivities,
+    maxConcurrentLocalActivityExecutions: config.worker.maxActivities,
     maxConcurrentActivityTaskPolls: Math.min(20, config.worker.maxActivities),
     // How long a run waits for a worker that has died before another takes it.
     stickyQueueScheduleToStartTimeout: '2s',

@@ -43,8 +43,7 @@ export function createActivities(
     models: (signal) => services.models(signal),
     stopping,
   };
-  const observed = observedTask(runTask);
-  const takeStep: typeof observed = (activity, request) => slots.hold(observed, activity, request);
+  const takeStep = observedTask(runTask);
   return {
     analyze: localOrFull(runtime, observedStage('analyze', analyze)),
     generate: localOrFull(runtime, observedStage('generate', generate)),

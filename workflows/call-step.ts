@@ -25,6 +25,8 @@ export interface StepCall {
   request: StepRequest;
   summary: string;
   heartbeatSeconds: number;
+  /** A worker was full, so this one must not simply keep the step for itself. */
+  crowded?: true;
 }
 
 /**
@@ -51,13 +53,14 @@ function outcomeOf(thrown: unknown, { allowanceUsd }: StepRequest): Outcome {
   return { kind: 'failed', error: errorIn(thrown), retryable: false, effect: 'unknown', costUsd: allowanceUsd };
 }
 
-function schedule({ request, summary, heartbeatSeconds }: StepCall): Promise<StepResult> {
+function schedule({ request, summary, heartbeatSeconds, crowded }: StepCall): Promise<StepResult> {
   return scheduleActivity<StepResult>(request.writes ? 'runWrite' : 'runTask', [request], {
     summary,
     startToCloseTimeout: millisecondsIn((request.timeout ?? DEFAULTS.timeoutSeconds) + TIMEOUT_MARGIN_SECONDS),
     heartbeatTimeout: millisecondsIn(heartbeatSeconds),
     cancellationType: ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
     retry: retryOf(request),
+    allowEagerDispatch: !crowded,
   });
 }
 

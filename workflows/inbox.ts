@@ -55,9 +55,6 @@ const SIGNALS: Record<keyof Signals, { description: string; fields: Record<strin
   cancel: { description: 'Stop the run, and record who did: {"by": "..."}.', fields: {} },
 };
 
-/** Only a lost worker keeps a loan for this long. */
-const RECALL_MS = 3000;
-
 const LONGEST = { id: LIMITS.messageIdLength, text: 4000 };
 
 function expectation(kind: Kind, value: Json): string | undefined {
@@ -194,6 +191,8 @@ async function deliver(run: Run, steps: Steps, results: Results, message: Messag
     refusal ??
     (await eventOf(run, results, signal, { ...fields, verified }).catch((thrown: unknown) => errorIn(thrown).message));
   const sent = { answerId: named(payload, 'answerId'), taskId: named(payload, 'taskId') };
+  // Whoever is told that the run is paused must see no task begin after that.
+  if (signal === 'pause' && typeof event !== 'string') await steps.sprints.recall();
   // The version that is taking over would know nothing of an answer that was accepted now.
   if (run.adopting) await condition(() => !run.adopting);
   run.apply(
@@ -202,8 +201,6 @@ async function deliver(run: Run, steps: Steps, results: Results, message: Messag
       : event,
   );
   if (!message.reply) return;
-  // Whoever is told that the run is paused must see no task begin after that.
-  if (signal === 'pause') await steps.sprints.recalled(RECALL_MS);
   run.updates++;
   // A copy of an accepted message has its `answerId`, and must not be told the verdict on the original.
   if (refusal !== undefined) return message.reply({ ...sent, verdict: 'not-allowed', message: refusal });

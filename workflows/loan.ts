@@ -33,7 +33,6 @@ export function loanOf(run: Run, sprint: number, starts: Start[], lending: Lendi
     attemptsBefore: 0,
     attemptsInAll: 0,
     allowanceUsd: 0,
-    lacksRoom: true,
   };
   function stepOf(start: Start): LoanStep {
     const known = knownOf(run, start).filter(({ status }) => status !== 'pending' && status !== 'running');

@@ -74,6 +74,8 @@ function likelyBudget({ spentUsd, progress, estimated }: RunStatus, { budgetUsd 
   return Math.max(budgetUsd, Math.ceil((total + room) * 100 - 1e-6) / 100);
 }
 
+const isMarked = (change: string): boolean => patched(change);
+
 /** One execution of a run: the scheduler, and the work that its commands have set going. */
 export class Run {
   /** Signals that have been received and not yet applied. */
@@ -111,7 +113,8 @@ export class Run {
   takeUpChanges(): void {
     const missing = CHANGES.filter((change) => !hasChange(this.scheduler, change));
     // Each marker is two events of history, so the newest stands for those before it.
-    const changes = missing.slice(0, missing.findLastIndex((change) => patched(change)) + 1);
+    const marked = missing.slice(-1).some(isMarked) ? missing : missing.filter(isMarked);
+    const changes = missing.slice(0, missing.findLastIndex((change) => marked.includes(change)) + 1);
     if (changes.length > 0) this.#step({ type: 'take-up', changes, version: this.facts.current?.version.version });
   }
 

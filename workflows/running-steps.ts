@@ -32,6 +32,7 @@ const isDetached = ({ spec, phase }: Start): boolean => spec.long === true && ph
 
 export class Steps {
   #shared: CancellationScope | undefined;
+  #crowded: true | undefined;
   /** Steps that are activities of this execution, oldest first. */
   readonly running: Running = new Map();
   readonly sprints: Sprints;
@@ -101,6 +102,7 @@ export class Steps {
     const since = Date.now();
     const settle = (outcome: StepResult | undefined): void => {
       this.sprints.tookAlone(command, Date.now() - since);
+      if (outcome?.kind === 'needs') this.#crowded ??= outcome.crowded;
       this.running.delete(ticket);
       this.run.changed = true;
       if (outcome) this.run.apply({ type: 'outcome', id, ticket, outcome: outcome as Outcome });
@@ -134,7 +136,12 @@ export class Steps {
   #callOf(command: Start, known: Known[]): StepCall {
     const least = command.spec.type === 'batch' ? BATCH_HEARTBEAT_SECONDS : 0;
     const heartbeatSeconds = Math.max(heartbeatSecondsOf(this.run), least);
-    return { request: requestOf(this.run, command, known), summary: summaryOf(command), heartbeatSeconds };
+    return {
+      request: requestOf(this.run, command, known),
+      summary: summaryOf(command),
+      heartbeatSeconds,
+      crowded: this.#crowded,
+    };
   }
 
   async #detach(call: StepCall, ticket: number, workflowId: string): Promise<void> {

@@ -21,7 +21,7 @@ import {
 } from '../src/engine/scheduler/index.js';
 import { DEFAULTS } from '../src/plan/defaults.js';
 import { clip } from '../src/plan/json.js';
-import { type Loan, type SprintReport, SPRINT_REPORT } from '../src/run/protocol.js';
+import { type Loan, LOAN_LAPSES_MS, type SprintReport, SPRINT_REPORT } from '../src/run/protocol.js';
 import { causeOf, millisecondsIn, NOT_REGISTERED } from './calls.js';
 import { allowing, loanOf } from './loan.js';
 import type { Run } from './run.js';
@@ -39,6 +39,7 @@ const LEAST_REACH = 32;
 const BRISK_ROUND_TRIP_MS = 250;
 /** An older sprint gets no more steps, so that its timeout holds and its worker can stop. */
 const OPEN_MS = 20_000;
+const CLOCKS_DIFFER_MS = 1500;
 const TIMEOUT_SECONDS = DEFAULTS.timeoutSeconds + 300;
 
 interface Sprint {
@@ -59,6 +60,7 @@ export class Sprints {
   readonly #open = new Map<number, Sprint>();
   #serial = 0;
   #reach = FIRST_REACH;
+  #isRecalling = false;
   /** The sprint whose report is being applied, and the steps that its reply will bring. */
   #asking: { sprint: Sprint; room: number; starts: Start[] } | undefined;
 
@@ -68,8 +70,8 @@ export class Sprints {
   ) {
     setHandler(defineUpdate<Loan | undefined, [SprintReport]>(SPRINT_REPORT), (report) => this.#answer(report), {
       description: 'For workers only.',
-      validator: (report) => {
-        if (!this.#reporting(report) || !Array.isArray(report.steps))
+      validator: (report: SprintReport) => {
+        if (!this.#reporting(report) || !report.steps.every(({ id }) => typeof id === 'string'))
           throw new Error('No open sprint has this to report.');
       },
     });
@@ -101,10 +103,14 @@ export class Sprints {
     if (spec.free && ms < BRISK_ROUND_TRIP_MS) this.#reach = Math.max(this.#reach, LEAST_REACH);
   }
 
-  /** Waits until no step can begin that the scheduler has not started. */
-  async recalled(withinMs: number): Promise<void> {
+  /** Waits until every loan has come back or lapsed, and lends nothing meanwhile. */
+  async recall(): Promise<void> {
     const isBack = (): boolean => [...this.#open.values()].every(({ lent }) => !lent);
-    if (!isBack()) await condition(isBack, withinMs);
+    if (isBack()) return;
+    this.#isRecalling = true;
+    await condition(isBack, LOAN_LAPSES_MS + CLOCKS_DIFFER_MS).finally(() => {
+      this.#isRecalling = false;
+    });
   }
 
   #begin(subPlan: string, starts: Start[]): boolean {
@@ -137,7 +143,12 @@ export class Sprints {
   #loan(sprint: Sprint, starts: Start[], reach: number): Loan | undefined {
     const { run } = this;
     for (const { id, ticket } of starts) this.#track(sprint, id, ticket);
-    const lending = lend(run.scheduler, [...sprint.tickets.keys()], reach, allowing(run, BYTES.ahead));
+    const lending = lend(
+      run.scheduler,
+      [...sprint.tickets.keys()],
+      this.#isRecalling ? 0 : reach,
+      allowing(run, BYTES.ahead),
+    );
     sprint.lent = lending && { ids: lending.ids, slots: lending.slots, at: Date.now() };
     return lending || starts.length > 0 ? loanOf(run, sprint.id, starts, lending) : undefined;
   }

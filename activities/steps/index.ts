@@ -95,9 +95,11 @@ export async function runTask(activity: Activity, request: StepRequest): Promise
     info.attempt > 1 ? { attempts: info.attempt, errors: info.heartbeatDetails as TaskError[] | undefined } : {};
   const spending: Spending = { costUsd: 0, done: request.returned && true };
   try {
-    const result = request.batch
-      ? await runBatch(activity, request)
-      : await takeStep(await openStep(activity, request), spending);
+    const work = async (): Promise<StepResult> =>
+      request.batch ? runBatch(activity, request) : takeStep(await openStep(activity, request), spending);
+    const needsSlot = request.phase === 'run' && !request.describe && !request.returned;
+    const crowdedOut: StepResult = { kind: 'needs', reserveUsd: request.allowanceUsd, crowded: true };
+    const result = needsSlot ? ((await activity.slots.hold(activity.signal, work)) ?? crowdedOut) : await work();
     return {
       write: spending.write,
       ...result,

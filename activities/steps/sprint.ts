@@ -7,7 +7,13 @@ import type { ApplicationFailure } from '@temporalio/common';
 import type { Outcome } from '../../src/engine/scheduler/types.js';
 import { LIMITS } from '../../src/plan/limits.js';
 import { Lookahead } from '../../src/run/lookahead.js';
-import { type Loan, type SprintReport, SPRINT_REPORT, type StepRequest } from '../../src/run/protocol.js';
+import {
+  type Loan,
+  LOAN_LAPSES_MS,
+  type SprintReport,
+  SPRINT_REPORT,
+  type StepRequest,
+} from '../../src/run/protocol.js';
 import type { Activity } from '../runtime.js';
 
 /** A loan goes back after this long, or when no step has ended for `QUIET_MS`. So that is the most that a status lags. */
@@ -36,6 +42,8 @@ class Sprint {
   /** The steps that have ended, from the first that the run is not known to have heard of. */
   readonly #ended: Taken[] = [];
   #heard = 0;
+  /** No earlier than this was the latest loan made. */
+  #askedAt = Context.current().info.currentAttemptScheduledTimestampMs;
   #reports = 0;
   #ahead: Lookahead | undefined;
   #bytes = 0;
@@ -61,6 +69,7 @@ class Sprint {
 
   #open(loan: Loan): void {
     this.#ahead = new Lookahead(loan);
+    if (Date.now() + LOAN_MS > this.#askedAt + LOAN_LAPSES_MS) this.#ahead.isOver = true;
     this.#bytes = 0;
     for (const { id, outcome } of this.#ended) if (outcome) this.#ahead.ended(id, outcome);
     this.#loanEndsAt = Date.now() + LOAN_MS;
@@ -145,6 +154,7 @@ class Sprint {
     const [report, told] = [this.#report(), this.#ended.length];
     const giveUp = new AbortController();
     let timer: NodeJS.Timeout | undefined;
+    this.#askedAt = Date.now();
     this.#reportAt = Infinity;
     this.#wake = () => {
       if (this.#running.size === 0) timer = setTimeout(() => giveUp.abort(), REPLY_MS);

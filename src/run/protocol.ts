@@ -217,6 +217,9 @@ export interface Loan extends Partial<Pick<Lending, 'awaited' | 'width'>> {
   ahead?: LoanStep[];
 }
 
+/** No lent step begins later than this after its loan was made, however long that was on its way. */
+export const LOAN_LAPSES_MS = 2000;
+
 /** The Update by which a sprint reports while it goes on. The reply is its next loan, if there is one. */
 export const SPRINT_REPORT = '__sprintReport';
 

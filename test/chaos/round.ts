@@ -18,8 +18,8 @@ import { createOperator, type Operator } from './operator.js';
 import { bankOf, modelOf, modelsAt } from './outside.js';
 import { clientThrough } from './through-api.js';
 
-const RUNS_AT_ONCE = 12;
-const idle = (unchangedMs: number) => sleep(Math.min(300 + unchangedMs, 2000));
+const USUAL = { atOnce: 12, idleMs: 300, rollOverEvents: 80 };
+const SMALL = { atOnce: 24, idleMs: 1200, rollOverEvents: 160 };
 const ROLLED_OVER = "WorkflowType = 'planWorkflow' AND ExecutionStatus = 'ContinuedAsNew'";
 
 export interface Round extends Shape {
@@ -34,7 +34,7 @@ export interface Round extends Shape {
   log?: (line: string) => void;
 }
 
-async function startOutside(weather: Dice, operatorOf: (run: string) => Operator) {
+async function startOutside(weather: Dice, operatorOf: (run: string) => Operator, rollOverEvents: number) {
   const answerAsBank = bankOf(weather, operatorOf);
   // The reply comes some time after the payment, so that a kill can fall between them.
   const bank = await startHttpServer((request) => sleep(weather.below(600), answerAsBank(request)));
@@ -45,7 +45,7 @@ async function startOutside(weather: Dice, operatorOf: (run: string) => Operator
     models: modelsAt(`http://${links.model.address}${pathname}`),
     tools: [fileURLToPath(new URL('tools.mjs', import.meta.url))],
     allow: { hosts: [links.bank.address] },
-    worker: { heartbeatTimeout: HEARTBEAT_SECONDS, rollOverEvents: 80 },
+    worker: { heartbeatTimeout: HEARTBEAT_SECONDS, rollOverEvents },
   };
   async function close() {
     for (const link of Object.values(links)) link.close();
@@ -77,8 +77,10 @@ const spread = (count: number, runs: number, deal: (number: number) => Promise<s
 export async function chaosRound(round: Round, findings: Findings) {
   const { seed, runs, build, older, only, log = () => {} } = round;
   const dice = (stream: number) => diceOf(seed * 1_000_003 + stream);
+  const { atOnce, idleMs, rollOverEvents } = round.small ? SMALL : USUAL;
+  const idle = (unchangedMs: number) => sleep(idleMs + Math.min(unchangedMs, 1700));
   const operators = new Map<string, Operator>();
-  const outside = await startOutside(dice(-2), (run) => operators.get(run));
+  const outside = await startOutside(dice(-2), (run) => operators.get(run), rollOverEvents);
   const dir = await mkdtemp(join(tmpdir(), 'planwright-chaos-'));
   const cluster = await startCluster(round, dir, outside.config, outside.bankUrl);
   const network = networkOf(cluster, outside.links);
@@ -111,9 +113,9 @@ export async function chaosRound(round: Round, findings: Findings) {
       ...spread(older ? round.workers : 0, runs / 2, (number) => upgrade(cluster.workers[number], build)),
     ].toSorted((a, b) => a.after - b.after);
     let [begun, ended, dealt] = [0, 0, 0];
-    const running = pLimit(RUNS_AT_ONCE).map(Array(runs).keys(), async (at) => {
+    const running = pLimit(atOnce).map(Array(runs).keys(), async (at) => {
       // Later runs wait for the faults that are due, so that all of those hit live work.
-      while (faults[0]?.after <= at - RUNS_AT_ONCE) await sleep(100);
+      while (faults[0]?.after <= at - atOnce) await sleep(100);
       const operator = operatorFor(at);
       operators.set(operator.diary.job.id, operator);
       begun++;

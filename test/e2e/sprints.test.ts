@@ -115,6 +115,49 @@ test("a worker's own limit holds, and what it has no room for goes to another wo
   ]);
 });
 
+test('a write that meets a worker full of reads can be cancelled, or goes to another worker', async () => {
+  const [one, pay] = [createProbe(), createProbe({ name: 'write', writes: true })];
+  const own = await ownHarness({ tools: [one.tool, pay.tool], config: { worker: { maxActivities: 3 } } });
+  const release = one.hold('x');
+  const reading = await own.start({ plan: { tasks: range(3).map((at) => probe(`t${at}`, 'x')) } });
+  await until(() => one.count('x') === 3);
+  const [dropped, kept] = await Promise.all(
+    ['dropped', 'kept'].map((name) => own.start({ plan: { tasks: [write('pay', name)] } })),
+  );
+  await until(async () => (await dropped.status()).counts.running === 1);
+  await dropped.cancel();
+  expect((await dropped.wait()).state).toBe('cancelled');
+  await own.startWorker();
+  expect((await kept.wait()).tasks).toMatchObject([{ status: 'succeeded', attempts: 1 }]);
+  expect([pay.count('dropped'), pay.count('kept')]).toEqual([0, 1]);
+  release();
+  expect((await reading.wait()).state).toBe('succeeded');
+});
+
+test('a pause that meets a loan is accepted only once every read that will be made shows as begun', async () => {
+  const run = await harness.start({ plan: { tasks: chainOf('brisk', 900) } });
+  await until(() => reads.calls('brisk:').length > 0);
+  await run.pause();
+  const { succeeded, running } = (await run.status()).counts;
+  await until(async () => (await run.status()).idle ?? true);
+  expect(reads.calls('brisk:').length).toBeLessThanOrEqual(succeeded + running);
+  await run.cancel();
+});
+
+test('a loan that waited for a worker until after a pause has lapsed', async () => {
+  const [one, pay] = [createProbe(), createProbe({ name: 'write', writes: true })];
+  const own = await ownHarness({ tools: [one.tool, pay.tool], config: { worker: { maxActivities: 1 } } });
+  const release = pay.hold('busy');
+  await own.start({ plan: { tasks: [write('pay', 'busy')] } });
+  await until(() => pay.count('busy') === 1);
+  const run = await own.start({ plan: { tasks: chainOf('late', 20) } });
+  await until(async () => (await run.status()).counts.running === 1);
+  await run.pause();
+  release();
+  await until(async () => (await run.status()).idle);
+  expect(one.calls('late:')).toHaveLength(1);
+});
+
 test('with one slot, no read overtakes a write of a higher priority', async () => {
   const release = writes.hold('order:write');
   const tasks = [...chainOf('order', 3), write('urgent', 'order:write', { ...after('order0'), priority: 5 })];

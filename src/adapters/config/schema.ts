@@ -171,7 +171,7 @@ const settings = z.strictObject({
         .refine((seconds) => seconds >= 1, 'expected a second or more')
         .optional()
         .describe('How soon a dead worker is noticed. Default 10s.'),
-      maxActivities: count.optional().describe('Tasks and stages at once. Default 100.'),
+      maxActivities: count.optional().describe('Tasks at once, and planning stages at once. Default 100.'),
       rollOverEvents: count.optional().describe('The history length at which a run continues as new. Default 4000.'),
       shutdownGrace: duration.optional().describe('How long tasks may go on after SIGTERM. Default 10s.'),
       healthPort: port.optional(),

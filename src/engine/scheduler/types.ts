@@ -167,8 +167,8 @@ export type Outcome = {
   | { kind: 'unsure'; message: string }
   | { kind: 'skipped'; reason: string }
   | { kind: 'proceed' }
-  /** Nothing was sent, because the call could cost more than was reserved, or its sub-plan needs `roomBytes`. */
-  | { kind: 'needs'; reserveUsd: number; roomBytes?: number }
+  /** Nothing was sent: it could cost more than was reserved, its sub-plan needs `roomBytes`, or its worker was full. */
+  | { kind: 'needs'; reserveUsd: number; roomBytes?: number; crowded?: true }
   | { kind: 'gate'; gate: GateRequest }
   | { kind: 'expand'; expansion: Expansion }
   | { kind: 'failed'; error: TaskError; retryable: boolean; effect: Effect; retryAfterSeconds?: number }
