@@ -75,7 +75,7 @@ export const scenes = {
 
   async large(client, id) {
     const batched = range(1050).map((at) => echo(`b${at}`, {}, after('each')));
-    await approveAll(await begin(client, id, { plan: { execution: { maxParallel: 2 }, tasks: [approval('ask'), echo('each', {}, { forEach: range(40) }), ...batched] } }));
+    await approveAll(await begin(client, id, { plan: { execution: { maxParallel: 2 }, tasks: [approval('ask'), shell('each', 'true', { forEach: range(30) }), ...batched] } }));
   },
 
   /** The held read keeps its sprint open, so the others are reported by Update. */
