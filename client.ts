@@ -3,7 +3,7 @@ import { randomBytes } from 'node:crypto';
 import { Interview, latestInterview, startInterview } from './src/interview/io/client.js';
 import { type Inbox, type InboxOptions, readInbox } from './src/client/inbox.js';
 import { type ListOptions, listRuns, type RunSummary } from './src/client/list.js';
-import { endedWithin } from './src/client/ended.js';
+import { endingOfPlanning } from './src/client/ended.js';
 import { failureOf } from './src/client/outcome.js';
 import { Run } from './src/client/run.js';
 import type { WithSettings } from './src/adapters/config/index.js';
@@ -41,8 +41,6 @@ export type {
   Run,
   RunSummary,
 };
-
-const USUAL_PLANNING_MS = 3000;
 
 export interface StartOptions {
   /** The same id attaches to the same run, even one that has ended. Default: a new id. */
@@ -96,8 +94,7 @@ class Planwright {
   /** Plans and publishes, and runs nothing. Throws with every diagnostic when there is no valid plan. */
   async plan(request: RunRequest, options?: StartOptions): Promise<Plan> {
     const run = await this.start({ ...request, planOnly: true }, options);
-    // A query that a run outlives costs its worker a replay, which is more than the planning did.
-    const status = (await endedWithin(run.handle, USUAL_PLANNING_MS)) ?? (await run.wait());
+    const status = (await endingOfPlanning(run.handle)) ?? (await run.wait());
     const published = status.plans.at(-1);
     if (!published) throw failureOf(status);
     return readPlan(this.session.store, published.blob);

@@ -24,7 +24,7 @@ export async function compile(outDir: string, tscFlags: string[] = []): Promise<
     workflowsPath: join(outDir, 'workflows/index.js'),
     workflowInterceptorModules: [join(outDir, 'workflows/interceptors.js')],
     // These keep no state of their own, so all runs can share one copy, which stays compiled.
-    preloadModules: [join(outDir, 'workflows/coordinator.js')],
+    preloadModules: ['short-stacks', 'coordinator'].map((name) => join(outDir, `workflows/${name}.js`)),
     logger: new DefaultLogger('WARN'),
   });
   await writeFile(join(outDir, 'workflow-bundle.js'), code);

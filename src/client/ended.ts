@@ -51,14 +51,20 @@ export async function endingOf(handle: WorkflowHandle): Promise<Ending> {
   }
 }
 
-/** Gives nothing if the run is still open by then, or the server cannot say. */
-export function endedWithin(handle: WorkflowHandle, ms: number): Promise<RunStatus | undefined> {
-  return handle.client
-    .withAbortSignal(AbortSignal.timeout(ms), () => endingOf(handle))
-    .then(
-      ({ status }) => status,
-      () => undefined,
-    );
+const PLANNING = { looks: 8, ms: 1500 };
+
+/**
+ * Waits for a run that only plans, without queries: one that outlives the run costs its worker a replay, which is more
+ * than the planning did. Gives nothing once the run needs a person or takes long, or the server cannot say.
+ */
+export async function endingOfPlanning(handle: WorkflowHandle): Promise<RunStatus | undefined> {
+  for (let look = 0; look < PLANNING.looks; look++) {
+    const patience = AbortSignal.timeout(PLANNING.ms);
+    const ending = await handle.client.withAbortSignal(patience, () => endingOf(handle)).catch(() => undefined);
+    if (ending || !patience.aborted) return ending?.status;
+    if ((await handle.describe().then(memoOf, () => undefined))?.state !== 'planning') break;
+  }
+  return undefined;
 }
 
 const CLOSED_STATES: Partial<Record<string, RunState>> = { COMPLETED: 'succeeded', CANCELLED: 'cancelled' };
