@@ -91,7 +91,7 @@ export function millionKilled(context: BenchContext): Promise<Row[]> {
 export function rollOver(context: BenchContext): Promise<Row[]> {
   const [size, count] = scaled(context, 20_000);
   return withWaiter((waiter) =>
-    inProject(context, { allow: { hosts: [waiter.host] } }, async (project) => {
+    inProject(context, { allow: { hosts: [waiter.host] }, worker: { rollOverEvents: 200 } }, async (project) => {
       await project.startServer();
       await project.startWorker();
       const client = await project.client();
