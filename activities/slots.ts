@@ -3,7 +3,7 @@
 import { EventEmitter, once } from 'node:events';
 
 /** A step that gets no slot by then goes back to its run, which may find another worker for it. */
-const PATIENCE_MS = 2000;
+const PATIENCE_MS = 5000;
 
 export class Slots {
   limit = Infinity;
