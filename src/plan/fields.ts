@@ -18,7 +18,9 @@ export const constraintsSchema = z.strictObject({
   budgetUsd: usd.optional().describe('A hard cap on spend. Default 5.'),
   timeLimit: duration.optional().describe('The run ends within it.'),
   allowTools: rules.optional().describe('Only these tools; `*` is a wildcard. Other task types are not restricted.'),
-  denyTools: rules.optional().describe('None of these tools, nor the types `script`, `http` or `sql` if listed.'),
+  denyTools: rules
+    .optional()
+    .describe('None of these tools, nor a listed type that runs a script, a request or a query.'),
   regions: rules.optional().describe('Tools and models must run in one of these. `eu` covers `eu-west-1`.'),
   compliance: rules.optional().describe('Tools and models must carry all of these tags.'),
   security: z.array(z.enum(['no-scripts', 'no-network', 'no-writes', 'no-secrets'])).optional(),
