@@ -33,7 +33,9 @@ describe.concurrent('a roll-over', () => {
     const prompt = '😀'.repeat(1000);
     const inputs = { prompt, approvers: ['😀'.repeat(1900)] };
     const run = await harness.start({ plan: { tasks: range(48).map((at) => approval(`ask${at}`, inputs)) } });
-    await until(() => spilled(run));
+    await until(async () => (await run.status()).counts.waiting === 48);
+    // The state is large only once all have been asked, and a run that waits adds nothing to its history by itself.
+    while (!(await spilled(run))) await run.pause().then(() => run.resume());
     expect(await run.wait()).toMatchObject({ counts: { waiting: 48 } });
     expect((await run.status()).waiting[0].message).toBe(prompt);
     await run.cancel();
