@@ -24,6 +24,7 @@ import { openTracing } from './src/adapters/telemetry/tracing.js';
 import type { Tool } from './src/adapters/define-tool.js';
 import { connectWorker } from './src/adapters/worker-connection.js';
 import type { Planner } from './src/engine/planner/planner.js';
+import { CHECKS_UNSIGNED } from './src/contract/identity.js';
 import { TASK_QUEUE } from './src/contract/messages.js';
 import type { RunSinks } from './src/run/protocol.js';
 
@@ -98,6 +99,17 @@ const slotsPlugin = (slots: Slots): WorkerPlugin => ({
   },
 });
 
+const identityPlugin = ({ config }: Services): WorkerPlugin => ({
+  name: 'planwright-identity',
+  configureWorker: (options) => ({
+    ...options,
+    patchActivationCallback: (patch) =>
+      patch.patchId === CHECKS_UNSIGNED
+        ? config.identity === 'required'
+        : (options.patchActivationCallback?.(patch) ?? true),
+  }),
+});
+
 function servicesFor({
   workspace = process.cwd(),
   env = process.env,
@@ -125,7 +137,7 @@ async function engineOf(
   return {
     options: {
       sinks,
-      plugins: [interceptorPlugin, slotsPlugin(slots)],
+      plugins: [interceptorPlugin, slotsPlugin(slots), identityPlugin(services)],
       activities: createActivities(services, planners, tracing, standIn, stopping.signal, slots),
       dataConverter: { payloadCodecs: payloadCodecs(services.config, services.env) },
       // Cancellation reaches an activity in the reply to a heartbeat.

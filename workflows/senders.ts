@@ -1,6 +1,6 @@
 // Who sent a message, a retry or the request itself. The worker's present policy decides, not the run's recorded one.
 import { ApplicationFailure, patched, proxyLocalActivities, upsertMemo, workflowInfo } from '@temporalio/workflow';
-import { type Envelope, MEMO, type Starter } from '../src/contract/identity.js';
+import { CHECKS_UNSIGNED, type Envelope, MEMO, type Starter } from '../src/contract/identity.js';
 import { clip, isObject } from '../src/plan/json.js';
 import type { Activities } from '../src/run/protocol.js';
 import type { RunFacts } from './run.js';
@@ -47,7 +47,9 @@ async function check(about: Pick<Envelope, 'kind' | 'execution'>, sent: object, 
   return { verified: false, refusal: signature === undefined ? REFUSALS.unsigned : REFUSALS.wrong };
 }
 
-export function checkMessage(facts: RunFacts, signal: string, payload: object): Promise<Sending> {
+export async function checkMessage(facts: RunFacts, signal: string, payload: object): Promise<Sending> {
+  // Temporal answers a query before a local activity ends, so a query sent after this would not show its effect.
+  if (!('signature' in payload) && !patched(CHECKS_UNSIGNED)) return { verified: false };
   return check({ kind: signal, execution: workflowInfo().firstExecutionRunId }, payload, facts);
 }
 

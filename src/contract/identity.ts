@@ -49,5 +49,8 @@ export interface Starter {
   verified: boolean;
 }
 
+/** A patch that only a worker without `identity: required` declines. Its runs then take unsigned messages unchecked. */
+export const CHECKS_UNSIGNED = 'checks-unsigned';
+
 /** `starter` holds `{by, signature?}`. It is no part of the request, which older workers read strictly. */
 export const MEMO = { starter: 'planwrightStarter', refused: 'planwrightRefused' } as const;

@@ -54,6 +54,18 @@ describe.concurrent('answers', () => {
     expect(probes.calls('parallel:').map(({ name }) => name)).toEqual(['parallel:C']);
   });
 
+  test('a query that follows a signal shows its effect', async () => {
+    const ids = ['a', 'b', 'c', 'd', 'e'];
+    const run = await waitingRun([...ids, 'open'].map((id) => approval(id)));
+    for (const [at, taskId] of ids.entries()) {
+      await run.handle.signal('approve', { taskId });
+      expect((await run.handle.query<any>('status')).answers[2 * at]).toMatchObject({ taskId, verdict: 'accepted' });
+      await run.handle.signal('budget', { budgetUsd: 10 + at });
+      expect(await run.handle.query('status')).toMatchObject({ budgetUsd: 10 + at });
+    }
+    await run.cancel();
+  });
+
   test.each(['abc', 'cab', 'bca'])('answering in the order %s while siblings run loses no work', async (order) => {
     const releases = Object.fromEntries(order.split('').map((id) => [id, probes.hold(`${order}:${id}`)]));
     const tasks = ['a', 'b', 'c'].flatMap((id) => [
