@@ -5,6 +5,7 @@ import { dirname, join } from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { phaseTools } from '../../src/phases/worker/index.js';
 import { checkFolder, loadProject, readText } from '../../src/phases/io/folder.js';
+import { shellResult } from '../../src/phases/io/probe.js';
 import { openServices } from '../../src/adapters/services.js';
 import { callable } from '../../src/adapters/define-tool.js';
 import { sha256 } from '../../src/plan/hash.js';
@@ -200,6 +201,20 @@ describe('checking a task', () => {
     await expect(open('02-01')).rejects.toMatchObject({ code: 'scripts-not-allowed' });
     await expect(call('phase_verify', { phase: '2' })).rejects.toMatchObject({ code: 'scripts-not-allowed' });
   });
+});
+
+it("gives a verify command nothing from the user's .bashrc", async () => {
+  const home = await createWorkspace({ '.bashrc': 'export PRIVATE=key; cd /\n' });
+  onTestFinished(home.remove);
+  const env = { PATH: process.env.PATH, HOME: home.dir };
+  const services = await openServices({ workspace: home.dir, env, config: { allow: { scripts: true } } });
+  const result = await shellResult(
+    services,
+    home.dir,
+    ['echo "[$PRIVATE]"', 'test -f .bashrc'],
+    new AbortController().signal,
+  );
+  expect(result).toMatchObject({ exitCode: 0, output: expect.stringContaining('[]') });
 });
 
 it('writes nothing over an edit that it has not seen, and keeps what it replaces', async () => {

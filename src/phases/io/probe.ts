@@ -19,8 +19,11 @@ const TIMED_OUT = 124;
 const MAX_READ_BYTES = 8 * 1024 * 1024;
 const PATTERN_MS = 2000;
 const FAILED = 'planwright: failed command ';
-/** Plans are written for bash; where there is none, most of them work in sh. */
-const SHELL = 'if command -v bash >/dev/null; then exec bash -c "$1"; else exec sh -c "$1"; fi';
+/**
+ * Plans are written for bash; where there is none, most of them work in sh. Node's pipes are sockets, which bash takes
+ * for a remote login, so it would read ~/.bashrc and hand the command whatever that exports.
+ */
+const SHELL = 'if command -v bash >/dev/null; then exec bash --norc -c "$1"; else exec sh -c "$1"; fi';
 
 /** Git runs hooks and filters, so it counts as a script as much as a verify command does. */
 export function requireScripts({ config }: Services, constraints?: Constraints): void {
