@@ -126,7 +126,7 @@ export async function chaosRound(round: Round, findings: Findings) {
       if (complaints.some((text) => text.startsWith('dead end'))) log(await troubleOf(temporal, job.id));
       if (++ended % 10 === 0) log(`${ended} of ${runs} runs, ${faults.length} faults to come`);
     });
-    while (faults.length > 0 && ended < runs) {
+    while (faults.length > 0 && (ended < runs || outside.isInUse())) {
       await sleep(300 + order.below(1200));
       if (!outside.isInUse() || faults[0].after > begun) continue;
       dealt++;

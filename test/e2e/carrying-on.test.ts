@@ -19,14 +19,14 @@ afterAll(() => harness.close());
 describe.concurrent('a roll-over', () => {
   it('carries a cancellation, and the compensations that it has still to do', async () => {
     const compensate = { type: 'tool', tool: 'probe', inputs: { name: 'undo:${{ item }}' } };
-    const tasks = [echo('each', {}, { forEach: range(14), compensate }), approval('ask', {}, after('each'))];
+    const tasks = [echo('each', {}, { forEach: range(24), compensate }), approval('ask', {}, after('each'))];
     const run = await harness.start({ plan: { tasks } });
     await run.wait();
     const { runId } = await run.handle.describe();
     await run.cancel();
     expect((await ended(run)).state).toBe('cancelled');
     const last = await run.handle.describe();
-    expect([last.status.name, last.runId === runId, probes.calls('undo:').length]).toEqual(['CANCELLED', false, 14]);
+    expect([last.status.name, last.runId === runId, probes.calls('undo:').length]).toEqual(['CANCELLED', false, 24]);
   });
 
   it('carries a state that is too large for a payload through the store', async () => {

@@ -10,5 +10,6 @@ test('through a short round of revisions, kills and outages, everyone is paid on
   expect(findings.figures['kills of the worker']).toBeGreaterThan(0);
   expect(findings.figures['partitions between a worker and the server']).toBe(1);
   expect(findings.figures['revisions by hand']).toBeGreaterThan(0);
+  expect(findings.figures['runs open during a kill or a cut']).toBeGreaterThan(0);
   expect(findings.figures.payments).toBeGreaterThan(4);
 });

@@ -64,7 +64,11 @@ it('asks only some of many runs for a page of the inbox, and counts the question
   // It is listed as waiting, and never begins.
   await session.temporal.workflow.start('planWorkflow', { ...later, workflowId: 'unasked', memo: { planwright } });
   const plan = { tasks: [gate({})] };
-  await Promise.all(Array.from({ length: 25 }, async () => (await team.start({ plan })).wait()));
+  const started = await Promise.all(Array.from({ length: 25 }, async () => (await team.start({ plan })).wait()));
+  await until(async () => {
+    const listed = (await team.client.list({ waiting: true })).map(({ id }) => id);
+    return ['unasked', ...started.map(({ id }) => id)].every((id) => listed.includes(id));
+  });
   const asked = vi.spyOn(session, 'queryOpen');
   const { items, total } = await team.client.inbox({ limit: 2 });
   expect([items.length, total]).toEqual([2, before + 27]);

@@ -29,12 +29,11 @@ const send = async (caller: string, run: Run, verb: string, body: object = {}) =
   (await team.api(caller, `/runs/${run.id}/${verb}`, body)).json;
 
 /** What anyone who reaches Temporal can read. */
-async function lastSignal(run: Run): Promise<any> {
-  const { events } = await run.handle.fetchHistory();
-  const { input } = events.findLast(
-    (each) => each.workflowExecutionSignaledEventAttributes,
-  ).workflowExecutionSignaledEventAttributes;
-  return defaultPayloadConverter.fromPayload(input.payloads[0]);
+async function lastSignal(run: Run, runId?: string): Promise<any> {
+  const { events } = await run.handle.client.getHandle(run.id, runId).fetchHistory();
+  const last = events.findLast((each) => each.workflowExecutionSignaledEventAttributes);
+  if (!last) return lastSignal(run, events[0].workflowExecutionStartedEventAttributes.continuedExecutionRunId);
+  return defaultPayloadConverter.fromPayload(last.workflowExecutionSignaledEventAttributes.input.payloads[0]);
 }
 
 const direct = (run: Run, signal: string, payload: object) => run.handle.executeUpdate(signal, { args: [payload] });
@@ -107,7 +106,7 @@ describe('identity: required', () => {
     expect(await direct(run, 'budget', signed)).toMatchObject(refusal('used before'));
     const { runId } = await run.handle.describe();
     const listed = async () => (await team.client.list()).find(({ id }) => id === run.id);
-    const { startedAt } = await listed();
+    const { startedAt } = await until(listed);
     await until(async () => (await run.pause(), (await run.handle.describe()).runId !== runId));
     expect(await direct(run, 'budget', signed)).toMatchObject(refusal('used before'));
     expect((await run.status()).budgetUsd).toBe(1);

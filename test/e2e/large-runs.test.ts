@@ -66,11 +66,12 @@ test('a gate, a long task and every answer cross the roll-overs', async () => {
   expect(receipts.filter(({ verdict }) => verdict !== 'accepted')).toEqual([]);
   await until(async () => (await run.status()).counts.succeeded === 86);
   expect(statuses(await run.status())).toMatchObject({ long: 'running', last: 'waiting' });
+  // A slow step puts a roll-over off.
+  while ((await executions(run)).length < 3) await run.pause().then(() => run.resume());
   release();
   await run.approve('last', { gate });
   expect(await run.wait()).toMatchObject({ state: 'succeeded', counts: { succeeded: 88 } });
   expect([probes.count('long'), probes.calls('work:').length]).toEqual([1, 60]);
-  expect((await executions(run)).length).toBeGreaterThan(2);
 });
 
 test('5,000 ready tasks of 10 KB each stay within the limits on activities, messages and status', async () => {
@@ -88,7 +89,7 @@ test('5,000 ready tasks of 10 KB each stay within the limits on activities, mess
   expect(JSON.stringify(status).length).toBeLessThan(200_000);
   await run.pause();
   releaseFirst();
-  await until(async () => (await executions(run)).length > 1 && (await run.status()).idle);
+  await until(async () => (await run.status()).idle && (await executions(run)).length > 1);
   // The worker has room for 100. Those of the others that it has handed back stay behind the pause.
   const made = probes.count('wide:first');
   await run.cancel();

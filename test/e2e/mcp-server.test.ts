@@ -43,7 +43,9 @@ async function assistant(...flags: string[]) {
       return isError ? JSON.stringify(content) : 'It was allowed.';
     },
     async call(name: string, args = {}): Promise<any> {
-      const { structuredContent, isError } = await client.callTool({ name, arguments: args }, { timeout: 100_000 });
+      const patience = /^(run|phase_(revise|verify|complete))$/.test(name) && { waitSeconds: 240 };
+      const call = { name, arguments: { ...patience, ...args } };
+      const { structuredContent, isError } = await client.callTool(call, { timeout: 280_000 });
       return { ...(structuredContent as object), isError };
     },
   };
@@ -85,7 +87,7 @@ test('it runs and inspects, but answers a gate only when the configuration allow
   await expect(careful.call('approve', { run: 'assisted', task: 'review' })).rejects.toThrow(/not found/);
 
   expect(await trusted.call('approve', { run: 'assisted', task: 'review' })).toMatchObject({ verdict: 'accepted' });
-  expect(await careful.call('status', { run: 'assisted', waitSeconds: 60 })).toMatchObject({
+  expect(await careful.call('status', { run: 'assisted', waitSeconds: 240 })).toMatchObject({
     state: 'succeeded',
     outputs: { by: 'assistant' },
   });

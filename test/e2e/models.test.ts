@@ -19,7 +19,7 @@ beforeAll(async () => {
   };
   const mcpServers = { m: { command: process.execPath, args: [resolve('test/fixtures/mcp/content.mjs')] } };
   harness = await createHarness({
-    config: { models, mcpServers, worker: { heartbeatTimeout: 2 } },
+    config: { models, mcpServers },
     env: { TEST_KEY: 'dummy-key-1234' },
     worker: 'subprocess',
   });

@@ -79,7 +79,7 @@ test('each stop at the budget is told once, through roll-overs', async () => {
     'budget',
     'cancelled',
   ]);
-  expect(all.find(({ reason }) => reason === 'budget')).toMatchObject({ event: 'waiting', budgetUsd: 1.2 });
+  expect(all).toContainEqual(expect.objectContaining({ event: 'waiting', reason: 'budget', budgetUsd: 1.2 }));
   expect(bodies('/plain', 'overnight')).toHaveLength(1);
 });
 

@@ -28,6 +28,7 @@ describe('the API', () => {
   it('starts a run, shows it, and takes an answer under the name of the credential', async () => {
     const { run, path } = await waitingRun('pay/März 50%25');
     expect((await team.api('auditor', path)).json).toMatchObject({ id: run.id, state: 'waiting' });
+    await until(async () => (await team.client.list({ waiting: true })).some(({ id }) => id === run.id));
     expect((await team.api('auditor', '/inbox?limit=5')).json.items).toMatchObject([
       { runId: run.id, taskId: 'check' },
     ]);

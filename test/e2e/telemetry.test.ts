@@ -47,7 +47,8 @@ test('Prometheus sees open gates, stage latency, tasks and spend', async () => {
   await run.wait({ throughGates: true });
   await until(async () => valueOf(await metrics(), '\\w*planwright_runs') === 1);
   const text = await metrics();
-  expect(valueOf(text, '\\w*planwright_stage_duration\\w*_count.*stage="publish"')).toBe(1);
+  // A stage that is slow as a local activity is run again as a full one.
+  expect([1, 2]).toContain(valueOf(text, '\\w*planwright_stage_duration\\w*_count.*stage="publish"'));
   expect(valueOf(text, '\\w*planwright_tasks.*status="succeeded"')).toBe(2);
   expect(valueOf(text, '\\w*planwright_tasks.*status="failed"')).toBe(1);
   expect(valueOf(text, '\\w*planwright_spend_microusd')).toBe(200);

@@ -107,7 +107,9 @@ it.each(['claude', 'pi'] as const)(
   '%s stops within a turn of the budget, and goes on when it is raised',
   async (preset) => {
     let isRaised = false;
-    const { ask } = await project(preset, () => (isRaised ? { say: 'Done.' } : { run: 'sleep 1' }));
+    // The fourth turn is never answered, so an agent that is not stopped waits for ever.
+    const beforeRaise = (results) => (results.length < 3 ? { run: 'true' } : new Promise(() => {}));
+    const { ask } = await project(preset, (_, results) => (isRaised ? { say: 'Done.' } : beforeRaise(results)));
     const run = await ask({ idempotent: true }, 0.1);
     const stopped = await run.wait();
     expect(stopped.waiting).toMatchObject([{ reason: 'budget' }]);
