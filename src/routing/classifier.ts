@@ -1,6 +1,7 @@
 // A linear classifier over words, word pairs, runs of characters and, with an encoder, meaning: one support vector
 // machine for each intent.
 import type { Embedding, Encoder } from '../engine/memory/encoder.js';
+import { dot } from '../engine/memory/linear.js';
 import { type Random, seededRandom } from '../engine/random.js';
 import { WORD } from '../text/words.js';
 import type { IntentDomain } from './domain.js';
@@ -24,7 +25,7 @@ export interface Example {
 export type Classify = (text: string) => Promise<{ label: string; confidence: number }>;
 
 /** Part of the cache key: change it whenever the same examples would give another classifier. */
-export const CLASSIFIER_VERSION = 2;
+export const CLASSIFIER_VERSION = 3;
 
 // These were chosen on held-out parts of the CLINC150 training set.
 const WORTH: Record<string, number> = { w: 1, p: 0.6, c: 0.5 };
@@ -35,8 +36,10 @@ const LEAST_WEIGHT = 0.02;
 /** An intent's own examples are fitted to score 2 and all others 0. This score is a confidence of one half. */
 const EVEN_SCORE = 0.42;
 const MEANING_SHARE = 0.5;
-/** By meaning, any text is a little like some example, and the more so the more there are. */
-const chanceLikeness = (examplesEach: number): number => 0.02 + 0.04 * Math.log(examplesEach);
+/** With an encoder, what the machine's score counts for beside the likeness to the intent's centre. */
+const MACHINE_SHARE = 0.5;
+/** By meaning, any text is a little like some intent. */
+const CHANCE_LIKENESS = 0.23;
 const WORD_OR_SIGN = new RegExp(`${WORD}|[$%+*/]`, 'gu');
 
 interface Vector {
@@ -128,6 +131,16 @@ function fit(vectors: Vector[], wanted: boolean[], featureCount: number, random:
   return weights;
 }
 
+/**
+ * Adds the likeness to the mean of an intent's examples. The machine tells intents from each other, but from a few
+ * examples it cannot tell them from everything else.
+ */
+function withCentre(weights: Float32Array, own: Embedding[], first: number): Float32Array {
+  const sum = own.reduce((all, one) => all.map((value, at) => value + one[at]!));
+  const scale = 1 / Math.sqrt(MEANING_SHARE * dot(sum, sum));
+  return weights.map((weight, at) => MACHINE_SHARE * weight + (at < first ? 0 : scale * sum[at - first]!));
+}
+
 /** Empty when no intent has examples of its own: the few that describe sub-intents are too little to learn from. */
 export function trainingExamples({ intents, outOfScope }: IntentDomain): Example[] {
   if (intents.every((intent) => intent.examples.length === 0)) return [];
@@ -158,14 +171,13 @@ export async function trainClassifier(given: Example[], encoder?: Encoder): Prom
   rows.push(...Array.from(embeddings?.[0] ?? [], () => [examples.length]));
   const random = seededRandom(1);
   for (const [position, label] of labels.entries()) {
-    const weights = fit(
-      vectors,
-      examples.map((example) => example.label === label),
-      rows.length,
-      random,
-    );
+    const wanted = examples.map((example) => example.label === label);
+    const fitted = fit(vectors, wanted, rows.length, random);
+    const own = embeddings?.filter((_, at) => wanted[at]);
+    const weights = own ? withCentre(fitted, own, indexOf.size) : fitted;
     weights.forEach((weight, index) => {
-      if (Math.abs(weight) >= LEAST_WEIGHT) rows[index]!.push(position, Math.round(weight * 1000));
+      const counts = index >= indexOf.size || Math.abs(fitted[index]!) >= LEAST_WEIGHT;
+      if (counts) rows[index]!.push(position, Math.round(weight * 1000));
     });
   }
   return { labels, size: examples.length, features: [...indexOf.keys()], rows };
@@ -186,7 +198,7 @@ export function classifyWith({ labels, size, features, rows }: Classifier, encod
       for (let pair = 1; pair < row.length; pair += 2) scores[row[pair]!]! += (row[pair + 1]! * values[at]!) / 1000;
     });
     const best = Math.max(...scores);
-    const evidence = Math.max(0, best - (embedding ? chanceLikeness(size / labels.length) : 0));
+    const evidence = Math.max(0, best - (embedding ? CHANCE_LIKENESS : 0));
     return { label: labels[scores.indexOf(best)]!, confidence: 1 - 0.5 ** (evidence / EVEN_SCORE) };
   };
 }
