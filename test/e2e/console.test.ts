@@ -66,7 +66,7 @@ it('asks only some of many runs for a page of the inbox, and counts the question
   const plan = { tasks: [gate({})] };
   const started = await Promise.all(Array.from({ length: 25 }, async () => (await team.start({ plan })).wait()));
   await until(async () => {
-    const listed = (await team.client.list({ waiting: true })).map(({ id }) => id);
+    const listed = (await team.client.list()).filter(({ waiting }) => waiting > 0).map(({ id }) => id);
     return ['unasked', ...started.map(({ id }) => id)].every((id) => listed.includes(id));
   });
   const asked = vi.spyOn(session, 'queryOpen');
