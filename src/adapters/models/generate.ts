@@ -69,7 +69,7 @@ async function replyOf(exchange: Exchange, phrasing: Phrasing, call: Call): Prom
   const { endpoint } = call;
   const result = exchange.result!;
   const body = exchange.last?.body;
-  const content = readContent(result.content, phrasing.request);
+  const content = readContent(result.content, phrasing.request, endpoint);
   const ending = endingOf(result, body, content, endpoint.format);
   const failure = endingFailure(ending, body, content, endpoint);
   if (failure) throw await withCost(failure, exchange, call);

@@ -4,11 +4,13 @@ import type {
   LanguageModelV3CallOptions,
   LanguageModelV3Content,
   LanguageModelV3Message,
+  LanguageModelV3ToolCall,
   LanguageModelV3ToolCallPart,
   LanguageModelV3ToolResultOutput,
 } from '@ai-sdk/provider';
 import type { ModelReply, ModelRequest } from '../../engine/model.js';
 import { sha256 } from '../../plan/hash.js';
+import { writeJson } from '../../plan/json-text.js';
 import { asText, isObject, type Json, parsedOrText } from '../../plan/json.js';
 import type { ChatMessage, ToolCall } from '../../plan/chat.js';
 import type { Endpoint } from './endpoints.js';
@@ -121,17 +123,33 @@ function argumentsIn(text: string): Json {
   return isObject(inner) ? inner : value;
 }
 
+type Sent = Pick<LanguageModelV3ToolCall, 'toolCallId' | 'toolName' | 'input'>;
+
+/** A server that does not know a model's form for calls, such as llama.cpp with Granite 3.3, passes them on as text. */
+function callsWrittenAs(text: string, offered: ReadonlyMap<string, string>): Sent[] {
+  const written = [parsedOrText(text.trim())].flat();
+  const calls = written.filter(isObject).flatMap(({ name, arguments: input }) => {
+    const isCall = typeof name === 'string' && offered.has(name) && isObject(input);
+    return isCall ? { toolCallId: '', toolName: name, input: writeJson(input) } : [];
+  });
+  return calls.length === written.length ? calls : [];
+}
+
 export function readContent(
   content: LanguageModelV3Content[],
   request: ModelRequest,
+  { format }: Endpoint,
 ): Pick<ModelReply, 'text' | 'toolCalls'> {
   const names = new Map(request.tools?.map(({ name }) => [wireName(name), name]));
+  const text = unmarkLongs(content.map((part) => (part.type === 'text' ? part.text : '')).join(''));
+  const sent = content.filter((part) => part.type === 'tool-call');
+  const mayBeText = sent.length === 0 && names.size > 0 && format === 'chat' && request.schema === undefined;
   const toolCalls: ToolCall[] = [];
-  for (const { toolCallId, toolName, input } of content.filter((part) => part.type === 'tool-call')) {
+  for (const { toolCallId, toolName, input } of mayBeText ? callsWrittenAs(text, names) : sent) {
     const isUsable = toolCallId !== '' && toolCalls.every(({ id }) => id !== toolCallId);
     // Mistral takes only ids of nine letters and digits.
     const id = isUsable ? toolCallId : randomBytes(5).toString('hex').slice(1);
     toolCalls.push({ id, name: names.get(toolName) ?? toolName, input: argumentsIn(unmarkLongs(input)) });
   }
-  return { text: unmarkLongs(content.map((part) => (part.type === 'text' ? part.text : '')).join('')), toolCalls };
+  return { text, toolCalls };
 }
