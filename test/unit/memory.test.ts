@@ -171,7 +171,7 @@ test("a model is shown the connections' tables, even when one is down", async ()
   );
   const context = planningContext({ services, signal }, await services.catalog(), services.models());
   expect(await describeTables({ text: 'Refund' } as any, context, 'brief')).toBe(
-    'Tables of the connection "billing":\n"Open charges"(id text, amount integer)',
+    'Tables of the connection "billing":\n"Open charges", with the columns id text, amount integer',
   );
 });
 

@@ -1,10 +1,13 @@
 // What a real 2B model got wrong, and the help that it is now given.
-import { expect, test } from 'vitest';
+import { describe, expect, test } from 'vitest';
+import { planningContext } from '../../activities/surroundings.js';
 import { analyzeGoal } from '../../src/engine/analyzer/index.js';
+import { entryOf } from '../../src/engine/memory/entry.js';
 import { indexMemory } from '../../src/engine/memory/index.js';
 import { writeTasks } from '../../src/engine/planner/model/write.js';
 import type { Surroundings } from '../../src/engine/planner/planner.js';
-import { planningCatalog, planWith, scriptedContext } from '../support/planning.js';
+import { planningCatalog, planWith, scriptedContext, toolInfo } from '../support/planning.js';
+import { openProject } from '../support/project.js';
 
 const catalog = planningCatalog({
   models: { default: { name: 'default', id: 'small', price: { input: 0, output: 0 }, contextWindow: 8192 } },
@@ -30,11 +33,12 @@ test.each([
   ['Find the duplicate charges, have finance approve them, and refund each', ['sql', 'approval', 'close_account']],
   ['Refund every duplicate', ['sql', 'close_account']],
   ['Count the duplicates', ['sql']],
+  ['Count the duplicates every Monday', ['sql']],
   ['Report the sales of each month', []],
 ])('"%s" is shown the tables and an example with %j', async (goal, calls) => {
   const prompt = await promptFor(goal);
   expect([...prompt.matchAll(/"tool":"(\w+)"/g)].map(([, name]) => name)).toEqual(calls);
-  expect(prompt.includes('duplicates(id text)')).toBe(calls.length > 0);
+  expect(prompt.includes('duplicates, with the columns id text')).toBe(calls.length > 0);
   expect(prompt).not.toContain('customers');
 });
 
@@ -51,10 +55,15 @@ test.each([
 
 test.each([
   ['Monday to Friday', 'May', true],
+  ['${{ tasks.t1.output.rows }}', 'May', true],
   ['the months', '${{ item }}', false],
 ])('"%s" for a list, in a task that takes %s, is dropped: %s', async (forEach, month, dropped) => {
   const task = { taskId: 't1', tool: 'fetch_sales', inputs: { month } };
-  const { plan } = await planWith(() => ({ json: { tasks: [{ ...task, forEach }] } }), { text: 'Every day' }, catalog);
+  const { plan } = await planWith(
+    () => ({ json: { tasks: [{ ...task, forEach }] } }),
+    { text: 'For each shop' },
+    catalog,
+  );
   expect(plan?.tasks).toEqual(dropped ? [{ ...task, type: 'tool' }] : undefined);
 });
 
@@ -65,4 +74,85 @@ test.each([
   const tasks = [...sales.json.tasks, { taskId: 't2', tool: 'echo', inputs }];
   const { plan } = await planWith(() => ({ json: { tasks } }), {}, catalog);
   expect(plan.tasks.map(({ taskId }) => taskId)).toEqual(ids);
+});
+
+describe('a goal like those of past plans', () => {
+  const others = Array.from({ length: 9 }, (_, at) => toolInfo(`dull_${at}`, 'Does something else'));
+  const many = planningCatalog({ models: catalog.models, allow: { scripts: false, hosts: [], workflows: [] } }, [
+    ...others,
+    toolInfo('convert_currency', 'Converts money between currencies'),
+  ]);
+  const ran = (goal, tool) =>
+    entryOf({ goal, plan: { tasks: [{ taskId: 'a', type: 'tool', tool }] }, outcome: 'imported', time: '2026-01-01' });
+  const past = [
+    ...['May', 'June', 'July'].map((month) => ran(`Fetch the sales of ${month}`, 'fetch_sales')),
+    ...['Ann', 'Bo', 'Cy'].map((name) => ran(`Charge the card of ${name}`, 'charge')),
+  ];
+
+  async function offeredFor(text: string): Promise<string[]> {
+    const memory = async () => ({ value: indexMemory(past, Object.values(many.tools)), diagnostics: [] });
+    const surroundings = { memory, tables: async () => [], read: async () => null };
+    const context = { ...scriptedContext(() => sales, many), surroundings };
+    await writeTasks((await analyzeGoal({ text }, context)).goal, context);
+    return [...context.requests[0].text.matchAll(/^(\w+)\(/gm)].map(([, name]) => name);
+  }
+
+  test.each([
+    ['Fetch the sales of April', ['fetch_sales'], ['llm', 'approval', 'charge', 'dull_0']],
+    ['Fetch the sales of April and summarise them', ['fetch_sales', 'llm'], ['approval']],
+    ['Fetch the sales of April for Ann to sign off', ['approval'], ['llm']],
+    ['Charge the card of Di, sobald Ann zustimmt', ['charge', 'approval'], ['llm']],
+    ['Fetch the sales of April and convert them to another currency', ['fetch_sales', 'convert_currency'], []],
+  ])('"%s" is offered %j, and not %j', async (goal, offered, withheld) => {
+    const names = await offeredFor(goal);
+    expect([...offered, ...withheld].filter((name) => names.includes(name))).toEqual(offered);
+  });
+});
+
+describe('a query', () => {
+  const query = (text, params?, connection = 'billing') => ({
+    taskId: 'find',
+    tool: 'sql',
+    inputs: { connection, query: text, params },
+  });
+  const unknownTable = query('select * from charges');
+  const makeTable = { ...query('create table charges (id)', undefined, 'admin'), taskId: 'make' };
+
+  test.each([
+    ['of a table that is not there is sent back', [unknownTable], undefined, ['error']],
+    [
+      'that is still refused after a repair is left to the review',
+      [unknownTable],
+      { round: 1, diagnostics: [] },
+      ['warning'],
+    ],
+    [
+      'with values from the run passes',
+      [query('select id from duplicates where id = ?', ['${{ inputs.id }}'])],
+      undefined,
+      [],
+    ],
+    ['of a table that the plan makes first passes', [makeTable, unknownTable], undefined, []],
+    ['of a database that is down passes', [query('select * from charges', undefined, 'lost')], undefined, []],
+  ])('%s', async (_, tasks, repair, severities) => {
+    const url = 'sqlite:billing.db';
+    const connections = { billing: url, admin: { url, writable: true }, lost: 'sqlite:lost.db' };
+    const { services } = await openProject({ config: { connections } });
+    const { signal } = new AbortController();
+    await services.databases.query('admin', { text: 'create table duplicates (id text)', params: [] }, signal);
+    const real = { ...(await services.catalog()), models: catalog.models };
+    const { models } = scriptedContext(() => ({ json: { tasks } }), real);
+    const context = { ...planningContext({ services, signal }, real, models), repair };
+    const written = await writeTasks((await analyzeGoal({ text: 'Find the duplicates' }, context)).goal, context);
+    expect(written.tasks).toHaveLength(tasks.length);
+    expect(written.diagnostics).toMatchObject(
+      severities.map((severity) => ({ severity, taskId: 'find', message: expect.stringContaining('no such table') })),
+    );
+    const tables = await services.databases.query(
+      'billing',
+      { text: 'select name from sqlite_schema', params: [] },
+      signal,
+    );
+    expect(tables.rows).toEqual([{ name: 'duplicates' }]);
+  });
 });

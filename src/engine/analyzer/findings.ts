@@ -22,8 +22,8 @@ export interface Findings {
 }
 
 const INDEXED_TOOLS = 300;
-const FEWEST_TOOLS = 3;
-const SLIGHT_CHANCE = 0.08;
+/** Memory underrates a tool that it has never seen called. */
+const LEAST_CHANCE = { known: 0.35, new: 0.08 };
 
 const INSTRUCTIONS = `You analyse a goal before it is planned. Reply with JSON on one line, in few words:
 - outputs: each thing that the goal asks for, in order
@@ -87,7 +87,7 @@ function fromWords(goal: string): Reply {
   };
 }
 
-/** Memory's likeliest tools. Where it knows similar goals, a small model is spared those that are most unlikely. */
+/** Memory's likeliest tools. Where it knows similar goals, a small model gets no others, as it calls nearly all that it is shown. */
 function shortlist(
   usable: ToolInfo[],
   queries: string[],
@@ -97,9 +97,12 @@ function shortlist(
 ): ToolInfo[] {
   const room = ROOM[detail].tools;
   const ranked = (memory?.ranked ?? []).slice(0, detail === 'brief' ? room : room / 2);
-  const isFamiliar = detail === 'brief' && usable.length > room && (memory?.suggested.length ?? 0) > 0;
+  const suggested = memory?.suggested ?? [];
+  const isFamiliar = detail === 'brief' && usable.length > room && suggested.length > 0;
+  const isLikely = ({ name, chance, isNew }: Recollection['ranked'][number]): boolean =>
+    suggested.includes(name) || chance >= LEAST_CHANCE[isNew ? 'new' : 'known'];
   const likely = ranked
-    .filter(({ chance }, place) => !isFamiliar || place < FEWEST_TOOLS || chance >= SLIGHT_CHANCE)
+    .filter((one) => !isFamiliar || isLikely(one))
     .flatMap(({ name }) => usable.find((tool) => tool.name === name) ?? []);
   return isFamiliar ? likely : selectTools(usable, queries, room, [...new Set([...picked, ...likely])]);
 }

@@ -16,8 +16,8 @@ const SOURCES = 5;
 export interface Suggestion extends Shape {
   /** From 0 to 1: the share of the tools that it expects to have right. */
   confidence: number;
-  /** The likeliest tools, best first. */
-  ranked: { name: string; chance: number }[];
+  /** The likeliest tools, best first. One is new if no past plan calls it. */
+  ranked: { name: string; chance: number; isNew: boolean }[];
   /** Similar past plans that call some of the suggested tools, best first. */
   from: { plan: PastPlan; likeness: number }[];
 }
@@ -125,6 +125,7 @@ export function suggest(past: Past, weights: Weights, query: Query, allowed: (na
     ranked: [...rated, ...rate(evidence.candidates, weights.alone).slice(FINALISTS)].map((one) => ({
       name: nameOf(one),
       chance: one.chance,
+      isNew: past.plansOf[one.tool]!.length === 0,
     })),
     from: sourcesOf(past, evidence, calls),
   };

@@ -1,9 +1,11 @@
 // What a model may find out before it plans: the connections' tables, and the results of calls that only read.
 import { z } from 'zod';
-import { type Diagnostic, hasErrors, info, messageOf, warning } from '../../../plan/diagnostics.js';
+import { type Diagnostic, error, hasErrors, info, messageOf, warning } from '../../../plan/diagnostics.js';
+import { PlanwrightError } from '../../../plan/failure.js';
 import { writeJson } from '../../../plan/json-text.js';
 import { asText, clip, leavesOf, own } from '../../../plan/json.js';
 import type { Task } from '../../../plan/schema.js';
+import { database, QUERY_CODES } from '../../../plan/task-types/database.js';
 import { someOf } from '../../../text/format.js';
 import { searchTerms } from '../../../text/terms.js';
 import { indexKeywords, keywordScores } from '../../memory/bm25.js';
@@ -47,13 +49,13 @@ export async function describeTables(goal: Goal, context: PlanningContext, detai
   const { count, length } = TABLES[detail];
   const best = new Set(wanted.toSorted((a, b) => b.score - a.score).slice(0, count));
   const shown = wanted.filter((table) => best.has(table));
-  // The connection stands apart, or it is taken for a part of the table's name.
+  // A small model copies a connection before a table's name, or columns in brackets after it, into its query.
   const sections = [...new Set(shown.map(({ connection }) => connection))].map((connection) =>
     section(
       `Tables of the connection "${connection}"`,
       shown
         .filter((table) => table.connection === connection)
-        .map(({ name, columns }) => `${name}(${clip(columns.join(', '), length)})`),
+        .map(({ name, columns }) => `${name}, with the columns ${clip(columns.join(', '), length)}`),
     ),
   );
   return [...sections, ...(wanted.length > count ? [`and ${wanted.length - count} more`] : [])].join('\n');
@@ -83,6 +85,34 @@ export function look(tasks: Task[], goal: Goal, context: PlanningContext): Promi
       return { call, result: clip(result, LOOKS.length), made: true };
     }),
   );
+}
+
+/** What the database has against a query that it is asked only to explain. One that is down has nothing against it. */
+async function objectionTo(task: Task, goal: Goal, context: PlanningContext): Promise<string | undefined> {
+  const { connection, query, params = [] } = database.inputs.safeParse(task.inputs).data ?? {};
+  if (task.type !== database.name || connection === undefined) return undefined;
+  const inputs = { connection, query: `explain ${query}`, params: params.map(() => null) };
+  const trial: Task = { taskId: task.taskId, type: task.type, inputs };
+  if (whyNot(trial, goal, context) !== undefined) return undefined;
+  try {
+    await context.surroundings?.read(trial);
+    return undefined;
+  } catch (thrown) {
+    const { cause } = thrown as Error;
+    return cause instanceof PlanwrightError && cause.code === QUERY_CODES.failed ? messageOf(thrown) : undefined;
+  }
+}
+
+/** The model gets one chance to mend a query. It may know better: a task that is not among these may make the table. */
+export async function refusedQueries(tasks: Task[], goal: Goal, context: PlanningContext): Promise<Diagnostic[]> {
+  const firstWrite = tasks.findIndex((task) => writes(task, context.catalog));
+  const report = context.repair ? warning : error;
+  const found = tasks.slice(0, firstWrite === -1 ? undefined : firstWrite).map(async (task) => {
+    const objection = await objectionTo(task, goal, context);
+    const hint = 'Write a plain query over the tables and columns that the connection has.';
+    return objection === undefined ? [] : report(QUERY_CODES.failed, objection, { taskId: task.taskId, hint });
+  });
+  return (await Promise.all(found)).flat();
 }
 
 export function describeSights(sights: Sight[]): string {

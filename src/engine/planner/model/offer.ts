@@ -6,6 +6,7 @@ import { definitionOf, DEFINITIONS } from '../../../plan/task-types/index.js';
 import { searchTools, usableTools } from '../tool-search.js';
 import type { Catalog, ToolInfo } from '../../catalog.js';
 import { violations } from '../../constraints.js';
+import { callOf } from '../../memory/shape.js';
 import type { Goal } from '../planner.js';
 import type { Callable } from './signature.js';
 
@@ -38,6 +39,29 @@ export function offeredKinds(catalog: Catalog, constraints: Constraints, withAge
     const offered = offer?.({ ...worker, permitted: permits({ type: name, inputs: { connection: readOnly ?? '' } }) });
     return offered && !Object.hasOwn(catalog.tools, name) ? callable(name, offered) : [];
   });
+}
+
+export const SIGN_OFF = /\b(?:approv|sign(?:s|ed)?[ -](?:\w+ )?off|confirm|review)/i;
+
+/** A small model pads a plan with these, to "verify" or "confirm" its work. */
+const ASKED_FOR: Record<string, RegExp> = {
+  approval: SIGN_OFF,
+  llm: /\b(?:summar|translat|draft|compos|writ|rewrit|rephras|explain|describ|classif|extract|analy[sz])/i,
+};
+
+/**
+ * Where memory knows similar goals: without the kinds that neither their plans nor this goal's words call for.
+ * A gate can be asked for in any words, so it stays wherever there may be a write to guard.
+ */
+export function kindsCalledFor(kinds: Callable[], tools: ToolInfo[], { text, memory }: Goal): Callable[] {
+  if (!memory?.suggested.length) return kinds;
+  const mayWrite = tools.some(({ writes }) => writes) || kinds.some(({ name }) => !own(ASKED_FOR, name));
+  const wanted = [
+    ...memory.suggested,
+    ...memory.examples.flatMap(({ plan }) => plan.tasks.map(callOf)),
+    ...(mayWrite ? ['approval'] : []),
+  ];
+  return kinds.filter(({ name }) => wanted.includes(name) || (own(ASKED_FOR, name)?.test(text) ?? true));
 }
 
 /** The analysis's tools, then the best matches for each of `searches`. */

@@ -7,10 +7,12 @@ import type { Task } from '../../../plan/schema.js';
 import { database } from '../../../plan/task-types/database.js';
 import { BLANK } from '../../memory/blanks.js';
 import type { Goal } from '../planner.js';
+import { SIGN_OFF } from './offer.js';
 import type { Form } from './reply.js';
 import type { Detail } from './signature.js';
 
 const SHOWN_FAULTS = 20;
+const LIKELY = 0.6;
 
 // Not for a small model, which makes a condition of every date in the goal.
 const RULES = `
@@ -19,8 +21,6 @@ const RULES = `
 export const LOOK = `look is usually false. If you cannot plan without seeing some data first, set it to true and write only calls that read, with plain values: you are shown their results and asked again. The plan must still fetch what it needs.`;
 
 export const LOOPS = `forEach is "", except in a task that is repeated for each element of a list. There it is the list, such as \${{ tasks.t1.output.rows }}, and \${{ item.FIELD }} is a field of the element.`;
-
-const SIGN_OFF = /\b(?:approv|sign(?:s|ed)?[ -](?:\w+ )?off|confirm|review)/i;
 
 /** A small model follows an example, and no rule. It would copy a gate, so it is shown one only if the goal asks for one. */
 export function exampleOverRows({ text }: Goal, { loops, linear }: Form): string {
@@ -117,7 +117,7 @@ export function describeRemarks({ memory }: Goal): string {
 
 /** A plan with no inputs teaches nothing that the list of its tools does not. */
 export function describeExamples({ memory }: Goal, detail: Detail): string {
-  const { examples = [], suggested = [] } = memory ?? {};
+  const { examples = [] } = memory ?? {};
   const instructive = examples.filter(({ plan }) =>
     plan.tasks.some(({ type, inputs = {} }) => type !== 'tool' || Object.keys(inputs).length > 0),
   );
@@ -127,8 +127,17 @@ export function describeExamples({ memory }: Goal, detail: Detail): string {
       .map(({ plan }) =>
         section(`A plan that worked for a similar goal, with ${BLANK} for its values`, plan.tasks.map(describeTask)),
       ),
-    suggested.length > 0 ? `Going by past plans, this goal likely needs: ${suggested.join(', then ')}.` : '',
+    describeSuggestion(memory),
   );
+}
+
+/** A model takes whatever is suggested, so the doubtful tools are left for it to judge by the goal's words. */
+function describeSuggestion(memory: Goal['memory']): string {
+  const isDoubtful = (call: string): boolean =>
+    memory!.ranked.some(({ name, chance }) => name === call && chance < LIKELY);
+  const likely = memory?.suggested.filter((call) => !isDoubtful(call)) ?? [];
+  if (likely.length === 0) return '';
+  return `Going by past plans, this goal needs: ${likely.join(', then ')}. Use another tool only for a part of the goal that these leave undone.`;
 }
 
 /** A task much as a model would write it. */

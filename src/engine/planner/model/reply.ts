@@ -199,10 +199,9 @@ export function blanksLeft(tasks: Task[], goal: string): Diagnostic[] {
     .map(({ taskId }) => error('bad-reply', `"${taskId}" has ${BLANK} in place of a value.`, { taskId }));
 }
 
-/** A small model fills the key with words of the goal, such as "Monday to Friday", in a task that is done once. */
-function listIn({ forEach, inputs, options }: Reply['tasks'][number]): Json | undefined {
-  const isWords = typeof forEach === 'string' && !/^\s*\[|\{|\b(?:output|inputs)\b/.test(forEach);
-  return isWords && !/\bitem\b/.test(writeJson([inputs ?? {}, options])) ? undefined : forEach;
+/** A small model fills the key in a task that is done once too: with words of the goal, or the task's own result. */
+function listIn({ forEach, inputs, options, when }: Reply['tasks'][number]): Json | undefined {
+  return /\b(?:item|index)\b/.test(writeJson([inputs ?? {}, options, when ?? null])) ? forEach : undefined;
 }
 
 function taskOf(

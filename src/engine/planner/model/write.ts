@@ -22,11 +22,12 @@ import {
   describeTables,
   look,
   LOOKS,
+  refusedQueries,
   reportSights,
   sightSchema,
   speaksOfTables,
 } from './look.js';
-import { offeredKinds, offeredTools } from './offer.js';
+import { kindsCalledFor, offeredKinds, offeredTools } from './offer.js';
 import {
   describeExamples,
   describeFaults,
@@ -60,6 +61,9 @@ export interface Written extends Omit<Draft, 'plan'> {
   remove?: string[];
   diagnostics: Diagnostic[];
 }
+
+/** "Every Monday" is a value, and no list. */
+const EACH = /\b(?:each|every)\b(?! (?:\w*day|morning|evening|night|week|weekend|hour|minute|\d))/i;
 
 const memoSchema = z.object({
   reply: z.string(),
@@ -163,14 +167,15 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
     ...unknownTools.flatMap(({ message, hint = '' }) => `${message} ${hint}`.match(/"[^"]+"/g) ?? []),
   ];
   const tools = offeredTools(goal, catalog, searches);
-  const kinds = offeredKinds(catalog, goal.constraints, brief.withAgents ?? false);
+  const isRevision = brief.removable !== undefined;
+  const runnable = offeredKinds(catalog, goal.constraints, brief.withAgents ?? false);
+  const kinds = detail === 'brief' && !repair && !isRevision ? kindsCalledFor(runnable, tools, goal) : runnable;
   const secrets = goal.constraints.security?.includes('no-secrets') ? [] : catalog.secrets;
   const offered = [...tools, ...kinds];
   // A small model that is asked for dependencies names later tasks, or itself, so its order is taken from the list.
   const inferred = detail === 'brief' && brief.linear === undefined;
-  const loops = detail === 'brief' && /\b(?:each|every)\b/i.test(goal.text);
+  const loops = detail === 'brief' && EACH.test(goal.text);
   const form = { offered, detail, loops, linear: brief.linear ?? inferred, removable: brief.removable };
-  const isRevision = brief.removable !== undefined;
   const tables = kinds.some(({ name }) => name === database.name) ? await describeTables(goal, context, detail) : '';
   // A small model overlooks tables that stand far from the goal, and searches files for their rows.
   const isAboutRows = detail === 'brief' && tables !== '' && !isRevision && (await speaksOfTables(goal, context));
@@ -233,6 +238,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   const tasks = listed && inferred ? inListedOrder(listed, catalog, goal.memory?.chained ?? false) : listed;
   const seen = [...(brief.seen ?? []), ...sights.flatMap(({ result, made }) => (made ? result : []))];
   diagnostics.push(...reportSights(sights), ...copiedValues(tasks ?? [], seen, goal));
+  diagnostics.push(...(await refusedQueries(tasks ?? [], goal, context)));
   if (!isRevision && goal.memory?.examples.length) diagnostics.push(...blanksLeft(tasks ?? [], goal.text));
   const gaps = reply.missing.map((lack) =>
     warning('incomplete-plan', `The planner reports as missing: ${clip(lack, 300)}`),
