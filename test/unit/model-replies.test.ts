@@ -148,7 +148,11 @@ describe('tool calls of odd shapes', () => {
     ['empty and numeric ids', { tool_calls: [call('{}', { id: '' }), call('{}', { id: 7 })] }, [{}, {}]],
     ['no wrapper', { role: 'model', tool_calls: [{ name: 'echo', arguments: { a: 1 } }] }, [{ a: 1 }]],
     ['the older function_call', { function_call: { name: 'echo', arguments: '{"a":1}' } }, [{ a: 1 }]],
-    ['a list of calls as text', { content: ' [{"arguments": {"a": 1}, "name": "echo"}]' }, [{ a: 1 }]],
+    [
+      'calls as text, of which the first counts',
+      { content: ' [{"arguments": {"a": 1}, "name": "echo"}, {"name": "echo", "arguments": {}}]' },
+      [{ a: 1 }],
+    ],
     ['one call as text', { content: '{"name": "echo", "arguments": {}}' }, [{}]],
     ['text that only quotes a call', { content: 'I would send {"name": "echo", "arguments": {}}' }, []],
     ['text that calls a tool not offered', { content: '[{"name": "pay", "arguments": {}}]' }, []],

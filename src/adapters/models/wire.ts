@@ -125,14 +125,15 @@ function argumentsIn(text: string): Json {
 
 type Sent = Pick<LanguageModelV3ToolCall, 'toolCallId' | 'toolName' | 'input'>;
 
-/** A server that does not know a model's form for calls, such as llama.cpp with Granite 3.3, passes them on as text. */
-function callsWrittenAs(text: string, offered: ReadonlyMap<string, string>): Sent[] {
-  const written = [parsedOrText(text.trim())].flat();
-  const calls = written.filter(isObject).flatMap(({ name, arguments: input }) => {
-    const isCall = typeof name === 'string' && offered.has(name) && isObject(input);
-    return isCall ? { toolCallId: '', toolName: name, input: writeJson(input) } : [];
-  });
-  return calls.length === written.length ? calls : [];
+/**
+ * A server that does not know a model's form for calls, such as llama.cpp with Granite 3.3, passes them on as text.
+ * Only the first counts: such a model writes all its calls at once, and makes up what the earlier ones will return.
+ */
+function callWrittenAs(text: string, offered: ReadonlyMap<string, string>): Sent | undefined {
+  const [first] = [parsedOrText(text.trim())].flat();
+  const { name, arguments: input } = isObject(first) ? first : {};
+  const isCall = typeof name === 'string' && offered.has(name) && isObject(input);
+  return isCall ? { toolCallId: '', toolName: name, input: writeJson(input) } : undefined;
 }
 
 export function readContent(
@@ -141,11 +142,14 @@ export function readContent(
   { format }: Endpoint,
 ): Pick<ModelReply, 'text' | 'toolCalls'> {
   const names = new Map(request.tools?.map(({ name }) => [wireName(name), name]));
-  const text = unmarkLongs(content.map((part) => (part.type === 'text' ? part.text : '')).join(''));
+  const said = unmarkLongs(content.map((part) => (part.type === 'text' ? part.text : '')).join(''));
   const sent = content.filter((part) => part.type === 'tool-call');
   const mayBeText = sent.length === 0 && names.size > 0 && format === 'chat' && request.schema === undefined;
+  const written = mayBeText ? callWrittenAs(said, names) : undefined;
+  // Such a server does not show the model its earlier calls either, so the text has to.
+  const text = written ? `[{"name": "${written.toolName}", "arguments": ${written.input}}]` : said;
   const toolCalls: ToolCall[] = [];
-  for (const { toolCallId, toolName, input } of mayBeText ? callsWrittenAs(text, names) : sent) {
+  for (const { toolCallId, toolName, input } of written ? [written] : sent) {
     const isUsable = toolCallId !== '' && toolCalls.every(({ id }) => id !== toolCallId);
     // Mistral takes only ids of nine letters and digits.
     const id = isUsable ? toolCallId : randomBytes(5).toString('hex').slice(1);
