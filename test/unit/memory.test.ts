@@ -10,7 +10,7 @@ import { readMemoryFile } from '../../src/engine/memory/files.js';
 import { indexMemory } from '../../src/engine/memory/index.js';
 import { recall } from '../../src/engine/memory/recall.js';
 import { inListedOrder } from '../../src/engine/planner/model/listed-order.js';
-import { describeTables } from '../../src/engine/planner/model/look.js';
+import { describeTables } from '../../src/engine/planner/model/tables.js';
 import { planningCatalog } from '../support/planning.js';
 import { openProject } from '../support/project.js';
 

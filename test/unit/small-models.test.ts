@@ -6,6 +6,7 @@ import { entryOf } from '../../src/engine/memory/entry.js';
 import { indexMemory } from '../../src/engine/memory/index.js';
 import { writeTasks } from '../../src/engine/planner/model/write.js';
 import type { Surroundings } from '../../src/engine/planner/planner.js';
+import { hierarchicalPlanner } from '../../src/engine/strategies/hierarchical.js';
 import { planningCatalog, planWith, scriptedContext, toolInfo } from '../support/planning.js';
 import { openProject } from '../support/project.js';
 
@@ -34,6 +35,8 @@ test.each([
   ['Refund every duplicate', ['sql', 'close_account']],
   ['Count the duplicates', ['sql']],
   ['Count the duplicates every Monday', ['sql']],
+  ['Refund each weekly duplicate', ['sql', 'close_account']],
+  ['Refund each 2024 duplicate', ['sql', 'close_account']],
   ['Report the sales of each month', []],
 ])('"%s" is shown the tables and an example with %j', async (goal, calls) => {
   const prompt = await promptFor(goal);
@@ -67,6 +70,12 @@ test.each([
   expect(plan?.tasks).toEqual(dropped ? [{ ...task, type: 'tool' }] : undefined);
 });
 
+test('a list from another task is kept, though the task does not read its items', async () => {
+  const charge = { taskId: 't2', tool: 'charge', forEach: '${{ tasks.t1.output.rows }}', inputs: { amount: 1 } };
+  const { plan } = await planWith(() => ({ json: { tasks: [...sales.json.tasks, charge] } }), {}, catalog);
+  expect(plan.tasks[1].forEach).toBe(charge.forEach);
+});
+
 test.each([
   [{}, ['t1']],
   [{ total: '${{ tasks.t1.output }}' }, ['t1', 't2']],
@@ -89,13 +98,18 @@ describe('a goal like those of past plans', () => {
     ...['Ann', 'Bo', 'Cy'].map((name) => ran(`Charge the card of ${name}`, 'charge')),
   ];
 
-  async function offeredFor(text: string): Promise<string[]> {
+  async function written(text: string, reply: object = sales) {
     const memory = async () => ({ value: indexMemory(past, Object.values(many.tools)), diagnostics: [] });
     const surroundings = { memory, tables: async () => [], read: async () => null };
-    const context = { ...scriptedContext(() => sales, many), surroundings };
-    await writeTasks((await analyzeGoal({ text }, context)).goal, context);
-    return [...context.requests[0].text.matchAll(/^(\w+)\(/gm)].map(([, name]) => name);
+    const context = { ...scriptedContext(() => reply, many), surroundings };
+    const { final } = await writeTasks((await analyzeGoal({ text }, context)).goal, context);
+    return { final, names: [...context.requests[0].text.matchAll(/^(\w+)\(/gm)].map(([, name]) => name) };
   }
+
+  test('is not given up as impossible before every kind of task was offered', async () => {
+    const lacking = { json: { tasks: [], missing: ['Xylophone'] } };
+    expect((await written('Fetch the sales of April, in French', lacking)).final).toBe(false);
+  });
 
   test.each([
     ['Fetch the sales of April', ['fetch_sales'], ['llm', 'approval', 'charge', 'dull_0']],
@@ -104,7 +118,7 @@ describe('a goal like those of past plans', () => {
     ['Charge the card of Di, sobald Ann zustimmt', ['charge', 'approval'], ['llm']],
     ['Fetch the sales of April and convert them to another currency', ['fetch_sales', 'convert_currency'], []],
   ])('"%s" is offered %j, and not %j', async (goal, offered, withheld) => {
-    const names = await offeredFor(goal);
+    const { names } = await written(goal);
     expect([...offered, ...withheld].filter((name) => names.includes(name))).toEqual(offered);
   });
 });
@@ -118,12 +132,22 @@ describe('a query', () => {
   const unknownTable = query('select * from charges');
   const makeTable = { ...query('create table charges (id)', undefined, 'admin'), taskId: 'make' };
 
+  async function withDatabases(script) {
+    const url = 'sqlite:billing.db';
+    const connections = { billing: url, admin: { url, writable: true }, lost: 'sqlite:lost.db' };
+    const { services } = await openProject({ config: { connections } });
+    const { signal } = new AbortController();
+    await services.databases.query('admin', { text: 'create table duplicates (id text)', params: [] }, signal);
+    const real = { ...(await services.catalog()), models: catalog.models };
+    return planningContext({ services, signal }, real, scriptedContext(script, real).models);
+  }
+
   test.each([
     ['of a table that is not there is sent back', [unknownTable], undefined, ['error']],
     [
       'that is still refused after a repair is left to the review',
       [unknownTable],
-      { round: 1, diagnostics: [] },
+      { round: 1, diagnostics: [{ severity: 'error' as const, code: 'sql-error' as const, message: 'No' }] },
       ['warning'],
     ],
     [
@@ -135,24 +159,30 @@ describe('a query', () => {
     ['of a table that the plan makes first passes', [makeTable, unknownTable], undefined, []],
     ['of a database that is down passes', [query('select * from charges', undefined, 'lost')], undefined, []],
   ])('%s', async (_, tasks, repair, severities) => {
-    const url = 'sqlite:billing.db';
-    const connections = { billing: url, admin: { url, writable: true }, lost: 'sqlite:lost.db' };
-    const { services } = await openProject({ config: { connections } });
-    const { signal } = new AbortController();
-    await services.databases.query('admin', { text: 'create table duplicates (id text)', params: [] }, signal);
-    const real = { ...(await services.catalog()), models: catalog.models };
-    const { models } = scriptedContext(() => ({ json: { tasks } }), real);
-    const context = { ...planningContext({ services, signal }, real, models), repair };
+    const context = { ...(await withDatabases(() => ({ json: { tasks } }))), repair };
     const written = await writeTasks((await analyzeGoal({ text: 'Find the duplicates' }, context)).goal, context);
     expect(written.tasks).toHaveLength(tasks.length);
     expect(written.diagnostics).toMatchObject(
       severities.map((severity) => ({ severity, taskId: 'find', message: expect.stringContaining('no such table') })),
     );
-    const tables = await services.databases.query(
-      'billing',
-      { text: 'select name from sqlite_schema', params: [] },
-      signal,
-    );
-    expect(tables.rows).toEqual([{ name: 'duplicates' }]);
+    expect((await context.surroundings.tables()).map(({ name }) => name)).not.toContain('charges');
+  });
+
+  test('goes back to the planner of its sub-goal', async () => {
+    const replies = [
+      { subGoals: [{ id: 'gather', goal: 'Find them' }] },
+      { tasks: [unknownTable] },
+      { tasks: [query('select id from duplicates')] },
+    ];
+    const context = await withDatabases((_, index) => ({ json: replies[index] }));
+    const { goal } = await analyzeGoal({ text: 'Find the duplicates' }, context);
+    const { memo, diagnostics } = await hierarchicalPlanner.create(goal, context);
+    expect(diagnostics).toMatchObject([{ hint: expect.stringContaining('"select * from duplicates"') }]);
+    expect(
+      await hierarchicalPlanner.create(goal, { ...context, repair: { round: 1, memo, diagnostics } }),
+    ).toMatchObject({
+      plan: { tasks: [{ inputs: { query: 'select id from duplicates' } }] },
+      diagnostics: [],
+    });
   });
 });

@@ -127,7 +127,9 @@ function findFaults(id: string, answers: Record<string, Answered>, refusals: Dia
   const { tasks, diagnostics = [] } = own(answers, id) ?? {};
   if (!tasks || !Object.values(answers).every(isAnswered)) return errorsIn(diagnostics);
   const ids = new Set(tasks.map((task) => `${id}_${task.taskId}`));
-  return errorsIn(refusals).filter((fault) => fault.taskId === undefined || ids.has(fault.taskId));
+  const ofPlan = errorsIn(refusals).filter((fault) => fault.taskId === undefined || ids.has(fault.taskId));
+  // Its own faults name its tasks by the ids that they had before they were placed.
+  return [...errorsIn(diagnostics), ...ofPlan];
 }
 
 /** Gives a sub-goal's tasks ids of their own, and starts them after the sub-goals that it follows. */

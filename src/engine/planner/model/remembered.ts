@@ -8,11 +8,11 @@ import { callOf } from '../../memory/shape.js';
 import type { Template } from '../../memory/template.js';
 import { closedObject } from '../../structured/strict.js';
 import type { Draft, Goal, Planner, PlanningContext } from '../planner.js';
-import { describeTables } from './look.js';
 import { offeredKinds } from './offer.js';
 import { describeGoal, describeRemarks, describeTask, paragraphs, section } from './prompt.js';
 import { argumentsOf, argumentsSchema, blanksLeft, writtenArguments } from './reply.js';
 import { type Callable, detailFor, isFreeForm, parametersOf, signature } from './signature.js';
+import { describeTables } from './tables.js';
 import { ask, modelFor, planOf } from './write.js';
 
 const AUTHOR = 'memory';

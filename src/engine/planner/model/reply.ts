@@ -200,8 +200,10 @@ export function blanksLeft(tasks: Task[], goal: string): Diagnostic[] {
 }
 
 /** A small model fills the key in a task that is done once too: with words of the goal, or the task's own result. */
-function listIn({ forEach, inputs, options, when }: Reply['tasks'][number]): Json | undefined {
-  return /\b(?:item|index)\b/.test(writeJson([inputs ?? {}, options, when ?? null])) ? forEach : undefined;
+function listIn({ taskId, forEach, inputs, options }: Reply['tasks'][number]): Json | undefined {
+  if (typeof forEach !== 'string' || /\bitem\b/.test(writeJson([inputs ?? {}, options]))) return forEach;
+  const isWords = !/\{|\b(?:output|inputs)\b/.test(forEach);
+  return isWords || forEach.includes(`tasks.${taskId}.output`) ? undefined : forEach;
 }
 
 function taskOf(

@@ -16,17 +16,7 @@ import { asksPerson } from '../../traits.js';
 import type { Draft, Goal, PlanningContext } from '../planner.js';
 import { plannerModel } from './choice.js';
 import { inListedOrder } from './listed-order.js';
-import {
-  copiedValues,
-  describeSights,
-  describeTables,
-  look,
-  LOOKS,
-  refusedQueries,
-  reportSights,
-  sightSchema,
-  speaksOfTables,
-} from './look.js';
+import { copiedValues, describeSights, look, LOOKS, reportSights, sightSchema } from './look.js';
 import { kindsCalledFor, offeredKinds, offeredTools } from './offer.js';
 import {
   describeExamples,
@@ -42,6 +32,7 @@ import {
 } from './prompt.js';
 import { blanksLeft, type Form, type Reply, replySchema, tasksOf, writtenReply } from './reply.js';
 import { type Detail, detailFor, ROOM, signature } from './signature.js';
+import { describeTables, refusedQueries, speaksOfTables } from './tables.js';
 
 export interface Brief extends Partial<Pick<Form, 'linear' | 'removable'>> {
   /** What to write, if not simply a plan for the whole goal. */
@@ -63,7 +54,8 @@ export interface Written extends Omit<Draft, 'plan'> {
 }
 
 /** "Every Monday" is a value, and no list. */
-const EACH = /\b(?:each|every)\b(?! (?:\w*day|morning|evening|night|week|weekend|hour|minute|\d))/i;
+const EACH =
+  /\b(?:each|every)\b(?! (?:\d+ )?(?:(?:mon|tues|wednes|thurs|fri|satur|sun|week|work)?day|morning|evening|night|week|weekend|hour|minute)s?\b)/i;
 
 const memoSchema = z.object({
   reply: z.string(),
@@ -226,7 +218,9 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   };
   if (reply.tasks.length === 0 && reply.missing.length > 0) {
     // The model saw only part of the catalogue, so the rest is searched for what it misses before it is believed.
-    const final = (repair?.round ?? 0) > 1 || offeredTools(goal, catalog, round.memo.searches).length === tools.length;
+    const sawAll =
+      kinds.length === runnable.length && offeredTools(goal, catalog, round.memo.searches).length === tools.length;
+    const final = (repair?.round ?? 0) > 1 || sawAll;
     const again = final ? {} : { hint: 'More tools are listed now: look again.' };
     return { ...round, final, diagnostics: [{ ...impossible(reply.missing), ...again }] };
   }
@@ -238,7 +232,7 @@ export async function writeTasks(goal: Goal, context: PlanningContext, brief: Br
   const tasks = listed && inferred ? inListedOrder(listed, catalog, goal.memory?.chained ?? false) : listed;
   const seen = [...(brief.seen ?? []), ...sights.flatMap(({ result, made }) => (made ? result : []))];
   diagnostics.push(...reportSights(sights), ...copiedValues(tasks ?? [], seen, goal));
-  diagnostics.push(...(await refusedQueries(tasks ?? [], goal, context)));
+  diagnostics.push(...(await refusedQueries(tasks ?? [], goal, context, detail)));
   if (!isRevision && goal.memory?.examples.length) diagnostics.push(...blanksLeft(tasks ?? [], goal.text));
   const gaps = reply.missing.map((lack) =>
     warning('incomplete-plan', `The planner reports as missing: ${clip(lack, 300)}`),
