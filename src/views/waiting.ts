@@ -1,4 +1,5 @@
 // What a run asks of a person, and the commands that answer.
+import { GROUP_PREFIX } from '../plan/groups.js';
 import { canonical, type Json } from '../plan/json.js';
 import type { AnswerReceipt, Waiting, Work } from '../contract/status.js';
 import type { Stored } from '../contract/stored.js';
@@ -21,6 +22,7 @@ export const WAITS: Record<Waiting['reason'], string> = {
 };
 const MOST_ROWS = 20;
 
+const isGroup = (approver: string): boolean => approver.startsWith(GROUP_PREFIX);
 const capitalized = (text: string): string => text.replace(/^\w/, (letter) => letter.toUpperCase());
 
 export function describeReceipt({ verdict, taskId, message }: AnswerReceipt): string {
@@ -42,8 +44,8 @@ export function canRedo({ work = [] }: Waiting): boolean {
 export function answerCommands(runId: string, waiting: Waiting): string[] {
   const { taskId, reason, gate, options, approvers, barred, quorum = 1, votes = [] } = waiting;
   const command = (verb: string, ...rest: string[]): string => commandLine(verb, runId, ...rest);
-  const voter =
-    approvers?.find((name) => !votes.includes(name) && name !== barred) ?? (quorum > 1 || barred ? 'NAME' : undefined);
+  const named = approvers?.find((name) => !isGroup(name) && !votes.includes(name) && name !== barred);
+  const voter = named ?? ((quorum > 1 || barred) && !approvers?.some(isGroup) ? 'NAME' : undefined);
   const target = [
     taskId,
     ...(gate === undefined ? [] : ['--gate', gate]),
@@ -152,6 +154,7 @@ function termsOf(waiting: Waiting): string {
   const event = reason === 'retry-at' ? 'Next attempt' : 'Expires';
   const terms = [
     approvers.length > 0 && `Approvers: ${approvers.join(', ')}.`,
+    approvers.some(isGroup) && "A group's members answer in the console, or after `planwright login`.",
     waiting.barred && `Not ${waiting.barred}, who started the run.`,
     quorum > 1 && `Approved by ${votes.length} of ${quorum}${voters}.`,
     until && `${event} at ${until}.`,

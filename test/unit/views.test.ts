@@ -171,6 +171,11 @@ describe('in the terminal', () => {
     );
   });
 
+  it('sends the members of a group to sign in, and offers no name to claim', () => {
+    const text = renderWaiting('r', { taskId: 'pay', reason: 'approval', approvers: ['group:finance'], quorum: 2 });
+    expect(text).toMatch(/planwright login.*\n {2}planwright approve r pay\n/);
+  });
+
   it('shows an edit as one, with earlier answers, and the first prompt only as a question about the old data', () => {
     const text = renderWaiting('r', {
       taskId: 'pay',
