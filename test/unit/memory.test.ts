@@ -91,6 +91,12 @@ describe('reuse', () => {
     },
   );
 
+  test.each(['May', 'US', 'Will'])('"%s" is a value, though it is spelt like a joining word', async (name) => {
+    const past = entry(`Close the books of ${name}`, [post(`https://a.example/close/${name.toLowerCase()}`, null)]);
+    const { form } = await recalled([past], 'Close the books of Canada');
+    expect(form.plan.tasks[0].inputs.url).toBe('https://a.example/close/…');
+  });
+
   test.each([
     'Do not move 250 euros from alice to bob',
     'Request 250 euros from alice to bob',

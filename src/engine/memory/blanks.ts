@@ -11,23 +11,27 @@ const ONLY_REFERENCE = new RegExp(String.raw`^\$\{\{ *${PATH} *\}\}$`);
 
 export const isReference = (value: Json): boolean => typeof value === 'string' && ONLY_REFERENCE.test(value);
 
+/** Within a sentence, "May", "US" and "Will" are values, though their small forms only join words. */
+function joiningWords(goal: string): Set<string> {
+  const names = splitWords(goal.match(/(?<=[^.!?\s]\s{1,3})(?!I\b)\p{Lu}\p{L}*/gu)?.join(' ') ?? '');
+  return new Set([...FUNCTION_WORDS].filter((word) => !names.includes(word)));
+}
+
 /** The words of the past goal that the new one lacks. */
 export function formerWords(past: string, goal: string): Set<string> {
-  const said = new Set(splitWords(goal));
-  return new Set(splitWords(past).filter((word) => !said.has(word) && !FUNCTION_WORDS.has(word)));
+  const [said, joining] = [new Set(splitWords(goal)), joiningWords(past)];
+  return new Set(splitWords(past).filter((word) => !said.has(word) && !joining.has(word)));
 }
 
 /** Those too that have lost both their neighbours: "from Ann to Bob" and "from Bob to Ann" share no value. */
 export function displacedWords(past: string, goal: string): Set<string> {
-  const [before, now] = [splitWords(past), splitWords(goal)];
+  const [before, now, joining] = [splitWords(past), splitWords(goal), joiningWords(past)];
   const sides = (words: string[], at: number): string[] => [
     `${words[at - 1] ?? ''} <${words[at]}`,
     `${words[at]}> ${words[at + 1] ?? ''}`,
   ];
   const kept = new Set(now.flatMap((_, at) => sides(now, at)));
-  return new Set(
-    before.filter((word, at) => !FUNCTION_WORDS.has(word) && !sides(before, at).some((one) => kept.has(one))),
-  );
+  return new Set(before.filter((word, at) => !joining.has(word) && !sides(before, at).some((one) => kept.has(one))));
 }
 
 export function withoutWords(text: string, former: Set<string>): string {
