@@ -5,6 +5,7 @@ import { analyzeGoal } from '../../src/engine/analyzer/index.js';
 import { entryOf } from '../../src/engine/memory/entry.js';
 import { indexMemory } from '../../src/engine/memory/index.js';
 import { writeTasks } from '../../src/engine/planner/model/write.js';
+import { createDraft } from '../../src/engine/planner/model/remembered.js';
 import type { Surroundings } from '../../src/engine/planner/planner.js';
 import { hierarchicalPlanner } from '../../src/engine/strategies/hierarchical.js';
 import { planningCatalog, planWith, scriptedContext, toolInfo } from '../support/planning.js';
@@ -121,6 +122,22 @@ describe('a goal like those of past plans', () => {
     const { names } = await written(goal);
     expect([...offered, ...withheld].filter((name) => names.includes(name))).toEqual(offered);
   });
+});
+
+test('a remembered plan is filled in, with no question whether it fits', async () => {
+  const tasks = [{ taskId: 't1', type: 'tool' as const, tool: 'fetch_sales', inputs: { month: 'May' } }];
+  const past = entryOf({ goal: 'Fetch the sales of May', plan: { tasks }, outcome: 'imported', time: '2026-01-01' });
+  const memory = async () => ({ value: indexMemory([past], Object.values(catalog.tools)), diagnostics: [] });
+  const filled = { json: { values: { t1: { inputs: { month: 'June' } } } } };
+  const context = {
+    ...scriptedContext(() => filled, catalog),
+    surroundings: { memory, tables: async () => [], read: async () => null },
+  };
+  const { goal } = await analyzeGoal({ text: 'Fetch the sales of June' }, context);
+  expect((await createDraft(hierarchicalPlanner, goal, context)).plan.tasks).toMatchObject([
+    { inputs: { month: 'June' } },
+  ]);
+  expect(context.requests.map(({ schema }) => Object.keys(schema.properties))).toEqual([['values']]);
 });
 
 describe('a query', () => {

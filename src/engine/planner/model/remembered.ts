@@ -20,10 +20,11 @@ const MEMO = { remembered: true };
 
 const INSTRUCTIONS = `You fill in the arguments of a plan's tasks. Reply with JSON on one line, with a key for each task.
 - Take values from the goal, and leave no …. For a value that an earlier task gives, write \${{ tasks.ID.output.FIELD }}.
-- options holds optional arguments (marked ?), only where the goal gives a value.
-- fits is false only if the goal needs other tasks than these.`;
+- options holds optional arguments (marked ?), only where the goal gives a value.`;
+// Not for a small model, which denies it of a plan that it has just filled in rightly.
+const FITS = '\n- fits is false only if the goal needs other tasks than these.';
 
-const filledReply = z.object({ values: z.record(z.string(), writtenArguments), fits: z.boolean() });
+const filledReply = z.object({ values: z.record(z.string(), writtenArguments), fits: z.boolean().default(true) });
 
 /** What is still to be said of a task's inputs, as if it were a tool that takes nothing else. */
 function remainderOf(task: Task, open: string[], callable: Callable | undefined): Callable | undefined {
@@ -67,9 +68,10 @@ async function filledIn(
 
   const model = modelFor(goal, context);
   const detail = detailFor(model.info);
+  const mayRefuse = detail === 'full';
   const values = [...remainders].map(([taskId, one]) => [taskId, closedObject(argumentsSchema(one, 'full'))]);
   const { value: reply } = await ask(model, {
-    system: INSTRUCTIONS,
+    system: INSTRUCTIONS + (mayRefuse ? FITS : ''),
     prompt: paragraphs(
       plan.tasks.some(({ type }) => type === database.name) ? await describeTables(goal, context, detail) : '',
       section('Plan', plan.tasks.map(describeTask)),
@@ -80,7 +82,10 @@ async function filledIn(
       describeRemarks(goal),
       describeGoal(goal),
     ),
-    schema: closedObject({ values: closedObject(Object.fromEntries(values)), fits: { type: 'boolean' } }),
+    schema: closedObject({
+      values: closedObject(Object.fromEntries(values)),
+      ...(mayRefuse && { fits: { type: 'boolean' } }),
+    }),
     reply: filledReply,
   });
   if (!reply?.fits) return undefined;
